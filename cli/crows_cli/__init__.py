@@ -1,0 +1,1 @@
+"""The `crows` command: the only code that imports several services."""

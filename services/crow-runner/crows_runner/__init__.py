@@ -1,0 +1,1 @@
+"""The crow-runner flies: it alone holds API keys and calls models."""

@@ -1,0 +1,1 @@
+"""The Elder merges checked answers and says where the crows disagree."""

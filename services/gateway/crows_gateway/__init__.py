@@ -1,0 +1,1 @@
+"""The gateway decides who is speaking and whether they may."""

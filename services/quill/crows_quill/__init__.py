@@ -1,0 +1,1 @@
+"""Quill, the owner's assistant: summaries, the digest and drafted lists."""

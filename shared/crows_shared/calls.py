@@ -1,0 +1,139 @@
+"""What a flight asks of a brain or a judge, what comes back, and the most it can cost."""
+
+from string import ascii_lowercase
+from typing import Literal
+
+from msgspec import Struct
+
+from crows_shared.settings import BrainName, JudgeName
+
+Mode = Literal["solo", "split", "murder", "debate"]
+TaskType = Literal["general", "writing", "research", "analysis", "planning", "code"]
+Question = Literal["answers_request", "states_fact_without_source", "contradicts_earlier"]
+QUESTIONS: tuple[Question, ...] = ("answers_request", "states_fact_without_source", "contradicts_earlier")
+Scores = dict[Question, float | None]
+"""The probability of a yes to each question. None means that the judge abstained."""
+
+DECLINE = "DECLINE:"
+"""A delivery that starts with this declines the work, and goes on to name what the crow lacks."""
+
+
+class Value(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Base of everything that is stored or sent."""
+
+
+class Source(Value, frozen=True):
+    title: str
+    text: str
+
+
+class Prompt(Value, frozen=True, tag="prompt"):
+    """A call to the brain. Triage, merge and order replies are JSON, in the shapes of `REPLIES`."""
+
+    purpose: Literal["triage", "crow", "merge", "order", "summary", "draft"]
+    system: str
+    user: str
+    max_tokens: int
+    # The mock brain reads no prose. It builds its reply from these instead.
+    subject: str = ""  # the item, subtask or nest that the call is about
+    seat: int = 0  # which of the job's crows is speaking, from 0
+    round: int = 1  # the round of a debate, or the try after a rejection
+    mode: Mode = "solo"
+
+
+class Case(Value, frozen=True, tag="case"):
+    """A call to the judge: one claim or delivery, and what was in the room."""
+
+    request: str
+    delivery: str
+    context: tuple[str, ...] = ()  # the sources; for a merge, also the answers that went into it
+    earlier: tuple[str, ...] = ()  # the same crow's earlier messages
+    claim: bool = False  # it only offers to do the work, so it need only be about the request
+    has_tools: bool = False  # an outside crow may really have browsed, run or sent something
+
+
+class Comparison(Value, frozen=True, tag="comparison"):
+    """A call to the judge: do these answers to one request disagree in substance?"""
+
+    request: str
+    answers: tuple[str, ...]
+
+
+Call = Prompt | Case | Comparison
+
+
+class TriageReply(Struct):
+    mode: Literal["solo", "split", "murder"]
+    task_type: TaskType
+    subtasks: list[str]
+    why: str
+
+
+class MergeReply(Struct):
+    answer: str
+    disagreements: list[str]
+
+
+class OrderReply(Struct):
+    orders: list[str]  # in Boss's fixed forms
+
+
+REPLIES: dict[str, type[Struct]] = {"triage": TriageReply, "merge": MergeReply, "order": OrderReply}
+
+
+class Evidence(Value, frozen=True):
+    question: Question
+    sentence: str  # quoted from the delivery
+    why: str
+    conflicts_with: str = ""  # quoted from a source or an earlier message
+
+
+class Outcome(Value, frozen=True):
+    """How a call ended. With an `error`, nothing but the cost may be used."""
+
+    model: str = ""
+    text: str = ""  # for a Prompt
+    scores: Scores | None = None  # for a Case
+    evidence: tuple[Evidence, ...] = ()
+    divergence: float | None = None  # for a Comparison
+    input_tokens: int = 0
+    output_tokens: int = 0
+    error: str = ""
+    unmetered: bool = False  # the provider may have billed it without saying how much: charge in full
+    fatal: bool = False  # a bad key, model name or spend cap: no later call will fare better
+
+
+class Minds(Value, frozen=True):
+    """The brain and judge that a runner flies with."""
+
+    brain: BrainName
+    model: str
+    judge: JudgeName
+    judge_model: str
+
+
+PROMPT_FRAME = 30
+SCHEMA_FRAME = 400
+JUDGE_FRAME = 900
+JUDGE_MAX_TOKENS = 400
+_PROSE = (ascii_lowercase + " ").encode()
+
+
+def text_bound(*texts: str) -> int:
+    """A ceiling on the tokens in `texts`: half a token per small letter or space, one per other byte."""
+    data = "\n".join(texts).encode()
+    return (len(data) + len(data.translate(None, _PROSE)) + 1) // 2
+
+
+def bound(call: Call, judge: JudgeName) -> int:
+    """The most that `call` can cost, input and output together."""
+    if isinstance(call, Prompt):
+        frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
+        return frame + text_bound(call.system, call.user) + call.max_tokens
+    texts = call.answers if isinstance(call, Comparison) else (call.delivery, *call.context, *call.earlier)
+    return judge_bound(text_bound(call.request, *texts) + 10 * len(texts), judge)
+
+
+def judge_bound(tokens: int, judge: JudgeName) -> int:
+    """The most that judging `tokens` of text can cost. Keyless judges are free."""
+    return JUDGE_FRAME + tokens + JUDGE_MAX_TOKENS if judge in ("jev", "claude") else 0

@@ -1,0 +1,108 @@
+"""Settings, from the environment or `.env`. A field `flock_cap` is set by `CROWS_FLOCK_CAP`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from crows_shared.errors import Refusal
+
+Count = Annotated[int, Meta(ge=1, le=10**12, description="a whole number, 1 or more")]
+Seconds = Annotated[float, Meta(gt=0, le=10**8, description="a number of seconds above 0")]
+Url = Annotated[str, Meta(pattern=r"^https?://\S+$", description="an http:// or https:// address")]
+JudgeName = Literal["jev", "claude", "local", "builtin"]
+BrainName = Literal["claude", "mock"]
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    anthropic_api_key: str = ""
+    anthropic_base_url: Url = "https://api.anthropic.com"
+    typesafe_api_key: str = ""
+    typesafe_base_url: Url = ""
+    model: str = "claude-sonnet-5-6"
+    small_model: str = "claude-haiku-5-5"
+    jev_model: str = "jev-latest"
+    judge: Annotated[
+        Literal["auto", "jev", "claude", "local", "builtin"],
+        Meta(description="auto, jev, claude, local or builtin"),
+    ] = "auto"
+    jev_threshold: Annotated[float, Meta(gt=0.5, le=1, description="a number above 0.5, at most 1")] = 0.7
+
+    home: str = ".crows"
+    url: Url = ""
+    token: str = ""
+    nats_url: str = ""
+    nats_server: str = ""
+    nats_user: str = ""
+    nats_password: str = ""
+    nats_creds: str = ""
+    nats_ca: str = ""
+    nats_cert: str = ""
+    nats_key: str = ""
+    nats_replicas: Annotated[int, Meta(ge=1, le=5, description="a whole number from 1 to 5")] = 1
+    allowed_hosts: str = ""
+    notify: str = ""
+
+    flock_cap: Count = 5
+    murder_size: Annotated[int, Meta(ge=2, le=9, description="a whole number from 2 to 9")] = 3
+    max_items: Count = 20
+    max_subtasks: Annotated[int, Meta(ge=2, le=9, description="a whole number from 2 to 9")] = 4
+    tokens_per_item: Count = 20_000
+    tokens_per_list: Count = 100_000
+    crow_timeout: Seconds = 60
+    requests_per_minute: Count = 5
+    max_spun_crows: Annotated[int, Meta(ge=0, description="a whole number, 0 or more")] = 8
+    max_hops: Count = 6
+    lease: Seconds = 120
+    idle_after: Seconds = 7 * 24 * 3600
+    spot_checks: Annotated[float, Meta(ge=0, le=1, description="a share from 0 to 1")] = 0.1
+
+    @property
+    def brain(self) -> BrainName:
+        return "claude" if self.anthropic_api_key else "mock"
+
+    @property
+    def chosen_judge(self) -> JudgeName:
+        if self.judge != "auto":
+            return self.judge
+        if self.typesafe_api_key or self.typesafe_base_url:
+            return "jev"
+        return "claude" if self.anthropic_api_key else "builtin"
+
+    def __repr__(self) -> str:
+        return "Settings(...)"  # it holds keys, which must not reach a log or a traceback
+
+
+def variable(field: str) -> str:
+    """The environment variable that sets `field`."""
+    return field.upper() if field.startswith(("anthropic_", "typesafe_")) else f"CROWS_{field.upper()}"
+
+
+def load(environ: Mapping[str, str] = os.environ, dotenv: Path = Path(".env")) -> Settings:
+    """Read the settings. The environment wins over `dotenv`, and blank counts as unset."""
+    saved = _read_dotenv(dotenv) if dotenv.is_file() else {}
+    values = {}
+    for field in msgspec.structs.fields(Settings):
+        name = variable(field.name)
+        if text := environ.get(name, "").strip() or (saved.get(name) or "").strip():
+            values[field.name] = _convert(name, text, field.type)
+    return Settings(**values)
+
+
+def _read_dotenv(path: Path) -> Mapping[str, str | None]:
+    from dotenv import dotenv_values
+
+    try:
+        return dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+    except (OSError, UnicodeError) as error:
+        raise Refusal(f"{path} cannot be read as UTF-8 text: {error}") from None
+
+
+def _convert(name: str, text: str, kind: Any) -> Any:
+    try:
+        return msgspec.convert(text, kind, strict=False)
+    except msgspec.ValidationError:
+        raise Refusal(f"{name} must be {kind.__metadata__[0].description}, not {text!r}.") from None
