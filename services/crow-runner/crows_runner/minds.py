@@ -1,8 +1,19 @@
 """What a brain and a judge must do, and the one place that chooses them."""
 
-from typing import Protocol
+import asyncio
+import logging
+import random
+from typing import Protocol, Self
 
-from crows_shared.calls import Case, Comparison, Outcome, Prompt
+from crows_runner.failures import TurnedAway
+from crows_shared.calls import Call, Case, Comparison, Minds, Outcome, Prompt
+from crows_shared.errors import Refusal
+from crows_shared.settings import Settings
+
+BACKOFF = (0.25, 1.0)
+"""The longest wait before each retry, in seconds, when the provider names none."""
+
+log = logging.getLogger(__name__)
 
 
 class Brain(Protocol):
@@ -21,3 +32,105 @@ class Judge(Protocol):
     async def compare(self, comparison: Comparison) -> Outcome: ...
 
     async def close(self) -> None: ...
+
+
+class Pilot:
+    """Flies calls. The deadline and the retries exist here and nowhere else."""
+
+    def __init__(self, minds: Minds, brain: Brain, judge: Judge, timeout: float) -> None:
+        self.minds = minds
+        self._brain = brain
+        self._judge = judge
+        self._timeout = timeout
+
+    @classmethod
+    async def open(cls, settings: Settings) -> Self:
+        """Choose the brain and the judge, importing only what they need. Makes no call."""
+        _check_keys(settings)
+        judge = await _open_judge(settings)
+        brain = _open_brain(settings)
+        minds = Minds(settings.brain, brain.model, settings.chosen_judge, judge.model)
+        return cls(minds, brain, judge, settings.crow_timeout)
+
+    async def fly(self, call: Call) -> Outcome:
+        """Land within the deadline, billed at most once. Only cancellation raises."""
+        deadline = asyncio.get_running_loop().time() + self._timeout
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await self._persist(call, deadline)
+        except TimeoutError:
+            error = f"No reply within {self._timeout:g} s (CROWS_CROW_TIMEOUT)."
+        except Exception as bug:
+            log.exception("A flight failed unexpectedly")
+            error = f"The flight failed unexpectedly ({type(bug).__name__})."
+        return Outcome(error=error, unmetered=True)
+
+    async def close(self) -> None:
+        await asyncio.gather(self._brain.close(), self._judge.close())
+
+    async def _persist(self, call: Call, deadline: float) -> Outcome:
+        """Retry only what was certainly not billed, because Boss reserved the cost of one call."""
+        backoff = iter(BACKOFF)
+        while True:
+            try:
+                return await self._attempt(call)
+            except TurnedAway as refusal:
+                if (pause := next(backoff, None)) is None:
+                    return Outcome(error=f"{refusal} Tried {len(BACKOFF) + 1} times.")
+                # The jitter keeps flights that were turned away together from coming back together.
+                wait = pause * random.uniform(0.5, 1) if refusal.retry_after is None else refusal.retry_after
+                if asyncio.get_running_loop().time() + wait >= deadline:
+                    return Outcome(error=f"{refusal} Waiting {wait:.1f} s would pass CROWS_CROW_TIMEOUT.")
+            await asyncio.sleep(wait)
+
+    async def _attempt(self, call: Call) -> Outcome:
+        match call:
+            case Prompt():
+                return await self._brain.write(call)
+            case Case():
+                return await self._judge.score(call)
+            case Comparison():
+                return await self._judge.compare(call)
+
+
+def _check_keys(settings: Settings) -> None:
+    if settings.chosen_judge == "claude" and not settings.anthropic_api_key:
+        raise Refusal("CROWS_JUDGE=claude needs ANTHROPIC_API_KEY.")
+    if settings.chosen_judge == "jev" and not (settings.typesafe_api_key or settings.typesafe_base_url):
+        raise Refusal("CROWS_JUDGE=jev needs TYPESAFE_API_KEY, or TYPESAFE_BASE_URL for a local server.")
+    keys = {"ANTHROPIC_API_KEY": settings.anthropic_api_key, "TYPESAFE_API_KEY": settings.typesafe_api_key}
+    for name, key in keys.items():
+        if not (key.isascii() and key.isprintable()) or " " in key:
+            raise Refusal(f"{name} holds a space, a line break or a non-ASCII character. Paste it again.")
+
+
+def _open_brain(settings: Settings) -> Brain:
+    if settings.brain == "claude":
+        from crows_runner.claude import ClaudeBrain
+
+        return ClaudeBrain(settings)
+    from crows_runner.mock import MockBrain
+
+    return MockBrain()
+
+
+async def _open_judge(settings: Settings) -> Judge:
+    match settings.chosen_judge:
+        case "jev":
+            from crows_runner.jev import JevJudge
+
+            return JevJudge(settings)
+        case "claude":
+            from crows_runner.claude import ClaudeJudge
+
+            return ClaudeJudge(settings)
+        case "local":
+            from crows_runner.local import LocalJudge
+
+            judge = LocalJudge()
+            await judge.load()
+            return judge
+        case "builtin":
+            from crows_runner.builtin import BuiltinJudge
+
+            return BuiltinJudge()

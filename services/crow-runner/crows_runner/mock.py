@@ -1,0 +1,125 @@
+"""The brain for a flock without a key: deterministic placeholders that say what they are."""
+
+import re
+from typing import Literal
+
+import msgspec
+
+from crows_shared.calls import DECLINE, MergeReply, OrderReply, Outcome, Prompt, TaskType, TriageReply
+
+LABEL = "[mock]"
+SUBJECT_CHARS = 160
+
+
+def _cue(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
+
+
+MURDER = _cue("compare|decide|choose|which|should|recommend|versus|vs|pros and cons")
+SPLIT = _cue("plan|outline|organi[sz]e|prepare|break down|and then|several|parts")
+TASK_TYPES: dict[TaskType, re.Pattern[str]] = {
+    "code": _cue("code|bug|refactor|script|function|tests?|sql|regex|api|python"),
+    "writing": _cue("write|draft|rewrite|edit|proofread|translate|summari[sz]e|reply|email|letter|poem"),
+    "analysis": _cue(f"{MURDER.pattern}|analy[sz]e|review|evaluate|estimate"),
+    "planning": _cue("plan|outline|organi[sz]e|prepare|schedule|agenda|itinerary"),
+    "research": _cue("research|find|look up|explain|learn|what|why|how"),
+}
+# Matched against the opening verb only, so that "Draft a script for the call" is still writing.
+ERRANDS = {
+    "a phone": _cue("call|phone|ring|text"),
+    "an account and a way to pay": _cue("buy|order|book(?! club| review| report)|pay|renew|cancel"),
+    "a body": _cue("pick up|drop off|take out|collect|go to|visit|walk|wash|water|mow|vacuum|feed"),
+}
+LEAD_IN = re.compile(r"\W*(?:\([A-Z]\) )?(?:[\d-]{10} )?(?:(?:please|remember to) )?", re.IGNORECASE)
+ANGLES = ("the simplest way", "the most careful way", "the boldest way", "the cheapest way", "a slower way")
+STANCES = (
+    "Yes, go ahead now: I favour speed, and delay seems the greater danger.",
+    "No, do not proceed: waiting looks wiser to me than any hasty gamble.",
+    "Neither: my preference is a small reversible trial before committing.",
+)
+
+
+class MockBrain:
+    model = "mock"
+
+    async def write(self, prompt: Prompt) -> Outcome:
+        text = _reply(prompt, " ".join(prompt.subject[:SUBJECT_CHARS].split()))
+        return Outcome(
+            model=self.model,
+            text=text,
+            input_tokens=(len(prompt.system) + len(prompt.user)) // 4 + 1,
+            output_tokens=min(len(text) // 4 + 1, prompt.max_tokens),
+        )
+
+    async def close(self) -> None:
+        pass
+
+
+def _reply(prompt: Prompt, subject: str) -> str:
+    match prompt.purpose:
+        case "triage":
+            return _json(_triage(subject))
+        case "crow":
+            return _debate(prompt, subject) if prompt.mode == "debate" else _answer(prompt, subject)
+        case "merge":
+            return _json(_merge(prompt, subject))
+        case "order":
+            return _json(OrderReply(orders=[]))
+        case "summary":
+            return f"{LABEL} Placeholder summary of: {subject}"
+        case "draft":
+            return "\n".join(f"- [ ] {LABEL} {part}" for part in _parts(subject))
+
+
+def _json(reply: msgspec.Struct) -> str:
+    return msgspec.json.encode(reply).decode()
+
+
+def _lack(subject: str) -> str | None:
+    """What a crow would need for this errand, if it is one."""
+    lead_in = LEAD_IN.match(subject)
+    start = lead_in.end() if lead_in else 0
+    return next((lack for lack, verbs in ERRANDS.items() if verbs.match(subject, start)), None)
+
+
+def _triage(subject: str) -> TriageReply:
+    task_type: TaskType = next((kind for kind, cue in TASK_TYPES.items() if cue.search(subject)), "general")
+    mode: Literal["solo", "split", "murder"]
+    if _lack(subject):
+        mode, why = "solo", "reads like an errand"
+    elif MURDER.search(subject):
+        mode, why = "murder", "reads like a judgement call"
+    elif SPLIT.search(subject):
+        mode, why = "split", "reads like work in several parts"
+    else:
+        mode, why = "solo", "reads like one small task"
+    return TriageReply(mode, task_type, _parts(subject) if mode == "split" else [], f"{LABEL} {why}")
+
+
+def _parts(subject: str) -> list[str]:
+    return [f"{step}: {subject}" for step in ("List what is needed", "Sketch the steps", "Note the risks")]
+
+
+def _answer(prompt: Prompt, subject: str) -> str:
+    if lack := _lack(subject):
+        return f"{DECLINE} {LABEL} This needs {lack}, which I lack: {subject}"
+    opening = "Placeholder answer" if prompt.round == 1 else "Placeholder answer, tried " + _again(prompt)
+    angle = ANGLES[prompt.seat % len(ANGLES)]
+    return f"{LABEL} {opening} for: {subject}\n\nA real crow might suggest {angle} here."
+
+
+def _again(prompt: Prompt) -> str:
+    """Tells the tries apart in words, because a judge may take a number for a claim."""
+    return " and ".join(["again"] * (prompt.round - 1))
+
+
+def _debate(prompt: Prompt, subject: str) -> str:
+    if prompt.round == 1:
+        return f"{LABEL} On: {subject}\n\n{STANCES[prompt.seat % len(STANCES)]}"
+    return f"{LABEL} On: {subject}\n\nI changed my mind on hearing the others: I favour a cautious start."
+
+
+def _merge(prompt: Prompt, subject: str) -> MergeReply:
+    rivals = prompt.mode in ("murder", "debate")
+    disagreements = [f"{LABEL} The crows differ on which way to prefer."] if rivals else []
+    return MergeReply(f"{LABEL} Placeholder merged answer for: {subject}", disagreements)
