@@ -5,10 +5,11 @@ import logging
 import random
 from typing import Protocol, Self
 
-from crows_runner.failures import TurnedAway
 from crows_shared.calls import Call, Case, Comparison, Minds, Outcome, Prompt
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
+
+from crows_runner.failures import TurnedAway
 
 BACKOFF = (0.25, 1.0)
 """The longest wait before each retry, in seconds, when the provider names none."""

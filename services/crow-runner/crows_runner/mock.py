@@ -4,7 +4,6 @@ import re
 from typing import Literal
 
 import msgspec
-
 from crows_shared.calls import DECLINE, MergeReply, OrderReply, Outcome, Prompt, TaskType, TriageReply
 
 LABEL = "[mock]"

@@ -1,0 +1,121 @@
+"""One call to Anthropic's Messages API, and what it cost.
+
+The SDK signs and sends; msgspec writes and reads the bodies. The SDK's typed methods take more CPU, and
+`messages.parse` hides the usage of a reply that was cut off.
+"""
+
+from typing import Annotated, Any
+
+import anthropic
+import httpx2
+import msgspec
+from crows_shared.calls import Outcome
+from crows_shared.settings import Settings, variable
+from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
+
+from crows_runner.failures import Provider
+from crows_runner.transport import http_client
+
+Tokens = Annotated[int, Meta(ge=0)] | None
+STOPS = {
+    "max_tokens": "Claude's reply was cut off at its token allowance.",
+    "refusal": "Claude refused to answer.",
+    "model_context_window_exceeded": "Claude's reply was cut off at the end of its context window.",
+}
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: Tokens = None
+    output_tokens: Tokens = None  # thinking included
+    cache_creation_input_tokens: Tokens = None
+    cache_read_input_tokens: Tokens = None
+
+
+class Block(Struct):
+    type: str
+    text: str = ""
+
+
+class Message(Struct):
+    model: str = ""
+    content: list[Block] | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+
+
+_decode = msgspec.json.Decoder(Message).decode
+
+
+class MessagesApi:
+    def __init__(self, settings: Settings) -> None:
+        self.large = _provider(settings, "model")
+        self.small = _provider(settings, "small_model")
+        self._url = settings.anthropic_base_url.rstrip("/") + "/v1/messages"
+        self._client = anthropic.AsyncAnthropic(
+            api_key=settings.anthropic_api_key,
+            base_url=settings.anthropic_base_url,
+            http_client=http_client(settings.anthropic_base_url, variable("anthropic_base_url")),
+            max_retries=0,
+            timeout=None,
+            open_telemetry=False,
+        )
+
+    async def send(
+        self, to: Provider, system: str, user: str, max_tokens: int, schema: Raw | None
+    ) -> Outcome:
+        body = msgspec.json.encode(_request(to.model, system, user, max_tokens, schema))
+        try:
+            response = await self._client.post(self._url, cast_to=httpx2.Response, content=body)
+        except anthropic.APIStatusError as error:
+            detail = f"{error.error_code or ''} {error.api_message or error.response.reason_phrase}"
+            return to.refused(error.status_code, detail, error.response.headers)
+        except anthropic.APIConnectionError as error:
+            if isinstance(error.__cause__, httpx2.ConnectError):
+                raise to.unreachable() from None
+            return to.dropped()
+        try:
+            return _outcome(_decode(response.content), to)
+        except (ValueError, RecursionError):  # msgspec also refuses bad UTF-8 and lone surrogates here
+            return to.garbled()
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _provider(settings: Settings, model_field: str) -> Provider:
+    variables = map(variable, (model_field, "anthropic_api_key", "anthropic_base_url"))
+    model_variable, key_variable, url_variable = variables
+    model = getattr(settings, model_field)
+    return Provider(
+        "Anthropic", model, model_variable, key_variable, url_variable, settings.anthropic_api_key
+    )
+
+
+def _request(model: str, system: str, user: str, max_tokens: int, schema: Raw | None) -> dict[str, Any]:
+    output: dict[str, Any] = {"effort": "low"}
+    if schema is not None:
+        output["format"] = {"type": "json_schema", "schema": schema}
+    messages = [{"role": "user", "content": user}]
+    request = {"model": model, "max_tokens": max_tokens, "messages": messages, "output_config": output}
+    if system:
+        request["system"] = system
+    if model.startswith("claude-haiku"):
+        # Thinking could use up a small allowance before any text. Larger models refuse to turn it off.
+        request["thinking"] = {"type": "disabled"}
+    return request
+
+
+def _outcome(message: Message, to: Provider) -> Outcome:
+    usage = message.usage or Usage()
+    cached = (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+    cost = Outcome(
+        model=to.quote(message.model) if message.model not in ("", to.model) else to.model,
+        input_tokens=(usage.input_tokens or 0) + cached,
+        output_tokens=usage.output_tokens or 0,
+        unmetered=usage.input_tokens is None or usage.output_tokens is None,
+    )
+    if (stop := message.stop_reason or "no reason given") != "end_turn":
+        return replace(cost, error=STOPS.get(stop) or f"Claude stopped early ({to.quote(stop)}).")
+    text = "".join(block.text for block in message.content or () if block.type == "text").strip()
+    return replace(cost, text=text) if text else replace(cost, error="Claude's reply was empty.")
