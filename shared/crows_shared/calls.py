@@ -113,9 +113,9 @@ class Minds(Value, frozen=True):
 
 
 PROMPT_FRAME = 30
-SCHEMA_FRAME = 400
-JUDGE_FRAME = 900
-JUDGE_MAX_TOKENS = 400
+SCHEMA_FRAME = 320
+JUDGE_FRAME = 630
+JUDGE_MAX_TOKENS = 200
 _PROSE = (ascii_lowercase + " ").encode()
 
 

@@ -7,6 +7,11 @@ from typing import Any
 
 import anthropic
 import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from crows_runner import questions
+from crows_runner.messages_api import MessagesApi
 from crows_shared.calls import (
     JUDGE_MAX_TOKENS,
     QUESTIONS,
@@ -18,11 +23,6 @@ from crows_shared.calls import (
     Prompt,
 )
 from crows_shared.settings import Settings
-from msgspec import Raw, Struct
-from msgspec.structs import replace
-
-from crows_runner import questions
-from crows_runner.messages_api import MessagesApi
 
 SMALL_PURPOSES = ("triage", "order")
 _LETTERS = (ascii_lowercase * 10)[:256].encode()

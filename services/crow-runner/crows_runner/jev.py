@@ -4,14 +4,14 @@ from typing import Any
 
 import httpx2
 import typesafe_sdk as sdk
-from crows_shared.calls import Case, Comparison, Outcome
-from crows_shared.settings import Settings, variable
 from pydantic import BaseModel, NonNegativeInt
 from typesafe_sdk.constants import DEFAULT_BASE_URL
 
 from crows_runner import questions
 from crows_runner.failures import Provider
-from crows_runner.transport import http_client
+from crows_runner.transport import HttpClient
+from crows_shared.calls import Case, Comparison, Outcome
+from crows_shared.settings import Settings, variable
 
 
 class Usage(BaseModel):
@@ -43,7 +43,7 @@ class JevJudge:
             api_key=settings.typesafe_api_key or "none",  # the SDK wants one, even for a local server
             base_url=url,
             model=self.model,
-            http_client=http_client(url, self._provider.url_variable),
+            http_client=HttpClient(url, self._provider.url_variable),
             retry=sdk.RetryPolicy(max_retries=0),
             compression=False,  # local servers do not take zstd
         )

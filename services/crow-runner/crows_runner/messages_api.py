@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import anthropic
 import httpx2
 import msgspec
-from crows_shared.calls import Outcome
-from crows_shared.settings import Settings, variable
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
 from crows_runner.failures import Provider
-from crows_runner.transport import http_client
+from crows_runner.transport import HttpClient
+from crows_shared.calls import Outcome
+from crows_shared.settings import Settings, variable
 
 Tokens = Annotated[int, Meta(ge=0)] | None
 STOPS = {
@@ -55,7 +55,7 @@ class MessagesApi:
         self._client = anthropic.AsyncAnthropic(
             api_key=settings.anthropic_api_key,
             base_url=settings.anthropic_base_url,
-            http_client=http_client(settings.anthropic_base_url, variable("anthropic_base_url")),
+            http_client=HttpClient(settings.anthropic_base_url, variable("anthropic_base_url")),
             max_retries=0,
             timeout=None,
             open_telemetry=False,
@@ -84,11 +84,13 @@ class MessagesApi:
 
 
 def _provider(settings: Settings, model_field: str) -> Provider:
-    variables = map(variable, (model_field, "anthropic_api_key", "anthropic_base_url"))
-    model_variable, key_variable, url_variable = variables
-    model = getattr(settings, model_field)
     return Provider(
-        "Anthropic", model, model_variable, key_variable, url_variable, settings.anthropic_api_key
+        "Anthropic",
+        getattr(settings, model_field),
+        model_variable=variable(model_field),
+        key_variable=variable("anthropic_api_key"),
+        url_variable=variable("anthropic_base_url"),
+        key=settings.anthropic_api_key,
     )
 
 

@@ -5,11 +5,10 @@ import logging
 import random
 from typing import Protocol, Self
 
+from crows_runner.failures import TurnedAway
 from crows_shared.calls import Call, Case, Comparison, Minds, Outcome, Prompt
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
-
-from crows_runner.failures import TurnedAway
 
 BACKOFF = (0.25, 1.0)
 """The longest wait before each retry, in seconds, when the provider names none."""
@@ -49,7 +48,11 @@ class Pilot:
         """Choose the brain and the judge, importing only what they need. Makes no call."""
         _check_keys(settings)
         judge = await _open_judge(settings)
-        brain = _open_brain(settings)
+        try:
+            brain = _open_brain(settings)
+        except Refusal:
+            await judge.close()
+            raise
         minds = Minds(settings.brain, brain.model, settings.chosen_judge, judge.model)
         return cls(minds, brain, judge, settings.crow_timeout)
 

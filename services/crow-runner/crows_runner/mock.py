@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 import msgspec
+
 from crows_shared.calls import DECLINE, MergeReply, OrderReply, Outcome, Prompt, TaskType, TriageReply
 
 LABEL = "[mock]"
@@ -29,12 +30,15 @@ ERRANDS = {
     "an account and a way to pay": _cue("buy|order|book(?! club| review| report)|pay|renew|cancel"),
     "a body": _cue("pick up|drop off|take out|collect|go to|visit|walk|wash|water|mow|vacuum|feed"),
 }
-LEAD_IN = re.compile(r"\W*(?:\([A-Z]\) )?(?:[\d-]{10} )?(?:(?:please|remember to) )?", re.IGNORECASE)
-ANGLES = ("the simplest way", "the most careful way", "the boldest way", "the cheapest way", "a slower way")
+LEAD_IN = re.compile(r"(?:\([A-Z]\) )?(?:[\d-]{10} )?\W*(?:(?:please|remember to) )?", re.IGNORECASE)
+ANGLES = ("simple", "careful", "bold", "cheap", "quick", "thorough", "playful", "patient", "tidy")
 STANCES = (
-    "Yes, go ahead now: I favour speed, and delay seems the greater danger.",
-    "No, do not proceed: waiting looks wiser to me than any hasty gamble.",
-    "Neither: my preference is a small reversible trial before committing.",
+    "Yes, go ahead now. I favour speed, courage and momentum: delay seems the greater danger, chances may "
+    "fade, enthusiasm might cool, and mistakes could teach useful lessons along the road.",
+    "No, do not proceed. Waiting looks wiser to me than a hasty gamble: hidden costs may surface, regret "
+    "might linger, and calm, patient reflection could reveal a safer, cheaper alternative.",
+    "Neither. My preference is a small reversible trial: sketch a modest pilot, watch its effects, gather "
+    "honest feedback, adjust the scope, and perhaps commit gradually afterwards.",
 )
 
 
@@ -42,7 +46,7 @@ class MockBrain:
     model = "mock"
 
     async def write(self, prompt: Prompt) -> Outcome:
-        text = _reply(prompt, " ".join(prompt.subject[:SUBJECT_CHARS].split()))
+        text = _reply(prompt, _excerpt(prompt.subject))
         return Outcome(
             model=self.model,
             text=text,
@@ -52,6 +56,12 @@ class MockBrain:
 
     async def close(self) -> None:
         pass
+
+
+def _excerpt(subject: str, chars: int = SUBJECT_CHARS) -> str:
+    """The subject's start on one line, cut between words so that no new word or figure appears."""
+    line = " ".join(subject.split())
+    return line if len(line) <= chars else line[:chars].rsplit(" ", 1)[0] + " …"
 
 
 def _reply(prompt: Prompt, subject: str) -> str:
@@ -102,17 +112,14 @@ def _parts(subject: str) -> list[str]:
 def _answer(prompt: Prompt, subject: str) -> str:
     if lack := _lack(subject):
         return f"{DECLINE} {LABEL} This needs {lack}, which I lack: {subject}"
-    opening = "Placeholder answer" if prompt.round == 1 else "Placeholder answer, tried " + _again(prompt)
+    # Tries are told apart in words, because a judge may take a number for a claim.
+    opening = "Placeholder answer" + ", revised" * (prompt.round - 1)
     angle = ANGLES[prompt.seat % len(ANGLES)]
-    return f"{LABEL} {opening} for: {subject}\n\nA real crow might suggest {angle} here."
-
-
-def _again(prompt: Prompt) -> str:
-    """Tells the tries apart in words, because a judge may take a number for a claim."""
-    return " and ".join(["again"] * (prompt.round - 1))
+    return f"{LABEL} {opening} for: {subject}\n\nA real crow might take a {angle} approach here."
 
 
 def _debate(prompt: Prompt, subject: str) -> str:
+    subject = _excerpt(subject, 48)  # or the words that rivals share would drown their differences
     if prompt.round == 1:
         return f"{LABEL} On: {subject}\n\n{STANCES[prompt.seat % len(STANCES)]}"
     return f"{LABEL} On: {subject}\n\nI changed my mind on hearing the others: I favour a cautious start."

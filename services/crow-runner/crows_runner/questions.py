@@ -6,8 +6,9 @@ Every word is paid for on every check, and `calls.JUDGE_FRAME` must cover the lo
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from crows_shared.calls import DECLINE, QUESTIONS, Case, Comparison, Outcome
 from msgspec.structs import replace
+
+from crows_shared.calls import DECLINE, QUESTIONS, Case, Comparison, Outcome
 
 State = dict[str, str | list[str]]
 
@@ -80,8 +81,12 @@ def state(call: Case | Comparison) -> State:
 def verdict(call: Case | Comparison, answers: Mapping[str, Any], cost: Outcome) -> Outcome:
     """Add a paid judge's answers to `cost`. It may not abstain: anything but a probability is an error."""
     for name in questions(call):
-        if type(p := answers.get(name)) not in (int, float) or not 0 <= p <= 1:  # type: ignore[operator]
+        if not _is_probability(answers.get(name)):
             return replace(cost, error=f"The judge gave no probability for {name}.")
     if isinstance(call, Comparison):
         return replace(cost, divergence=float(answers["diverge"]))
     return replace(cost, scores={name: float(answers[name]) for name in QUESTIONS})
+
+
+def _is_probability(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1

@@ -1,38 +1,33 @@
-"""The connection pool under both SDKs.
+"""The HTTP client under both SDKs.
 
-The aiohttp transport that ships inside `anthropic` reports a connection lost mid-call as one that was
-never made. Only the second is certainly unbilled, and so safe to retry; this one keeps them apart.
+The aiohttp client that ships inside `anthropic` reports a connection lost mid-call as one that was never
+made. Only the second is certainly unbilled, and so safe to retry; this one keeps them apart. It also
+leaves out httpx's cookies, redirects and header merging, which cost CPU on every call.
 """
 
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
-from crows_shared.errors import Refusal
 from yarl import URL
+
+from crows_shared.errors import Refusal
 
 CONNECT_SECONDS = 5
 IDLE_SECONDS = 4
 """Below common servers' idle limits: a call sent as the server hangs up would be charged in full."""
 MAX_REPLY_BYTES = 8 << 20
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+USED_HEADERS = (b"content-type", b"retry-after", b"retry-after-ms")
 
 
-def http_client(base_url: str, variable: str) -> httpx2.AsyncClient:
-    """A client for one provider. It follows no redirect, and only connecting has a timeout of its own."""
-    try:
-        address = URL(str(httpx2.URL(base_url)))
-    except (ValueError, httpx2.InvalidURL):
-        address = URL()
-    if not address.host or address.user:
-        raise Refusal(f"{variable} must be a plain http:// or https:// address, with no user name.")
-    return httpx2.AsyncClient(transport=Transport(address), timeout=None, trust_env=False)
+class HttpClient(httpx2.AsyncClient):
+    """Talks to one provider. Raises `httpx2.ConnectError` only if no request can have reached it."""
 
-
-class Transport(httpx2.AsyncBaseTransport):
-    """Raises `httpx2.ConnectError` only if no byte of the request can have reached the provider."""
-
-    def __init__(self, address: URL) -> None:
+    def __init__(self, base_url: str, variable: str) -> None:
+        address = _address(base_url, variable)
+        super().__init__(transport=_Unused(), timeout=None, trust_env=False)
         tls = httpx2.create_ssl_context() if address.scheme == "https" else True
         self._session = aiohttp.ClientSession(
             # No limit here: the flock's cap is the only queue.
@@ -40,24 +35,42 @@ class Transport(httpx2.AsyncBaseTransport):
             timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
             proxy=None if proxy_bypass(address.host or "") else getproxies().get(address.scheme),
             cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
         )
 
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        headers = request.headers.multi_items()
+    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
+        return httpx2.Request(method, url, headers=parts["headers"], content=parts["content"])
+
+    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        sent = request.headers.multi_items()
         try:
             async with self._session.request(
-                request.method, str(request.url), headers=headers, data=request.content, allow_redirects=False
+                request.method, str(request.url), headers=sent, data=request.content, allow_redirects=False
             ) as response:
                 body = await _read(response)
         except NEVER_SENT as error:
             raise httpx2.ConnectError(type(error).__name__) from None
         except (aiohttp.ClientError, OSError) as error:
             raise httpx2.ReadError(type(error).__name__) from None
-        return httpx2.Response(response.status, headers=response.raw_headers, stream=httpx2.ByteStream(body))
+        headers = [(name, value) for name, value in response.raw_headers if name.lower() in USED_HEADERS]
+        return httpx2.Response(response.status, headers=headers, content=body, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
+        await super().aclose()
+
+
+class _Unused(httpx2.AsyncBaseTransport):
+    """Stops httpx from building a pool and loading certificates of its own."""
+
+
+def _address(base_url: str, variable: str) -> URL:
+    try:
+        address = URL(str(httpx2.URL(base_url)))
+    except (ValueError, httpx2.InvalidURL):
+        address = URL()
+    if not address.host or address.user:
+        raise Refusal(f"{variable} must be a plain http:// or https:// address, with no user name.")
+    return address
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:

@@ -1,0 +1,52 @@
+"""What is really sent, plus the most that can come back, fits what Boss reserves."""
+
+import json
+from itertools import product
+
+import pytest
+
+from crows_shared.calls import JUDGE_MAX_TOKENS, Case, Comparison, Prompt, bound, text_bound
+from tests.stand_in import strings
+
+TEXTS = ["x", 'A "quoted" <b>\\</b>\n烏🐦' * 200]
+MESSAGE_OVERHEAD = 20  # roles and separators, which no body shows
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":"))
+
+
+def most_claude_can_bill(body):
+    schema = body["output_config"].get("format", {}).get("schema")
+    sent = text_bound(
+        body.get("system", ""), body["messages"][0]["content"], compact(schema) if schema else ""
+    )
+    return MESSAGE_OVERHEAD + sent + body["max_tokens"]
+
+
+def most_jev_can_bill(body):
+    answers = text_bound(compact({name: {"type": "noul", "noul": 0.123456} for name in body["questions"]}))
+    assert answers <= JUDGE_MAX_TOKENS
+    return text_bound(compact(body["questions"]), *body["state"], *strings(body["state"])) + answers
+
+
+@pytest.mark.parametrize("purpose", ["triage", "crow", "merge", "order", "summary", "draft"])
+async def test_a_prompt_fits_its_bound(api, open_pilot, purpose):
+    pilot = await open_pilot()
+    for text in TEXTS:
+        prompt = Prompt(purpose, text, text, 200)
+        await pilot.fly(prompt)
+        assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, "jev")
+
+
+@pytest.mark.parametrize(
+    ("judge", "name", "most"),
+    [("claude", "messages", most_claude_can_bill), ("jev", "systemone", most_jev_can_bill)],
+)
+async def test_a_check_fits_its_bound(api, open_pilot, judge, name, most):
+    pilot = await open_pilot(CROWS_JUDGE=judge)
+    for text, count, claim, tools in product(TEXTS, (0, 40), (False, True), (False, True)):
+        many = (text,) * count
+        for call in (Case(text, text, many, many, claim, tools), Comparison(text, many)):
+            assert not (await pilot.fly(call)).error
+            assert most(api.stats()["requests"][name][-1]) <= bound(call, judge)

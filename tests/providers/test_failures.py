@@ -1,0 +1,181 @@
+"""Every way a provider can fail, for the brain and both paid judges, through the real SDKs."""
+
+import asyncio
+import socket
+from typing import NamedTuple
+
+import pytest
+
+from crows_runner import transport
+from crows_runner.minds import Pilot
+from crows_shared.calls import Call, Case, Minds, Outcome, Prompt
+
+CASE = Case("Name a corvid", "The rook.")
+
+
+class Route(NamedTuple):
+    api: str
+    judge: str
+    call: Call
+    prefix: str
+    model_variable: str
+
+
+ROUTES = {
+    "brain": Route("messages", "jev", Prompt("crow", "", "Name a corvid", 99), "ANTHROPIC", "CROWS_MODEL"),
+    "claude-judge": Route("messages", "claude", CASE, "ANTHROPIC", "CROWS_SMALL_MODEL"),
+    "jev": Route("systemone", "jev", CASE, "TYPESAFE", "CROWS_JEV_MODEL"),
+}
+
+
+@pytest.fixture(params=ROUTES)
+def route(request):
+    return ROUTES[request.param]
+
+
+@pytest.fixture
+def fly(open_pilot, route):
+    async def fly(**environ):
+        pilot = await open_pilot(CROWS_JUDGE=route.judge, **environ)
+        return await pilot.fly(route.call)
+
+    return fly
+
+
+@pytest.fixture
+def calls(api, route):
+    return lambda: api.stats()["calls"][route.api]
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 500, 503, 529])
+async def test_an_unbilled_failure_is_retried_and_billed_once(api, route, fly, calls, status):
+    api.control(status={route.api: status}, failures=2)
+    outcome = await fly()
+    assert (outcome.error, outcome.unmetered, calls()) == ("", False, 3)
+    assert outcome.input_tokens + outcome.output_tokens == api.stats()["tokens"]["combined"]
+
+
+@pytest.mark.parametrize("retry_after", [None, 0, "nan", "-1", "soon"])
+async def test_retries_end_after_two_and_cost_nothing(api, route, fly, calls, retry_after):
+    api.control(status={route.api: 529}, retry_after=retry_after)
+    outcome = await fly()
+    assert "529" in outcome.error
+    assert (outcome, calls()) == (Outcome(error=outcome.error), 3)
+
+
+async def test_a_retry_after_past_the_deadline_ends_the_flight_at_once(api, route, fly, calls):
+    api.control(status={route.api: 429}, retry_after=3600)
+    outcome = await fly()
+    assert "3600" in outcome.error
+    assert (outcome.unmetered, outcome.fatal, calls()) == (False, False, 1)
+
+
+@pytest.mark.parametrize("stall", ["latency_ms", "trickle"])
+async def test_a_stalled_call_is_cut_off_and_charged_in_full(api, route, fly, calls, stall):
+    api.control(**{stall: {route.api: 3_600_000}})
+    outcome = await fly(CROWS_CROW_TIMEOUT="0.2")
+    assert "CROWS_CROW_TIMEOUT" in outcome.error
+    assert outcome.unmetered
+    assert calls() <= 1
+    await until(lambda: api.stats()["active"]["combined"] == 0)
+
+
+async def test_a_dropped_connection_is_charged_in_full_and_not_retried(api, route, fly, calls):
+    api.control(drop={route.api: True})
+    outcome = await fly()
+    assert "mid-call" in outcome.error
+    assert (outcome.unmetered, calls()) == (True, 1)
+
+
+async def test_a_connection_never_made_is_retried_and_costs_nothing(route, fly):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        outcome = await fly(**{f"{route.prefix}_BASE_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}"})
+    assert f"{route.prefix}_BASE_URL. Tried 3 times" in outcome.error
+    assert not outcome.unmetered
+
+
+@pytest.mark.parametrize(
+    "body",
+    [True, "{}", "[]", "null", "<html>", '{"usage": {"input_tokens": -5, "output_tokens": 1}}', "[" * 5000],
+    ids=lambda body: str(body)[:10],
+)
+async def test_a_garbage_200_is_charged_in_full_and_not_retried(api, route, fly, calls, caplog, body):
+    api.control(malformed={route.api: body})
+    outcome = await fly()
+    assert outcome.error
+    assert (outcome.unmetered, outcome.text, outcome.scores, calls()) == (True, "", None, 1)
+    assert not caplog.records
+
+
+async def test_an_oversized_reply_is_abandoned(fly, monkeypatch):
+    monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 50)
+    outcome = await fly()
+    assert outcome.error
+    assert outcome.unmetered
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "variable"),
+    [
+        (401, {}, "{route.prefix}_API_KEY"),
+        (403, {}, "{route.prefix}_API_KEY"),
+        (402, {}, "spend limit"),
+        (429, {"details": {"error_code": "enforced_spend_limit_reached"}}, "spend limit"),
+        (400, {"message": "You have reached your specified API usage limits."}, "spend limit"),
+        (404, {}, "{route.model_variable}"),
+        (400, {"message": "Unknown model: x"}, "{route.model_variable}"),
+        (307, {}, "{route.prefix}_BASE_URL"),
+    ],
+)
+async def test_a_lasting_failure_is_fatal_and_names_the_fix(api, route, fly, calls, status, error, variable):
+    api.control(status={route.api: status}, error=error)
+    outcome = await fly()
+    assert variable.format(route=route) in outcome.error
+    assert (outcome.fatal, outcome.unmetered, calls()) == (True, False, 1)
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+async def test_a_refused_request_fails_alone(api, route, fly, calls, status):
+    api.control(status={route.api: status}, error={"message": "max_tokens_exceeded"})
+    outcome = await fly()
+    assert "max_tokens_exceeded" in outcome.error
+    assert (outcome.fatal, outcome.unmetered, calls()) == (False, False, 1)
+
+
+@pytest.mark.parametrize("status", [400, 401, 500])
+async def test_an_error_is_one_short_printable_line_without_the_key(api, route, fly, status):
+    key = api.environ[f"{route.prefix}_API_KEY"]
+    api.control(status={route.api: status}, error={"message": f"Bad {key}\n\x1b[2J" + "caw " * 500})
+    outcome = await fly()
+    assert str(status) in outcome.error
+    assert key not in outcome.error
+    assert outcome.error.isprintable()
+    assert len(outcome.error) < 300
+
+
+async def test_the_pool_does_not_queue_a_large_cap(api, route, open_pilot):
+    api.control(latency_ms=3_600_000)
+    pilot = await open_pilot(CROWS_JUDGE=route.judge)
+    flights = [asyncio.create_task(pilot.fly(route.call)) for _ in range(260)]
+    await until(lambda: api.stats()["active"]["combined"] == 260)
+    for flight in flights:
+        flight.cancel()
+    ends = await asyncio.gather(*flights, return_exceptions=True)
+    assert all(isinstance(end, asyncio.CancelledError) for end in ends)
+
+
+async def test_a_bug_in_a_judge_is_logged_and_lands_as_an_error(caplog):
+    class Broken:
+        async def score(self, case):
+            raise KeyError("oops")
+
+    pilot = Pilot(Minds("mock", "mock", "builtin", "broken"), None, Broken(), 5)
+    assert "KeyError" in (await pilot.fly(CASE)).error
+    assert "oops" in caplog.text
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0)
