@@ -12,9 +12,11 @@ def decode(data: bytes, name: str) -> str:
     """The text in `data`, which may be UTF-8, UTF-16 or Windows-1252. `name` is for the refusal."""
     from charset_normalizer import from_bytes
 
-    # Given every code page to choose from, the library garbles short Windows-1252 text.
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if best is None:
+    # With no sample to score (chunk_size=0), the first of these that fits every byte wins. Scoring
+    # reads short UTF-8 such as "✅ ok" as Windows-1252, and finds no text in short Windows-1252.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    best = from_bytes(data, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if best is None or "\0" in str(best):
         raise Refusal(f"{name} is not a plain text file; save it as UTF-8 text.")
     return str(best)
 
