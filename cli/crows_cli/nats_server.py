@@ -20,6 +20,7 @@ from crows_shared.subjects import SERVICES, Service, permissions
 
 USERS: tuple[Service | Literal["owner"], ...] = (*SERVICES, "owner")
 LOOPBACK = "127.0.0.1"
+LISTENING = rb"Listening for client connections on \S+:(\d+)\n"
 POLL = 0.002
 START_TIMEOUT = 120  # after a crash, the server checks its whole store before it listens
 STOP_GRACE = 2  # killing it after that loses nothing: every acknowledged write is on disk
@@ -67,6 +68,7 @@ class Server:
         self._log = self._folder / "server.log"
         self._pid_file = self._folder / "server.pid"
         self._process: subprocess.Popen[bytes] | None = None
+        self._listening = False
         self._held = ExitStack()
 
     @property
@@ -96,8 +98,9 @@ class Server:
         deadline = time.monotonic() + START_TIMEOUT
         while self._process.poll() is None and time.monotonic() < deadline:
             # The server logs its port at once; the ports file it can write comes up to 25 ms later.
-            if listening := re.search(rb"client connections on \S+:(\d+)\n", self._log.read_bytes()):
-                self.port = int(listening[1])
+            if not self._listening and (line := re.search(LISTENING, self._log.read_bytes())):
+                self.port, self._listening = int(line[1]), True
+            if self._listening:
                 return f"nats://{LOOPBACK}:{self.port}"
             await asyncio.sleep(POLL)
         cause = self._cause(self._process.returncode)
@@ -132,7 +135,7 @@ class Server:
 
     def _release(self) -> None:
         self._held.close()
-        self._process = None
+        self._process, self._listening = None, False
 
     def _lock_store(self) -> BinaryIO:
         """Take the store, ending the orphan that has it, if any.

@@ -135,3 +135,9 @@ async def test_a_stale_pid_harms_no_other_process(tmp_path, binary, command):
     (Home(tmp_path).folder("nats") / "server.pid").write_text(str(bystander.pid))
     async with Server(Home(tmp_path), binary):
         assert bystander.poll() is None
+
+
+async def test_the_url_is_remembered_after_the_log_has_rotated(tmp_path, binary):
+    async with Server(Home(tmp_path), binary) as server:
+        (tmp_path / "nats/server.log").write_text("")
+        assert await server.ready() == f"nats://127.0.0.1:{server.port}"
