@@ -8,9 +8,6 @@ import re
 from crows_shared.calls import Value
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, MAX_BYTES
-from crows_shared.todo.lines import read_lines
-from crows_shared.todo.outline import notes, outline
-from crows_shared.todo.roles import Reading
 
 MAX_LINES = 30_000
 MAX_ITEMS = 5_000
@@ -18,7 +15,7 @@ MAX_ITEM_BYTES = 32 * KB
 MAX_HEADING_BYTES = 2 * KB  # every item carries a copy of its headings
 
 _ODD_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
-_INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+", re.MULTILINE)
+_INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\\[[0-9;]*+m", re.MULTILINE)
 _OTHER_FORMATS = {
     "RTF": r"\{\\rtf",
     "HTML": r"(?i)<(?:!doctype html|html|head|body|meta|ul|ol|li|div|p|table|h1)[\s>](?!align)",
@@ -38,8 +35,12 @@ class Item(Value, frozen=True):
 
 def parse(text: str) -> list[Item]:
     """The open items of a list, in order. Refuses a list that has none or is past a limit."""
-    rows = _rows(text)
-    lines = read_lines(rows)
+    # Their patterns take a while to compile, and most importers want only `Item`.
+    from crows_shared.todo.lines import read_lines
+    from crows_shared.todo.outline import notes, outline
+    from crows_shared.todo.roles import Reading
+
+    lines = read_lines(_rows(text))
     reading = Reading(outline(lines))
     if not reading.items:
         cause = (
@@ -54,7 +55,7 @@ def parse(text: str) -> list[Item]:
 
 
 def _rows(text: str) -> list[str]:
-    """The list's lines, less what editors and clipboards add unseen."""
+    """The list's lines, less what editors, clipboards and terminals add unseen."""
     data = text[: MAX_BYTES + 1].encode(errors="replace")
     if len(data) > MAX_BYTES:
         raise Refusal(f"The list is too large: the limit is {MAX_BYTES // KB} KB.", 413)

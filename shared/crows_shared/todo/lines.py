@@ -44,6 +44,7 @@ _ATTACHMENT = re.compile(
 _BOOKKEEPING = re.compile(
     r"#\+\w++:|CLOCK: \[|CLOSED: \[[^\]]*+\]$|(?:id|collapsed|heading|logseq\.[\w.-]++):: "
 )
+_TITLE = re.compile(r"(?i)(?:#\+title:|title::) (.*)")
 _SETTING = re.compile(r"[\w-]++ ?[:=] ?\S|(?:tags|aliases):")
 _CUSTOM_KEYWORDS = re.compile(r"(?i)#\+(?:seq_|typ_)?todo:(.*)")
 _ORG = re.compile(r"#\+\w++:|\*{2,}+ [^*]++$|\* (?:TODO|DONE|NEXT|WAITING) ")
@@ -67,7 +68,7 @@ def _without_wrapping(rows: list[str]) -> list[str]:
     """The rows without front matter, or without the one code fence that holds the whole list."""
     if rows[0] in ("---", "+++") and rows[0] in rows[1:]:
         end = rows.index(rows[0], 1)
-        if _SETTING.match(rows[1]) and not any("[ ]" in row for row in rows[1:end]):
+        if _SETTING.match("".join(rows[1:3])) and not any("[ ]" in row for row in rows[1:end]):
             return rows[end + 1 :]
     if [at for at, row in enumerate(rows) if row.startswith("```")] == [0, len(rows) - 1]:
         return rows[1:-1]
@@ -91,7 +92,9 @@ class _Reader:
         while at < len(self.rows):
             row = self.rows[at]
             kind, end = self._block(at)
-            if end == at and not _BOOKKEEPING.match(row.lstrip()):
+            if title := _TITLE.match(row):
+                yield Line(row, "heading", text=title[1].strip())
+            elif end == at and not _BOOKKEEPING.match(row.lstrip()):
                 yield self._line(row)
             elif kind:
                 yield from (Line(inner, kind, _indent(row)) for inner in self.rows[at:end])
@@ -106,7 +109,7 @@ class _Reader:
             return "attachment", self._end(at, "#+end_")
         if text.upper() in (":PROPERTIES:", ":LOGBOOK:"):
             return None, self._end(at, ":end:")
-        for opener, closer in (("<!--", "-->"), ("%%", "%%")):
+        for opener, closer in (("<!--", "-->"), ("%%", "%%"), ("<aside>", "</aside>")):
             if text.startswith(opener) and closer not in text[2:]:
                 return "comment", self._end(at, closer)
             if text.startswith(opener) and text.endswith(closer):
@@ -197,10 +200,13 @@ def _read_counters(lines: list[Line]) -> None:
 
 def _read_underlines(lines: list[Line]) -> None:
     """Makes headings of underlined lines. Dashes below a task, or a run of lines, only divide the list."""
+    plain = not any(line.marked for line in lines)
     for above, line, below in zip([Line("", "blank"), *lines], lines, lines[1:], strict=False):
         if below.kind != "rule" or line.kind != "text" or line.marked or line.state or below.text[0] == "<":
             continue
         alone = above.kind != "text" or (above.marked and line.indent <= above.indent)
+        if plain and below.text == "---" and not words.names_a_group(line.text):
+            continue
         fitted = len(below.text) == len(line.text)
         if fitted or (alone and line.indent <= below.indent and not words.is_order(line.text)):
             line.kind, line.level, below.kind = "heading", 1 if below.text[0] == "=" else 2, "blank"

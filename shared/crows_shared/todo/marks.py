@@ -29,7 +29,8 @@ _BULLET = re.compile(
     r"|[-–](?=[^\W\d_]|\[)|\*(?=[^\W\d_][^*]*+$)"
     r"|[•◦▪▫‣⁃·∙・●○■◆◇❖►▶▸➢➤➔➜→⇒🔹🔸👉①-⑳\uf0a7\uf0a8\uf0b7\uf076\uf0d8\uf0fc]\ufe0f?|\d\ufe0f?\u20e3"
     r"|[o§](?=\t|  )"
-    r"|\d{1,4}(?:\.\)|[.)])(?=\s|$|[^\W\d_]{2}|\[)|\(\d{1,3}\)(?=\s)|\d{1,3}[、．）]|\d{1,2}(?::| [-–])(?= \D)"
+    r"|\d{1,4}(?:\.\)|[.)])(?=\s|$|[^\W\d_]{2}|\[)|\(\d{1,3}\)(?=\s)"
+    r"|\d{1,3}[、．）]|\d{1,2}(?::| [-–])(?= \D)"
 )
 # These are bullets only as part of a sequence: "E. coli" and "1.5 litres" are not.
 _COUNTER = re.compile(
@@ -92,7 +93,7 @@ def take_keyword(text: str, keywords: Mapping[str, State], bulleted: bool) -> tu
     return state, rest.lstrip().removeprefix("- ")
 
 
-def closing_state(text: str) -> State:
+def closing_state(text: str, marked_open: bool) -> State:
     """The state given by marks that can only be read once wrapped lines are joined."""
     if struck := _STRUCK.match(text):
         remark = (struck[2] or "").strip()
@@ -103,6 +104,8 @@ def closing_state(text: str) -> State:
     if _DONE_TAG.search(ending) or _DONE_ENDING.search(ending):
         return "done"
     if bare := _BARE_DONE.search(ending):
+        if marked_open and bare[0][0] in _TICKS and len(bare[0]) <= 2:
+            return ""  # An empty box outweighs a tick with no date, which may be decoration.
         # "Mark the ticket as DONE" and "Get the taxes DONE" are still to do.
         before = ending[: bare.start()].rstrip()
         if not words.may_go_on(before.lower().rstrip(",")) and not (

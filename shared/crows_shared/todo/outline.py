@@ -84,19 +84,20 @@ def _is_annex(line: Line) -> bool:
 def _ranks(lines: list[Line]) -> list[int]:
     """How far each line's bullet ranks below others at the same indent."""
     ranks = [0] * len(lines)
-    number, between = None, []
+    number, letter = None, ""
+    between: list[int] = []
     for at, line in enumerate(lines):
         if counted := _NUMBER.fullmatch(line.bullet):
             if int(counted[1]) - 1 == number:
                 for inner in between:  # Dashes between "1." and "2." belong to the first.
                     ranks[inner] = ranks[inner] or 1
             number, between = int(counted[1]), []
-        elif _ROMAN.fullmatch(line.bullet):
+        elif _ROMAN.fullmatch(line.bullet) and letter + line.bullet.strip("().") not in ("hi", "uv", "wx"):
             ranks[at] = 2
         elif line.bullet in _SUB_BULLETS:
             ranks[at] = _SUB_BULLETS[line.bullet]
         elif line.bullet.lstrip("(")[:1].islower() or line.bullet[:1].isdigit():
-            ranks[at] = 1
+            ranks[at], letter = 1, line.bullet.strip("().")
         elif line.bullet:
             between.append(at)
     return ranks
@@ -112,9 +113,9 @@ def _wraps(node: Node, above: Line, line: Line) -> bool:
         return False
     width = len(above.raw) + 1 + len(line.text.partition(" ")[0])
     unfinished = not words.is_sentence(above.text) and not _ENDS_IN_TAG.search(above.text[-40:])
-    lower = line.text[0].islower() and not _LINK.match(line.text)
+    lower = line.text[:1].islower() and not _LINK.match(line.text)
     if line.indent > node.line.indent:
-        full = width >= _NARROWEST_WRAP if lower else width in _USUAL_WRAP and not line.text[0].isupper()
+        full = width >= _NARROWEST_WRAP if lower else width in _USUAL_WRAP and not line.text[:1].isupper()
         return words.may_go_on(above.text) or (unfinished and full)
     # With no indent to go by, a wrong join would bury an item.
     if not lower or words.is_order(line.text):
@@ -141,7 +142,8 @@ def _holds(parent: Node, node: Node) -> bool:
     if line.bullet:
         return bool(above.bullet) and node.rank > parent.rank and (adjoins or bool(parent.children))
     quotation = line.quoted and not above.quoted and not line.state and not line.text.endswith(":")
-    return (quotation and above.marked) or (adjoins and bool(_LINK.fullmatch(line.text)))
+    link = bool(_LINK.fullmatch(line.text)) and not _LINK.match(above.text)
+    return (quotation and above.marked) or (adjoins and (link or words.is_remark(line.text)))
 
 
 def _nests_by_one_space(above: Line, line: Line) -> bool:
@@ -160,7 +162,7 @@ def _settle(node: Node) -> None:
     node.text = before.rstrip() if opener and comment.endswith("-->") else text
     node.state = node.line.state
     if node.state in ("", "open") and not _is_annex(node.line):
-        node.state = marks.closing_state(node.text) or node.state
+        node.state = marks.closing_state(node.text, node.state == "open") or node.state
     for child in node.children:
         _settle(child)
         node.holds_states |= child.holds_states or bool(child.state)

@@ -30,7 +30,7 @@ class Place(Struct, frozen=True):
 
     def under(self, node: Node) -> "Place":
         name = node.text.lstrip("#").strip("*_=~- ").rstrip(":\uff1a*_ ")
-        finished = node.state == "done" or words.names_finished(name)
+        finished = node.state == "done" or words.names_finished(f"{name}:")
         inherited = self.finished and not (words.names_a_list(name) and "do" in name.lower())
         return Place(
             (*self.headings, name) if name else self.headings,
@@ -50,6 +50,7 @@ class Reading:
         self._shouts = all(node.text.isupper() for node in top if node.is_bare) and not root.holds_entries
         self._has_states = root.holds_states
         self._plain = _is_plain(top)
+        self._titled = _opens_with_a_title(top)
         self._visit(root.children, Place())
 
     def _visit(self, nodes: list[Node], outer: Place) -> None:
@@ -73,6 +74,8 @@ class Reading:
                 self.saw_done = True
             elif role == "item":
                 self._take(node, place)
+            elif role == "prose":
+                self._annotate(node, before)
             elif role == "heading" and node.children:
                 place = outer if node.is_bare else place
                 self._visit(node.children, place.under(node))
@@ -92,6 +95,13 @@ class Reading:
         else:
             self.items.append((node, place.headings))
 
+    def _annotate(self, prose: Node, before: Node | None) -> None:
+        """Prose straight after an item is added to its notes, indented or not."""
+        if self.items and before and not prose.is_section and not words.signs_off(prose.text):
+            item = self.items[-1][0]
+            if item.start <= before.start < item.end:
+                item.end = prose.end
+
     def _take_leftovers(self, node: Node, place: Place) -> None:
         """Takes what is marked open under an entry that is itself skipped."""
         inner = place.under(node) if node.children and len(node.text) <= _LONGEST_LABEL else place
@@ -110,7 +120,7 @@ class Reading:
             return "item" if task and not node.holds_entries else "heading"
         if node.state:
             return "item"
-        if node.holds_states or _names_a_group(node.text):
+        if node.holds_states or words.names_a_group(node.text):
             return "heading"
         if order:
             return "item"
@@ -125,7 +135,7 @@ class Reading:
     ) -> Role:
         """The role of a line with no marks. `opening` says that the section's entries are yet to start."""
         text = node.text
-        if words.signs_off(text) and not node.children:
+        if words.signs_off(text) and not node.children and not (self._plain and after):
             return "prose"
         if node.children:
             return self._parent_role(node)
@@ -135,7 +145,7 @@ class Reading:
         if _is_label(text):
             empty = after is None or after.is_section
             return "item" if empty and self._plain and not words.is_brief(text, 2) else "heading"
-        if words.names_finished(text) or words.names_a_list(text):
+        if words.names_finished(text) or (words.names_a_list(text) and not _adjoins(before, node)):
             return "heading" if after or not self._plain or words.is_brief(text, 2) else "item"
         if self._plain:
             return "heading" if after and self._heads_plain_lines(node, before, after) else "item"
@@ -143,10 +153,12 @@ class Reading:
             return "item"
         if prose or node.line.quoted or (opening and is_field(text)):
             return "prose"
-        wedged = before is not None and _is_entry(before) and before.end == node.start
-        if (introduces and not (wedged and not words.is_brief(text, 3))) or (opening and before is None):
+        wedged = (
+            not opening and _adjoins(before, node) and (text[:1].islower() or not words.is_brief(text, 3))
+        )
+        if (introduces and not wedged) or (opening and before is None) or node is self._first:
             return "heading" if len(text) <= _LONGEST_LABEL else "prose"
-        return "heading" if after and _names_a_group(text) else "item"
+        return "heading" if after and words.names_a_group(text) else "item"
 
     def _parent_role(self, node: Node) -> Role:
         """The role of a line with no marks and others indented under it."""
@@ -154,7 +166,7 @@ class Reading:
         if words.is_order(text):
             listed = not self._plain and (_is_label(text) or any(child.state for child in children))
             return "heading" if listed else "item"
-        if _is_label(text) or _names_a_group(text) or (text.isupper() and not self._shouts):
+        if _is_label(text) or words.names_a_group(text) or (text.isupper() and not self._shouts):
             return "heading"
         if not self._plain:
             return "heading" if node.holds_entries else "item"
@@ -162,7 +174,7 @@ class Reading:
         return "heading" if orders and words.is_brief(text, 3) else "item"
 
     def _heads_plain_lines(self, node: Node, before: Node | None, after: Node) -> bool:
-        if (before and before.end == node.start and before is not self._first) or _TODO_TXT.match(node.text):
+        if (_adjoins(before, node) and before is not self._first) or _TODO_TXT.match(node.text):
             return False
         if node.text.isupper() and not self._shouts and words.is_brief(node.text, 5):
             return node is self._first or (
@@ -170,10 +182,7 @@ class Reading:
             )
         if words.names_an_area(node.text):
             return after.start == node.end and (words.is_order(after.text) or _is_entry(after))
-        apart = node is self._first and after.start > node.end and node.text[0].isupper()
-        return (
-            apart and words.is_brief(node.text, 3) and (words.is_order(after.text) or _is_label(after.text))
-        )
+        return node is self._first and self._titled
 
 
 def _entry_role(node: Node) -> Role:
@@ -202,12 +211,23 @@ def _is_plain(top: list[Node]) -> bool:
         return True
     tasks = sum(
         words.is_order(node.text)
-        or not (at == 0 or prose or is_field(node.text) or _names_a_group(node.text))
+        or not (at == 0 or prose or is_field(node.text) or words.names_a_group(node.text))
         for at, (node, prose) in enumerate(zip(top, _prose(top), strict=True))
         if node.is_bare and not node.children and not _is_label(node.text)
     )
     marked = sum(node.line.marked for node in top)
     return tasks > (max(marked, 2) if marked else 0)
+
+
+def _opens_with_a_title(top: list[Node]) -> bool:
+    """Whether a plain list's first line stands apart from the rest, in both layout and wording."""
+    if len(top) < 2 or top[1].start == top[0].end:
+        return False
+    title, rest = top[0].text, top[1:]
+    if not title[:1].isupper() or not words.is_brief(title, 4) or words.is_sentence(title):
+        return False
+    tasks = [words.is_order(node.text) or _is_label(node.text) for node in rest]
+    return all(tasks) or (tasks[0] and rest[1].start == rest[0].end)
 
 
 def _prose(nodes: list[Node]) -> list[bool]:
@@ -227,6 +247,10 @@ def _leaves(label: int | None, nodes: list[Node], at: int) -> bool:
     return nodes[label].end == nodes[label + 1].start and nodes[at - 1].end < nodes[at].start
 
 
+def _adjoins(before: Node | None, node: Node) -> bool:
+    return before is not None and before.end == node.start
+
+
 def _is_entry(node: Node) -> bool:
     return node.line.kind == "text" and (
         node.line.marked or (bool(node.line.state) and not node.line.keyword)
@@ -242,12 +266,3 @@ def _is_label(text: str) -> bool:
 def _is_title(first: Node, after: Node | None) -> bool:
     """Whether the list's first heading stands over the later ones too."""
     return after is not None and after.is_bare and (after.start > first.end or _is_label(after.text))
-
-
-def _names_a_group(text: str) -> bool:
-    return (
-        words.names_a_list(text)
-        or words.names_finished(text)
-        or words.names_an_area(text)
-        or words.names_reference(text)
-    )

@@ -30,6 +30,7 @@ _FINISHED = re.compile(
 _TITLE = re.compile(
     r"(?:\w+ ){0,2}(?:to ?dos?|to ?do list|tasks|task list|checklist|action items|next steps)"
     rf"(?: list)?(?: for \w+(?: \w+)?)?(?: {_WHEN})?|(?:plans? for |my )?{_WHEN}(?: list)?|(?:my )?list"
+    rf"|{_WHEN} {_WHEN}|to ?do later"
     r"|(?:things|stuff) (?:to|i|we|for) .*|(?:here|these|below) (?:is|are|s) .*"
     r"|aufgaben|zu erledigen|à faire|tâches|tareas|pendientes|da fare|tarefas|задачи|дела|список дел"
     r"|待办(?:事项)?|やること(?:リスト)?|할 일"
@@ -40,6 +41,8 @@ _AREA = re.compile(
 )
 _REFERENCE = re.compile(r"notes?|references?|links|resources|background|context|attendees|legend")
 _SIGN_OFF = re.compile(r"sent from my .*|(?:last )?updated|thanks|thank you|cheers|(?:kind |best )?regards")
+_STAMP = re.compile(r"(?i)\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?:\d\d(?: ?[ap]m)?")
+_REMARK = re.compile(r"(?i)(?:notes?|nb|due|deadline|owner|priority|details|context|why|see|link): ")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -76,11 +79,12 @@ def may_go_on(text: str) -> bool:
 
 
 def names_finished(text: str) -> bool:
-    return bool(_FINISHED.fullmatch(_name(text)))
+    """A bare "Archive" may be something to do, so it counts only with a label's colon."""
+    return text.lower() != "archive" and bool(_FINISHED.fullmatch(_name(text)))
 
 
 def names_a_list(text: str) -> bool:
-    return bool(_TITLE.fullmatch(_name(text))) and not is_order(text)
+    return bool(_TITLE.fullmatch(_name(text)) or _STAMP.fullmatch(text)) and not is_order(text)
 
 
 def names_an_area(text: str) -> bool:
@@ -89,6 +93,15 @@ def names_an_area(text: str) -> bool:
 
 def names_reference(text: str) -> bool:
     return bool(_REFERENCE.fullmatch(_name(text)))
+
+
+def names_a_group(text: str) -> bool:
+    return names_a_list(text) or names_finished(text) or names_an_area(text) or names_reference(text)
+
+
+def is_remark(text: str) -> bool:
+    """Whether it reads like "Due: Friday", which is about the line above."""
+    return bool(_REMARK.match(text))
 
 
 def signs_off(text: str) -> bool:
