@@ -50,7 +50,10 @@ FORMS = {
     "taskpaper archive": ("Studio:\n\t- kiln @due(friday)\n\tGlazes:\n\t\t- celadon\n\t\t- ash @cancelled\nArchive:\n\t- clay @project(Studio)", "kiln @due(friday) / celadon"),
     "taskpaper project with a verb": ("Plan the open day:\n\t- posters\n\t- Explain the @done tag", "posters / Explain the @done tag"),
     "taskpaper tagged project": ("Studio: @done\n\t- clay\nShop: @today\n\t- tags", "tags"),
+    "taskpaper tag in mid-line": ("- clay @done(2027-01-02) by post\n- kiln", "kiln"),
+    "stars that are not org": ("* kiln\n* DONE clay\n\nLater:\n* slip", "kiln / slip"),
     # Plain lines
+    "bracketed labels": ("[Studio]\nkiln\n[Done]\nclay", "kiln"),
     "todo.txt": ("(A) kiln +studio\nx 2027-01-02 clay\nX marks the spot poster\nx-ray the jug\nx ray results\nx axis labels", "(A) kiln +studio / X marks the spot poster / x-ray the jug / x ray results / x axis labels"),
     "leading numbers": ("3 mugs for the fair\n1.5 litres of slip\n2027 calendar\n10:30 firing\n-5 degrees warning\n3 - 4 jugs", "3 mugs for the fair / 1.5 litres of slip / 2027 calendar / 10:30 firing / -5 degrees warning / 3 - 4 jugs"),
     "initials": ("E. coli leaflet\nA. Potter biography", "E. coli leaflet / A. Potter biography"),

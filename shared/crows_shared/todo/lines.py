@@ -47,7 +47,8 @@ _BOOKKEEPING = re.compile(
 _TITLE = re.compile(r"(?i)(?:#\+title:|title::) (.*)")
 _SETTING = re.compile(r"[\w-]++ ?[:=] ?\S|(?:tags|aliases):")
 _CUSTOM_KEYWORDS = re.compile(r"(?i)#\+(?:seq_|typ_)?todo:(.*)")
-_ORG = re.compile(r"#\+\w++:|\*{2,}+ [^*]++$|\* (?:TODO|DONE|NEXT|WAITING) ")
+_ORG_SETTING = re.compile(r"#\+\w++:")
+_ORG_ONLY = re.compile(r"\*{2,}+ [^*]++$|:PROPERTIES:|(?:SCHEDULED|DEADLINE): <")
 _FOLLOWS = {"a": "b", "A": "B", "i": "ii", "I": "II"}
 
 
@@ -75,6 +76,16 @@ def _without_wrapping(rows: list[str]) -> list[str]:
     return rows
 
 
+def _is_org(rows: list[str]) -> bool:
+    """Whether a leading star opens an Org headline, which owns the text below it, or is only a bullet."""
+    if any(map(_ORG_SETTING.match, rows)):
+        return True
+    if any(row.startswith(("# ", "## ")) for row in rows):
+        return False
+    starred = [row.split()[1] in marks.KEYWORDS for row in rows if row.startswith("* ")]
+    return any(map(_ORG_ONLY.match, rows)) or 2 * sum(starred) >= len(starred) > 0
+
+
 def _indent(row: str) -> int:
     return len(row[: len(row) - len(row.lstrip())].expandtabs(4))
 
@@ -83,8 +94,7 @@ class _Reader:
     def __init__(self, rows: list[str]) -> None:
         self.rows = rows
         self.keywords = marks.KEYWORDS | dict(_custom_keywords(rows))
-        markdown = any(row.startswith(("# ", "## ")) for row in rows)
-        self.org = any(_ORG.match(row) and (row[0] == "#" or not markdown) for row in rows)
+        self.org = _is_org(rows)
         self.never_closed: set[str] = set()
 
     def read(self) -> Iterator[Line]:

@@ -37,9 +37,9 @@ _COUNTER = re.compile(
     r"(?:\(?(?:[a-z]|[ivx]{2,4})\)|(?:[a-zA-Z]|[ivxIVX]{2,4})[.)]|\d\d?(?:\.\d\d?)+\.?)(?=\s)"
 )
 _BOX = re.compile(r"\\?\[ {0,2}([^\w\s\]]\ufe0f?|[a-zX_]|) {0,2}\\?\](?![(\]])|\(([ xX])\)(?=\s)")
-_SPELLED_BOX = re.compile(r"(FALSE\t|\[TODO\]|\[todo\])|TRUE\t|(?i:[\[(]done[\])])|:white_check_mark:")
+_SPELLED_BOX = re.compile(r"(FALSE\t|\[TODO\]|\[todo\])|TRUE\t|(?i:[\[(]done[\])])(?= )|:white_check_mark:")
 _TODO_TXT_DONE = re.compile(r"x\s+(?![=<>*/]|(?:rays?|axis)\b)")
-_DONE_TAG = re.compile(r"(?<!\S)@(?:done|cancell?ed)(?:\([^()]*+\))?(?=$| +[@#])")
+_DONE_TAG = re.compile(r"(?<!\S)@(?:done|cancell?ed)(?:\([^()]*+\)|(?=$| +[@#]))")
 _DONE_WORD = r"(?:done|completed|finished|cancell?ed|erledigt)"
 _DATE = r"(?: (?:on )?\d[\d./-]*+)?"
 _DONE_ENDING = re.compile(

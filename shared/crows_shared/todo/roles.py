@@ -156,7 +156,8 @@ class Reading:
         wedged = (
             not opening and _adjoins(before, node) and (text[:1].islower() or not words.is_brief(text, 3))
         )
-        if (introduces and not wedged) or (opening and before is None) or node is self._first:
+        title = node.start == 0 and after is not None and not after.is_section
+        if (introduces and not wedged) or (opening and before is None) or title:
             return "heading" if len(text) <= _LONGEST_LABEL else "prose"
         return "heading" if after and words.names_a_group(text) else "item"
 
