@@ -44,7 +44,7 @@ _DONE_WORD = r"(?:done|completed|finished|cancell?ed|erledigt)"
 _DATE = r"(?: (?:on )?\d[\d./-]*+)?"
 _DONE_ENDING = re.compile(
     rf"(?i:(?:\s[-–—]{{1,2}}>?|\s=>|\s→|:|\t)\s*+\**{_DONE_WORD}{_DATE}[.!*]*+"
-    rf"|[(\[]{_DONE_WORD}(?:[ ,:]++(?:\d|on |last |yesterday|today)[^()\[\]]*+)?[)\]]|\s\[x\])$"
+    rf"|.[(\[]{_DONE_WORD}(?:[ ,:]++(?:\d|on |last |yesterday|today)[^()\[\]]*+)?[)\]]|\s\[x\])$"
 )
 _BARE_DONE = re.compile(rf"(?:\s\**DONE[.!*]*+|[{_TICKS}]\ufe0f?){_DATE}$|❌ \d{{4}}-\d\d-\d\d$")
 _STILL_TO_DO = re.compile(r"(?i:^(?:get|have) .*|\b(?:it|are|when|once|until|nearly|almost|half|say|says))$")

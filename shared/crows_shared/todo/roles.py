@@ -225,10 +225,10 @@ def _opens_with_a_title(top: list[Node]) -> bool:
     if len(top) < 2 or top[1].start == top[0].end:
         return False
     title, rest = top[0].text, top[1:]
-    if not title[:1].isupper() or not words.is_brief(title, 4) or words.is_sentence(title):
+    if not title[:1].isupper() or not words.is_brief(title, 4) or words.is_sentence(title) or is_field(title):
         return False
     tasks = [words.is_order(node.text) or _is_label(node.text) for node in rest]
-    return all(tasks) or (tasks[0] and rest[1].start == rest[0].end)
+    return all(tasks) or (tasks[0] and rest[1].start == rest[0].end and 2 * sum(tasks) >= len(tasks))
 
 
 def _prose(nodes: list[Node]) -> list[bool]:
