@@ -62,6 +62,7 @@ FORMS = {
     "sentences": ("The kiln needs a rota.\nWhat is raku?\nClay is running low!", "The kiln needs a rota. / What is raku? / Clay is running low!"),
     "title": ("Pottery things\n\nWrite the rota\nclay", "Write the rota / clay"),
     "a subject is no title": ("Re: rent\n\nWrite the rota", "Re: rent / Write the rota"),
+    "two lines hold no title": ("Öl kaufen\n\nx Write a sign", "Öl kaufen"),
     "title without a gap": ("My to-do list\nkiln\nclay", "kiln / clay"),
     "first item stands apart": ("Write the rota\n\nOrder more clay\nFix the wheel", "Write the rota / Order more clay / Fix the wheel"),
     "every item stands apart": ("Kiln rota\n\nWrite the newsletter\n\nClay order", "Kiln rota / Write the newsletter / Clay order"),

@@ -222,7 +222,7 @@ def _is_plain(top: list[Node]) -> bool:
 
 def _opens_with_a_title(top: list[Node]) -> bool:
     """Whether a plain list's first line stands apart from the rest, in both layout and wording."""
-    if len(top) < 2 or top[1].start == top[0].end:
+    if len(top) < 3 or top[1].start == top[0].end:
         return False
     title, rest = top[0].text, top[1:]
     if not title[:1].isupper() or not words.is_brief(title, 4) or words.is_sentence(title) or is_field(title):
