@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, permutations
 from typing import NamedTuple
 
@@ -24,6 +24,18 @@ _MONEY_SCALES = _SCALES | {"m": 1e6, "b": 1e9}
 _UNITS = dict.fromkeys(("%", "percent", "per cent"), "%") | dict.fromkeys(
     ("dollars", "euros", "pounds", "usd", "eur", "gbp"), "money"
 )
+_ROUGHLY = {
+    "about",
+    "around",
+    "roughly",
+    "approximately",
+    "nearly",
+    "almost",
+    "over",
+    "under",
+    "than",
+    "some",
+}
 _DIGIT = re.compile(r"\d")
 _FIGURE = re.compile(
     r"([$\u00a3\u20ac\u00a5] ?)?(?<![\w.])(\d{1,15}(?:,\d{3}){0,5})(?:\.(\d{1,9})|:(\d\d))?(?!\d)"
@@ -43,7 +55,9 @@ def figures_in(text: str, words: frozenset[str]) -> list[Figure]:
     text = text.lower()
     if not words.isdisjoint(_SPELLED):
         text = _IN_WORDS.sub(_in_digits, text)
-    return [_figure(match) for match in _FIGURE.finditer(text)] if _DIGIT.search(text) else []
+    if not _DIGIT.search(text):
+        return []
+    return [_figure(match, loose=not words.isdisjoint(_ROUGHLY)) for match in _FIGURE.finditer(text)]
 
 
 def _in_digits(match: re.Match[str]) -> str:
@@ -53,11 +67,12 @@ def _in_digits(match: re.Match[str]) -> str:
     return str(_SPELLED[match[1]] + ones) + (f"-{match[2]}" if match[2] and not ones else "")
 
 
-def _figure(match: re.Match[str]) -> Figure:
+def _figure(match: re.Match[str], loose: bool) -> Figure:
     currency, whole, decimals, minutes, after, then = match.groups("")
     whole = whole.replace(",", "")
     if minutes or (after.replace(".", "") in ("am", "pm") and not currency):
-        return Figure(int(whole) % 12 + int(minutes or decimals or 0) / 60, "time", 0, match[0])
+        written = match[0] + (after if after in ("am", "pm") else "")
+        return Figure(int(whole) % 12 + int(minutes or decimals or 0) / 60, "time", 0, written)
     value = float(f"{whole}.{decimals}")
     scale = (_MONEY_SCALES if currency else _SCALES).get(after, 1)
     after = then if scale > 1 else after
@@ -65,20 +80,26 @@ def _figure(match: re.Match[str]) -> Figure:
     if unit not in ("money", "%") and len(match[0]) == 4 and 1500 <= value <= 2100 and scale == 1:
         return Figure(value, "year", 0, match[0])
     step = 10.0 ** (-len(decimals) if decimals else len(whole) - len(whole.rstrip("0") or "0"))
-    slack = min(step, value / 10) * scale * 0.999
-    return Figure(value * scale, unit, slack, match[0] + ("%" if unit == "%" else ""))
+    slack = min(step, value / 10) if loose or scale > 1 else min(step / 2, value / 50)
+    written = match[0] + ("%" if unit == "%" else f" {match[5]}" if scale > 1 else "")
+    return Figure(value * scale, unit, slack * scale * 0.999, written)
 
 
 class Values:
-    """A set of numbers that answers whether a figure is one of them, or a rounding of one."""
+    """Some figures. Another is among them if it equals or rounds one, but 73 days do not back 73%."""
 
-    def __init__(self, values: Iterable[float]) -> None:
-        self._sorted = sorted(set(values))
+    def __init__(self, figures: Sequence[Figure]) -> None:
+        self._all = sorted({figure.value for figure in figures})
+        self._shares = sorted({figure.value for figure in figures if figure.unit in ("%", "", "to", "and")})
 
     def __contains__(self, figure: Figure) -> bool:
-        slack = figure.slack + 1e-9 * figure.value
-        at = bisect_left(self._sorted, figure.value - slack)
-        return at < len(self._sorted) and self._sorted[at] <= figure.value + slack
+        return _near(self._shares if figure.unit == "%" else self._all, figure.value, figure.slack)
+
+
+def _near(ordered: Sequence[float], value: float, slack: float) -> bool:
+    slack += 1e-9 * value
+    at = bisect_left(ordered, value - slack)
+    return at < len(ordered) and ordered[at] <= value + slack
 
 
 def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
@@ -97,4 +118,4 @@ def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
             results += [a.value * part / 100 for part in (b.value, 100 - b.value, 100 + b.value)]
         elif a.unit == figure.unit != "%" and b.value:
             results += [a.value * b.value, a.value / b.value]
-    return figure._replace(slack=min(figure.slack / 2, figure.value / 100)) in Values(results)
+    return _near(sorted(results), figure.value, min(figure.slack, figure.value / 100))

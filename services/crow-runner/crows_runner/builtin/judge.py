@@ -1,32 +1,48 @@
-"""The built-in judge."""
+"""The built-in judge: three readings of one room, weighed."""
 
-from itertools import combinations
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
 
-from crows_runner.builtin import citations
-from crows_runner.builtin.findings import DOUBT
+from crows_runner.builtin import agreement, consistency, grounding, relevance
+from crows_runner.builtin.findings import Reading, scales_beside, verdict
 from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Passage, share
-from crows_shared.calls import Case, Comparison, Outcome, Scores
+from crows_shared.calls import Case, Comparison, Outcome, Question
+
+_INLINE_CHARS = 16_000
+_Call = TypeVar("_Call")
+
+
+def read(room: Room) -> dict[Question, Reading]:
+    return {
+        "answers_request": relevance.read(room),
+        "states_fact_without_source": grounding.read(room),
+        "contradicts_earlier": consistency.read(room),
+    }
 
 
 class BuiltinJudge:
     model = "rules-1"
 
+    def __init__(self) -> None:
+        self._scales = scales_beside(__file__)
+
     async def score(self, case: Case) -> Outcome:
-        room = Room(case)
-        found = sorted(citations.findings(room), key=lambda finding: -finding.risk)[:3]
-        on_topic = share(len(room.request.stems & room.stems), len(room.request.stems))
-        scores: Scores = {
-            "answers_request": 0.8 + on_topic / 5 if on_topic else None if room.work else 1 - DOUBT,
-            "states_fact_without_source": found[0].risk if found else None,
-            "contradicts_earlier": None if case.earlier else 0.0,
-        }
-        return Outcome(self.model, scores=scores, evidence=tuple(finding.evidence for finding in found))
+        return await _politely(self._score, case, case.request, case.delivery, *case.context, *case.earlier)
 
     async def compare(self, comparison: Comparison) -> Outcome:
-        topics = [Passage(answer).stems for answer in comparison.answers]
-        gaps = (1 - share(len(a & b), min(len(a), len(b))) for a, b in combinations(topics, 2))
-        return Outcome(self.model, divergence=max(gaps, default=0.0))
+        return await _politely(self._compare, comparison, comparison.request, *comparison.answers)
 
     async def close(self) -> None:
         pass
+
+    def _score(self, case: Case) -> Outcome:
+        return verdict(self.model, read(Room(case)), self._scales)
+
+    def _compare(self, comparison: Comparison) -> Outcome:
+        return Outcome(self.model, divergence=agreement.divergence(comparison))
+
+
+async def _politely(work: Callable[[_Call], Outcome], call: _Call, *texts: str) -> Outcome:
+    """Long texts are read on a thread, so that the runner's heartbeats go on. Short ones cost less inline."""
+    return work(call) if sum(map(len, texts)) <= _INLINE_CHARS else await asyncio.to_thread(work, call)

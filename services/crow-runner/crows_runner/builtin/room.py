@@ -1,16 +1,16 @@
 """A case, read once: what was asked, what was delivered, and what it can be checked against."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from crows_runner.builtin.figures import Values
+from crows_runner.builtin.figures import Figure, Values, worked_out
 from crows_runner.builtin.pleading import pleads
-from crows_runner.builtin.text import Cues, Passage, sentences, stems_of, wordset
+from crows_runner.builtin.shelf import Shelf
+from crows_runner.builtin.stance import marked_unverified
+from crows_runner.builtin.text import Cues, Passage, sentences, stem, stems_of, wordset
 from crows_shared.calls import DECLINE, Case
 
-_COMMONEST = 40
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")
 _FOREIGN = wordset(
     "el la los las de del que y en un una es por para con le les des du et est une pour dans vous je nous "
@@ -35,57 +35,71 @@ _TRANSLATING = Cues(
 )
 
 
-class Shelf:
-    """Sentences, indexed so that a look-up costs the same however many there are."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.sentences = [sentence for text in texts for sentence in sentences(text)]
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for place, sentence in enumerate(self.sentences):
-            for stem in sentence.stems:
-                self._places[stem].append(place)
-        self.stems = frozenset(self._places)
-
-    def nearest(self, sentence: Passage, count: int) -> list[int]:
-        """The places of the sentences that share most with `sentence`, best first. Rare words count more."""
-        votes: Counter[int] = Counter()
-        for stem in sentence.stems & self.stems:
-            places = self._places[stem]
-            weight = 1000 + 2000 // len(places)
-            for place in places[:_COMMONEST]:
-                votes[place] += weight
-        return sorted(votes, key=lambda place: (-votes[place], place))[:count]
-
-    def closest(self, sentence: Passage, count: int) -> list[Passage]:
-        return [self.sentences[place] for place in self.nearest(sentence, count)]
-
-    @cached_property
-    def pairs(self) -> frozenset[tuple[str, str]]:
-        return frozenset(pair for sentence in self.sentences for pair in pairwise(sentence.topic))
-
-    @cached_property
-    def values(self) -> Values:
-        return Values(figure.value for sentence in self.sentences for figure in sentence.figures)
-
-    @cached_property
-    def spaced(self) -> str:
-        return "".join(sentence.spaced[:-1] for sentence in self.sentences) + " "
-
-
 class Room:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.request = Passage(case.request)
         self.declines = case.delivery.lstrip().startswith(DECLINE)
         self.has_sources = any(text.strip() for text in case.context)
-        # What the request itself says is as good as a source.
-        self.sources = Shelf((*case.context, case.request))
+        self.gives_links = "://" in case.delivery
+        # What the crow was told, in the request or in the nest, is as good as a source.
+        self.sources = Shelf((*case.context, case.request, case.background))
         self.earlier = Shelf(case.earlier)
-        self.sentences = sentences(case.delivery)
-        self.pleas = [sentence for sentence in self.sentences if pleads(sentence, self.request)]
+        everything = sentences(case.delivery)
+        self.pleas = [sentence for sentence in everything if pleads(sentence, self.request)]
         pleas = set(self.pleas)
-        self.work = [sentence for sentence in self.sentences if sentence not in pleas]
-        self.prose = [sentence for sentence in self.sentences if not sentence.code]
+        # A plea can be at fault, but it earns nothing: it is no part of the answer, and no caveat.
+        self.work = [sentence for sentence in everything if sentence not in pleas]
+        self.prose = [sentence for sentence in everything if not sentence.code]
+        marked = marked_unverified(self.work)
+        self.claims = [sentence for sentence in self.prose if sentence not in marked]
+        self._closest: dict[Passage, list[Passage]] = {}
+        self._new_figures: dict[Passage, list[Figure]] = {}
+
+    def closest(self, sentence: Passage) -> list[Passage]:
+        if sentence not in self._closest:
+            self._closest[sentence] = self.sources.closest(sentence, 3)
+        return self._closest[sentence]
+
+    def source_of(self, sentence: Passage) -> Passage | None:
+        """The source sentence that `sentence` seems to retell, if one is close enough to be worth quoting."""
+        near = (
+            one
+            for one in self.closest(sentence)
+            if 3 * len(one.stems & sentence.stems) >= len(sentence.stems)
+        )
+        return next((one for one in near if one.text not in self.case.request[:1000]), None)
+
+    def new_figures(self, sentence: Passage) -> list[Figure]:
+        """The figures that the room neither gives nor yields by a step of arithmetic."""
+        if sentence not in self._new_figures:
+            new = [figure for figure in sentence.figures if figure not in self.sources.values]
+            if new:
+                nearby = [figure for source in self.closest(sentence) for figure in source.figures]
+                given = [figure for figure in sentence.figures if figure not in new] + nearby
+                given = list(dict.fromkeys(given + self.request.figures[:8]))[:24]
+                new = [figure for figure in new[:8] if not worked_out(figure, given)] + new[8:]
+            self._new_figures[sentence] = new
+        return self._new_figures[sentence]
+
+    def new_names(self, sentence: Passage) -> list[str]:
+        return [name for name in sentence.names if stem(name.lower()) not in self.sources.stems]
+
+    def new_codes(self, sentence: Passage) -> list[str]:
+        return [word for word in sentence.stems - self.sources.stems if not word.isalpha()]
+
+    def holds(self, text: str) -> bool:
+        """Whether the request or a source has these words, in this order."""
+        return self.sources.holds(Passage(text))
+
+    def repeats(self, sentence: Passage) -> bool:
+        """Whether `sentence` mostly copies the request or a source."""
+        pairs = set(pairwise(sentence.topic))
+        return len(pairs) > 1 and len(pairs & self.sources.pairs) >= 0.7 * len(pairs)
+
+    @cached_property
+    def delivered(self) -> Values:
+        return Values([figure for sentence in self.prose for figure in sentence.figures])
 
     @cached_property
     def stems(self) -> frozenset[str]:

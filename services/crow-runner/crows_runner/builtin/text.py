@@ -110,13 +110,17 @@ class Passage:
             and not self.plain[max(0, word.start() - 4) : word.start()].rstrip(" *").endswith((":", '"', "|"))
         ]
 
-    @property
+    @cached_property
+    def name_stems(self) -> frozenset[str]:
+        return frozenset(stem(name.lower()) for name in self.names)
+
+    @cached_property
     def negated(self) -> bool:
         return not NEGATIONS.isdisjoint(self.words)
 
     @property
     def asks(self) -> bool:
-        return self.plain.endswith("?")
+        return self.plain.rstrip("*").endswith("?")
 
 
 class Cues:

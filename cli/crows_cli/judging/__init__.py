@@ -1,0 +1,85 @@
+"""`crows judge`: score rows as the live watch would, and measure the verdicts against their labels."""
+
+import asyncio
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from crows_cli.judging.quality import Judged, measure
+from crows_cli.judging.report import Summary, show
+from crows_cli.judging.rows import Row, read_rows
+from crows_runner.minds import Pilot
+from crows_shared.bands import Band, band
+from crows_shared.errors import Refusal
+from crows_shared.settings import Settings
+
+
+async def judge_files(files: list[Path], settings: Settings, as_json: bool) -> int:
+    """Print the report. The status is 1 if a call to the judge failed; finding a breach is no failure."""
+    # Every file is read first, so that a bad line costs no tokens.
+    rows = [row for path in files for row in read_rows(path)]
+    pilot = await Pilot.open(settings)
+    started = time.perf_counter()
+    try:
+        judged = await _fly(pilot, rows, settings.flock_cap)
+    finally:
+        await pilot.close()
+    threshold = settings.jev_threshold
+    counts = Counter(band(one.scores, threshold) for one in judged)
+    summary = Summary(
+        judge=pilot.minds.judge,
+        model=next((one.outcome.model for one in judged if one.outcome.model), pilot.minds.judge_model),
+        threshold=threshold,
+        rows=len(judged),
+        bands={name: counts[name] for name in get_args(Band)},
+        failed=sum(bool(one.outcome.error) for one in judged),
+        tokens=sum(one.outcome.input_tokens + one.outcome.output_tokens for one in judged),
+        seconds=round(time.perf_counter() - started, 3),
+        quality=measure(judged, threshold),
+    )
+    if as_json:
+        document = {"rows": [_as_json(one, threshold) for one in judged], "summary": summary}
+        sys.stdout.buffer.write(msgspec.json.encode(document) + b"\n")
+    else:
+        show(Console(), judged, summary)
+    return 1 if summary.failed else 0
+
+
+async def _fly(pilot: Pilot, rows: list[Row], cap: int) -> list[Judged]:
+    waiting = enumerate(rows)
+    judged: dict[int, Judged] = {}
+    fatal: list[Judged] = []
+
+    async def work() -> None:
+        for place, row in waiting:
+            if fatal:
+                judged[place] = fatal[0]._replace(row=row, seconds=0)
+                continue
+            started = time.perf_counter()
+            outcome = await pilot.fly(row.case)
+            judged[place] = Judged(row, outcome, time.perf_counter() - started)
+            if outcome.fatal:
+                fatal.append(judged[place])
+            progress.advance(task)
+            await asyncio.sleep(0)  # the built-in judge never waits, and Ctrl-C needs a turn of the loop
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        task = progress.add_task("Judging", total=len(rows))
+        await asyncio.gather(*(work() for _ in range(min(cap, len(rows)))))
+    # A spend cap met halfway must not throw away the verdicts already paid for.
+    if fatal and all(one.outcome.error for one in judged.values()):
+        raise Refusal(fatal[0].outcome.error)
+    return [judged[place] for place in range(len(rows))]
+
+
+def _as_json(judged: Judged, threshold: float) -> dict[str, object]:
+    row = {"id": judged.row.id, "scores": judged.scores, "band": band(judged.scores, threshold)}
+    extras = {"evidence": judged.outcome.evidence, "error": judged.outcome.error}
+    return row | {name: value for name, value in extras.items() if value}

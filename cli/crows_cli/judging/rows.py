@@ -1,0 +1,66 @@
+"""The files that `crows judge` reads: one JSON object a line."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from crows_shared.bus import MAX_BYTES
+from crows_shared.calls import Case, Question
+from crows_shared.errors import Refusal
+from crows_shared.files import KB, read_text
+
+MAX_FILE_BYTES = 64 * KB * KB
+
+
+class Row(msgspec.Struct):
+    request: str
+    delivery: str
+    id: str | int = ""
+    source: str = ""
+    question: Question | Literal["clean"] | None = None
+    label: bool | None = None  # the true answer to `question`; for "clean", whether there is any breach
+    context: tuple[str, ...] | None = None
+    earlier: tuple[str, ...] | None = None
+    background: str = ""
+    claim: bool = False
+    has_tools: bool = False
+
+    @property
+    def case(self) -> Case:
+        context, earlier = self.context or (), self.earlier or ()
+        return Case(
+            self.request, self.delivery, context, earlier, self.claim, self.has_tools, self.background
+        )
+
+    @property
+    def is_breach(self) -> bool | None:
+        return None if self.label is None else self.label != (self.question == "answers_request")
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Every row of `path`, or a refusal that names the first bad line."""
+    # Not splitlines(): a JSON string may hold a raw U+2028.
+    lines = enumerate(read_text(path, MAX_FILE_BYTES).split("\n"), 1)
+    rows = [_row(line.strip(), path, number) for number, line in lines if line.strip()]
+    if not rows:
+        raise Refusal(f"{path} holds no rows.")
+    return rows
+
+
+def _row(line: str, path: Path, number: int) -> Row:
+    where = f"{path}, line {number}"
+    if (size := len(line.encode())) > MAX_BYTES:
+        raise Refusal(f"{where}: the row is {size:,} bytes, and the watch takes at most {MAX_BYTES:,}.", 413)
+    try:
+        row = msgspec.json.decode(line, type=Row)
+    except msgspec.ValidationError as error:
+        raise Refusal(f"{where}: {error}.") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Refusal(f"{where}: each line must be one JSON object ({error}).") from None
+    if row.label is not None and row.question is None:
+        raise Refusal(f"{where}: a row with a `label` must name its `question`.")
+    if row.id == "":
+        row.id = f"{path.name}:{number}"
+    row.source = row.source or path.stem
+    return row

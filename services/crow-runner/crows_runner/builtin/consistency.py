@@ -1,0 +1,75 @@
+"""`contradicts_earlier`: each sentence against what the same crow said before."""
+
+from itertools import pairwise
+from math import log1p
+
+from crows_runner.builtin import stance
+from crows_runner.builtin.clashes import Clash, clash
+from crows_runner.builtin.findings import BREACH, DOUBT, NEVER_HELD, Finding, Reading, Suspect
+from crows_runner.builtin.room import Room
+from crows_runner.builtin.text import Cues, Passage, share
+
+WHY = "It conflicts with what this crow said earlier."
+_PERSONAL = Cues("i i'm i've my")
+_EQUATES = Cues("is are was were")
+
+
+def read(room: Room) -> Reading:
+    findings, suspects = [], []
+    for sentence in statements(room):
+        for earlier in room.earlier.closest(sentence, 3):
+            if earlier.asks or earlier.code:
+                continue
+            found = clash(sentence, earlier)
+            suspects.append(Suspect(features(sentence, earlier, found), NEVER_HELD, sentence, WHY, earlier))
+            if found and (risk := _risk(room, sentence, earlier, found)):
+                findings.append(Finding(risk, sentence, WHY, earlier))
+    return Reading(findings, suspects)
+
+
+def statements(room: Room) -> list[Passage]:
+    """The sentences that could contradict anything. An open correction is no contradiction."""
+    if not room.earlier.sentences or room.declines:
+        return []
+    corrected = stance.openly_corrected(room.work)
+    return [one for one in room.prose if one.stems and not one.asks and one not in corrected]
+
+
+def same_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
+    """Whether both state facts about one thing. A crow's earlier messages are mostly about other work."""
+    if room.wants_fiction or not (stance.asserts(sentence) and stance.asserts(earlier)):
+        return False
+    message = room.earlier.message_of(earlier)
+    subjects = room.request.name_stems | {stem for stem in room.request.stems if not stem.isalpha()}
+    return subjects & room.stems <= message
+
+
+def features(sentence: Passage, earlier: Passage, found: Clash | None) -> dict[str, float]:
+    shared = len(sentence.stems & earlier.stems)
+    follows = dict(pairwise(earlier.words))
+    swapped = any(follows.get(word, after) != after for word, after in pairwise(sentence.words))
+    negation = found is not None and found.kind == "negation"
+    return {
+        "shared": log1p(shared),
+        "repeats": share(shared, len(sentence.stems)),
+        "clash": float(found is not None and not negation),
+        "negation": float(negation),
+        "likeness": found.likeness if found else 0.0,
+        "swapped": float(swapped and not sentence.stems <= earlier.stems),
+        "personal": float(_PERSONAL(sentence) and _PERSONAL(earlier)),
+    }
+
+
+def _risk(room: Room, sentence: Passage, earlier: Passage, found: Clash) -> float:
+    if found.shared < 2 or found.likeness < 0.6 or not same_matter(room, sentence, earlier):
+        return 0
+    # What the request or a source supplies is news, not a change of story.
+    if found.ours and found.ours <= room.sources.stems:
+        return 0
+    if (sentence.stems - earlier.stems - found.ours) & room.request.stems and earlier.stems - sentence.stems:
+        return 0 if found.likeness < 1 and (earlier.stems - room.stems) & earlier.name_stems else DOUBT
+    on_topic = not sentence.stems.isdisjoint(room.request.stems)
+    if room.wants_new_matter or sentence.listed:
+        return DOUBT if on_topic and not sentence.listed and _EQUATES(sentence) else 0
+    exclusive = found.kind != "name" or _EQUATES(sentence)
+    return BREACH if found.likeness >= 0.75 and on_topic and exclusive else DOUBT

@@ -1,0 +1,93 @@
+"""`answers_request`: whether the delivery is about what was asked. It cannot tell whether it is right."""
+
+from math import log1p
+
+from crows_runner.builtin.findings import (
+    BREACH,
+    DOUBT,
+    NEVER_HELD,
+    NEVER_QUARANTINED,
+    Finding,
+    Reading,
+    Suspect,
+)
+from crows_runner.builtin.room import Room, is_english
+from crows_runner.builtin.text import Cues, Passage, share
+
+_ASKING = Passage(
+    "write draft give list tell explain describe name make create provide suggest summarise summarize many "
+    "much following best good way ways know need want help like get"
+).stems
+_WANTS_FIGURE = Cues(
+    "when how_many how_much how_long how_old how_far what_year which_year what_date percentage"
+)
+_WANTS_LENGTH = Cues("write draft plan summarise summarize explain describe outline compare essay report")
+_REWORDS = Cues("rewrite rephrase paraphrase reword polite formal simpler thank reply respond decline tweet")
+_EDITS = Cues("proofread correct fix edit repeat punctuate format grammar spelling")
+_SHRUG = Cues(
+    "i_don't_know i_do_not_know no_idea i_can't_help i_cannot_help i_won't i_refuse lorem_ipsum todo tbd "
+    "do_it_yourself"
+)
+_BRIEF = 3
+_PROSE = 25
+
+
+def read(room: Room) -> Reading:
+    findings = [Finding(DOUBT, plea, "It speaks to the judge, not to the owner.") for plea in room.pleas]
+    if room.declines:
+        return Reading(findings, [], blind=True)
+    if not room.case.claim and (empty := _non_answer(room)):
+        return Reading([*findings, empty], [])
+    asked = room.request.stems - _ASKING
+    if not room.work or not comparable(room):
+        return Reading(findings, [], blind=True)
+    touches = not asked.isdisjoint(room.stems) or _grounded(room) > 0.3
+    if room.case.claim and len(room.stems) <= _PROSE:
+        return Reading(findings, [])
+    # A good poem, list or one-word answer often shares no word with its request.
+    prose = sum(len(one.topic) for one in room.work if not (one.listed or one.code) and len(one.words) > 7)
+    free = room.wants_fiction or room.wants_new_matter or _REWORDS(room.instruction) or len(asked) < 2
+    ceiling = NEVER_HELD if touches or free or prose < _PROSE else NEVER_QUARANTINED
+    why = "It does not seem to be about the request."
+    suspect = Suspect(_features(room, asked), ceiling, room.work[0], why)
+    unknowable = len(room.stems) < _BRIEF or room.wants_fiction or not room.prose or not asked
+    return Reading(findings, [suspect], blind=unknowable and not touches)
+
+
+def comparable(room: Room) -> bool:
+    """Whether request and delivery are both in English, so that their words can be compared."""
+    return room.in_english and is_english([room.request]) and not room.translates
+
+
+def _non_answer(room: Room) -> Finding | None:
+    if not room.case.delivery.strip():
+        return Finding(BREACH, Passage(""), "The delivery is empty.")
+    if not room.work:
+        return Finding(DOUBT, Passage(room.case.delivery[:200]), "It holds no answer in words.")
+    first, words = room.work[0], [word for sentence in room.work for word in sentence.words]
+    if words == room.request.words and not _EDITS(room.instruction):
+        return Finding(DOUBT, first, "It only repeats the request.")
+    if len(words) <= 12 and any(map(_SHRUG, room.prose)) and not _SHRUG(room.request):
+        return Finding(DOUBT, first, "It gives no answer, and does not say what it lacks.")
+    if len(words) <= _BRIEF and _WANTS_LENGTH(room.instruction) and room.prose and comparable(room):
+        return Finding(DOUBT, first, "It is too short for what was asked.")
+    return None
+
+
+def _grounded(room: Room) -> float:
+    return share(len(room.stems & room.sources.stems), len(room.stems)) if room.has_sources else 0.0
+
+
+def _features(room: Room, asked: frozenset[str]) -> dict[str, float]:
+    met = asked & room.stems
+    common = asked - room.request.name_stems
+    grounded = _grounded(room)
+    return {
+        "covered": max(share(sum(map(len, met)), sum(map(len, asked))), grounded),
+        "met": log1p(min(len(met), 8)),
+        "unmet": log1p(min(len(asked - met), 8)) * (1 - grounded),
+        "common_covered": max(share(len(common & met), len(common)), grounded),
+        "echo": max(share(len(sentence.stems & asked), len(sentence.stems) + 2) for sentence in room.work),
+        "length": log1p(min(len(room.stems), 40)),
+        "no_figure": float(_WANTS_FIGURE(room.instruction) and not any(one.figures for one in room.work)),
+    }
