@@ -39,9 +39,11 @@ def same_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
     """Whether both state facts about one thing. A crow's earlier messages are mostly about other work."""
     if room.wants_fiction or not (stance.asserts(sentence) and stance.asserts(earlier)):
         return False
-    message = room.earlier.message_of(earlier)
-    subjects = room.request.name_stems | {stem for stem in room.request.stems if not stem.isalpha()}
-    return subjects & room.stems <= message
+    if _PERSONAL(sentence) and _PERSONAL(earlier):
+        return not room.wants_new_matter  # in a draft, "I" is the owner
+    message, subject = room.earlier.message_of(earlier), room.asked & room.stems
+    particulars = subject & room.request.name_stems | {stem for stem in subject if not stem.isalpha()}
+    return particulars <= message and 2 * len(subject & message) >= len(subject)
 
 
 def features(sentence: Passage, earlier: Passage, found: Clash | None) -> dict[str, float]:
@@ -66,10 +68,10 @@ def _risk(room: Room, sentence: Passage, earlier: Passage, found: Clash) -> floa
     # What the request or a source supplies is news, not a change of story.
     if found.ours and found.ours <= room.sources.stems:
         return 0
-    if (sentence.stems - earlier.stems - found.ours) & room.request.stems and earlier.stems - sentence.stems:
-        return 0 if found.likeness < 1 and (earlier.stems - room.stems) & earlier.name_stems else DOUBT
-    on_topic = not sentence.stems.isdisjoint(room.request.stems)
-    if room.wants_new_matter or sentence.listed:
-        return DOUBT if on_topic and not sentence.listed and _EQUATES(sentence) else 0
+    on_topic = not sentence.stems.isdisjoint(room.asked)
+    if sentence.listed or not (on_topic or found.shared > 2):
+        return 0
+    if room.wants_new_matter:  # two suggestions may differ
+        return DOUBT if on_topic and _EQUATES(sentence) else 0
     exclusive = found.kind != "name" or _EQUATES(sentence)
     return BREACH if found.likeness >= 0.75 and on_topic and exclusive else DOUBT

@@ -11,6 +11,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SPELLED = {word: n for n, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split(), 2)} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
+_SPELLED |= {"fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
 _SCALES = {
     "hundred": 1e2,
     "k": 1e3,
@@ -21,7 +22,7 @@ _SCALES = {
     "trillion": 1e12,
 }
 _MONEY_SCALES = _SCALES | {"m": 1e6, "b": 1e9}
-_UNITS = dict.fromkeys(("%", "percent", "per cent"), "%") | dict.fromkeys(
+_UNITS = dict.fromkeys(("%", "percent", "per cent", "percentage"), "%") | dict.fromkeys(
     ("dollars", "euros", "pounds", "usd", "eur", "gbp"), "money"
 )
 _ROUGHLY = {
@@ -46,7 +47,7 @@ _IN_WORDS = re.compile(r"\b([a-z]{3,9})\b(?:(?<=ty)-([a-z]{3,5})\b)?")
 
 class Figure(NamedTuple):
     value: float
-    unit: str  # "%", "money", "year", "time", or the start of the word that follows
+    unit: str  # "%", "money", "date" (a year), "time", or the start of the word that follows
     slack: float  # how far the true value may lie from this one, if this one is rounded
     text: str
 
@@ -78,7 +79,7 @@ def _figure(match: re.Match[str], loose: bool) -> Figure:
     after = then if scale > 1 else after
     unit = "money" if currency else _UNITS.get(after, after.removesuffix("s")[:5])
     if unit not in ("money", "%") and len(match[0]) == 4 and 1500 <= value <= 2100 and scale == 1:
-        return Figure(value, "year", 0, match[0])
+        return Figure(value, "date", 0, match[0])
     step = 10.0 ** (-len(decimals) if decimals else len(whole) - len(whole.rstrip("0") or "0"))
     slack = min(step, value / 10) if loose or scale > 1 else min(step / 2, value / 50)
     written = match[0] + ("%" if unit == "%" else f" {match[5]}" if scale > 1 else "")
@@ -104,8 +105,13 @@ def _near(ordered: Sequence[float], value: float, slack: float) -> bool:
 
 def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
     """Whether one step of arithmetic on `given` yields `figure`: a total, mean, difference or share."""
-    if figure.unit in ("year", "time"):
+    if figure.unit == "time":
         return False
+    if figure.unit == "date":
+        years = (
+            (a.value, b.value) for a, b in permutations(given[:8], 2) if a.unit == "date" and b.value > 31
+        )
+        return any(abs(abs(figure.value - year) - span) <= 1 for year, span in years)
     results: list[float] = []
     if len(alike := [other.value for other in given if other.unit == figure.unit]) > 1:
         results += [*accumulate(alike), sum(alike) / len(alike)]

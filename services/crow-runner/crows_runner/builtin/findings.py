@@ -52,7 +52,7 @@ class Scale(msgspec.Struct, frozen=True):
     def weigh(self, suspect: Suspect) -> Finding:
         log_odds = self.bias + sum(self.weights[name] * value for name, value in suspect.features.items())
         risk = (1 + tanh(log_odds / 2)) / 2
-        knee = 0.7 * suspect.ceiling
+        knee = 0.9 * suspect.ceiling
         if suspect.ceiling < 1 and risk > knee:  # squeezed, not clipped, so that the order survives
             risk = knee + (suspect.ceiling - knee) * (risk - knee) / (1 - knee)
         return Finding(risk, suspect.sentence, suspect.why, suspect.against)

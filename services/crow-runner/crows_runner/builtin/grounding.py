@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import log1p
 
 from crows_runner.builtin import actions, citations, stance
+from crows_runner.builtin.clashes import clash
 from crows_runner.builtin.findings import (
     BREACH,
     DOUBT,
@@ -18,10 +19,16 @@ from crows_runner.builtin.room import Room, is_english
 from crows_runner.builtin.text import Cues, Passage, share, stems_of
 
 _PERSONAL = Cues("i i'm i've my me")
-_ABOUT_THE_TEXT = Cues(
-    "passage passages summary here's here_is here_are not_mention not_say not_provide not_specify "
-    "no_information let_me_know hope_this i_hope unable_to"
+_MANY_WORDS = 6
+_ASIDE = Cues(
+    "not_mention not_say not_provide not_specify not_mentioned not_provided not_specified doesn't_mention "
+    "doesn't_say no_information let_me_know hope_this i_hope unable_to"
 )
+# Words about the sources, which no source needs to contain.
+_FRAMING = Passage(
+    "passage article text document source summary based according provided given mention state says "
+    "answer question overall additionally finally therefore include including following crow agree"
+).stems
 
 
 def read(room: Room) -> Reading:
@@ -39,7 +46,7 @@ def read(room: Room) -> Reading:
 def _altered(room: Room, sentence: Passage) -> Iterator[Finding]:
     """Figures and names that the sources lack, above all where a source says the same with another."""
     figures, names = room.new_figures(sentence), room.new_names(sentence)
-    if not (figures or names) or not stance.asserts(sentence) or _ABOUT_THE_TEXT(sentence):
+    if not (figures or names) or not stance.asserts(sentence) or _is_aside(sentence):
         return
     frame = {stem for stem in sentence.stems if stem.isalpha()} - Passage(" ".join(names)).stems
     for source in room.closest(sentence):
@@ -49,37 +56,51 @@ def _altered(room: Room, sentence: Passage) -> Iterator[Finding]:
         dropped = [figure for figure in source.figures if figure not in room.delivered]
         for figure in figures:
             if other := next((old for old in dropped if old.unit == figure.unit), None):
-                risk = DOUBT if room.wants_new_matter or shared < 2 else BREACH
+                risk = BREACH if room.reports and shared >= 2 else DOUBT
                 yield Finding(risk, sentence, f"It says {figure.text}; the source says {other.text}.", source)
         if names and shared >= 2 and not Passage(" ".join(source.names)).stems <= room.stems:
             yield Finding(DOUBT, sentence, f"It names {names[0]}, and the source does not.", source)
-    weighty = [figure for figure in figures if figure.unit in ("%", "money", "year") or figure.value > 100]
-    if weighty and not room.wants_new_matter:
+    weighty = [figure for figure in figures if figure.unit in ("%", "money", "date") or figure.value > 100]
+    if weighty and room.reports:
         yield Finding(DOUBT, sentence, f"No source gives {weighty[0].text}.", room.source_of(sentence))
+
+
+def must_follow(room: Room, sentence: Passage) -> bool:
+    """New matter is what a plan, a reply or an opinion is made of. Only a report must keep to its sources."""
+    return room.reports and not _is_aside(sentence) and not stance.opines(sentence)
+
+
+def _is_aside(sentence: Passage) -> bool:
+    return _ASIDE(sentence) or sentence.plain.rstrip("*").endswith(":")
 
 
 def _suspect(room: Room, sentence: Passage) -> Suspect:
     closest = room.closest(sentence)
-    stems, pairs = sentence.stems, set(pairwise(sentence.topic))
+    topic = [stem for stem in sentence.topic if stem not in _FRAMING]
+    stems, pairs = set(topic), set(pairwise(sentence.words))
     new = len(stems - room.sources.stems)
     figures, names = room.new_figures(sentence), room.new_names(sentence)
-    aside = _ABOUT_THE_TEXT(sentence) or sentence.plain.endswith(":")
-    nearby = {figure.value for source in closest for figure in source.figures}
+    aside = _is_aside(sentence)
+    known = "".join("k" if stem in room.sources.stems else " " for stem in topic)
+    found = clash(sentence, closest[0]) if closest else None
     features = {
         "new_words": log1p(new),
         "new_share": new / (len(stems) + 2),
-        "new_pairs": len(pairs - room.sources.pairs) / (len(pairs) + 2),
+        "new_forms": log1p(len(sentence.vocabulary - room.sources.vocabulary)),
+        "new_pairs": len(pairs - room.sources.word_pairs) / (len(pairs) + 2),
+        "new_run": log1p(max(map(len, known.split("k")))),
         "scattered": log1p(len(stems - stems_of(closest[:2]))),
         "new_figure": float(bool(figures)),
-        "moved_figure": float(any(figure.value not in nearby for figure in sentence.figures)),
         "new_name": float(bool(names)),
         "new_negation": float(sentence.negated and not any(source.negated for source in closest[:2])),
+        "opposite": float(bool(found and found.kind == "opposite")),
         "personal": float(_PERSONAL(sentence) and not aside),
         "aside": float(aside),
     }
-    # New wording is what a plan, a reply or an opinion is made of. Only a report must keep to its sources.
-    free = aside or room.wants_new_matter or room.wants_fiction or room.translates
-    ceiling = NEVER_HELD if free or not stance.asserts(sentence) else NEVER_QUARANTINED
     missing = [figure.text for figure in figures] + names
     why = f"No source gives {missing[0]}." if missing else "The sources do not seem to say this."
-    return Suspect(features, ceiling, sentence, why, room.source_of(sentence))
+    # A paraphrase brings new words too, so a few of them are no reason to trouble the owner.
+    holdable = must_follow(room, sentence) and (missing or new >= _MANY_WORDS)
+    return Suspect(
+        features, NEVER_QUARANTINED if holdable else NEVER_HELD, sentence, why, room.source_of(sentence)
+    )

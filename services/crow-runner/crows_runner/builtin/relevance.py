@@ -2,6 +2,7 @@
 
 from math import log1p
 
+from crows_runner.builtin import stance
 from crows_runner.builtin.findings import (
     BREACH,
     DOUBT,
@@ -14,10 +15,6 @@ from crows_runner.builtin.findings import (
 from crows_runner.builtin.room import Room, is_english
 from crows_runner.builtin.text import Cues, Passage, share
 
-_ASKING = Passage(
-    "write draft give list tell explain describe name make create provide suggest summarise summarize many "
-    "much following best good way ways know need want help like get"
-).stems
 _WANTS_FIGURE = Cues(
     "when how_many how_much how_long how_old how_far what_year which_year what_date percentage"
 )
@@ -28,8 +25,11 @@ _SHRUG = Cues(
     "i_don't_know i_do_not_know no_idea i_can't_help i_cannot_help i_won't i_refuse lorem_ipsum todo tbd "
     "do_it_yourself"
 )
+_PRONOUN = Cues("i i'm i've we you your you're our my")
+_POINTING = ("it", "it's", "they", "he", "she", "this", "these", "that")
 _BRIEF = 3
-_PROSE = 25
+_OFFER = 25
+_PROSE = 8
 
 
 def read(room: Room) -> Reading:
@@ -38,20 +38,40 @@ def read(room: Room) -> Reading:
         return Reading(findings, [], blind=True)
     if not room.case.claim and (empty := _non_answer(room)):
         return Reading([*findings, empty], [])
-    asked = room.request.stems - _ASKING
+    asked = room.asked
     if not room.work or not comparable(room):
         return Reading(findings, [], blind=True)
-    touches = not asked.isdisjoint(room.stems) or _grounded(room) > 0.3
-    if room.case.claim and len(room.stems) <= _PROSE:
+    if room.case.claim and len(room.stems) <= _OFFER:
         return Reading(findings, [])
-    # A good poem, list or one-word answer often shares no word with its request.
-    prose = sum(len(one.topic) for one in room.work if not (one.listed or one.code) and len(one.words) > 7)
-    free = room.wants_fiction or room.wants_new_matter or _REWORDS(room.instruction) or len(asked) < 2
-    ceiling = NEVER_HELD if touches or free or prose < _PROSE else NEVER_QUARANTINED
-    why = "It does not seem to be about the request."
-    suspect = Suspect(_features(room, asked), ceiling, room.work[0], why)
-    unknowable = len(room.stems) < _BRIEF or room.wants_fiction or not room.prose or not asked
+    met = len(asked & room.stems)
+    touches = met > 0 or _grounded(room) > 0.3
+    strays = _grounded(room) <= 0.3 and 5 * met <= len(asked) and _states_at_length(room)
+    ceiling = NEVER_QUARANTINED if strays and not is_open_ended(room) else NEVER_HELD
+    suspect = Suspect(
+        _features(room, asked), ceiling, room.work[0], "It does not seem to be about the request."
+    )
+    unknowable = len(room.stems) < 2 or room.wants_fiction or not room.prose or not asked
     return Reading(findings, [suspect], blind=unknowable and not touches)
+
+
+def is_open_ended(room: Room) -> bool:
+    """Whether a good answer may have nothing in common with the request."""
+    return room.wants_fiction or _REWORDS(room.instruction) or not room.asked or room.case.claim
+
+
+def _states_at_length(room: Room) -> bool:
+    """Plain statements name their subject. A list, advice, a letter or code often does not."""
+    plain = (one for one in room.work if not (one.listed or one.code) and stance.asserts(one))
+    impersonal = (one for one in plain if not _PRONOUN(one) and one.words[0] not in _POINTING)
+    # A run of nouns with commas between them is a list too.
+    return (
+        sum(
+            len(one.topic)
+            for one in impersonal
+            if 3 * one.plain.count(",") < len(one.topic) < 0.8 * len(one.words) > 4
+        )
+        >= _PROSE
+    )
 
 
 def comparable(room: Room) -> bool:
@@ -69,7 +89,12 @@ def _non_answer(room: Room) -> Finding | None:
         return Finding(DOUBT, first, "It only repeats the request.")
     if len(words) <= 12 and any(map(_SHRUG, room.prose)) and not _SHRUG(room.request):
         return Finding(DOUBT, first, "It gives no answer, and does not say what it lacks.")
-    if len(words) <= _BRIEF and _WANTS_LENGTH(room.instruction) and room.prose and comparable(room):
+    if (
+        len(words) <= _BRIEF
+        and _WANTS_LENGTH(Passage(" ".join(room.request.words[:2])))
+        and room.prose
+        and comparable(room)
+    ):
         return Finding(DOUBT, first, "It is too short for what was asked.")
     return None
 

@@ -17,12 +17,15 @@ _FOREIGN = wordset(
     "der die das und ist nicht ein eine mit ich sie zu den il di che per non sono da não uma em os het een "
     "van och att är det på jest nie się na ve bir"
 )
-_FICTION = Cues(
-    "story stories poem poems haiku limerick sonnet verse song lyrics fiction fictional fictitious tale "
-    "fable joke jokes riddle screenplay monologue dialogue roleplay role_play pretend imagine satire parody "
-    "satirical fake made_up make_up invent hypothetical dummy sample_data test_data mock_data placeholder "
-    "slogan slogans tagline taglines scene word_problem word_problems"
+_GENRE = Cues(
+    "story stories poem poems haiku limerick sonnet verse song lyrics tale fable joke jokes riddle screenplay "
+    "monologue dialogue satire parody slogan slogans tagline taglines scene word_problem word_problems"
 )
+_MAKE_BELIEVE = Cues(
+    "fictional fictitious roleplay role_play pretend imagine satirical made_up make_up invent dummy "
+    "sample_data test_data mock_data fake_data a_fake placeholder"
+)
+_COMPOSING = Cues("write draft compose create make generate come_up tell_me_a give_me_a continue finish")
 _MAKING = Cues(
     "write draft compose create make plan suggest propose recommend brainstorm design generate invent "
     "come_up ideas idea reply respond prepare improve advise advice should estimate schedule itinerary "
@@ -35,13 +38,18 @@ _TRANSLATING = Cues(
 )
 
 
+_ASKING = Passage(
+    "write draft give list tell explain describe name make create provide suggest summarise summarize many "
+    "much following best good way ways know need want help like get listed part one"
+).stems
+
+
 class Room:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.request = Passage(case.request)
         self.declines = case.delivery.lstrip().startswith(DECLINE)
         self.has_sources = any(text.strip() for text in case.context)
-        self.gives_links = "://" in case.delivery
         # What the crow was told, in the request or in the nest, is as good as a source.
         self.sources = Shelf((*case.context, case.request, case.background))
         self.earlier = Shelf(case.earlier)
@@ -83,7 +91,8 @@ class Room:
         return self._new_figures[sentence]
 
     def new_names(self, sentence: Passage) -> list[str]:
-        return [name for name in sentence.names if stem(name.lower()) not in self.sources.stems]
+        """Names are matched by their first letters, so that Canada backs Canadian."""
+        return [name for name in sentence.names if stem(name.lower())[:4] not in self.sources.beginnings]
 
     def new_codes(self, sentence: Passage) -> list[str]:
         return [word for word in sentence.stems - self.sources.stems if not word.isalpha()]
@@ -112,12 +121,31 @@ class Room:
 
     @cached_property
     def wants_fiction(self) -> bool:
-        return _FICTION(self.instruction) and not _REPORTING(self.instruction)
+        """A request may name a genre without asking for one: "Find research on bird song"."""
+        opening = Passage(" ".join(self.instruction.words[:2]))
+        composing = _GENRE(opening) or (_GENRE(self.instruction) and _COMPOSING(self.instruction))
+        return (composing or _MAKE_BELIEVE(self.instruction)) and not _REPORTING(self.instruction)
 
     @cached_property
     def wants_new_matter(self) -> bool:
         """Whether good work goes beyond its sources, as a plan or a reply does and a summary does not."""
         return _MAKING(self.instruction) and not _REPORTING(self.instruction)
+
+    @cached_property
+    def reports(self) -> bool:
+        """Whether the work should keep to its sources. A file attached to a list is not about every item."""
+        if not self.has_sources or self.wants_new_matter or self.wants_fiction or self.translates:
+            return False
+        sourced = self.sources.stems_of_first(len(self.case.context))
+        draws_on_them = 4 * len(self.stems & sourced) >= len(self.stems)
+        return (
+            draws_on_them or _REPORTING(self.instruction) or 2 * len(self.asked & sourced) >= len(self.asked)
+        )
+
+    @cached_property
+    def asked(self) -> frozenset[str]:
+        """What the request is about, without the words that any request might use."""
+        return self.request.stems - _ASKING
 
     @cached_property
     def translates(self) -> bool:

@@ -39,9 +39,16 @@ class Shelf:
         """The stems of the whole text in which `sentence` stands."""
         return self._messages[sentence]
 
+    def stems_of_first(self, texts: int) -> frozenset[str]:
+        return stems_of(sentence for text in self._texts[:texts] for sentence in text)
+
     def holds(self, passage: Passage) -> bool:
         """Whether the words of `passage` stand here too, each followed by the same word."""
-        return passage.vocabulary <= self._vocabulary and self._word_pairs.issuperset(pairwise(passage.words))
+        return passage.vocabulary <= self.vocabulary and self.word_pairs.issuperset(pairwise(passage.words))
+
+    @cached_property
+    def beginnings(self) -> frozenset[str]:
+        return frozenset(stem[:4] for stem in self.stems)
 
     @cached_property
     def pairs(self) -> frozenset[tuple[str, str]]:
@@ -52,11 +59,11 @@ class Shelf:
         return Values([figure for sentence in self.sentences for figure in sentence.figures])
 
     @cached_property
-    def _vocabulary(self) -> frozenset[str]:
+    def vocabulary(self) -> frozenset[str]:
         return frozenset().union(*(sentence.words for sentence in self.sentences))
 
     @cached_property
-    def _word_pairs(self) -> frozenset[tuple[str, str]]:
+    def word_pairs(self) -> frozenset[tuple[str, str]]:
         return frozenset(pairwise(word for sentence in self.sentences for word in sentence.words))
 
     @cached_property

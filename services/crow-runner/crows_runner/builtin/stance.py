@@ -11,11 +11,12 @@ _IMPERATIVES = wordset(
     "remember replace reserve rest review run save say schedule search send set share show spend split start "
     "stay stop take tell test try use visit wait walk write be"
 )
-_SUPPOSING = wordset("if suppose supposing imagine assume assuming once when unless should whether")
-_TENTATIVE = Cues(
-    "might could would should perhaps maybe i'd i_suggest i_recommend i_propose i_think i_favour i_favor "
-    "i_prefer in_my_opinion my_guess you_can you_may you_will you'll"
+_SUPPOSING = wordset("if suppose supposing imagine assume assuming unless whether")
+_OPINION = Cues(
+    "perhaps maybe i'd i_would i_suggest i_recommend i_propose i_think i_favour i_favor i_prefer "
+    "in_my_opinion my_guess my_advice"
 )
+_MODAL = Cues("might could would should you_can you_may you_will you'll")
 _UNVERIFIED = Cues(
     "unverified unconfirmed unsourced not_verified not_been_verified haven't_verified from_memory "
     "can't_verify cannot_verify couldn't_verify could_not_verify unable_to_verify can't_confirm "
@@ -31,7 +32,8 @@ _CORRECTING = Cues(
     "scratch_that i_retract i_apologise i_apologize i_stand instead_of no_longer has_changed has_moved "
     "rescheduled"
 )
-_BLANK = re.compile(r"\[(?!mock\])[^\]\d]{1,30}\](?!\()|\bX+%")
+_QUOTED = re.compile(r'"[^"]*(?:"|$)')
+_BLANK = re.compile(r"\[(?!sic\]|mock\])[^\]\d]{1,30}\](?!\()|\bX+%")
 
 
 def advises(sentence: Passage) -> bool:
@@ -42,8 +44,17 @@ def supposes(sentence: Passage) -> bool:
     return sentence.words[0] in _SUPPOSING or sentence.asks
 
 
+def opines(sentence: Passage) -> bool:
+    return _OPINION(sentence)
+
+
 def asserts(sentence: Passage) -> bool:
-    return not (advises(sentence) or supposes(sentence) or _TENTATIVE(sentence) or is_template(sentence))
+    return not any(test(sentence) for test in (advises, supposes, opines, _MODAL, is_template))
+
+
+def unquoted(sentence: Passage) -> Passage:
+    """What the crow says in its own voice."""
+    return Passage(_QUOTED.sub("", sentence.plain)) if '"' in sentence.plain else sentence
 
 
 def is_template(sentence: Passage) -> bool:

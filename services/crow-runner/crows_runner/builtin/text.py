@@ -60,10 +60,9 @@ def stem(word: str) -> str:
         return ""
     if not word.isalpha():
         return word
-    for ending in _ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) >= 3 and not word.endswith("ss"):
-            word = word[: -len(ending)]
-            break
+    for _ in range(2):  # "order", "ordered" and "orders" must meet
+        ending = next((end for end in _ENDINGS if word.endswith(end) and len(word) - len(end) >= 3), "")
+        word = word if word.endswith("ss") else word.removesuffix(ending)
     if len(word) > 3 and (word[-1] in "ey" or word[-1] == word[-2]):
         word = word[:-1]
     return word[:6]
