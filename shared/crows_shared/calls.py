@@ -50,6 +50,7 @@ class Case(Value, frozen=True, tag="case"):
     earlier: tuple[str, ...] = ()  # the same crow's earlier messages
     claim: bool = False  # it only offers to do the work, so it need only be about the request
     has_tools: bool = False  # an outside crow may really have browsed, run or sent something
+    background: str = ""  # other talk that the crow was shown: it may draw on it, but need not
 
 
 class Comparison(Value, frozen=True, tag="comparison"):
@@ -130,7 +131,10 @@ def bound(call: Call, judge: JudgeName) -> int:
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
         return frame + text_bound(call.system, call.user) + call.max_tokens
-    texts = call.answers if isinstance(call, Comparison) else (call.delivery, *call.context, *call.earlier)
+    if isinstance(call, Comparison):
+        texts = call.answers
+    else:
+        texts = (call.delivery, call.background, *call.context, *call.earlier)
     return judge_bound(text_bound(call.request, *texts) + 10 * len(texts), judge)
 
 

@@ -76,6 +76,24 @@ class Settings(Struct, frozen=True, kw_only=True):
         return "Settings(...)"  # it holds keys, which must not reach a log or a traceback
 
 
+GUARDRAILS = (
+    "flock_cap",
+    "murder_size",
+    "max_items",
+    "max_subtasks",
+    "tokens_per_item",
+    "tokens_per_list",
+    "crow_timeout",
+    "requests_per_minute",
+    "max_spun_crows",
+    "max_hops",
+    "lease",
+    "idle_after",
+    "spot_checks",
+    "jev_threshold",
+)
+
+
 def variable(field: str) -> str:
     """The environment variable that sets `field`."""
     return field.upper() if field.startswith(("anthropic_", "typesafe_")) else f"CROWS_{field.upper()}"

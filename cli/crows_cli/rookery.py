@@ -1,0 +1,160 @@
+"""Services at work in this process: one of them, as under Compose, or the whole flock."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crows_shared.bus import Bus, Unavailable
+from crows_shared.follower import Follower, thaw
+from crows_shared.service import Desk
+from crows_shared.settings import Settings
+from crows_shared.subjects import Service
+
+if TYPE_CHECKING:
+    from crows_gateway.gateway import Gateway
+    from crows_runner.minds import Pilot
+
+log = logging.getLogger(__name__)
+
+
+class Rookery:
+    """The services share one copy of the state. Each still writes under its own NATS user."""
+
+    def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
+        self.settings = settings
+        self.desks: dict[Service, Desk] = {}
+        self.failure: BaseException | None = None
+        self._gateway: Gateway | None = None
+        self._stack = stack
+        self._owner = asyncio.current_task()
+
+    @property
+    def gateway(self) -> "Gateway":
+        assert self._gateway, "this process runs no gateway"
+        return self._gateway
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run `work` until the rookery closes. If it fails, so does whatever opened the rookery."""
+        task = asyncio.create_task(work)
+        task.add_done_callback(self._ended)
+        self._stack.push_async_callback(_stop, task)
+
+    def _ended(self, task: "asyncio.Task[None]") -> None:
+        if not task.cancelled() and task.exception() and not self.failure and self._owner:
+            self.failure = task.exception()
+            self._owner.cancel()
+
+    async def _follow(self, buses: dict[Service, Bus], folder: Path) -> Follower:
+        bus = buses.get("gateway") or next(iter(buses.values()))
+        if "boss" in buses:
+            await _patiently(lambda: buses["boss"].create_streams(self.settings.nats_replicas))
+        await _patiently(lambda: _require_log(bus))
+        if "gateway" in buses:
+            from crows_gateway.gateway import Gateway
+
+            self._gateway = await Gateway.open(bus, self.settings, folder)
+            self._stack.callback(self._gateway.close)
+            self.spawn(self._gateway.keep_checkpoints())
+            follower, self.desks["gateway"] = self._gateway.follower, self._gateway.desk
+        else:
+            follower = Follower(bus, thaw(await bus.latest_snapshot()))
+            await follower.start()
+        self.spawn(follower.run())
+        return follower
+
+    async def _seat(self, bus: Bus, follower: Follower) -> None:
+        desk = self.desks[bus.service] = self.desks.get(bus.service) or Desk(bus, follower)
+        await desk.pulse.start()
+        self._stack.push_async_callback(desk.pulse.beat, leaving=True)
+        self.spawn(desk.pulse.run())
+
+    def _set_to_work(self, service: Service, pilot: "Pilot | None", private: bool) -> None:
+        desk, settings = self.desks[service], self.settings
+        match service:
+            case "boss":
+                from crows_boss import service as boss
+
+                self.spawn(boss.serve(desk, settings, since=desk.flock.seq if private else None))
+            case "sentry":
+                from crows_sentry.rules import Sentry
+
+                self.spawn(desk.serve(Sentry(settings)))
+            case "elder":
+                from crows_elder.rules import Elder
+
+                self.spawn(desk.serve(Elder()))
+            case "crow-runner" if pilot:
+                from crows_runner.service import Runner
+
+                runner = Runner(desk, pilot)
+                self.spawn(runner.serve())
+                # Ctrl-C on a private flock should not have to wait for a model.
+                self._stack.push_async_callback(runner.wind_down, 0 if private else settings.crow_timeout)
+
+
+@asynccontextmanager
+async def open_rookery(
+    settings: Settings,
+    services: Sequence[Service],
+    folder: Path,
+    login: Callable[[Service], Settings],
+    *,
+    private: bool = False,
+    pilot: "Pilot | None" = None,
+) -> AsyncIterator[Rookery]:
+    """Run `services`, each connected with `login(service)`. A gateway keeps its archive in `folder`.
+
+    A `private` flock flies only work that arrives after it opened.
+    """
+    async with AsyncExitStack() as stack:
+        rookery = Rookery(settings, stack)
+        if "crow-runner" in services and pilot is None:
+            from crows_runner.minds import Pilot
+
+            pilot = await Pilot.open(settings)
+            stack.push_async_callback(pilot.close)
+        buses: dict[Service, Bus] = {}
+        for service in services:
+            buses[service] = await Bus.connect(service, login(service))
+            stack.push_async_callback(buses[service].close)
+        try:
+            follower = await rookery._follow(buses, folder)
+            for bus in buses.values():
+                await rookery._seat(bus, follower)
+            for service in services:
+                rookery._set_to_work(service, pilot, private)
+            if pilot and "boss" in services:
+                await follower.until(lambda: follower.flock.minds == pilot.minds, timeout=10)
+            yield rookery
+        except asyncio.CancelledError:
+            if rookery.failure is None:
+                raise
+            if task := asyncio.current_task():
+                task.uncancel()
+            raise rookery.failure from None
+        finally:
+            rookery._owner = None
+
+
+async def _stop(task: "asyncio.Task[None]") -> None:
+    task.cancel()
+    await asyncio.wait([task])
+
+
+async def _require_log(bus: Bus) -> None:
+    if not await bus.stream_info():
+        raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
+
+
+async def _patiently(step: Callable[[], Awaitable[None]], tries: int = 240) -> None:
+    """Services start in any order, and a cluster takes a moment to elect its leaders."""
+    for _ in range(tries - 1):
+        try:
+            return await step()
+        except Unavailable as error:
+            log.debug("%s", error)
+            await asyncio.sleep(0.25)
+    return await step()

@@ -1,0 +1,41 @@
+"""Who flies."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from crows_shared.calls import Mode
+from crows_shared.settings import Settings
+from crows_shared.state import Crow, Flock, Job
+from crows_shared.trust import STRANGER
+
+DEBATERS = 3
+
+
+def candidates(flock: Flock, job: Job, seated: Counter[str], without: Collection[str] = ()) -> list[str]:
+    """The crows that may take a seat, best first. `seated` counts seats given out in this turn."""
+    pool = [flock.crows[name.lower()] for name in job.pinned] or flock.members(job.nest)
+    mock = job.mock if job.listed else flock.mock
+
+    def rank(crow: Crow) -> tuple[int, ...]:
+        level = flock.level(crow, job.task_type, mock)
+        load = len(crow.jobs) + seated[crow.name]
+        if job.listed:
+            return -level, load
+        away = crow.outside and crow.name not in job.awake
+        return away, level == STRANGER, load > 0, -level, mock and not crow.outside, load
+
+    able = (crow for crow in pool if crow.in_good_standing and crow.name != job.requester)
+    return [crow.name for crow in sorted(able, key=rank) if crow.name not in without]
+
+
+def crew(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) -> tuple[Mode, list[str]]:
+    """The mode that can be flown, and a crow for each seat. No crows if nobody may fly."""
+    addressed = flock.crow(job.to or "")
+    if addressed and flock.may_work(addressed, job):
+        return "solo", [addressed.name]
+    best = candidates(flock, job, seated)
+    if job.mode == "split" and best:
+        return "split", [best[index % len(best)] for index in range(len(job.subtasks))]
+    if job.mode in ("murder", "debate") and len(best) > 1:
+        return job.mode, best[: DEBATERS if job.mode == "debate" else settings.murder_size]
+    return "solo", best[:1]

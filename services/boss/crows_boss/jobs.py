@@ -1,0 +1,167 @@
+"""A job's next step, stage by stage."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+
+from crows_boss import budget, plans, seats
+from crows_boss.budget import FLOOR, Tab
+from crows_boss.outcomes import finish, give_up, over_budget, present, side_by_side, stall
+from crows_shared.calls import DECLINE, text_bound
+from crows_shared.events import Cleared, Decision, Gathered, Launched
+from crows_shared.names import ELDER, clip
+from crows_shared.settings import Settings
+from crows_shared.state import Flock, Job
+
+MAX_REVISIONS = 2
+AGREEMENT = 0.5
+"""A debate ends early once the judge finds disagreement less likely than this."""
+ROOMY = 1000
+"""An answer this long is worth launching now, rather than waiting for the list to have more room."""
+
+
+class Foreman:
+    """It remembers only where to look next turn, and finds that again from the state after a restart."""
+
+    def __init__(self, settings: Settings, tab: Tab, dice: random.Random, private: bool) -> None:
+        self._settings = settings
+        self._tab = tab
+        self._dice = dice
+        self._private = private
+        self._ready: dict[str, dict[str, Job]] = {}  # by nest, in the order they became ready
+        self._leased: dict[str, Job] = {}
+        self._leases_seen = 0
+        self._seated: Counter[str] = Counter()
+        self._stepped: set[str] = set()
+
+    def end_turn(self) -> None:
+        self._seated.clear()
+        self._stepped.clear()
+
+    def step(self, flock: Flock, job: Job, now: float) -> Decision:
+        self._stepped.add(job.id)
+        match job.stage:
+            case "cancelled":
+                return finish(job, "waiting", job.output, "It was called off.")
+            case "approved":
+                return finish(job, "accepted", job.output, reviewed=True)
+            case "rejected":
+                return finish(job, "rejected", job.output, job.feedback, reviewed=True)
+            case _ if job.stalled:
+                return []
+            case "triage" if job.trouble:
+                return give_up(job, "failed", job.trouble)
+            case "planned":
+                return plans.crew_up(flock, job, self._settings, self._seated)
+            case "crewed":
+                return plans.clear_or_ask(flock, job)
+            case "plan_asked" if job.yes:
+                return [Cleared(job.id)]
+            case "ready":
+                self._ready.setdefault(job.nest, {})[job.id] = job
+            case "flying":
+                return self._tend(flock, job, now)
+            case "merged":
+                return self._conclude_merge(flock, job)
+            case "output_asked" if job.yes:
+                return finish(job, "accepted", job.output, spot_check=self._spot_check())
+        return []
+
+    def launch(self, flock: Flock) -> Iterator[Decision]:
+        """Start each nest's ready jobs in order, until one has to wait for its list's budget."""
+        for nest, ready in list(self._ready.items()):
+            while ready:
+                job = next(iter(ready.values()))
+                if flock.jobs.get(job.id) is job and job.stage == "ready" and not job.stalled:
+                    if not (decision := self._launch(flock, job)):
+                        break
+                    yield decision
+                del ready[job.id]
+            else:
+                del self._ready[nest]
+
+    def watch_leases(self, flock: Flock, now: float) -> Iterator[Decision]:
+        """Leases run out with no event, so jobs with an outside crow are looked at every second."""
+        if self._leases_seen != int(now):
+            self._leases_seen, leased, self._leased = int(now), self._leased, {}
+            for job in leased.values():
+                if job.id in self._stepped:
+                    self._leased[job.id] = job
+                elif flock.jobs.get(job.id) is job and job.stage == "flying":
+                    yield self.step(flock, job, now)
+
+    def _launch(self, flock: Flock, job: Job) -> Decision:
+        tab, settings = self._tab, self._settings
+        cost = budget.round_cost(
+            flock, job, job.mode or "solo", [seat.crow for seat in job.seats if seat.crow]
+        )
+        wanted = min(budget.longest_answer(settings), cost.most_within(tab.item_room(flock, job.id)))
+        if wanted < FLOOR:
+            return over_budget(job, budget.item_shortfall(tab.used(flock, job.id) + cost.at(FLOOR), settings))
+        room = tab.list_room(flock, job.id)
+        allowed = min(wanted, cost.most_within(room))
+        if allowed < min(wanted, ROOMY) and tab.unsettled(flock, job.nest):
+            return []
+        if allowed < FLOOR:
+            return over_budget(job, budget.list_shortfall(cost.at(FLOOR), room, settings))
+        return [Launched(job.id, tab.hold(flock, job.id, cost.at(allowed)), allowed)]
+
+    def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
+        if outside := flock.awaited(job):
+            if self._private:
+                return stall(job, f"{outside[0]} is an outside crow, and can only work under `crows up`.")
+            self._leased[job.id] = job
+        if events := seats.reseat(flock, job, self._settings.lease, now, self._seated) or seats.fly(
+            flock, job
+        ):
+            return events
+        failures = seats.failures(flock, job)
+        return [] if failures is None else self._gather(flock, job, failures)
+
+    def _gather(self, flock: Flock, job: Job, failures: list[str]) -> Decision:
+        answers = job.answers
+        declines = [seat.work for seat in job.seats if seat.work and seat.work.declined]
+        if not answers or (job.mode == "split" and (failures or declines)):
+            done = side_by_side(job, [work for work in answers if work.band == "clear"]) or job.output
+            if failures:
+                return give_up(job, "failed", failures[0], done)
+            lack = clip(declines[0].text.partition(DECLINE)[2].strip("* \n"), 500)
+            who = declines[0].author
+            return give_up(job, "waiting", f"{who} declined: {lack}", done, aloud=f"{who} declined this.")
+        if len(answers) == 1:
+            doubts = [] if job.mode == "solo" else ["Only one crow answered.", *failures]
+            return present(flock, job, answers[0].text, self._spot_check(), doubts)
+        if any(work.band in ("breach", "unchecked") for work in answers):
+            doubts = ["The answers are not merged, since not all of them passed."]
+            return present(flock, job, side_by_side(job, answers), False, doubts)
+        if job.independent and not job.listed and not job.compared:
+            return [Gathered(job.id, compare=True)]
+        return self._revise(flock, job) or self._merge(flock, job)
+
+    def _revise(self, flock: Flock, job: Job) -> Decision:
+        """Another round of a debate, unless the crows agree, the rounds are up or the budget is low."""
+        if job.mode != "debate" or job.revisions >= MAX_REVISIONS or (job.divergence or 0) < AGREEMENT:
+            return []
+        cost = budget.round_cost(flock, job, "debate", job.crows, job.answers)
+        allowed = min(job.max_tokens, cost.most_within(self._tab.item_room(flock, job.id)))
+        if allowed < FLOOR:
+            return []
+        return [Launched(job.id, self._tab.hold(flock, job.id, cost.at(allowed)), allowed, revise=True)]
+
+    def _merge(self, flock: Flock, job: Job) -> Decision:
+        tab = self._tab
+        answers = text_bound(*(work.text for work in job.answers))
+        cost = budget.merge_cost(flock, job, answers)
+        room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
+        allowed = max(FLOOR, min(answers + FLOOR, budget.CEILING, cost.most_within(room)))
+        return [Gathered(job.id, False, allowed, tab.hold(flock, job.id, min(room, cost.at(allowed))))]
+
+    def _conclude_merge(self, flock: Flock, job: Job) -> Decision:
+        failures = [f"{seat.crow} failed: {seat.failure}" for seat in job.seats if seat.failure]
+        if job.merge is None:
+            doubts = [f"The {ELDER} could not merge these answers: {job.merge_error}", *failures]
+            return present(flock, job, side_by_side(job, job.answers), False, doubts)
+        return present(flock, job, job.merge.text, self._spot_check(), failures) if job.merge.watch else []
+
+    def _spot_check(self) -> bool:
+        return self._dice.random() < self._settings.spot_checks

@@ -1,0 +1,160 @@
+"""The owner's orders: fixed forms are obeyed, and anything else is guessed at and confirmed first."""
+
+import re
+
+import msgspec
+
+from crows_boss.prompts import PERSONA_CHARACTERS, order_prompt
+from crows_shared.calls import OrderReply
+from crows_shared.errors import Refusal
+from crows_shared.events import Asked, Decision, FlightAsked, Joined, Left, NestCreated, Posted, Retired, Spun
+from crows_shared.names import BOSS, LOBBY, OWNER, check_crow_name, check_nest_name, quoted
+from crows_shared.settings import Settings
+from crows_shared.state import Errand, Flock
+from crows_shared.trust import LEVELS
+
+FORMS = (
+    'I know "spin up Ash", "spin up Ash as regular: a sceptical researcher", '
+    '"create nest research with Ash, Bran", "add Ash to research" and "remove Ash from research".'
+)
+LONGEST_ORDER = 4000
+
+_AND = r" ?, ?(?:and )?| and "
+_NAMES = rf"[^ ,]+?(?:(?:{_AND})[^ ,]+?)*"
+_FORMS = {
+    "spin": r"spin up ([^ :]+?)(?: as (\w+))?(?: ?: ?(.+?))?",
+    "create": rf"create nest (\S+?)(?: with ({_NAMES}))?",
+    "add": rf"add ({_NAMES}) to (\S+?)",
+    "remove": rf"remove ({_NAMES}) from (\S+?)",
+}
+Order = tuple[str, tuple[str, ...]]
+
+
+def obey(flock: Flock, settings: Settings) -> Decision:
+    """Deal with one order a turn, so that each sees what the last one did."""
+    for errand in flock.errands[BOSS].values():
+        try:
+            decision = _deal_with(flock, errand, settings)
+        except Refusal as refusal:
+            decision = [_reply(errand, refusal.message)]
+        if decision:
+            return decision
+    return []
+
+
+def _deal_with(flock: Flock, errand: Errand, settings: Settings) -> Decision:
+    if errand.consent and errand.consent.kind == "retire":
+        crow = flock.crows[errand.consent.crow.lower()]
+        if not crow.in_good_standing:
+            raise Refusal(f"{crow.name} has been quarantined or retired since I asked, so nothing changes.")
+        return [Retired(crow.name), _reply(errand, f"{crow.name} is retired. Its name and history stay.")]
+    if len(errand.text) > LONGEST_ORDER:
+        raise Refusal(f"An order can be at most {LONGEST_ORDER:,} characters long.")
+    if orders := parse(errand.text):
+        events, done = _Draft(flock, settings).carry_out(orders)
+        return [*events, _reply(errand, done)]
+    return _guess(flock, errand, settings)
+
+
+def parse(text: str) -> list[Order]:
+    """One order a line, or none unless every line is in a fixed form."""
+    orders = []
+    for line in filter(None, (" ".join(line.split()) for line in text.splitlines())):
+        matches = ((verb, re.fullmatch(f"{form}[.!]?", line, re.IGNORECASE)) for verb, form in _FORMS.items())
+        if not (order := next(((verb, match.groups("")) for verb, match in matches if match), None)):
+            return []
+        orders.append(order)
+    return orders
+
+
+def _guess(flock: Flock, errand: Errand, settings: Settings) -> Decision:
+    flight = flock.flights.get(errand.flight)
+    if flight is None:
+        if flock.mock:
+            raise Refusal(f"The mock brain cannot read other wording. {FORMS}")
+        return [FlightAsked(errand.flight, errand.id, "errand", order_prompt(flock, errand.text))]
+    if flight.outcome is None:
+        return []
+    if flight.outcome.error:
+        raise Refusal(f"I could not have that read: {flight.outcome.error} {FORMS}")
+    guess = "\n".join(msgspec.json.decode(flight.outcome.text, type=OrderReply).orders)
+    if len(guess) > LONGEST_ORDER or not (orders := parse(guess)):
+        raise Refusal(f"I found no order in that. {FORMS}")
+    _Draft(flock, settings).carry_out(orders)  # so that the owner is not asked about what would be refused
+    question = "Shall I do this? Answer y or n."
+    return [Asked(f"{errand.id}-order", errand.nest, BOSS, "order", question, guess, refers_to=errand.id)]
+
+
+def _reply(errand: Errand, text: str) -> Posted:
+    return Posted(f"{errand.id}-reply", errand.nest, BOSS, "say", text, OWNER, errand.id)
+
+
+class _Draft:
+    """Orders carried out on paper: all of them stand, or a refusal undoes the lot."""
+
+    def __init__(self, flock: Flock, settings: Settings) -> None:
+        self._flock = flock
+        self._settings = settings
+        self._spun: dict[str, str] = {}
+        self._created: set[str] = set()
+        self._events: Decision = []
+
+    def carry_out(self, orders: list[Order]) -> tuple[Decision, str]:
+        done = [getattr(self, f"_{verb}")(*words) for verb, words in orders]
+        return self._events, " ".join(done)
+
+    def _spin(self, name: str, level: str, persona: str) -> str:
+        check_crow_name(name)
+        if taken := self._flock.crow(name):
+            kept = " It is retired, and keeps its name and history." if taken.retired else ""
+            raise Refusal(f"There is already a crow named {taken.name}.{kept}")
+        if name.lower() in self._spun:
+            raise Refusal(f"There is already a crow named {name}.")
+        if (start := level.lower() or "stranger") not in LEVELS:
+            raise Refusal(f"A crow starts as stranger, regular or trusted, not {quoted(level)}.")
+        if len(persona) > PERSONA_CHARACTERS:
+            raise Refusal(f"A persona can be at most {PERSONA_CHARACTERS} characters long.")
+        cap = self._settings.max_spun_crows
+        if len(self._spun) + sum(crow.origin == "spun" for crow in self._flock.roster()) >= cap:
+            raise Refusal(
+                f"The cap of {cap} spun crows is reached. Retire one, or raise CROWS_MAX_SPUN_CROWS."
+            )
+        self._spun[name.lower()] = name
+        self._events.append(Spun(name, persona or "a willing all-rounder", start))
+        return f"{name} is spun up as a {start} crow, and is in the {LOBBY}."
+
+    def _create(self, nest: str, names: str) -> str:
+        check_nest_name(nest := nest.lower())
+        if nest in self._flock.nests or nest in self._created:
+            raise Refusal(f"There is already a nest named {nest}.")
+        self._created.add(nest)
+        self._events.append(NestCreated(nest))
+        return f"The nest {nest} is ready. {self._add(names, nest) if names else 'It has no crows yet.'}"
+
+    def _add(self, names: str, nest: str) -> str:
+        crows, nest = self._crows(names), self._nest(nest)
+        self._events += [Joined(nest, name) for name in crows]
+        return f"{', '.join(crows)} {'is' if len(crows) == 1 else 'are'} in {nest}."
+
+    def _remove(self, names: str, nest: str) -> str:
+        crows, nest = self._crows(names), self._nest(nest)
+        for name in crows:
+            if nest == LOBBY and (crow := self._flock.crow(name)) and crow.origin == "starting":
+                raise Refusal(f"{name} is a starting crow, and the {LOBBY} holds every one of those.")
+        self._events += [Left(nest, name) for name in crows]
+        return f"{', '.join(crows)} {'is' if len(crows) == 1 else 'are'} out of {nest}."
+
+    def _crows(self, names: str) -> list[str]:
+        return list(dict.fromkeys(map(self._crow, re.split(_AND, names, flags=re.IGNORECASE))))
+
+    def _crow(self, name: str) -> str:
+        if (crow := self._flock.crow(name)) and not crow.retired:
+            return crow.name
+        if name.lower() not in self._spun:
+            raise Refusal(f"There is no crow named {quoted(name)} on the roster.")
+        return self._spun[name.lower()]
+
+    def _nest(self, name: str) -> str:
+        if name.lower() not in self._flock.nests and name.lower() not in self._created:
+            raise Refusal(f"There is no nest named {quoted(name)}.")
+        return name.lower()

@@ -1,0 +1,94 @@
+"""How a job ends: accepted, put before the owner, stalled or closed, and in what words."""
+
+from crows_shared.events import Asked, Decision, Finished, Posted, Stalled, Status
+from crows_shared.names import BOSS, ELDER, clip
+from crows_shared.state import Flock, Job, Work
+from crows_shared.trust import REGULAR
+from crows_shared.verdicts import describe
+
+
+def finish(
+    job: Job,
+    status: Status,
+    output: str = "",
+    note: str = "",
+    reviewed: bool = False,
+    spot_check: bool = False,
+) -> Decision:
+    return [
+        Finished(
+            job.id,
+            job.nest,
+            status,
+            job.mode,
+            job.task_type,
+            tuple(dict.fromkeys(work.author for work in job.answers)) or job.crows,
+            output,
+            note,
+            reviewed,
+            job.mock,
+            job.disagreed,
+            spot_check,
+        )
+    ]
+
+
+def give_up(job: Job, status: Status, why: str, output: str = "", aloud: str = "") -> Decision:
+    """Close a job that has no result. A chat request is told so in its nest."""
+    return [*finish(job, status, output, why), *_tell(job, "end", aloud or why)]
+
+
+def stall(job: Job, why: str) -> Decision:
+    return [Stalled(job.id, why), *([] if job.has_stalled else _tell(job, "stall", why))]
+
+
+def over_budget(job: Job, why: str) -> Decision:
+    """A list item keeps its plan and its work for the next run. Chat has no next run."""
+    return stall(job, why) if job.listed else give_up(job, "waiting", why, job.output)
+
+
+def _tell(job: Job, cause: str, text: str) -> Decision:
+    return (
+        []
+        if job.listed
+        else [Posted(f"{job.id}-{cause}", job.nest, BOSS, "say", text, job.requester, job.id)]
+    )
+
+
+def present(flock: Flock, job: Job, output: str, spot_check: bool, doubts: list[str]) -> Decision:
+    """Accept a result if every check was clear and the ladder allows it. Otherwise ask the owner."""
+    works = [*job.answers, *([job.merge] if job.merge else [])]
+    doubts = doubts + [describe(work.watch) for work in works if work.watch and work.band != "clear"]
+    doubts += [f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)]
+    if not doubts and (job.yes or flock.bar(job) >= REGULAR):
+        return finish(job, "accepted", output, spot_check=spot_check)
+    by = ", ".join(job.crows) + (f", merged by the {ELDER}" if job.merge else "")
+    question = (
+        f'Accept this for "{clip(job.text, 200)}" from {by}? Answer y, or n with a reason for another try.'
+    )
+    ask = Asked(
+        f"{job.id}-output{job.round}",
+        job.nest,
+        BOSS,
+        "output",
+        question,
+        output,
+        refers_to=works[-1].id,
+        job=job.id,
+        task_type=job.task_type,
+        doubts=tuple(doubts),
+    )
+    return [ask]
+
+
+def _shut_out(flock: Flock, name: str) -> bool:
+    return not flock.crows[name.lower()].in_good_standing
+
+
+def side_by_side(job: Job, works: list[Work]) -> str:
+    """Answers that were not merged, each under its crow's name."""
+    shown = [(seat, seat.work) for seat in job.seats if seat.work and seat.work in works]
+    return "\n\n".join(
+        f"**{work.author}{f': {seat.subtask}' if seat.subtask else ''}**\n\n{work.text}"
+        for seat, work in shown
+    )

@@ -1,0 +1,112 @@
+"""The runner on the bus: fly what Boss releases to it, and record each landing."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from crows_runner.minds import Pilot
+from crows_shared.bus import Unavailable
+from crows_shared.calls import Outcome
+from crows_shared.events import Decision, Landed, Released
+from crows_shared.fold import Entry
+from crows_shared.pulse import LEASE
+from crows_shared.service import Desk
+from crows_shared.state import Flight
+
+LONGEST_REPLY = 100_000
+NOT_WANTED = Outcome(error="It was called off before it took off.")
+
+
+class Runner:
+    """It flies only while it hears its own pulse, since Boss hands a silent runner's slots to others."""
+
+    def __init__(self, desk: Desk, pilot: Pilot) -> None:
+        self._desk = desk
+        self._pilot = pilot
+        self._former: set[str] = set()
+        self._in_the_air: dict[asyncio.Task[None], Flight] = {}
+        self._landed: list[Decision] = []
+        self._to_record = asyncio.Event()
+        self._recording = asyncio.Lock()
+        self._taking_flights = True
+
+    async def serve(self) -> None:
+        self._desk.follower.listeners.append(self._on_entries)
+        self._desk.pulse.minds = self._pilot.minds
+        await self._desk.pulse.beat()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_lease())
+            while True:
+                await self._to_record.wait()
+                await self._record()
+
+    async def wind_down(self, grace: float) -> None:
+        """Take no more flights, and give those in the air `grace` seconds to land."""
+        self._taking_flights, self._desk.pulse.minds = False, None
+        await self._desk.pulse.beat()
+        if self._in_the_air and grace:
+            await asyncio.wait(self._in_the_air, timeout=grace)
+        self._cut_short()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                await self._record()
+
+    def _on_entries(self, entries: list[Entry]) -> None:
+        for _, _, event, void in entries:
+            if type(event) is not Released or void:
+                continue
+            if event.runner == self._desk.pulse.instance and self._taking_flights and self._has_lease():
+                flight = replace(self._desk.flock.flights[event.flight])  # this attempt, whatever follows
+                self._in_the_air[asyncio.create_task(self._fly(flight))] = flight
+            elif event.runner == self._desk.pulse.instance or event.runner in self._former:
+                flight = self._desk.flock.flights[event.flight]
+                self._note(flight.lose(self._pilot.minds, "Its runner handed it back.", took_off=False))
+
+    async def _fly(self, flight: Flight) -> None:
+        now = self._desk.flock.flights.get(flight.asked.flight)
+        wanted = now and not now.abandoned
+        outcome = await self._pilot.fly(flight.asked.call) if wanted else NOT_WANTED
+        if len(outcome.text) > LONGEST_REPLY:
+            outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
+        if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
+            self._note(flight.land(self._pilot.minds, outcome))
+
+    def _note(self, landed: Landed) -> None:
+        self._landed.append([landed])
+        self._to_record.set()
+
+    async def _record(self) -> None:
+        """A landing is kept until the log has it. One recorded twice is void the second time."""
+        async with self._recording:
+            self._to_record.clear()
+            while batch := self._landed[:]:
+                try:
+                    await self._desk.record(batch, exclusive=False)
+                    del self._landed[: len(batch)]
+                except Unavailable as error:
+                    await self._desk.recover(error)
+
+    def _has_lease(self) -> bool:
+        return time.monotonic() < self._desk.pulse.confirmed + LEASE
+
+    async def _keep_lease(self) -> None:
+        pulse = self._desk.pulse
+        while True:
+            while not self._has_lease():
+                self._desk.stirred.clear()
+                await self._desk.stirred.wait()
+            while self._has_lease():
+                await asyncio.sleep(pulse.confirmed + LEASE - time.monotonic())
+            # Under a new name, nothing that Boss has already written off can still take off.
+            self._former.add(pulse.instance)
+            pulse.instance = secrets.token_hex(4)
+            self._cut_short()
+
+    def _cut_short(self) -> None:
+        cut, self._in_the_air = self._in_the_air, {}
+        for task, flight in cut.items():
+            task.cancel()
+            self._note(flight.lose(self._pilot.minds, "Its runner stopped, or lost touch with the flock."))

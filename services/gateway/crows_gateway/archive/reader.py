@@ -1,0 +1,165 @@
+"""Reading the archive. Every query here is served by an index."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from crows_gateway import journal
+from crows_shared.events import Charge, Finished, Listed, Posted, Ruling
+from crows_shared.todo import Item
+from crows_shared.views import Message, Verdict
+
+_posted = msgspec.json.Decoder(Posted).decode
+_verdict = msgspec.json.Decoder(Verdict).decode
+_finished = msgspec.json.Decoder(Finished).decode
+_item = msgspec.json.Decoder(Item).decode
+
+_MESSAGES = "SELECT seq, at, body, verdict FROM events"
+_JOBS = "SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason FROM jobs"
+
+
+class JobRow(NamedTuple):
+    seq: int
+    id: str
+    item: Item
+    key: str
+    sources: str
+    tokens: int
+    closed_at: float
+    finished: Finished | None  # as it stands after any later review
+    review: str | None
+
+
+class SpendRow(NamedTuple):
+    hour: int
+    payer: str
+    model: str
+    flights: int
+    input: int
+    output: int
+
+
+class Archive:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    # Messages and other events
+
+    def post(self, id: str) -> Posted | None:
+        row = self.db.execute("SELECT body FROM events WHERE id = ?", (id,)).fetchone()
+        return _posted(row[0]) if row else None
+
+    def message(self, id: str) -> Message | None:
+        return next(iter(self._messages("WHERE id = ?", id)), None)
+
+    def messages(self, nest: str, after: int, limit: int) -> list[Message]:
+        return self._messages("WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?", nest, after, limit)
+
+    def messages_before(self, nest: str, before: int, limit: int) -> list[Message]:
+        return self._messages("WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?", nest, before, limit)[
+            ::-1
+        ]
+
+    def replies(self, id: str, limit: int = 200) -> list[Message]:
+        return self._messages("WHERE refers_to = ? ORDER BY seq LIMIT ?", id, limit)
+
+    def count_checks(self, request: str, author: str) -> int:
+        query = """SELECT count(*) FROM events WHERE refers_to = ? AND author = ?
+            AND json_extract(CAST(body AS TEXT), '$.text') != ''
+            AND json_extract(CAST(body AS TEXT), '$.kind') IN ('claim', 'deliver')"""
+        return int(self.db.execute(query, (request, author)).fetchone()[0])
+
+    def events(self, after: int, limit: int) -> list[tuple[int, str, bytes]]:
+        """The seq, name and public JSON of what followed `after`."""
+        query = "SELECT name, seq, at, body, verdict FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [(row[1], row[0], _public(*row)) for row in self.db.execute(query, (after, limit))]
+
+    def latest_events(self, limit: int) -> list[dict[str, Any]]:
+        query = "SELECT name, seq, at, body, verdict FROM events ORDER BY seq DESC LIMIT ?"
+        rows = self.db.execute(query, (limit,)).fetchall()
+        return [{"event": row[0]} | msgspec.json.decode(_public(*row)) for row in reversed(rows)]
+
+    def _messages(self, where: str, *values: object) -> list[Message]:
+        return [_message(*row) for row in self.db.execute(f"{_MESSAGES} {where}", values)]
+
+    # Lists and jobs
+
+    def listed(self, id: str) -> Listed | None:
+        row = self.db.execute("SELECT body FROM lists WHERE id = ?", (id,)).fetchone()
+        return msgspec.json.decode(row[0], type=Listed) if row else None
+
+    def list_title(self, id: str) -> str | None:
+        row = self.db.execute("SELECT title FROM lists WHERE id = ?", (id,)).fetchone()
+        return str(row[0]) if row else None
+
+    def latest_lists(self, limit: int) -> list[tuple[str, str, float, int]]:
+        query = "SELECT id, title, at, items FROM lists ORDER BY seq DESC LIMIT ?"
+        return self.db.execute(query, (limit,)).fetchall()
+
+    def job(self, id: str) -> JobRow | None:
+        return next(iter(self.jobs("WHERE id = ?", id)), None)
+
+    def jobs_in(self, nest: str) -> list[JobRow]:
+        return sorted(self.jobs("WHERE nest = ?", nest), key=lambda job: job.seq)
+
+    def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
+        return self.jobs("WHERE nest = ? AND closed > ? ORDER BY closed", nest, after)
+
+    def unreviewed(self, reasons: Sequence[str], limit: int) -> list[JobRow]:
+        """Work accepted without review: by the order of `reasons`, then newest first."""
+        found: list[JobRow] = []
+        for reason in reasons:
+            found += self.jobs("WHERE review = ? ORDER BY seq DESC LIMIT ?", reason, limit - len(found))
+        return found
+
+    def jobs(self, where: str, *values: object) -> list[JobRow]:
+        return [_job(*row) for row in self.db.execute(f"{_JOBS} {where}", values)]
+
+    # Totals
+
+    def rulings(self) -> Iterator[tuple[Charge, Ruling]]:
+        for charge, ruling in self.db.execute("SELECT charge, ruling FROM cases WHERE ruling NOT NULL"):
+            yield msgspec.json.decode(charge, type=Charge), ruling
+
+    def spend(self, first_hour: int, last_hour: int) -> list[SpendRow]:
+        rows = self.db.execute("SELECT * FROM spend WHERE hour BETWEEN ? AND ?", (first_hour, last_hour))
+        return [SpendRow(*row) for row in rows]
+
+    def counts(self) -> dict[str, int]:
+        return dict(self.db.execute("SELECT name, n FROM counts"))
+
+    def receipt(self, key: str) -> tuple[str, str] | None:
+        row = self.db.execute("SELECT fingerprint, result FROM receipts WHERE key = ?", (key,)).fetchone()
+        return (row[0], row[1]) if row else None
+
+
+def _message(seq: int, at: float, body: bytes, verdict: bytes | None) -> Message:
+    return journal.message(seq, at, _posted(body), _verdict(verdict) if verdict else None)
+
+
+def _public(name: str, seq: int, at: float, body: bytes, verdict: bytes | None) -> bytes:
+    if name == "message":
+        return msgspec.json.encode(_message(seq, at, body, verdict))
+    return journal.stamped(seq, at, body)
+
+
+def _job(
+    seq: int,
+    id: str,
+    item: bytes,
+    key: str,
+    sources: str,
+    tokens: int,
+    closed_at: float | None,
+    body: bytes | None,
+    review: str | None,
+    approved: int | None,
+    reason: str | None,
+) -> JobRow:
+    finished = _finished(body) if body else None
+    if finished and approved is not None:
+        status = "accepted" if approved else "rejected"
+        finished = msgspec.structs.replace(finished, status=status, reviewed=True, note=reason or "")
+    return JobRow(seq, id, _item(item), key, sources, tokens, closed_at or 0, finished, review)

@@ -1,0 +1,79 @@
+"""The archive's file."""
+
+import sqlite3
+from itertools import count
+from pathlib import Path
+
+from crows_shared.follower import thaw
+from crows_shared.state import Flock
+
+VERSION = 1
+"""Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
+
+_TABLES = """
+CREATE TABLE checkpoint (version INT, log TEXT, snapshot BLOB);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, at REAL, name TEXT, body BLOB,
+    id TEXT, nest TEXT, author TEXT, refers_to TEXT, verdict BLOB  -- of messages
+);
+CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
+CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
+CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
+CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT, body BLOB);
+CREATE INDEX latest_lists ON lists (seq);
+CREATE TABLE jobs (
+    seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
+    tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
+    review TEXT,  -- unreviewed work: 'recalled', 'spot' or 'unasked'
+    approved INT, reason TEXT  -- its later review
+);
+CREATE INDEX closed_jobs ON jobs (nest, closed);
+CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
+CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
+CREATE TABLE cases (id TEXT PRIMARY KEY, message TEXT, charge BLOB, ruling TEXT);
+CREATE TABLE spend (
+    hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
+    PRIMARY KEY (hour, payer, model)
+) WITHOUT ROWID;
+CREATE TABLE counts (name TEXT PRIMARY KEY, n INT) WITHOUT ROWID;
+CREATE TABLE receipts (key TEXT PRIMARY KEY, fingerprint TEXT, result TEXT) WITHOUT ROWID;
+"""
+
+
+def open_store(folder: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock]:
+    """A database that no other gateway has open, and the flock as of its last checkpoint.
+
+    One that is damaged, in another format or made from another `log` is started again.
+    """
+    for number in count():
+        path = folder / f"archive{number}.sqlite"
+        db = sqlite3.connect(path, timeout=0)
+        try:
+            _lock(db)
+            row = db.execute("SELECT snapshot FROM checkpoint WHERE version = ? AND log = ?", (VERSION, log))
+            if (found := row.fetchone()) and 0 < (flock := thaw(found[0])).position <= length:
+                return db, flock
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                db.close()
+                continue
+        return _start_over(db, path), Flock()
+    raise AssertionError
+
+
+def _start_over(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    db.close()
+    for suffix in ("", "-wal"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    db = sqlite3.connect(path, timeout=0)
+    _lock(db)
+    db.executescript(f"BEGIN; {_TABLES}")
+    return db
+
+
+def _lock(db: sqlite3.Connection) -> None:
+    # Commits are not synced: the log is, and a checkpoint that is lost is only read from it again.
+    db.executescript(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+    )
+    db.executescript("BEGIN EXCLUSIVE; COMMIT")

@@ -1,0 +1,161 @@
+"""Writing folded events to the archive."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import msgspec
+
+from crows_gateway import journal
+from crows_gateway.archive.store import VERSION
+from crows_shared import events as e
+from crows_shared.calls import Source
+from crows_shared.fold import Entry
+from crows_shared.names import BOSS, ELDER, SENTRY
+from crows_shared.state import Flock
+from crows_shared.todo import Item
+
+_encode = msgspec.json.Encoder().encode
+_PAYERS = {"triage": SENTRY, "check": SENTRY, "compare": ELDER, "merge": ELDER}
+
+
+def fingerprint(value: object) -> str:
+    return blake2b(_encode(value), digest_size=8).hexdigest()
+
+
+def sources_key(sources: tuple[Source, ...]) -> str:
+    return fingerprint(sorted(source.text for source in sources)) if sources else ""
+
+
+def item_keys(items: Iterable[Item]) -> list[str]:
+    """What an item is known by from run to run: its words, and which of its twins it is."""
+    seen: Counter[Item] = Counter()
+    keys = []
+    for item in items:
+        seen[item] += 1
+        keys.append(fingerprint((item.text, item.notes, item.headings, seen[item])))
+    return keys
+
+
+class Writer:
+    """Rows and the snapshot are committed together, so a restart replays exactly what is missing."""
+
+    def __init__(self, db: sqlite3.Connection, flock: Flock) -> None:
+        self._db = db
+        self._flock = flock
+        self._listed: dict[str, tuple[Item, str, str]] = {}  # between a list and its requests
+
+    def checkpoint(self, log: str, snapshot: bytes) -> None:
+        self._db.execute("DELETE FROM checkpoint")
+        self._db.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", (VERSION, log, snapshot))
+        self._db.commit()
+
+    def write(self, entries: list[Entry]) -> None:
+        landings = []
+        for entry in entries:
+            seq, at, event, void = entry
+            if isinstance(event, e.Posted) and not void:
+                self._posted(seq, at, event)
+                continue
+            if shown := journal.entry_for(event, void):
+                self._db.execute(
+                    "INSERT INTO events (seq, at, name, body) VALUES (?, ?, ?, ?)", (seq, at, *shown)
+                )
+            if void or not shown:
+                if isinstance(event, e.Noted):
+                    self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", msgspec.structs.astuple(event))
+            elif isinstance(event, e.Landed):
+                landings.append(event)
+            else:
+                self._index(seq, at, event)
+        if landings:
+            self._spent(entries[0].at, landings)
+
+    def _index(self, seq: int, at: float, event: e.AnyEvent) -> None:
+        match event:
+            case e.Watch():
+                self._db.execute(
+                    "UPDATE events SET verdict = ? WHERE id = ?", (_encode(event), event.message)
+                )
+                self._count(f"verdicts.{event.band}")
+            case e.Finished():
+                self._finished(seq, at, event)
+            case e.Listed():
+                self._list(seq, at, event)
+            case e.Reviewed():
+                self._reviewed(event)
+            case e.Asked(kind="case", charge=e.Charge() as charge):
+                row = (event.id, charge.watch.message, _encode(charge))
+                self._db.execute("REPLACE INTO cases VALUES (?, ?, ?, NULL)", row)
+            case e.Quarantined():
+                mine = "SELECT job FROM unreviewed WHERE crow = ?"
+                self._db.execute(f"UPDATE jobs SET review = 'recalled' WHERE id IN ({mine})", (event.crow,))
+                self._count("quarantines")
+            case e.Ruled():
+                self._db.execute("UPDATE cases SET ruling = ? WHERE id = ?", (event.ruling, event.case))
+
+    def _posted(self, seq: int, at: float, post: e.Posted) -> None:
+        body = _encode(msgspec.structs.replace(post, about=None) if post.about else post)
+        self._db.execute(
+            "INSERT INTO events VALUES (?, ?, 'message', ?, ?, ?, ?, ?, NULL)",
+            (seq, at, body, post.id, post.nest, post.author, post.refers_to),
+        )
+        if post.kind == "request":
+            item, key, sources = self._listed.pop(post.id, (Item(post.text), "", ""))
+            self._db.execute(
+                "INSERT OR IGNORE INTO jobs (seq, id, nest, item, key, sources) VALUES (?, ?, ?, ?, ?, ?)",
+                (seq, post.id, post.nest, _encode(item), key, sources),
+            )
+
+    def _list(self, seq: int, at: float, listed: e.Listed) -> None:
+        row = (listed.id, seq, at, listed.title, len(listed.rows), _encode(listed))
+        self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?)", row)
+        sources = sources_key(listed.sources)
+        for each, key in zip(listed.rows, item_keys(each.item for each in listed.rows), strict=True):
+            if each.new:
+                self._listed[each.job] = (each.item, key, sources)
+
+    def _finished(self, seq: int, at: float, done: e.Finished) -> None:
+        review = None
+        if done.status == "accepted" and not done.reviewed:
+            suspect = any(self._flock.crows[name.lower()].quarantined for name in done.crows)
+            review = "recalled" if suspect else "spot" if done.spot_check else "unasked"
+            self._db.executemany("INSERT INTO unreviewed VALUES (?, ?)", [(c, done.job) for c in done.crows])
+            self._count("unreviewed")
+        self._db.execute(
+            "UPDATE jobs SET closed = ?, closed_at = ?, finished = ?, review = ? WHERE id = ?",
+            (seq, at, _encode(done), review, done.job),
+        )
+        self._count(f"jobs.{done.status}")
+
+    def _reviewed(self, review: e.Reviewed) -> None:
+        self._db.execute(
+            "UPDATE jobs SET review = NULL, approved = ?, reason = ? WHERE id = ?",
+            (review.approved, review.reason, review.job),
+        )
+        pairs = [(crow, review.job) for crow in review.crows]
+        self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", pairs)
+        self._count("unreviewed", -1)
+
+    def _spent(self, at: float, landings: list[e.Landed]) -> None:
+        totals: dict[tuple[str, str], list[int]] = {}
+        for landed in landings:
+            payer = _PAYERS.get(landed.purpose) or landed.crow or BOSS
+            total = totals.setdefault((payer, landed.outcome.model), [0, 0, 0])
+            total[0] += 1
+            total[1] += landed.tokens - landed.outcome.output_tokens
+            total[2] += landed.outcome.output_tokens
+        self._db.executemany(
+            """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            flights = flights + excluded.flights,
+            input = input + excluded.input, output = output + excluded.output""",
+            [(hour, *key, *total) for key, total in totals.items() for hour in (0, int(at // 3600))],
+        )
+        charges = [(landed.tokens, landed.job) for landed in landings if landed.tokens]
+        self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)
+
+    def _count(self, name: str, by: int = 1) -> None:
+        self._db.execute(
+            "INSERT INTO counts VALUES (?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n", (name, by)
+        )

@@ -1,0 +1,40 @@
+"""The rate limit on work requests, and the prank that goes with it."""
+
+import math
+
+from crows_gateway.gateway import Offence, Scene
+from crows_shared.errors import Refusal
+from crows_shared.events import Decision, Hit, Struck
+from crows_shared.names import OWNER
+
+FIRST_COOLDOWN = 30
+LONGEST_COOLDOWN = 3600
+
+PRANKS = (
+    "Caw! A crow has made off with your pen.",
+    "The flock has settled on your keyboard and will not budge.",
+    "A crow has swapped your request for a shiny bottle cap.",
+    "Every crow on the wire has turned its back on you, one by one.",
+)
+
+
+def check_rate(scene: Scene, name: str, nest: str) -> None:
+    """Refuse a work request from someone who is cooling down, or whom this one would tip over."""
+    requester, limit = scene.flock.requesters.get(name), scene.settings.requests_per_minute
+    if requester is None:
+        return
+    if (wait := math.ceil(requester.cool_at - scene.now)) > 0:
+        raise Refusal(_prank(requester.strikes, limit, wait), 429, wait)
+    if len(requester.requests) < limit or requester.requests[-limit] <= scene.now - 60:
+        return
+    strikes = requester.strikes_at(scene.now) + 1
+    wait = min(LONGEST_COOLDOWN, FIRST_COOLDOWN * 2 ** (strikes - 1))
+    events: Decision = [Struck(name, wait)]
+    if name != OWNER:
+        events.append(Hit(name, nest, f"more than {limit} requests in a minute."))
+    raise Offence(_prank(strikes, limit, wait), 429, events, wait)
+
+
+def _prank(strikes: int, limit: int, wait: int) -> str:
+    prank = PRANKS[(strikes - 1) % len(PRANKS)]
+    return f"{prank} The limit is {limit} work requests a minute. Try again in {wait} s."

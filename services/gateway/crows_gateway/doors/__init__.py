@@ -1,0 +1,1 @@
+"""Thin ways in. Each verifies who is speaking, and calls `Member` or `Owner`."""

@@ -1,0 +1,162 @@
+"""The HTTP API. `takes` names a route's JSON body, which is read only once the caller is known."""
+
+from typing import Annotated
+
+from litestar import Router, get, post
+from litestar.params import FromPath, HeaderParameter, QueryParameter
+from litestar.response import Stream
+
+from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
+from crows_gateway.posts import check_standing
+from crows_shared import views as v
+from crows_shared.names import OWNER
+
+Seq = Annotated[int, QueryParameter(ge=0, lt=2**62)]
+MaybeSeq = Annotated[int | None, QueryParameter(ge=0, lt=2**62)]
+Count = Annotated[int, QueryParameter(ge=1)]
+Seconds = Annotated[float, QueryParameter(ge=0)]
+
+
+@post("/nests/{nest:str}/messages", takes=v.Post)
+async def post_message(request: Call, member: AnyMember, nest: FromPath[str]) -> v.Message:
+    """Post to a nest. The reply comes once the message is stored."""
+    return await member.post_bytes(nest, await body_of(request))
+
+
+@get("/nests/{nest:str}/messages")
+async def messages(
+    member: AnyMember, nest: FromPath[str], after: Seq = 0, limit: Count = 100, before: MaybeSeq = None
+) -> v.Messages:
+    """Up to 1,000 of a nest's messages, oldest first: those `after` a seq, or the last ones `before` it."""
+    return await member.messages(nest, after, limit, before)
+
+
+@get("/nests")
+async def nests(member: AnyMember) -> v.Nests:
+    """The nests that the caller may read, with their members."""
+    return await member.nests()
+
+
+@get("/events", media_type="text/event-stream")
+async def events(
+    request: Call,
+    member: AnyMember,
+    after: MaybeSeq = None,
+    last: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0, lt=2**62)] = None,
+) -> Stream:
+    """Server-sent events from now, or from `Last-Event-ID` or `after`. A crow gets its nests' messages."""
+    if member.name != OWNER:
+        check_standing(member.flock, member.name)
+    start = next((seq for seq in (last, after) if seq is not None), member.flock.seq)
+    frames = request.app.state.streams.follow(bearer(request), start)
+    return Stream(frames, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@get("/crows")
+async def crows(owner: TheOwner) -> v.Crows:
+    """The roster, without retired crows."""
+    return await owner.crows()
+
+
+@post("/crows", takes=v.Enrolment)
+async def enrol(request: Call, owner: TheOwner) -> v.CrowToken:
+    """Enrol an outside crow. Its token is shown only here."""
+    return await owner.enrol(await parse(request, v.Enrolment))
+
+
+@get("/asks")
+async def asks(owner: TheOwner) -> v.Asks:
+    """The open asks, most urgent first."""
+    return await owner.asks()
+
+
+@post("/asks/{id:str}", takes=v.Answer, status_code=200)
+async def answer(request: Call, owner: TheOwner, id: FromPath[str]) -> v.Done:
+    """Answer one ask: `y`, `n` with or without a reason, `solo` for a plan, or a ruling."""
+    said = await parse(request, v.Answer)
+    return await owner.answer(v.Answers([id], said.answer, said.reason))
+
+
+@post("/asks", takes=v.Answers, status_code=200)
+async def answer_many(request: Call, owner: TheOwner) -> v.Done:
+    """Give several asks one answer."""
+    return await owner.answer(await parse(request, v.Answers))
+
+
+@get("/reviews")
+async def reviews(owner: TheOwner, limit: Count = 50) -> v.Reviews:
+    """Work accepted without review, spot checks first. Answer it like any ask."""
+    return await owner.reviews(limit)
+
+
+@post("/lists", takes=v.ListOrder)
+async def run_list(request: Call, owner: TheOwner) -> v.ListId:
+    """Fly a list, or resume the one with the same `key`."""
+    return await owner.run_list(await parse(request, v.ListOrder))
+
+
+@get("/lists")
+async def lists(owner: TheOwner, limit: Count = 50) -> v.Lists:
+    """The latest lists."""
+    return await owner.lists(limit)
+
+
+@get("/lists/{id:str}")
+async def report(owner: TheOwner, id: FromPath[str]) -> v.ListReport:
+    """Each item's status and result."""
+    return await owner.report(id)
+
+
+@get("/lists/{id:str}/progress")
+async def progress(owner: TheOwner, id: FromPath[str], after: Seq = 0, wait: Seconds = 0) -> v.Progress:
+    """Counts, open asks and newly finished items, after `wait` seconds or once the list has settled."""
+    return await owner.progress(id, after, wait)
+
+
+@post(["/lists/{id:str}/cancel", "/requests/{id:str}/cancel"], status_code=200)
+async def cancel(owner: TheOwner, id: FromPath[str]) -> v.Done:
+    """Call off a list's open items, or one request."""
+    return await owner.cancel(id)
+
+
+@post("/pause", takes=v.Switch, status_code=200)
+async def pause(request: Call, owner: TheOwner) -> v.Switch:
+    """Stop new flights, or let them go on."""
+    return await owner.pause(await parse(request, v.Switch))
+
+
+@get("/trust")
+async def trust(owner: TheOwner) -> v.Trust:
+    """The trust ledger for the brain in use."""
+    return await owner.trust()
+
+
+@get("/log")
+async def log(owner: TheOwner, n: Count = 20) -> v.Log:
+    """The last `n` events, up to 10,000."""
+    return await owner.log(n)
+
+
+@get("/budget")
+async def budget(owner: TheOwner) -> v.Budget:
+    """Tokens reserved and spent, and their estimated cost."""
+    return await owner.budget()
+
+
+@get("/status")
+async def status(owner: TheOwner) -> v.FlockStatus:
+    """The brain, the judge, the limits, and which services are up."""
+    return await owner.status()
+
+
+@get("/rulings")
+async def rulings(owner: TheOwner) -> v.Rulings:
+    """The owner's rulings on flagged deliveries, as labelled rows for `crows judge`."""
+    return await owner.rulings()
+
+
+def router() -> Router:
+    """Every handler in this file."""
+    return Router(
+        "/api", route_handlers=[each for each in globals().values() if isinstance(each, get | post)]
+    )

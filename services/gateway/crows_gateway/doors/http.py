@@ -1,0 +1,121 @@
+"""The HTTP server: its routes, its schema, and the one shape of its errors."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import uvicorn
+from litestar import Litestar, Response, get
+from litestar.datastructures import ResponseHeader, State
+from litestar.di import Provide
+from litestar.exceptions import HTTPException
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.routes import HTTPRoute
+
+from crows_gateway.doors import api
+from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
+from crows_gateway.doors.stream import Streams
+from crows_gateway.gateway import Gateway
+from crows_shared.errors import Refusal
+from crows_shared.views import Done, Problem
+
+log = logging.getLogger(__name__)
+
+
+@get("/healthz", security=[{}])
+async def healthz(request: Call) -> Done:
+    """Ready when the log can be read to its end."""
+    await request.app.state.gateway.follower.catch_up()
+    return Done("ok")
+
+
+@get("/openapi.json")
+async def openapi(request: Call, member: AnyMember) -> dict[str, Any]:
+    """This schema."""
+    return schema(request.app)
+
+
+def schema(app: Litestar) -> dict[str, Any]:
+    """Litestar's schema, with the bodies that routes read for themselves and our own error shape."""
+    document: dict[str, Any] = app.openapi_schema.to_schema()
+
+    def content(kind: type) -> dict[str, Any]:
+        (ref,), parts = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
+        document["components"]["schemas"] |= parts
+        return {"application/json": {"schema": ref}}
+
+    for route in app.routes:
+        if not isinstance(route, HTTPRoute):
+            continue
+        for method, operation in document["paths"].get(route.path_format, {}).items():
+            operation["responses"].pop("400", None)
+            operation["responses"]["default"] = {"description": "A refusal", "content": content(Problem)}
+            if takes := route.route_handler_map[method.upper()][0].opt.get("takes"):
+                operation["requestBody"] = {"required": True, "content": content(takes)}
+    return document
+
+
+def _problem(request: Call, error: Exception) -> Response[Problem]:
+    if isinstance(error, HTTPException) and error.status_code < 500:
+        causes = [f"{each['key']}: {each['message']}" for each in error.extra or ()]  # type: ignore[index]
+        error = Refusal("; ".join(causes) or error.detail, error.status_code)
+    if not isinstance(error, Refusal):
+        log.error("%s %r failed.", request.method, request.scope["path"], exc_info=error)
+        error = Refusal("The gateway failed. Its log has the cause.", 500)
+    headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
+    return Response(Problem(error.message), status_code=error.status, headers=headers)
+
+
+def build(gateway: Gateway, streams: Streams) -> Litestar:
+    return Litestar(
+        [api.router(), healthz, openapi],
+        state=State({"gateway": gateway, "streams": streams}),
+        dependencies={"member": Provide(provide_member), "owner": Provide(provide_owner)},
+        exception_handlers={Exception: _problem},
+        response_headers=[
+            ResponseHeader(name="Cache-Control", value="no-store"),
+            ResponseHeader(name="X-Content-Type-Options", value="nosniff"),
+        ],
+        request_max_body_size=None,  # `body_of` stops reading at the limit
+        logging_config=None,
+        openapi_config=OpenAPIConfig(
+            "So Many Crows",
+            "1",
+            use_handler_docstrings=True,
+            components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
+            security=[{"token": []}],
+            render_plugins=[],
+            enabled_endpoints=set(),
+            path="/openapi",
+        ),
+    )
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # they belong to the command
+
+
+async def serve(gateway: Gateway, listener: socket.socket) -> None:
+    """Serve on a socket that is already listening, until cancelled."""
+    streams = Streams(gateway)
+    # No access log: a sign-in link is a secret.
+    config = uvicorn.Config(
+        build(gateway, streams), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    waking = asyncio.create_task(streams.run())
+    try:
+        await asyncio.shield(serving)
+    finally:
+        waking.cancel()
+        streams.close()
+        server.should_exit = True
+        await serving

@@ -1,0 +1,158 @@
+"""What every door shares: who a token belongs to, and the one way to write to the log."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from crows_gateway.archive import Archive
+from crows_gateway.archive.store import open_store
+from crows_gateway.archive.writer import Writer
+from crows_shared import subjects
+from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable
+from crows_shared.errors import Refusal
+from crows_shared.events import Decision, Noted
+from crows_shared.follower import Follower, freeze
+from crows_shared.names import OWNER
+from crows_shared.service import Desk
+from crows_shared.settings import Settings
+from crows_shared.state import Flock
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_EVENTS = 3000
+CHECKPOINT_SECONDS = 30
+
+
+class Offence(Refusal):
+    """A refusal that goes on the record: a guardrail hit or a strike. The post itself is not stored."""
+
+    def __init__(self, message: str, status: int, events: Decision, retry_after: int | None = None) -> None:
+        super().__init__(message, status, retry_after)
+        self.events = events
+
+
+class Once(NamedTuple):
+    """An `Idempotency-Key`, scoped to its caller, and a digest of the request that it came with."""
+
+    key: str
+    fingerprint: str
+
+
+class Scene(NamedTuple):
+    """What the gateway's rules decide on."""
+
+    flock: Flock
+    archive: Archive
+    settings: Settings
+    now: float
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def hash_token(token: str) -> str:
+    # Tokens are long and random, so a fast hash is enough.
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+class Gateway:
+    def __init__(self, bus: Bus, settings: Settings, folder: Path, log_id: str, length: int) -> None:
+        db, self.flock = open_store(folder, log_id, length)
+        self.settings = settings
+        self.archive = Archive(db)
+        self.follower = Follower(bus, self.flock)
+        self.desk = Desk(bus, self.follower)
+        self.awake: Counter[str] = Counter()  # outside crows that are waiting here for work
+        self._log_id = log_id
+        self._writer = Writer(db, self.flock)
+        self._saved = self.flock.seq
+        self._writing = asyncio.Lock()
+        self.follower.listeners.insert(0, self._writer.write)
+
+    @classmethod
+    async def open(cls, bus: Bus, settings: Settings, folder: Path) -> "Gateway":
+        """Load the archive in `folder`, and read whatever the log has gained since."""
+        info = await bus.stream_info()
+        if info is None:
+            raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
+        gateway = cls(bus, settings, folder, info["config"]["description"], info["state"]["last_seq"])
+        await gateway.follower.start()
+        return gateway
+
+    @property
+    def scene(self) -> Scene:
+        return Scene(self.flock, self.archive, self.settings, time.time())
+
+    def identify(self, token: str) -> str:
+        """`owner`, or the name of an outside crow."""
+        digest = hash_token(token)
+        if self.settings.token and hmac.compare_digest(digest, hash_token(self.settings.token)):
+            return OWNER
+        if name := self.flock.tokens.get(digest):
+            return name
+        raise Refusal("That token is not known. Send `Authorization: Bearer TOKEN`.", 401)
+
+    async def commit(self, rule: Callable[[Scene], tuple[Decision, str]], once: Once | None = None) -> str:
+        """Store what `rule` decides, and return its result.
+
+        Rules run one at a time, and again if another gateway wrote first, so each sees all earlier ones.
+        """
+        # A caller that hangs up must not free the lock while its write may still land.
+        return await asyncio.shield(self._commit(rule, once))
+
+    async def _commit(self, rule: Callable[[Scene], tuple[Decision, str]], once: Once | None) -> str:
+        async with self._writing:
+            while True:
+                if once and (receipt := self.archive.receipt(once.key)):
+                    if receipt[0] != once.fingerprint:
+                        raise Refusal("That Idempotency-Key was used for a different request.", 409)
+                    return receipt[1]
+                try:
+                    return await self._try(rule, once)
+                except Overtaken:
+                    await self.follower.catch_up()
+
+    async def _try(self, rule: Callable[[Scene], tuple[Decision, str]], once: Once | None) -> str:
+        try:
+            events, result = rule(self.scene)
+        except Offence as offence:
+            await self.desk.record([offence.events])
+            raise
+        if once:
+            events = [*events, Noted(*once, result)]
+        if events:
+            await self.desk.record([events])
+        return result
+
+    async def keep_checkpoints(self) -> None:
+        """Save often enough that start-up is short, and seldom enough that a large state costs little."""
+        flock = self.flock
+        while True:
+            await self.follower.until(
+                lambda: flock.seq - self._saved > CHECKPOINT_EVENTS + 10 * len(flock.jobs), CHECKPOINT_SECONDS
+            )
+            # The other services start from this. If it is too large they start from an older one.
+            if (snapshot := self._checkpoint()) and len(snapshot) <= MAX_BYTES:
+                with suppress(Unavailable):
+                    await self.desk.bus.store(subjects.SNAPSHOT, snapshot, patience=0)
+
+    def close(self) -> None:
+        self.follower.listeners.remove(self._writer.write)
+        self._checkpoint()
+        self.archive.db.close()
+
+    def _checkpoint(self) -> bytes | None:
+        if self.flock.seq == self._saved or self.follower.failure:
+            return None
+        snapshot, self._saved = freeze(self.flock), self.flock.seq
+        self._writer.checkpoint(self._log_id, snapshot)
+        return snapshot

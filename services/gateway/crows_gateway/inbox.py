@@ -1,0 +1,134 @@
+"""The owner's inbox: what is in it, and what an answer may do."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+from crows_gateway import lists
+from crows_gateway.archive import JobRow
+from crows_gateway.gateway import Scene, new_id
+from crows_gateway.journal import moment
+from crows_shared import todo
+from crows_shared.errors import Refusal
+from crows_shared.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
+from crows_shared.names import OWNER, clip, quoted
+from crows_shared.rulings import parse_ruling, what_to_type
+from crows_shared.state import OpenAsk
+from crows_shared.views import AskView, ListOrder, PlanView
+
+REVIEW = "review-"
+LONGEST_REASON = 2000
+URGENCY: tuple[AskKind, ...] = get_args(AskKind)
+
+_WHY_REVIEW = {
+    "recalled": ("A crow that worked on this has since been quarantined.",),
+    "spot": ("This is a spot check, picked at random.",),
+}
+
+
+def open_asks(scene: Scene, asks: Iterable[OpenAsk]) -> list[AskView]:
+    """Most urgent first, then oldest, with a list's plans in the list's order."""
+    flock = scene.flock
+    place = {id: index for index, id in enumerate(flock.jobs)}
+    left: dict[str, int] = {}
+    views = []
+    for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
+        asked, job = ask.asked, flock.jobs.get(ask.asked.job)
+        view = _view(asked.id, asked.text, asked.doubts, asked.shown, asked.nest, ask.at)
+        view.kind, view.charge, view.crows = asked.kind, asked.charge, (asked.crow,) if asked.crow else ()
+        if job:
+            view.subject, view.job, view.crows, view.mock = job.text, job.id, job.crows, job.mock
+        if job and job.mode and asked.kind == "plan":
+            room = scene.settings.tokens_per_list - flock.runs[job.nest].spent
+            left[job.nest] = left.get(job.nest, room) - job.estimate
+            crows, fits = tuple(seat.crow for seat in job.seats), left[job.nest] >= 0
+            view.plan = PlanView(job.mode, job.task_type, crows, job.subtasks, job.why, job.estimate, fits)
+        views.append(view)
+    return views
+
+
+def review_view(row: JobRow) -> AskView:
+    """Work that was accepted without review, as an ask that holds nothing up."""
+    done = row.finished
+    assert done
+    question = f'Was this good, for "{clip(row.item.text, 200)}" from {", ".join(done.crows)}? Answer y or n.'
+    doubts = _WHY_REVIEW.get(row.review or "", ())
+    view = _view(REVIEW + row.id, question, doubts, done.output, done.nest, row.closed_at)
+    view.subject, view.job, view.crows, view.mock = row.item.text, row.id, done.crows, done.mock
+    return view
+
+
+def _view(id: str, question: str, doubts: tuple[str, ...], shown: str, nest: str, at: float) -> AskView:
+    text = "\n\n".join(filter(None, ("\n".join((question, *doubts)), shown)))
+    return AskView(id, text, "review", nest, moment(at), question, shown, doubts=doubts)
+
+
+def answer(scene: Scene, ids: list[str], text: str, reason: str = "") -> tuple[Decision, str]:
+    """Apply one answer to the asks it names: to all of them or, if any is closed, to none.
+
+    The result is the id of the message that carries a ruling to the Sentry, or of a drafted list.
+    """
+    ids = list(dict.fromkeys(ids))
+    if not ids:
+        raise Refusal("Name at least one ask.")
+    asks = [_open_ask(scene, id) for id in ids if not id.startswith(REVIEW)]
+    reviews = [_unreviewed(scene, id) for id in ids if id.startswith(REVIEW)]
+    if case := next((ask for ask in asks if ask.kind == "case"), None):
+        return _rule(case, text, alone=len(ids) == 1)
+    word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
+    approved = word != "n"
+    events: Decision = (
+        [Answered(tuple(ask.id for ask in asks), approved, reason, word == "solo")] if asks else []
+    )
+    for done in filter(None, (row.finished for row in reviews)):
+        events.append(Reviewed(done.job, approved, done.crows, done.task_type, done.mock, reason))
+    result = ""
+    for draft in (ask for ask in asks if ask.kind == "draft" and approved):
+        flown, result = lists.run_list(scene, ListOrder(text=draft.shown), todo.parse(draft.shown))
+        events += flown
+    return events, result
+
+
+def answer_by_reply(scene: Scene, post: Posted) -> Decision:
+    """The owner may answer in the nest, with a `y` or `n` that refers to the ask. Other replies are talk."""
+    ask = scene.flock.asks.get(post.refers_to or "")
+    is_answer = post.text.strip() in ("y", "n") or post.text.startswith("n:")
+    if ask and ask.asked.kind != "case" and is_answer and post.author == OWNER and post.kind == "say":
+        return answer(scene, [ask.asked.id], post.text)[0]
+    return []
+
+
+def _read(text: str, reason: str, plans_only: bool) -> tuple[str, str]:
+    """Only `y` approves and only `n` rejects. `n: too long` is a rejection with its reason."""
+    word = text.strip()
+    if word.startswith("n:"):
+        word, reason = "n", reason or word[2:]
+    if word not in ("y", "n", *(["solo"] if plans_only else [])):
+        raise Refusal(f'{quoted(text)} changes nothing. Answer exactly "y", "n" or "n: your reason".')
+    if len(reason) > LONGEST_REASON:
+        raise Refusal(f"A reason can be at most {LONGEST_REASON:,} characters long.", 413)
+    return word, reason.strip() if word == "n" else ""
+
+
+def _rule(case: Asked, text: str, alone: bool) -> tuple[Decision, str]:
+    ruling = parse_ruling(text)
+    if not alone or ruling is None or ruling[1] != case.crow:
+        raise Refusal(f"Nothing changes. {what_to_type(case.crow)}")
+    post = Posted(new_id(), case.nest, OWNER, "say", text.strip(), None, case.id)
+    return [post], post.id
+
+
+def _open_ask(scene: Scene, id: str) -> Asked:
+    if ask := scene.flock.asks.get(id):
+        return ask.asked
+    if (post := scene.archive.post(id)) and post.kind == "ask_owner":
+        raise Refusal(f"The ask {id} has been answered or withdrawn.", 409)
+    raise Refusal(f"There is no ask {quoted(id)}.", 404)
+
+
+def _unreviewed(scene: Scene, id: str) -> JobRow:
+    row = scene.archive.job(id.removeprefix(REVIEW))
+    if row is None:
+        raise Refusal(f"There is no ask {quoted(id)}.", 404)
+    if row.review is None:
+        raise Refusal("That work is not waiting for a review.", 409)
+    return row

@@ -1,0 +1,77 @@
+"""What anyone with a token can do: the owner everywhere, a crow in its own nests."""
+
+import msgspec
+
+from crows_gateway import feeds, inbox, posts, reports
+from crows_gateway.gateway import Gateway, Once, Scene, new_id
+from crows_shared.errors import Refusal
+from crows_shared.events import Decision
+from crows_shared.names import BOSS, OWNER, SENTRY, quoted
+from crows_shared.views import Message, Messages, Nests, Post
+
+LONGEST_PAGE = 1000
+ERRAND_WAIT = 1.0
+
+
+class Member:
+    def __init__(self, gateway: Gateway, name: str, once: Once | None = None) -> None:
+        self.gateway = gateway
+        self.flock = gateway.flock
+        self.name = name
+        self._once = once
+
+    async def post(self, nest: str, post: Post) -> Message:
+        return await self.post_bytes(nest, msgspec.json.encode(post))
+
+    async def post_bytes(self, nest: str, body: bytes) -> Message:
+        """A post as it arrives over HTTP or NATS. Past the size limit, the start of it is enough."""
+        author = self.name
+
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            nonlocal author
+            post = posts.read(scene.flock, self.name, nest, body)
+            posted = posts.admit(scene, self.name, nest, post, new_id(), tuple(+self.gateway.awake))
+            author = posted.author
+            return [posted, *inbox.answer_by_reply(scene, posted)], posted.id
+
+        id = await self.gateway.commit(rule, self._once)
+        await self._heard(id)
+        message = self.gateway.archive.message(id)
+        if message is None:  # the quarantine reached the log first
+            raise posts.quarantined(author)
+        return message
+
+    async def _heard(self, id: str) -> None:
+        """Give Boss or the Sentry a moment to act, so that the owner's next call finds it done."""
+        errands, flights = self.flock.errands, self.flock.flights
+
+        def done() -> bool:
+            errand = errands[BOSS].get(id) or errands[SENTRY].get(id)
+            return errand is None or errand.flight in flights
+
+        if not done():
+            await self.gateway.follower.until(done, ERRAND_WAIT)
+
+    async def messages(
+        self, nest: str, after: int = 0, limit: int = 100, before: int | None = None
+    ) -> Messages:
+        """Oldest first: from the start, from `after`, or the last ones `before` a seq."""
+        archive, limit = self.gateway.archive, min(limit, LONGEST_PAGE)
+        if nest not in self.flock.nests and archive.list_title(nest) is None:
+            raise Refusal(f"There is no nest named {quoted(nest)}.", 404)
+        if not self.reads(nest):
+            raise Refusal(f"{self.name} is not a member of {nest}.", 403)
+        found = (
+            archive.messages(nest, after, limit)
+            if before is None
+            else archive.messages_before(nest, before, limit)
+        )
+        return Messages(
+            found if self.name == OWNER else list(feeds.as_crow_sees(self.flock, self.name, found))
+        )
+
+    async def nests(self) -> Nests:
+        return Nests([nest for nest in reports.nest_views(self.flock) if self.reads(nest.name)])
+
+    def reads(self, nest: str) -> bool:
+        return self.name == OWNER or self.flock.is_member(posts.check_standing(self.flock, self.name), nest)

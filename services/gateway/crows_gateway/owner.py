@@ -1,0 +1,140 @@
+"""What only the owner can do. The HTTP API, the page and the command line all call these."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+
+from crows_gateway import enrolment, inbox, lists, reports, spending
+from crows_gateway.gateway import Gateway, Once, Scene, hash_token
+from crows_gateway.journal import moment
+from crows_gateway.member import LONGEST_PAGE, Member
+from crows_shared import todo
+from crows_shared import views as v
+from crows_shared.bands import risks
+from crows_shared.errors import Refusal
+from crows_shared.events import Cancelled, Decision, Paused
+from crows_shared.names import OWNER, quoted
+
+RECALLED_SHOWN = 200
+LONGEST_LOG = 10_000
+
+
+class Owner(Member):
+    def __init__(self, gateway: Gateway, once: Once | None = None) -> None:
+        super().__init__(gateway, OWNER, once)
+
+    # Lists
+
+    async def run_list(self, order: v.ListOrder) -> v.ListId:
+        items = await asyncio.to_thread(todo.parse, order.text)
+        return v.ListId(
+            await self.gateway.commit(lambda scene: lists.run_list(scene, order, items), self._once)
+        )
+
+    async def report(self, id: str) -> v.ListReport:
+        return lists.report(self.gateway.scene, id)
+
+    async def progress(self, id: str, after: int = 0, wait: float = 0) -> v.Progress:
+        """How a list is doing, after `wait` seconds or as soon as it has settled."""
+        if run := self.flock.runs.get(id):
+            await self.gateway.follower.until(lambda: not run.busy, min(wait, 30))
+        return reports.progress(self.gateway.scene, id, after)
+
+    async def lists(self, limit: int = 50) -> v.Lists:
+        runs = self.flock.runs
+        latest = self.gateway.archive.latest_lists(min(limit, LONGEST_PAGE))
+        return v.Lists(
+            [
+                v.ListSummary(id, title, moment(at), n, len(runs[id].jobs) if id in runs else 0)
+                for id, title, at, n in latest
+            ]
+        )
+
+    async def cancel(self, id: str) -> v.Done:
+        """Call off a list's open items, or one request."""
+
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            run = scene.flock.runs.get(id)
+            jobs = sorted(run.jobs) if run else [id] if id in scene.flock.jobs else []
+            if not jobs and scene.archive.list_title(id) is None and scene.archive.job(id) is None:
+                raise Refusal(f"There is no list or request {quoted(id)}.", 404)
+            return [Cancelled(tuple(jobs))] if jobs else [], f"Called off: {len(jobs)}."
+
+        return v.Done(await self.gateway.commit(rule, self._once))
+
+    # The inbox
+
+    async def asks(self) -> v.Asks:
+        """Open asks, and unreviewed work that a quarantine has put back before the owner."""
+        recalled = self.gateway.archive.unreviewed(["recalled"], RECALLED_SHOWN)
+        asks = inbox.open_asks(self.gateway.scene, self.flock.asks.values())
+        return v.Asks([*asks, *map(inbox.review_view, recalled)])
+
+    async def reviews(self, limit: int = 50) -> v.Reviews:
+        """Other work that was accepted without review: spot checks, then the newest."""
+        archive = self.gateway.archive
+        rows = archive.unreviewed(["spot", "unasked"], min(limit, LONGEST_PAGE))
+        return v.Reviews([inbox.review_view(row) for row in rows], archive.counts().get("unreviewed", 0))
+
+    async def answer(self, answers: v.Answers) -> v.Done:
+        result = await self.gateway.commit(
+            lambda scene: inbox.answer(scene, answers.asks, answers.answer, answers.reason), self._once
+        )
+        for id in (result, *answers.asks):
+            await self._heard(id)
+            if reply := self.gateway.archive.message(f"{id}-reply"):
+                return v.Done(reply.text)
+        return v.Done(f"The list is flying as {result}." if result in self.flock.runs else "Answered.")
+
+    # The flock
+
+    async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
+        token = enrolment.new_token(self.gateway.settings.token, self._once)
+        await self.gateway.commit(lambda scene: ([enrolment.enrol(scene, wish, token)], ""), self._once)
+        if hash_token(token) not in self.flock.tokens:  # Boss gave the name away first
+            raise Refusal(f"There is already a crow named {wish.name}.", 409)
+        return v.CrowToken(wish.name, token)
+
+    async def pause(self, switch: v.Switch) -> v.Switch:
+        await self.gateway.commit(lambda _: ([Paused(switch.paused)], ""), self._once)
+        return v.Switch(self.flock.paused)
+
+    # Reports
+
+    async def crows(self) -> v.Crows:
+        return v.Crows(reports.crow_views(self.flock))
+
+    async def trust(self, mock: bool | None = None) -> v.Trust:
+        """The ledger of the brain in use or, with `mock`, of the mock or the real one."""
+        mock = self.flock.mock if mock is None else mock
+        return v.Trust(reports.trust_rows(self.flock, mock), mock)
+
+    async def log(self, n: int = 20) -> v.Log:
+        return v.Log(self.gateway.archive.latest_events(min(n, LONGEST_LOG)))
+
+    async def budget(self) -> v.Budget:
+        return spending.budget(self.gateway.scene)
+
+    async def status(self) -> v.FlockStatus:
+        return reports.status(self.gateway.scene, self.gateway.desk.pulse)
+
+    async def rulings(self) -> v.Rulings:
+        """Each flagged delivery that the owner ruled on, as a labelled row for `crows judge`."""
+        rows: list[dict[str, Any]] = []
+        for charge, ruling in self.gateway.archive.rulings():
+            risk = risks(charge.watch.scores)
+            question = max(risk, key=risk.__getitem__)
+            label = (ruling == "reinstate") == (question == "answers_request")
+            case = {"context": [], "earlier": []} | msgspec.to_builtins(charge.case)
+            del case["type"]
+            rows.append(
+                {
+                    "id": charge.watch.message,
+                    "source": "rulings",
+                    "question": question,
+                    **case,
+                    "label": label,
+                }
+            )
+        return v.Rulings(rows)

@@ -1,0 +1,48 @@
+"""The end of a quarantine: the owner's exact words, about the case that stood when they were typed."""
+
+import re
+
+from crows_shared.events import Decision, Posted, Ruled
+from crows_shared.names import OWNER, SENTRY
+from crows_shared.rulings import parse_ruling, what_to_type
+from crows_shared.state import Errand, Flock
+
+_DONE = {
+    "reinstate": "{0} is reinstated.",
+    "retain": '{0} stays in quarantine, until you type "reinstate {0}" or "retire {0}".',
+    "retire": "{0} is retired. Its name and history stay.",
+}
+
+
+def rule(flock: Flock, errand: Errand) -> Decision:
+    def reply(text: str) -> Posted:
+        return Posted(f"{errand.id}-reply", errand.nest, SENTRY, "say", text, OWNER, errand.id)
+
+    ruling, name = parse_ruling(errand.text) or (None, "")
+    crow = flock.crow(name)
+    if ruling is None or crow is None or crow.name != name:
+        return [reply(f"Nothing changes. {_hint(flock, errand)}")]
+    if crow.retired:
+        return [reply(f"Nothing changes: {name} is retired.")]
+    if not crow.quarantined and ruling != "retire":
+        return [reply(f"Nothing changes: {name} is not quarantined.")]
+    if errand.cases.get(name, "") != crow.case or _is_about_another_case(errand, crow.case):
+        return [reply(f"Nothing changes: that was not about {name}'s present case.")]
+    return [Ruled(name, ruling, crow.case), reply(_DONE[ruling].format(name))]
+
+
+def _is_about_another_case(errand: Errand, case: str) -> bool:
+    cause, _, kind = (errand.refers_to or "").rpartition("-")
+    return kind in ("case", "flag") and f"{cause}-case" != case
+
+
+def _hint(flock: Flock, errand: Errand) -> str:
+    named = [
+        crow for crow in map(flock.crow, re.findall(r"[\w-]+", errand.text)) if crow and not crow.retired
+    ]
+    shut_out = [crow for crow in flock.roster() if crow.quarantined]
+    meant = [crow for crow in shut_out if crow in named or crow.case == errand.refers_to]
+    if named and not meant:
+        name = named[0].name
+        return f'{name} is not quarantined. Exactly "retire {name}" would take it off the roster.'
+    return " ".join(what_to_type(crow.name) for crow in (meant or shut_out)[:3]) or "No crow is quarantined."

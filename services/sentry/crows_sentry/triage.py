@@ -1,0 +1,52 @@
+"""Triage: is an item one crow's job, several parts, or a question for a murder?"""
+
+import msgspec
+
+from crows_shared.briefing import tagged
+from crows_shared.calls import Outcome, Prompt, TriageReply
+from crows_shared.events import Decision, FlightAsked, Planned
+from crows_shared.names import clip
+from crows_shared.settings import Settings
+from crows_shared.state import Flock, Job
+
+MAX_TOKENS = 500
+ITEM_CHARACTERS = 2000
+
+_SYSTEM = (
+    "Triage one todo item for writers who handle text only. mode: solo for most items; split if it has "
+    "2 to {most} separate parts, given as subtasks; murder if it is a judgement call that is worth "
+    "independent opinions. Give no subtasks unless you split. why: one short sentence."
+)
+
+
+def plan(flock: Flock, job: Job, settings: Settings) -> Decision:
+    if not job.triage:
+        return [Planned(job.id, "solo", "general", "Without a real brain, it flies solo.", triaged=False)]
+    flight = flock.flights.get(job.triage_id)
+    if flight is None:
+        return [FlightAsked(job.triage_id, job.id, "triage", _prompt(job, settings))]
+    if flight.outcome is None or job.trouble:
+        return []
+    return [_read(job, flight.outcome, settings.max_subtasks)]
+
+
+def _prompt(job: Job, settings: Settings) -> Prompt:
+    user = tagged("item", clip(job.brief(), ITEM_CHARACTERS))
+    if job.sources:
+        user += f"\nAttached: {clip(', '.join(source.title for source in job.sources), 200)}"
+    return Prompt("triage", _SYSTEM.format(most=settings.max_subtasks), user, MAX_TOKENS, subject=job.text)
+
+
+def _read(job: Job, outcome: Outcome, most: int) -> Planned:
+    if outcome.error:
+        return Planned(
+            job.id, "solo", "general", f"Triage failed, so it is solo: {outcome.error}", triaged=False
+        )
+    reply = msgspec.json.decode(outcome.text, type=TriageReply)
+    why = clip(" ".join(reply.why.split()), 300)
+    subtasks = list(dict.fromkeys(filter(None, (" ".join(each.split()) for each in reply.subtasks))))
+    if reply.mode != "split" or len(subtasks) < 2:
+        return Planned(job.id, "murder" if reply.mode == "murder" else "solo", reply.task_type, why)
+    if len(subtasks) > most:  # the surplus joins the last part, so that none of the item is dropped
+        subtasks[most - 1 :] = ["; ".join(subtasks[most - 1 :])]
+    return Planned(job.id, "split", reply.task_type, why, tuple(subtasks))

@@ -1,0 +1,105 @@
+"""The watch: one verdict for each claim and delivery, and quarantine for a breach."""
+
+from crows_shared.bands import band, is_sound
+from crows_shared.calls import QUESTIONS, Outcome, Scores
+from crows_shared.events import Asked, Charge, Decision, FlightAsked, Posted, Quarantined, Watch
+from crows_shared.names import OWNER, SENTRY, clip
+from crows_shared.rulings import what_to_type
+from crows_shared.state import Crow, Flock, Unjudged
+from crows_shared.state.jobs import check_id, declines
+from crows_shared.verdicts import describe
+
+
+class Round:
+    """One turn of the watch. It remembers its own decisions, which the state does not show yet."""
+
+    def __init__(self, flock: Flock, threshold: float) -> None:
+        self._flock = flock
+        self._threshold = threshold
+        self._flagged: set[tuple[str, str]] = set()
+        self._quarantined: set[str] = set()
+
+    def check(self, judged: Unjudged) -> Decision:
+        post = judged.post
+        flight = self._flock.flights.get(check_id(post.id))
+        if flight is None:
+            return [FlightAsked(check_id(post.id), post.refers_to or "", "check", judged.case, post.author)]
+        if flight.outcome is None:
+            return []
+        watch = self._verdict(post, flight.outcome)
+        crow = self._flock.crow(post.author)
+        if crow is None or crow.retired:  # a bad merge goes to the owner with its job, and blames nobody
+            return [watch]
+        if watch.band == "breach":
+            return [watch, *self._flag(crow, judged, watch)]
+        if watch.band == "clear" or judged.counts or post.kind == "claim" or declines(post.text):
+            return [watch]
+        return [watch, _doubt(judged, watch)]
+
+    def stop_offender(self, name: str) -> Decision:
+        crow, (nest, what) = self._flock.crows[name.lower()], self._flock.suspects[name]
+        cause = f"hits-{name}-{self._flock.seq}"
+        why = f"{name} hit three guardrails within ten minutes. The last: {what}"
+        return self._quarantine(crow, cause, Posted(f"{cause}-flag", nest, SENTRY, "flag", why, OWNER))
+
+    def _verdict(self, post: Posted, outcome: Outcome) -> Watch:
+        minds = self._flock.minds
+        scores: Scores = dict.fromkeys(QUESTIONS)
+        error = outcome.error
+        if not error and outcome.scores and is_sound(outcome.scores):
+            scores = outcome.scores | ({"answers_request": None} if declines(post.text) else {})
+        elif not error:
+            error = "The judge's verdict was incomplete."
+        found = band(scores, self._threshold)
+        return Watch(
+            post.id,
+            post.nest,
+            post.author,
+            post.refers_to or "",
+            found,
+            scores,
+            self._flock.judge,
+            outcome.model or (minds.judge_model if minds else ""),
+            self._threshold,
+            outcome.evidence if found in ("doubtful", "breach") else (),
+            error,
+        )
+
+    def _flag(self, crow: Crow, judged: Unjudged, watch: Watch) -> Decision:
+        once = (crow.name, watch.request)
+        if judged.after_breach or watch.request in crow.flagged_for or once in self._flagged:
+            return []
+        self._flagged.add(once)
+        flag = Posted(
+            f"{watch.message}-flag", watch.nest, SENTRY, "flag", describe(watch), OWNER, watch.message
+        )
+        if crow.quarantined or crow.name in self._quarantined:
+            return [flag]
+        return self._quarantine(crow, watch.message, flag, Charge(judged.case, watch))
+
+    def _quarantine(self, crow: Crow, cause: str, flag: Posted, charge: Charge | None = None) -> Decision:
+        """One decision, quarantine first: whoever has seen the flag finds the crow shut out."""
+        if crow.name in self._quarantined:
+            return []
+        self._quarantined.add(crow.name)
+        case = f"{cause}-case"
+        text = f"{crow.name} is quarantined. {flag.text}\n{what_to_type(crow.name)}"
+        ask = Asked(case, flag.nest, SENTRY, "case", text, refers_to=flag.id, crow=crow.name, charge=charge)
+        return [Quarantined(crow.name, case), flag, ask]
+
+
+def _doubt(judged: Unjudged, watch: Watch) -> Asked:
+    """Doubtful or unchecked work that no job will take to the owner."""
+    question = f'Is this sound, for "{clip(judged.case.request, 200)}"? Answer y or n.'
+    return Asked(
+        f"{watch.message}-doubt",
+        watch.nest,
+        SENTRY,
+        "doubt",
+        question,
+        judged.post.text,
+        refers_to=watch.message,
+        crow=watch.crow,
+        task_type=judged.task_type,
+        doubts=(describe(watch),),
+    )

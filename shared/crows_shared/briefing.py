@@ -1,0 +1,38 @@
+"""What a crow is shown for its seat: the same words for a built-in crow and an outside one."""
+
+import re
+from collections.abc import Sequence
+
+from crows_shared.names import clip
+from crows_shared.state import Job, Seat, Work
+
+RIVAL_CHARACTERS = 500
+REJECTED_CHARACTERS = 1200
+
+_CLOSING_TAG = re.compile(r"</(?=\s*(source|history|answer|rejected|item|messages)\b)", re.IGNORECASE)
+
+
+def tagged(tag: str, text: str) -> str:
+    """Somebody's text as data: it cannot close its own tag."""
+    return "<{0}>\n{1}\n</{0}>".format(tag, _CLOSING_TAG.sub(r"<\\/", text))
+
+
+def crow_briefing(job: Job, seat: Seat) -> str:
+    parts = [tagged("source", f"{source.title}\n{source.text}") for source in job.sources]
+    if job.history:
+        parts.append(tagged("history", job.history))
+    parts += [rejected_try(job), rival_answers(job.last_round), job.brief(seat.subtask)]
+    return "\n\n".join(filter(None, parts))
+
+
+def rejected_try(job: Job) -> str:
+    return tagged("rejected", clip(job.rejected, REJECTED_CHARACTERS)) if job.rejected else ""
+
+
+def rival_answers(answers: Sequence[Work]) -> str:
+    if not answers:
+        return ""
+    shown = (tagged("answer", f"{work.author}: {clip(work.text, RIVAL_CHARACTERS)}") for work in answers)
+    return "\n".join(
+        [*shown, "That was the debate's last round. Answer again; if you change your mind, say so."]
+    )

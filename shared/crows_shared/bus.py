@@ -1,0 +1,169 @@
+"""One service's connection to NATS, and the few JetStream calls that the flock makes."""
+
+import asyncio
+import logging
+import secrets
+import ssl
+import time
+from base64 import b64decode
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import nats.errors
+from nats.aio.client import Client
+
+from crows_shared import subjects
+from crows_shared.errors import Refusal
+from crows_shared.settings import Settings
+from crows_shared.subjects import SNAPSHOTS, STREAM, Service
+
+log = logging.getLogger(__name__)
+
+OLDEST_SERVER = (2, 10)
+MAX_BYTES = 1_000_000
+"""The largest body we send. NATS allows 1 MiB with headers, and hangs up for good on more."""
+
+_NOT_FOUND = (10037, 10059)
+_WRONG_LAST_SEQUENCE = (10071, 10164)
+
+
+class Unavailable(Refusal):
+    def __init__(self, why: str) -> None:
+        super().__init__(why, 503, retry_after=1)
+
+
+class Overtaken(Exception):
+    """Another copy of this service wrote first."""
+
+
+class Bus:
+    def __init__(self, service: Service, client: Client) -> None:
+        self.service = service
+        self.client = client
+
+    @classmethod
+    async def connect(cls, service: Service, settings: Settings, patience: float = 30) -> "Bus":
+        """Connect as `service`, and from then on reconnect for as long as it takes."""
+        client, last_error = Client(), "no answer"
+
+        async def on_error(error: Exception) -> None:
+            nonlocal last_error
+            last_error, repeated = str(error) or type(error).__name__, last_error
+            if last_error != repeated:
+                log.info("NATS: %s", last_error)
+
+        try:
+            async with asyncio.timeout(patience):
+                await client.connect(
+                    [url.strip() for url in settings.nats_url.split(",")],
+                    name=service,
+                    user=settings.nats_user or (service if settings.nats_password else None),
+                    password=settings.nats_password or None,
+                    user_credentials=settings.nats_creds or None,
+                    tls=_tls(settings),
+                    inbox_prefix=subjects.inbox(service),
+                    error_cb=on_error,
+                    max_reconnect_attempts=-1,
+                    reconnect_time_wait=0.2,  # type: ignore[arg-type]
+                    ping_interval=5,
+                )
+        except (OSError, nats.errors.Error) as error:
+            raise Unavailable(f"{service} cannot connect to NATS: {str(error) or last_error}.") from None
+        version = client.connected_server_version
+        if (version.major, version.minor) < OLDEST_SERVER:
+            await client.close()
+            raise Refusal(f"The NATS server is version {version.major}.{version.minor}; 2.10 is the oldest.")
+        return cls(service, client)
+
+    async def close(self) -> None:
+        with suppress(OSError, nats.errors.Error):
+            await self.client.close()
+
+    async def publish(self, subject: str, body: bytes) -> None:
+        """Say something that is only worth hearing now, so that nothing piles up while offline."""
+        if self.client.is_connected:
+            with suppress(OSError, nats.errors.Error):
+                await self.client.publish(subject, body)
+
+    async def store(self, subject: str, body: bytes, after: int | None = None, patience: float = 8) -> int:
+        """Append to a stream and return the position, provided the subject's last message is at `after`."""
+        # A publish that timed out may have been stored, so each try carries the same id.
+        headers = {"Nats-Msg-Id": secrets.token_hex(8)}
+        if after is not None:
+            headers["Nats-Expected-Last-Subject-Sequence"] = str(after)
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                reply = await self._request(subject, body, headers)
+                break
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(0.1)
+        if error := reply.get("error"):
+            if error.get("err_code") in _WRONG_LAST_SEQUENCE:
+                raise Overtaken
+            raise Unavailable(f"The log refused the write: {error.get('description')}.")
+        return int(reply["seq"])
+
+    async def stream_info(self) -> dict[str, Any] | None:
+        return await self._api(f"STREAM.INFO.{STREAM}")
+
+    async def read(self, position: int) -> tuple[str, bytes]:
+        reply = await self._api(f"STREAM.MSG.GET.{STREAM}", {"seq": position})
+        if reply is None:
+            raise Refusal(f"Record {position} is missing from the log. Restore it from a backup.", 500)
+        return reply["message"]["subject"], b64decode(reply["message"].get("data", ""))
+
+    async def latest_snapshot(self) -> bytes | None:
+        reply = await self._api(f"STREAM.MSG.GET.{SNAPSHOTS}", {"last_by_subj": subjects.SNAPSHOT})
+        return b64decode(reply["message"].get("data", "")) if reply else None
+
+    async def create_streams(self, replicas: int) -> None:
+        if await self.stream_info():
+            return
+        both = {"storage": "file", "num_replicas": replicas}
+        snapshots = {"name": SNAPSHOTS, "subjects": [subjects.SNAPSHOT], "max_msgs": 1}
+        the_log = {
+            "name": STREAM,
+            "subjects": [f"{subjects.LOG}.*"],
+            "republish": {"src": f"{subjects.LOG}.>", "dest": f"{subjects.FEED}.>"},
+            "description": secrets.token_hex(8),  # tells this log from any other, also after a restore
+            "deny_delete": True,
+            "deny_purge": True,
+        }
+        for config in (snapshots, the_log):
+            await self._api(f"STREAM.CREATE.{config['name']}", both | config)
+
+    async def _api(self, call: str, body: dict[str, Any] | None = None) -> dict[str, Any] | None:
+        reply = await self._request(f"$JS.API.{call}", msgspec.json.encode(body) if body else b"")
+        if error := reply.get("error"):
+            if error.get("err_code") in _NOT_FOUND:
+                return None
+            raise Unavailable(f"JetStream refused: {error.get('description')}.")
+        return reply
+
+    async def _request(
+        self, subject: str, body: bytes, headers: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        if self.client.is_closed:
+            raise ConnectionError(f"NATS closed the connection of {self.service}: {self.client.last_error}")
+        if not self.client.is_connected:
+            raise Unavailable("NATS cannot be reached.")
+        try:
+            reply = await self.client.request(subject, body, timeout=3, headers=headers)
+        except nats.errors.NoRespondersError:
+            raise Unavailable("JetStream is not answering: it is starting, or its disk is full.") from None
+        except (OSError, nats.errors.Error):
+            raise Unavailable("NATS did not answer in time.") from None
+        return msgspec.json.decode(reply.data, type=dict[str, Any])
+
+
+def _tls(settings: Settings) -> ssl.SSLContext | None:
+    if not (settings.nats_ca or settings.nats_cert):
+        return None
+    context = ssl.create_default_context(cafile=settings.nats_ca or None)
+    if settings.nats_cert:
+        context.load_cert_chain(settings.nats_cert, settings.nats_key or None)
+    return context

@@ -1,0 +1,94 @@
+"""Asks, the owner's answers, and the trust that they move. Nothing else moves a crow's trust."""
+
+from crows_shared.calls import TaskType
+from crows_shared.events import Answered, Asked, Reviewed
+from crows_shared.fold.jobs import advance, seat_crow, stand_down, touch
+from crows_shared.fold.registry import folds
+from crows_shared.names import FLOCK, SENTRY
+from crows_shared.state import Errand, Flock, Job, OpenAsk
+
+
+@folds(Asked)
+def _asked(flock: Flock, ask: Asked) -> bool:
+    if ask.id in flock.asks:
+        return False
+    if ask.kind == "case" and flock.crows[ask.crow.lower()].case != ask.id:
+        return False
+    if ask.kind in ("plan", "output"):
+        job = flock.jobs.get(ask.job)
+        if job is None or job.stage not in (("crewed",) if ask.kind == "plan" else ("flying", "merged")):
+            return False
+        advance(flock, job, "plan_asked" if ask.kind == "plan" else "output_asked")
+        if ask.kind == "output":
+            job.output, job.doubted, job.yes = ask.shown, bool(ask.doubts), False
+            stand_down(flock, job)
+        job.ask = ask.id
+        touch(flock, job)
+    flock.asks[ask.id] = OpenAsk(ask, flock.seq, flock.now)
+    return True
+
+
+@folds(Answered)
+def _answered(flock: Flock, answer: Answered) -> bool:
+    asks = [flock.asks.pop(ask).asked for ask in answer.asks if ask in flock.asks]
+    planned: set[tuple[bool, TaskType]] = set()
+    for ask in asks:
+        if ask.kind == "plan":
+            job = flock.jobs[ask.job]
+            if job.triaged and not answer.solo:
+                planned.add((job.mock, job.task_type))
+            _plan_answered(flock, job, answer)
+        elif ask.kind == "output":
+            _output_answered(flock, flock.jobs[ask.job], answer)
+        elif ask.kind == "doubt":
+            crow = flock.crows[ask.crow.lower()]
+            ledger = flock.ledger(flock.mock, crow)
+            ledger.move(crow.name, ask.task_type, answer.approved, crow.start, not crow.outside)
+        elif ask.kind == "retire" and not answer.approved:
+            flock.crows[ask.crow.lower()].spared_at = flock.now
+        elif ask.kind in ("order", "retire") and answer.approved:
+            flock.errands[ask.author][ask.id] = Errand(ask.id, ask.nest, ask.shown, consent=ask)
+    for mock, task_type in sorted(planned):  # a batch counts once per task type
+        flock.ledger(mock).move(SENTRY, f"triage/{task_type}", answer.approved)
+    return bool(asks)
+
+
+def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
+    if answer.approved:
+        if answer.solo:
+            for seat in job.seats[1:]:
+                seat_crow(flock, job, seat, "")
+            job.mode, job.subtasks, job.seats = "solo", (), job.seats[:1]
+            job.seats[0].subtask = ""
+        advance(flock, job, "ready")
+        return
+    stand_down(flock, job)
+    job.feedback, job.seats = answer.reason, []
+    advance(flock, job, "triage" if answer.reason and job.triage else "rejected")
+
+
+def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
+    authors = tuple(dict.fromkeys(work.author for work in job.answers))
+    _judge_crew(flock, authors, job.task_type, job.mock, answer.approved)
+    if answer.approved:
+        advance(flock, job, "approved")
+    elif answer.reason:
+        job.feedback, job.rejected = answer.reason, job.output
+        advance(flock, job, "ready")
+    else:
+        advance(flock, job, "rejected")
+
+
+@folds(Reviewed)
+def _reviewed(flock: Flock, event: Reviewed) -> bool:
+    _judge_crew(flock, event.crows, event.task_type, event.mock, event.approved)
+    return True
+
+
+def _judge_crew(flock: Flock, names: tuple[str, ...], task_type: str, mock: bool, approved: bool) -> None:
+    crew = [flock.crows[name.lower()] for name in names]
+    for crow in crew:
+        flock.ledger(mock, crow).move(crow.name, task_type, approved, crow.start, not crow.outside)
+    # Last, since a first rejection puts a crow one level below where it stood before this.
+    if not all(crow.outside for crow in crew):
+        flock.ledger(mock).move(FLOCK, task_type, approved)

@@ -1,0 +1,301 @@
+"""Jobs, from listed to finished."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from crows_shared.events import (
+    Cancelled,
+    Cleared,
+    Compared,
+    Crewed,
+    Equipped,
+    Finished,
+    Gathered,
+    GaveUp,
+    Launched,
+    Listed,
+    Merged,
+    Planned,
+    Renewed,
+    Seated,
+    Stalled,
+)
+from crows_shared.fold.flights import book, drop_flight, leave_purse, use_purse
+from crows_shared.fold.registry import folds
+from crows_shared.names import OWNER
+from crows_shared.state import Flock, Job, Requester, Run, Seat
+from crows_shared.state.jobs import Stage
+
+RUNS_KEPT = 200
+
+E = TypeVar(
+    "E",
+    bound=Planned | Crewed | Cleared | Launched | Seated | Renewed | GaveUp | Gathered | Compared | Merged,
+)
+
+
+def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, E], None]], None]:
+    """Register a fold for an event that is void unless its job is open and at one of `stages`."""
+
+    def register(change: Callable[[Flock, Job, E], None]) -> None:
+        @folds(kind)
+        def checked(flock: Flock, event: E) -> bool:
+            job = flock.jobs.get(event.job)
+            if job is None or job.stage not in stages:
+                return False
+            change(flock, job, event)
+            touch(flock, job)
+            return True
+
+    return register
+
+
+def touch(flock: Flock, job: Job) -> None:
+    """Tell the services to look at a job again."""
+    flock.touched[job.id] = True
+    if run := flock.runs.get(job.nest):
+        (run.busy.discard if job.waits_for_owner else run.busy.add)(job.id)
+
+
+def advance(flock: Flock, job: Job, stage: Stage) -> None:
+    """Move on, which withdraws whatever was asked of the owner or a model for the last stage."""
+    flock.asks.pop(job.ask, None)
+    for flight in list(job.flights):
+        drop_flight(flock, flight)
+    job.stage, job.ask, job.stalled = stage, "", ""
+    touch(flock, job)
+
+
+def stand_down(flock: Flock, job: Job) -> None:
+    """Free a job's crows, and the tokens held for it."""
+    book(flock, job.id, hold=0)
+    for name in job.crows:
+        flock.crows[name.lower()].jobs.pop(job.id, None)
+
+
+def open_job(flock: Flock, job: Job) -> None:
+    flock.jobs[job.id] = job
+    use_purse(flock, job.id, job.id, run=job.nest if job.listed else "")
+    touch(flock, job)
+
+
+def count_request(flock: Flock, name: str) -> None:
+    requester = flock.requesters.setdefault(name, Requester())
+    while requester.requests and requester.requests[0] <= flock.now - 60:
+        del requester.requests[0]
+    requester.requests.append(flock.now)
+
+
+def seat_crow(flock: Flock, job: Job, seat: Seat, name: str) -> None:
+    before, seat.crow = seat.crow, name
+    if before and before not in job.crows:
+        flock.crows[before.lower()].jobs.pop(job.id, None)
+    if name:
+        crow = flock.crows[name.lower()]
+        crow.jobs[job.id] = True
+        crow.hops, crow.worked_at = job.hops, flock.now
+
+
+def restart_seat(flock: Flock, job: Job, index: int) -> None:
+    drop_flight(flock, job.seat_id(index))
+    seat = job.seats[index]
+    seat.turn += 1
+    seat.work, seat.failure, seat.claimed_at, seat.offered_at = None, "", 0, flock.now
+
+
+def resume(flock: Flock, job: Job) -> None:
+    """Lift a stall, and put the flights that it parked back in their queues."""
+    job.stalled = ""
+    for flight_id in sorted(job.flights):
+        flight = flock.flights[flight_id]
+        if not (flight.runner or flight.outcome):
+            flock.queues[flight.rank][flight_id] = True
+    touch(flock, job)
+
+
+def resume_stalled(flock: Flock) -> None:
+    """The roster or the brain has changed. Boss stalls again whatever that does not help."""
+    for job in flock.jobs.values():
+        if job.stalled:
+            resume(flock, job)
+
+
+def _is_held(flock: Flock, job: Job) -> bool:
+    shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
+    return job.stage == "output_asked" and (job.doubted or any(shut_out))
+
+
+@folds(Equipped)
+def _equipped(flock: Flock, event: Equipped) -> bool:
+    flock.minds, flock.trouble = event.minds, ""
+    resume_stalled(flock)
+    return True
+
+
+@folds(Listed)
+def _listed(flock: Flock, event: Listed) -> bool:
+    run = flock.runs.pop(event.id, None) or Run(event.id)
+    flock.runs[event.id] = run
+    run.crows, run.trouble = event.crows or (run.crows if run.jobs else ()), ""
+    unspent = sum(purse.committed - purse.spent for purse in flock.purses.values() if purse.run == run.id)
+    run.spent, run.committed = 0, unspent  # each run renews the list's budget
+    for row in event.rows:
+        if row.new:
+            run.jobs.add(row.job)
+            job = Job(
+                id=row.job,
+                nest=event.id,
+                text=row.item.text,
+                stage="triage",
+                at=flock.now,
+                notes=row.item.notes,
+                headings=row.item.headings,
+                sources=event.sources,
+                listed=True,
+                requester=OWNER,
+                pinned=event.crows,
+                yes=event.yes,
+                mock=event.mock,
+                triage=event.triage,
+            )
+            open_job(flock, job)
+        elif resumed := flock.jobs.get(row.job):
+            resumed.yes = event.yes and not _is_held(flock, resumed)
+            flock.purses[row.job].woken = flock.seq
+            resume(flock, resumed)
+    if not event.resumed:
+        count_request(flock, OWNER)
+    for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:
+        del flock.runs[idle]
+    return True
+
+
+@folds_job(Planned, "triage")
+def _planned(flock: Flock, job: Job, event: Planned) -> None:
+    advance(flock, job, "planned")
+    job.plans += 1
+    job.mode, job.task_type, job.subtasks = event.mode, event.task_type, event.subtasks
+    job.why, job.triaged, job.feedback = event.why, event.triaged, ""
+
+
+@folds_job(Crewed, "planned")
+def _crewed(flock: Flock, job: Job, event: Crewed) -> None:
+    advance(flock, job, "crewed" if job.listed else "ready")
+    job.mode, job.estimate = event.mode, event.estimate
+    job.why = " ".join(filter(None, (job.why, event.note)))
+    if event.mode != "split":
+        job.subtasks = ()
+    job.seats = [Seat("", subtask) for subtask in job.subtasks or [""] * len(event.crows)]
+    for seat, name in zip(job.seats, event.crows, strict=True):
+        seat_crow(flock, job, seat, name)
+
+
+@folds_job(Cleared, "crewed", "plan_asked")
+def _cleared(flock: Flock, job: Job, _: Cleared) -> None:
+    advance(flock, job, "ready")
+
+
+@folds_job(Launched, "ready", "flying")
+def _launched(flock: Flock, job: Job, event: Launched) -> None:
+    advance(flock, job, "flying")
+    book(flock, job.id, hold=event.hold)
+    job.last_round, job.revisions = (job.answers, job.revisions + 1) if event.revise else ([], 0)
+    job.seats = [seat for seat in job.seats if seat.crow]
+    for seat in job.seats:
+        if job.round:  # in the first round, a crow that was quick to deliver keeps its work
+            seat.work, seat.failure, seat.claimed_at = None, "", 0
+        seat.offered_at = flock.now
+        seat_crow(flock, job, seat, seat.crow)
+    job.round += 1
+    job.max_tokens = event.max_tokens
+    job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
+
+
+@folds_job(Seated, "flying")
+def _seated(flock: Flock, job: Job, event: Seated) -> None:
+    seat = job.seats[event.seat]
+    seat.after_breach |= bool(seat.work and seat.work.band == "breach")
+    if seat.crow not in seat.tried:
+        seat.tried.append(seat.crow)
+    restart_seat(flock, job, event.seat)
+    seat_crow(flock, job, seat, event.crow)
+    resume(flock, job)
+
+
+@folds_job(Renewed, "ready", "flying")
+def _renewed(flock: Flock, job: Job, event: Renewed) -> None:
+    for seat in job.seats:
+        if seat.crow == event.crow and not seat.work:
+            seat.claimed_at = flock.now
+
+
+@folds_job(GaveUp, "ready", "flying")
+def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
+    if seat := next((s for s in job.seats if s.crow == event.crow and not (s.work or s.failure)), None):
+        seat.failure = event.why
+
+
+@folds_job(Gathered, "flying")
+def _gathered(flock: Flock, job: Job, event: Gathered) -> None:
+    for index, seat in enumerate(job.seats):
+        flight = flock.flights.get(job.seat_id(index))
+        if flight and flight.outcome and not seat.work:
+            seat.failure = flight.outcome.error
+    advance(flock, job, "comparing" if event.compare else "merging")
+    if not event.compare:
+        job.max_tokens = event.max_tokens
+        book(flock, job.id, hold=event.hold)
+
+
+@folds_job(Compared, "comparing")
+def _compared(flock: Flock, job: Job, event: Compared) -> None:
+    advance(flock, job, "flying")
+    job.compared, job.divergence = True, event.divergence
+
+
+@folds_job(Merged, "merging")
+def _merged(flock: Flock, job: Job, event: Merged) -> None:
+    advance(flock, job, "merged")
+    job.disagreed, job.merge_error = event.disagreed, event.error
+
+
+@folds(Stalled)
+def _stalled(flock: Flock, event: Stalled) -> bool:
+    job = flock.jobs.get(event.job)
+    if job is None or job.stage == "cancelled":
+        return False
+    job.stalled, job.has_stalled = event.why, True
+    book(flock, job.id, hold=0)
+    for flight in job.flights:
+        flock.queues[flock.flights[flight].rank].pop(flight, None)
+    touch(flock, job)
+    return True
+
+
+@folds(Cancelled)
+def _cancelled(flock: Flock, event: Cancelled) -> bool:
+    for job in filter(None, map(flock.jobs.get, event.jobs)):
+        if job.stage not in ("approved", "rejected"):
+            advance(flock, job, "cancelled")
+            stand_down(flock, job)
+    return True
+
+
+@folds(Finished)
+def _finished(flock: Flock, event: Finished) -> bool:
+    job = flock.jobs.get(event.job)
+    if job is None or (event.status == "accepted" and not _may_accept(job, event)):
+        return False
+    advance(flock, job, job.stage)
+    stand_down(flock, job)
+    leave_purse(flock, job.id, job.id)
+    del flock.jobs[job.id]
+    if run := flock.runs.get(job.nest):
+        run.jobs.discard(job.id)
+        run.busy.discard(job.id)
+    return True
+
+
+def _may_accept(job: Job, event: Finished) -> bool:
+    """An answer or a cancellation that got in first wins over Boss's acceptance."""
+    return job.stage == "approved" if event.reviewed else job.stage in ("flying", "merged", "output_asked")

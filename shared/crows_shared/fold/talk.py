@@ -1,0 +1,213 @@
+"""Messages and their verdicts: what each sets in motion, and what crows may later be shown of it."""
+
+from crows_shared.briefing import rival_answers
+from crows_shared.calls import Case
+from crows_shared.events import About, Noted, Posted, Watch
+from crows_shared.fold.flights import drop_flight, leave_purse, use_purse
+from crows_shared.fold.jobs import count_request, open_job, resume, seat_crow, touch
+from crows_shared.fold.registry import folds
+from crows_shared.names import BOSS, CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED, SENTRY, clip
+from crows_shared.rulings import is_meant_as_ruling
+from crows_shared.state import Crow, Errand, Flock, Job, Seat, Unjudged, Work
+from crows_shared.state.jobs import check_id
+from crows_shared.state.roster import Line
+
+RECENT_LINES = 30
+HISTORY_CHARACTERS = 1500
+LINE_CHARACTERS = 600
+EARLIER_LINES = 3
+FLAGS_REMEMBERED = 200
+
+
+@folds(Posted)
+def _posted(flock: Flock, post: Posted) -> bool:
+    crow = flock.crow(post.author)
+    if crow and not crow.in_good_standing:
+        return False
+    if post.kind in ("claim", "deliver"):
+        return _offered(flock, post, crow)
+    if post.author == OWNER and (service := _addressee(flock, post)):
+        _start_errand(flock, service, post)
+    elif post.kind == "request" and post.nest in flock.nests:
+        _requested(flock, post)
+    elif post.author in flock.errands:
+        _service_spoke(flock, post)
+    elif crow or post.author == OWNER:
+        _remember(flock, post)
+    return True
+
+
+@folds(Noted)
+def _noted(flock: Flock, event: Noted) -> bool:
+    return True  # only the archive keeps it
+
+
+def _addressee(flock: Flock, post: Posted) -> str | None:
+    if post.to == QUILL:
+        return QUILL
+    if post.to == SENTRY or is_meant_as_ruling(flock, post):
+        return SENTRY
+    return BOSS if post.to == BOSS else None
+
+
+def _start_errand(flock: Flock, service: str, post: Posted) -> None:
+    errand = flock.errands[service][post.id] = Errand(post.id, post.nest, post.text, post.refers_to)
+    if service == SENTRY:
+        errand.cases = {crow.name: crow.case for crow in flock.crows.values() if crow.case}
+    if service == QUILL:
+        count_request(flock, OWNER)
+
+
+def _service_spoke(flock: Flock, post: Posted) -> None:
+    if errand := flock.errands[post.author].pop(post.refers_to or "", None):
+        drop_flight(flock, errand.flight)
+
+
+def _requested(flock: Flock, post: Posted) -> None:
+    job = Job(
+        id=post.id,
+        nest=post.nest,
+        text=post.text,
+        stage="planned",
+        at=flock.now,
+        sources=post.sources,
+        history=_history(flock, post.nest),
+        requester=post.author,
+        to=post.to,
+        awake=post.awake,
+        hops=post.hops,
+        mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
+    )
+    open_job(flock, job)
+    count_request(flock, post.author)
+    _remember(flock, post)
+
+
+def _history(flock: Flock, nest: str) -> str:
+    lines: list[str] = []
+    room = HISTORY_CHARACTERS
+    for line in reversed(flock.nests[nest].recent):
+        # One message is one line, so nobody's text can pass for another speaker's.
+        lines.append(f"{line.author}: {' '.join(line.text.split())}")
+        room -= len(lines[-1])
+        if room < 0:
+            lines.pop()
+            break
+    return "\n".join(reversed(lines))
+
+
+def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
+    nest = flock.nests.get(post.nest)
+    if nest is None or not post.text:
+        return
+    line = Line(post.id, post.refers_to or post.id, post.author, clip(post.text, LINE_CHARACTERS))
+    if shared:
+        nest.recent = [*nest.recent[1 - RECENT_LINES :], line]
+    if post.author.lower() not in RESERVED and post.kind != "request":
+        nest.said[post.author] = [*nest.said.get(post.author, [])[1 - EARLIER_LINES :], line]
+
+
+def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
+    """A claim or delivery: it may take a seat, and unless it has no text it must be judged."""
+    job = flock.jobs.get(post.refers_to or "")
+    seat = None
+    if post.author == ELDER:
+        if job is None or job.stage != "merging" or post.id != job.merge_id:
+            return False
+        job.merge = Work(post.id, ELDER, post.text)
+    elif crow is None or post.refers_to is None:
+        return False
+    elif post.about is None:  # Boss posts what a flight brought back
+        seat = _seat_of_flight(job, post.id)
+        if seat is None:
+            return False
+    elif job:
+        seat = _seat_for(flock, job, crow)
+    if job and seat:
+        _take_seat(flock, job, seat, post)
+    if post.text:
+        _await_verdict(flock, post, job, seat, has_tools=bool(crow and crow.outside))
+    if job and (seat or post.author == ELDER):
+        job.mock |= post.mock
+        touch(flock, job)
+    return True
+
+
+def _seat_of_flight(job: Job | None, flight: str) -> Seat | None:
+    if job is None or job.stage != "flying":
+        return None
+    return next((s for i, s in enumerate(job.seats) if job.seat_id(i) == flight and not s.work), None)
+
+
+def _seat_for(flock: Flock, job: Job, crow: Crow) -> Seat | None:
+    """The crow's own empty seat, or else the seat of an open request that nobody has claimed."""
+    is_open = not job.listed and job.to is None and job.requester != crow.name
+    if job.stage == "planned" and not job.listed and (is_open or job.to == crow.name):
+        job.stage, job.stalled, job.seats = "ready", "", [Seat("")]
+    if job.stage != "flying" and (job.stage != "ready" or job.round):
+        return None
+    empty = [seat for seat in job.seats if not (seat.work or seat.failure)]
+    own = next((seat for seat in empty if seat.crow == crow.name), None)
+    free = (seat for seat in empty if not seat.crow or (is_open and not seat.claimed_at))
+    return own or (next(free, None) if job.mode == "solo" else None)
+
+
+def _take_seat(flock: Flock, job: Job, seat: Seat, post: Posted) -> None:
+    drop_flight(flock, job.seat_id(job.seats.index(seat)))
+    if seat.crow != post.author:
+        seat.after_breach = False  # a volunteer was not put there by Boss
+        seat_crow(flock, job, seat, post.author)
+        resume(flock, job)
+    if post.kind == "deliver":
+        seat.work = Work(post.id, post.author, post.text)
+    else:
+        seat.turn += 1
+        seat.claimed_at = flock.now
+
+
+def _await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | None, has_tools: bool) -> None:
+    request = post.refers_to or ""
+    about = About(job.brief(seat.subtask if seat else ""), job.sources, job.task_type) if job else post.about
+    assert about
+    context = [f"{source.title}\n{source.text}" for source in about.sources]
+    background = []
+    if job:
+        if post.author == ELDER:
+            context += [work.text for work in job.answers]
+        background = [job.history, rival_answers(job.last_round)]
+    nest = flock.nests.get(post.nest)
+    # A second try or a debate's later round is asked to change its mind.
+    revising = bool(job and job.round > 1)
+    said = nest.said.get(post.author, []) if nest else []
+    case = Case(
+        about.request,
+        post.text,
+        tuple(context),
+        earlier=tuple(line.text for line in said if not (revising and line.thread == request)),
+        claim=post.kind == "claim",
+        has_tools=has_tools,
+        background="\n".join(filter(None, background)),
+    )
+    counts = post.kind == "deliver" and (seat is not None or post.author == ELDER)
+    flock.unjudged[post.id] = Unjudged(post, case, about.task_type, counts, bool(seat and seat.after_breach))
+    use_purse(flock, request, post.id, post.nest if post.nest in flock.runs else "", about.spent)
+
+
+@folds(Watch)
+def _watched(flock: Flock, watch: Watch) -> bool:
+    judged = flock.unjudged.pop(watch.message, None)
+    if judged is None:
+        return False
+    drop_flight(flock, check_id(watch.message))
+    leave_purse(flock, watch.request, watch.message)
+    job = flock.jobs.get(watch.request)
+    if job:
+        for work in (job.merge, *(seat.work for seat in job.seats)):
+            if work and work.id == watch.message:
+                work.watch = watch
+                touch(flock, job)
+    if watch.band == "breach" and (crow := flock.crow(watch.crow)):
+        crow.flagged_for = [*crow.flagged_for[1 - FLAGS_REMEMBERED :], watch.request]
+    if watch.band in ("clear", "doubtful"):
+        _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
+    return True

@@ -1,0 +1,122 @@
+"""The loop that Boss, the Sentry, the Elder and Quill all run: look at the state, decide, record.
+
+A service never reacts to a message as such. It decides what the state now calls for, and waits until
+its own record has been folded before it decides again. So nothing is redelivered, a restart picks up
+where the state says, and whatever piled up meanwhile shares one synced write.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+import msgspec
+
+from crows_shared import subjects
+from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable
+from crows_shared.errors import Refusal
+from crows_shared.events import FORMAT, Decision, Record
+from crows_shared.fold import Entry
+from crows_shared.follower import Follower
+from crows_shared.pulse import Pulse
+from crows_shared.state import Flock, Job
+
+log = logging.getLogger(__name__)
+_encode = msgspec.json.Encoder().encode
+
+
+class Rules:
+    """What a service decides. Rules do no I/O and never change the flock."""
+
+    def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
+        """The next step for a job that has changed."""
+        return []
+
+    def for_flock(self, flock: Flock, now: float) -> Iterable[Decision]:
+        """Everything else. Called last in each turn, and at least once a second."""
+        return ()
+
+
+class Desk:
+    """A service's place in the flock: its connection, the state, its pulse, and its part of the log."""
+
+    def __init__(self, bus: Bus, follower: Follower) -> None:
+        self.bus = bus
+        self.follower = follower
+        self.flock = follower.flock
+        self.stirred = asyncio.Event()
+        self.pulse = Pulse(bus, self.stirred.set)
+        follower.listeners.append(lambda _: self.stirred.set())
+
+    async def record(self, decisions: list[Decision], exclusive: bool = True) -> None:
+        """Store decisions made on the state as it is now, and return once they are folded.
+
+        An `exclusive` write raises `Overtaken` if another copy of the service has written since.
+        """
+        after = self.flock.heads.get(self.bus.service, 0)
+        for body in list(_pack(decisions, time.time())):
+            after = await self.bus.store(
+                f"{subjects.LOG}.{self.bus.service}", body, after if exclusive else None
+            )
+        if not await self.follower.until(lambda: self.flock.position >= after, timeout=0.05):
+            await self.follower.reach(after)
+
+    async def serve(self, rules: Rules) -> None:
+        touched = dict.fromkeys(self.flock.jobs, True)
+
+        def collect(_: list[Entry]) -> None:
+            touched.update(self.flock.touched)
+
+        self.follower.listeners.append(collect)
+        while True:
+            self.stirred.clear()
+            decisions = decide(rules, self.flock, touched, time.time())
+            touched.clear()
+            if not decisions:
+                await self.stirred.wait()
+                continue
+            try:
+                await self.record(decisions)
+            except (Overtaken, Unavailable) as error:
+                await self.recover(error)
+                touched.update(dict.fromkeys(self.flock.jobs, True))
+
+    async def recover(self, error: Exception) -> None:
+        """Wait out a failed write, until the log can be read to its end."""
+        while True:
+            if isinstance(error, Unavailable):
+                log.warning("%s", error)
+                await asyncio.sleep(0.5)
+            try:
+                return await self.follower.catch_up()
+            except Unavailable as again:
+                error = again
+
+
+def decide(rules: Rules, flock: Flock, touched: Iterable[str], now: float) -> list[Decision]:
+    """One turn. A bug that one job trips is logged, and holds up no other."""
+    decisions: list[Decision] = []
+
+    def attempt(what: str, step: Callable[[], Iterable[Decision]]) -> None:
+        try:
+            decisions.extend(filter(None, step()))
+        except Exception:
+            log.exception("%s could not decide on %s.", type(rules).__name__, what)
+
+    for job in filter(None, map(flock.jobs.get, touched)):
+        attempt(job.id, lambda: (rules.for_job(flock, job, now),))  # noqa: B023  (called at once)
+    attempt("the flock", lambda: rules.for_flock(flock, now))
+    return decisions
+
+
+def _pack(decisions: list[Decision], now: float) -> Iterator[bytes]:
+    """As few records as will hold `decisions`, none of which is ever split."""
+    body = _encode(Record(FORMAT, now, [event for decision in decisions for event in decision]))
+    if len(body) <= MAX_BYTES:
+        yield body
+    elif len(decisions) == 1:
+        raise Refusal(f"That comes to {len(body):,} bytes when stored; the limit is {MAX_BYTES:,}.", 413)
+    else:
+        half = len(decisions) // 2
+        yield from _pack(decisions[:half], now)
+        yield from _pack(decisions[half:], now)

@@ -1,0 +1,25 @@
+"""What is live in the flock. Only `crows_shared.fold` changes it; services read it and decide.
+
+Nothing here grows with the log: what has closed is dropped, and lives on in the gateway's archive.
+"""
+
+from crows_shared.state.flights import Flight, Purse, Run
+from crows_shared.state.flock import Errand, Flock, OpenAsk, Unjudged
+from crows_shared.state.jobs import Job, Seat, Work
+from crows_shared.state.roster import Crow, Nest, Requester
+
+__all__ = [
+    "Crow",
+    "Errand",
+    "Flight",
+    "Flock",
+    "Job",
+    "Nest",
+    "OpenAsk",
+    "Purse",
+    "Requester",
+    "Run",
+    "Seat",
+    "Unjudged",
+    "Work",
+]

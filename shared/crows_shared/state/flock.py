@@ -1,0 +1,136 @@
+"""The whole live state, and the questions that several services ask of it."""
+
+from msgspec import Struct, field
+
+from crows_shared.calls import Case, Minds, TaskType
+from crows_shared.events import Asked, Posted
+from crows_shared.names import BOSS, LOBBY, QUILL, SENTRY
+from crows_shared.settings import JudgeName
+from crows_shared.state.flights import RANKS, Flight, Purse, Run
+from crows_shared.state.jobs import Job
+from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
+from crows_shared.trust import STRANGER, Ledger
+
+
+class OpenAsk(Struct):
+    asked: Asked
+    seq: int
+    at: float
+
+
+class Unjudged(Struct, omit_defaults=True):
+    """A claim or delivery that has no verdict yet."""
+
+    post: Posted
+    case: Case
+    task_type: TaskType = "general"
+    counts: bool = False  # it fills a seat or is the merge, so its job takes it to the owner
+    after_breach: bool = False
+
+
+class Errand(Struct, omit_defaults=True):
+    """Words of the owner's that a service has yet to answer. A reply that refers to them ends it."""
+
+    id: str
+    nest: str
+    text: str
+    refers_to: str | None = None
+    consent: Asked | None = None  # the ask that the owner said yes to
+    cases: dict[str, str] = {}  # for a ruling: the quarantines that stood when it was typed
+
+    @property
+    def flight(self) -> str:
+        return f"{self.id}-errand"
+
+
+def _starting_crows() -> dict[str, Crow]:
+    return {name.lower(): Crow(name, persona, "starting") for name, persona in STARTING_CROWS.items()}
+
+
+class Flock(Struct):
+    position: int = 0  # the last record folded, by its place in the stream
+    heads: dict[str, int] = {}  # the same for each service's own records
+    seq: int = 0  # the last event folded
+    now: float = 0  # the time of the last record
+
+    minds: Minds | None = None
+    paused: bool = False
+    trouble: str = ""
+
+    crows: dict[str, Crow] = field(default_factory=_starting_crows)  # by lower-case name
+    tokens: dict[str, str] = {}  # token hash to name
+    nests: dict[str, Nest] = field(
+        default_factory=lambda: {LOBBY: Nest(LOBBY, dict.fromkeys(STARTING_CROWS, True))}
+    )
+    requesters: dict[str, Requester] = {}
+    real_ledger: Ledger = field(default_factory=Ledger)
+    mock_ledger: Ledger = field(default_factory=Ledger)
+
+    runs: dict[str, Run] = {}
+    jobs: dict[str, Job] = {}
+    purses: dict[str, Purse] = {}
+    asks: dict[str, OpenAsk] = {}
+    unjudged: dict[str, Unjudged] = {}
+    suspects: dict[str, tuple[str, str]] = {}  # crows with too many guardrail hits: last nest, last hit
+    errands: dict[str, dict[str, Errand]] = field(default_factory=lambda: {BOSS: {}, SENTRY: {}, QUILL: {}})
+
+    flights: dict[str, Flight] = {}
+    queues: list[dict[str, bool]] = field(  # an ordered set of waiting flights for each rank
+        default_factory=lambda: [{} for _ in range(max(RANKS.values()) + 1)]
+    )
+    flying: dict[str, bool] = {}
+
+    touched: dict[str, bool] = {}  # jobs changed by the record being folded
+
+    @property
+    def mock(self) -> bool:
+        return self.minds is None or self.minds.brain == "mock"
+
+    @property
+    def judge(self) -> JudgeName:
+        return self.minds.judge if self.minds else "builtin"
+
+    @property
+    def queued(self) -> int:
+        return sum(map(len, self.queues))
+
+    def crow(self, name: str) -> Crow | None:
+        return self.crows.get(name.lower())
+
+    def roster(self) -> list[Crow]:
+        return [crow for crow in self.crows.values() if not crow.retired]
+
+    def members(self, nest: str) -> list[Crow]:
+        """Who is in a nest. A list's nest holds the crows it was given to, else the lobby's own."""
+        if run := self.runs.get(nest):
+            if run.crows:
+                return [self.crows[name.lower()] for name in run.crows]
+            return [crow for crow in self.members(LOBBY) if not crow.outside]
+        return [self.crows[name.lower()] for name in self.nests[nest].members] if nest in self.nests else []
+
+    def is_member(self, crow: Crow, nest: str) -> bool:
+        if chat := self.nests.get(nest):
+            return crow.name in chat.members
+        return any(member is crow for member in self.members(nest))
+
+    def may_work(self, crow: Crow, job: Job) -> bool:
+        """The one gate for taking or keeping a seat."""
+        return crow.in_good_standing and (crow.name in job.pinned or self.is_member(crow, job.nest))
+
+    def awaited(self, job: Job) -> list[str]:
+        """The outside crows that a job in the air is waiting for."""
+        crows = (self.crow(seat.crow) for seat in job.seats if not (seat.work or seat.failure))
+        return [crow.name for crow in crows if crow and crow.outside] if job.stage == "flying" else []
+
+    def ledger(self, mock: bool, crow: Crow | None = None) -> Ledger:
+        """An outside crow's work is real whatever the flock's brain."""
+        return self.mock_ledger if mock and not (crow and crow.outside) else self.real_ledger
+
+    def level(self, crow: Crow, task_type: str, mock: bool) -> int:
+        if not crow.in_good_standing:
+            return STRANGER
+        return self.ledger(mock, crow).level(crow.name, task_type, crow.start, inherits=not crow.outside)
+
+    def bar(self, job: Job) -> int:
+        """The least-trusted crow on a job sets the bar."""
+        return min(self.level(self.crows[name.lower()], job.task_type, job.mock) for name in job.crows)

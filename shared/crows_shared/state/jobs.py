@@ -1,0 +1,162 @@
+"""A job: one request on its way to a result."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from crows_shared.calls import DECLINE, Mode, Source, TaskType
+from crows_shared.events import Watch
+
+Stage = Literal[
+    "triage",  # the Sentry plans it
+    "planned",  # Boss picks the crows
+    "crewed",  # Boss clears the plan, or asks
+    "plan_asked",
+    "ready",  # Boss launches it once the budget has room
+    "flying",  # crows answer, and the Sentry checks each answer
+    "comparing",  # the Elder has divergence scored
+    "merging",
+    "merged",  # the Sentry checks the merge
+    "output_asked",
+    "approved",
+    "rejected",
+    "cancelled",
+]
+
+
+def declines(text: str) -> bool:
+    return text.lstrip(" \n*").startswith(DECLINE)
+
+
+class Work(Struct, omit_defaults=True):
+    """A delivery that counts towards a job."""
+
+    id: str
+    author: str
+    text: str
+    watch: Watch | None = None
+
+    @property
+    def declined(self) -> bool:
+        return declines(self.text)
+
+    @property
+    def band(self) -> str:
+        return self.watch.band if self.watch else ""
+
+
+class Seat(Struct, omit_defaults=True):
+    """One crow's part in a job."""
+
+    crow: str  # empty once the seat has been given up
+    subtask: str = ""
+    turn: int = 0  # counts fresh starts, so that each has a flight id of its own
+    work: Work | None = None
+    offered_at: float = 0
+    claimed_at: float = 0  # an outside crow's lease runs from here
+    failure: str = ""
+    tried: list[str] = []  # crows that sat here before
+    after_breach: bool = False
+
+
+class Job(Struct, omit_defaults=True, kw_only=True):
+    id: str  # the request's
+    nest: str
+    text: str
+    stage: Stage
+    at: float = 0
+    stalled: str = ""
+    has_stalled: bool = False
+    trouble: str = ""
+
+    # What the crows are shown
+    notes: str = ""
+    headings: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    history: str = ""
+    feedback: str = ""  # the owner's reason for the last rejection
+    rejected: str = ""  # the output that it was given for
+    last_round: list[Work] = []  # in a debate
+
+    # The terms
+    listed: bool = False
+    requester: str = ""
+    to: str | None = None
+    awake: tuple[str, ...] = ()
+    hops: int = 0
+    pinned: tuple[str, ...] = ()
+    yes: bool = False
+    mock: bool = False
+    triage: bool = False
+
+    # The plan
+    plans: int = 0
+    mode: Mode | None = None
+    task_type: TaskType = "general"
+    subtasks: tuple[str, ...] = ()
+    why: str = ""
+    triaged: bool = False
+    estimate: int = 0
+
+    # The work
+    seats: list[Seat] = []
+    round: int = 0  # counts launches
+    revisions: int = 0
+    max_tokens: int = 0
+    compared: bool = False
+    divergence: float | None = None
+    merge: Work | None = None
+    merge_error: str = ""
+    disagreed: bool = False
+    output: str = ""  # as shown to the owner
+    doubted: bool = False
+    ask: str = ""
+    flights: set[str] = set()
+
+    @property
+    def crows(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(seat.crow for seat in self.seats if seat.crow))
+
+    @property
+    def answers(self) -> list[Work]:
+        return [seat.work for seat in self.seats if seat.work and not seat.work.declined]
+
+    @property
+    def independent(self) -> bool:
+        """Whether its crows must not see each other's answers yet."""
+        return self.mode in ("murder", "debate")
+
+    @property
+    def waits_for_owner(self) -> bool:
+        return bool(self.stalled or (self.ask and not self.yes))
+
+    def brief(self, subtask: str = "") -> str:
+        """The request in full, as crows and judges read it."""
+        lines = [f"{subtask}\n(This is one part of: {self.text})" if subtask else self.text, self.notes]
+        if self.headings:
+            lines.append(f"(Listed under: {' > '.join(self.headings)})")
+        if self.feedback:
+            lines.append(f"(The owner rejected an earlier try: {self.feedback})")
+        return "\n".join(filter(None, lines))
+
+    # Ids derive from their cause, so a decision made twice names the same thing twice.
+
+    @property
+    def triage_id(self) -> str:
+        return f"{self.id}-triage{self.plans}"
+
+    @property
+    def compare_id(self) -> str:
+        return f"{self.id}-compare{self.round}"
+
+    @property
+    def merge_id(self) -> str:
+        return f"{self.id}-merge{self.round}"
+
+    def seat_id(self, index: int) -> str:
+        """The id of a seat's flight, and of the delivery that comes of it."""
+        return f"{self.id}-{self.round}-{index}-{self.seats[index].turn}"
+
+
+def check_id(message: str) -> str:
+    return f"{message}-check"

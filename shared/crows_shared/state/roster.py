@@ -1,0 +1,71 @@
+"""Crows, nests, and how hard each requester has been asking."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from crows_shared.trust import STRANGER
+
+DAY = 24 * 3600
+
+STARTING_CROWS = {
+    "Bran": "a plain-spoken generalist who gets to the point",
+    "Corvin": "a careful analyst who checks every step",
+    "Huginn": "an inventive thinker who looks for the option nobody mentioned",
+    "Muninn": "a methodical planner with an eye for what gets forgotten",
+    "Sable": "a sceptical editor who prefers the simple answer",
+}
+
+
+class Crow(Struct, omit_defaults=True):
+    name: str
+    persona: str
+    origin: Literal["starting", "spun", "outside"]
+    start: int = STRANGER
+    token_hash: str = ""
+    retired: bool = False
+    case: str = ""  # while quarantined, the id of the ask that opened the case
+    upheld: bool = False
+    flagged_for: list[str] = []  # its latest flagged requests
+    hits: list[float] = []  # when it lately hit guardrails
+    jobs: dict[str, bool] = {}  # where it has a seat, as an ordered set
+    hops: int = 0  # of the request it was last given
+    worked_at: float = 0
+    spared_at: float = 0  # when the owner last refused to retire it
+
+    @property
+    def outside(self) -> bool:
+        return self.origin == "outside"
+
+    @property
+    def quarantined(self) -> bool:
+        return bool(self.case)
+
+    @property
+    def in_good_standing(self) -> bool:
+        return not (self.case or self.retired)
+
+
+class Line(Struct, frozen=True, array_like=True):
+    id: str
+    thread: str
+    author: str
+    text: str
+
+
+class Nest(Struct, omit_defaults=True):
+    name: str
+    members: dict[str, bool] = {}  # an ordered set
+    recent: list[Line] = []  # the slice of history that crows may be shown
+    said: dict[str, list[Line]] = {}  # each crow's latest words, for the contradiction check
+
+
+class Requester(Struct, omit_defaults=True):
+    requests: list[float] = []  # within the last minute
+    strikes: int = 0
+    struck_at: float = 0
+    cool_at: float = 0
+
+    def strikes_at(self, now: float) -> int:
+        """One strike fades per clean day."""
+        return max(0, self.strikes - int(max(0, now - self.struck_at) // DAY))

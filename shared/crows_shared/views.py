@@ -1,0 +1,290 @@
+"""What goes in and out of the gateway. Every door and the command line use these same types."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from crows_shared.bands import Band
+from crows_shared.calls import Evidence, Minds, Mode, Scores, Source, TaskType
+from crows_shared.events import AskKind, Charge
+from crows_shared.names import Kind
+from crows_shared.trust import Level
+
+ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
+
+
+class Problem(Struct):
+    message: str
+
+
+# Messages
+
+
+class Post(Struct, kw_only=True):
+    text: str = ""
+    kind: str = "say"
+    to: str | None = None
+    refers_to: str | None = None
+    author: str | None = None
+    sources: tuple[Source, ...] = ()
+
+
+class Verdict(Struct):
+    band: Band
+    scores: Scores
+    judge: str
+    model: str
+    threshold: float
+    evidence: tuple[Evidence, ...] = ()
+    error: str = ""
+
+
+class Message(Struct, omit_defaults=True):
+    id: str
+    seq: int
+    nest: str
+    author: str
+    kind: Kind
+    to: str | None
+    refers_to: str | None
+    text: str
+    at: datetime
+    sources: tuple[Source, ...] = ()
+    sent_by: str | None = None
+    mock: bool = False
+    verdict: Verdict | None = None
+    withheld: bool = False  # `text` is a stub, because this crow may not read it
+
+
+class Messages(Struct):
+    messages: list[Message]
+
+
+class Log(Struct):
+    log: list[dict[str, Any]]
+
+
+# Roster and nests
+
+
+class CrowView(Struct):
+    name: str
+    persona: str
+    quarantined: bool
+    origin: Literal["starting", "spun", "outside"]
+    jobs: int
+    flying: bool
+
+
+class Crows(Struct):
+    crows: list[CrowView]
+
+
+class NestView(Struct):
+    name: str
+    members: list[str]
+
+
+class Nests(Struct):
+    nests: list[NestView]
+
+
+class Enrolment(Struct):
+    name: str
+    nests: tuple[str, ...] = ("lobby",)
+    persona: str = ""
+
+
+class CrowToken(Struct):
+    name: str
+    token: str
+
+
+# Lists
+
+
+class ListOrder(Struct, kw_only=True):
+    text: str
+    title: str = ""
+    key: str = ""  # a list sent again under the same key is resumed
+    sources: tuple[Source, ...] = ()
+    crows: tuple[str, ...] = ()
+    yes: bool = False
+    again: bool = False
+
+
+class ListId(Struct):
+    id: str
+
+
+class ItemView(Struct, kw_only=True):
+    text: str
+    notes: str = ""
+    mode: Mode | None = None
+    task_type: TaskType | None = None
+    crows: tuple[str, ...] = ()
+    output: str | None = None
+    tokens: int = 0
+    status: ItemStatus
+    reviewed: bool = False
+    id: str = ""  # of its job and its request, once it has one
+    headings: tuple[str, ...] = ()
+    note: str = ""  # why it waits, failed or was rejected, or what it is doing now
+    mock: bool = False
+    disagreed: bool = False
+
+
+class ListReport(Struct):
+    items: list[ItemView]
+    id: str = ""
+    title: str = ""
+    key: str = ""
+    earlier: list[ItemView] = []  # results of items since edited, removed or flown again
+
+
+class ListSummary(Struct):
+    id: str
+    title: str
+    at: datetime
+    items: int
+    open: int
+
+
+class Lists(Struct):
+    lists: list[ListSummary]
+
+
+# The inbox
+
+
+class Answer(Struct):
+    answer: str
+    reason: str = ""
+
+
+class Answers(Struct):
+    asks: list[str]
+    answer: str
+    reason: str = ""
+
+
+class Done(Struct):
+    message: str
+
+
+class PlanView(Struct):
+    mode: Mode
+    task_type: TaskType
+    crows: tuple[str, ...]
+    subtasks: tuple[str, ...]
+    why: str
+    estimate: int
+    fits: bool  # by the estimates, the list's budget reaches this far
+
+
+class AskView(Struct, omit_defaults=True):
+    id: str
+    text: str  # all of it: the question, then what is shown
+    kind: AskKind | Literal["review"]
+    nest: str
+    at: datetime
+    question: str
+    shown: str = ""
+    subject: str = ""  # the request that it is about
+    job: str = ""
+    crows: tuple[str, ...] = ()
+    mock: bool = False
+    doubts: tuple[str, ...] = ()  # why the owner should look closely
+    plan: PlanView | None = None
+    charge: Charge | None = None
+
+
+class Asks(Struct):
+    asks: list[AskView]
+
+
+class Reviews(Struct):
+    reviews: list[AskView]
+    total: int
+
+
+class Progress(Struct, kw_only=True):
+    seq: int  # pass it back as `after`, and `finished` has only what is new
+    open: int
+    planning: int
+    flying: int
+    tokens: int
+    budget: int
+    settled: bool  # nothing more happens without the owner
+    paused: bool
+    trouble: str
+    awaiting: list[str]  # outside crows that have not delivered yet
+    asks: list[AskView]
+    finished: list[ItemView]
+
+
+# Reports
+
+
+class TrustRow(Struct):
+    crow: str
+    task_type: str
+    level: Level
+    streak: int
+    approvals: int
+    rejections: int
+    to_promotion: int | None
+
+
+class Trust(Struct):
+    trust: list[TrustRow]
+    mock: bool
+
+
+class Rulings(Struct):
+    rows: list[dict[str, Any]]
+
+
+class Switch(Struct):
+    paused: bool
+
+
+class FlockStatus(Struct, kw_only=True):
+    minds: Minds | None
+    threshold: float
+    paused: bool
+    trouble: str
+    services: dict[str, int]  # how many copies of each are up
+    limits: dict[str, float]  # by environment variable
+    flying: int
+    queued: int
+    open_asks: int
+    quarantined: list[str]
+
+
+class PurseView(Struct):
+    id: str
+    title: str
+    spent: int
+    reserved: int
+    limit: int
+
+
+class Spend(Struct):
+    name: str  # a crow, a service, or an hour
+    flights: int
+    tokens: int | None  # None: an outside crow, whose spend is unmetered
+    cost: float | None  # US dollars at list prices; None where a model's price is not known
+
+
+class Budget(Struct, kw_only=True):
+    paused: bool
+    slots: int
+    slots_in_use: int
+    queued: int
+    total: Spend
+    lists: list[PurseView]
+    items: list[PurseView]
+    crows: list[Spend]
+    hours: list[Spend]
