@@ -1,0 +1,3 @@
+from crows_cli.main import main
+
+main()

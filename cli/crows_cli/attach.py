@@ -1,0 +1,129 @@
+"""Finding the flock: the one at `CROWS_URL`, else the one running in `CROWS_HOME`, else a private one."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from crows_cli.home import Home, Running
+from crows_cli.local import local_flock
+from crows_cli.text import note
+from crows_shared.calls import Minds
+from crows_shared.errors import Refusal
+from crows_shared.settings import GUARDRAILS, Settings, variable
+from crows_shared.subjects import SERVICES, Service
+
+if TYPE_CHECKING:
+    from crows_cli.remote import RemoteOwner
+    from crows_gateway.owner import Owner
+
+Client: TypeAlias = "Owner | RemoteOwner"
+T = TypeVar("T")
+
+REPORTING: tuple[Service, ...] = ("gateway",)
+ANSWERING: tuple[Service, ...] = ("gateway", "boss", "sentry", "elder")
+FLYING = SERVICES
+
+
+@asynccontextmanager
+async def attach(settings: Settings, services: tuple[Service, ...] = FLYING) -> AsyncIterator[Client]:
+    """The owner's hold on a flock. If it has to be a private one, it runs just `services`."""
+    if settings.url:
+        async with _remote(settings, settings.url, _token_for_url(settings)) as remote:
+            yield remote
+        return
+    home = Home(settings.home)
+    # A private flock ends with its own command, so only a quick report may lean on it.
+    if running := await take_turn(home, lambda running: not running.private or services == REPORTING):
+        async with _remote(settings, running.url, home.secret("token")) as remote:
+            yield remote
+        return
+    try:
+        async with local_flock(settings, home, services) as rookery:
+            from crows_gateway.owner import Owner
+
+            yield Owner(rookery.gateway)
+    finally:
+        home.unlock()
+
+
+async def report(settings: Settings, read: Callable[[Client], Awaitable[T]]) -> T:
+    """Read something from the flock. If another command's private flock ends meanwhile, start again."""
+    for _ in range(0 if settings.url else 3):
+        try:
+            async with attach(settings, REPORTING) as client:
+                return await read(client)
+        except Refusal as refusal:
+            from crows_cli.remote import Unreachable
+
+            if not isinstance(refusal, Unreachable):
+                raise
+    async with attach(settings, REPORTING) as client:
+        return await read(client)
+
+
+async def take_turn(home: Home, will_do: Callable[[Running], bool]) -> Running | None:
+    """Wait for the home's lock and return None, or return a running flock that `will_do`."""
+    told = False
+    while not home.try_lock():
+        if running := home.running():
+            if will_do(running):
+                return running
+            if not told:
+                note(
+                    f"Another crows command (pid {running.pid}) is using {home.path}. Waiting for it to end."
+                )
+                told = True
+        await asyncio.sleep(0.05)
+    return None
+
+
+def running_flock(settings: Settings, command: str) -> tuple[str, str]:
+    """The address and token of a flock that stays up, for a command that needs one."""
+    if settings.url:
+        return settings.url, _token_for_url(settings)
+    if Path(settings.home).expanduser().is_dir():
+        home = Home(settings.home)
+        if (running := home.running()) and not running.private:
+            return running.url, home.secret("token")
+    raise Refusal(f"`crows {command}` needs a running flock. Start one with `crows up`, or set CROWS_URL.")
+
+
+def describe_minds(minds: Minds | None) -> str:
+    if minds is None:
+        return "No runner has started yet."
+    brain = "the mock (placeholder text; set ANTHROPIC_API_KEY for Claude)"
+    return f"Brain: {brain if minds.brain == 'mock' else minds.model}. Judge: {minds.judge} ({minds.judge_model})."
+
+
+def _token_for_url(settings: Settings) -> str:
+    if not settings.token:
+        raise Refusal("CROWS_URL is set, so CROWS_TOKEN must be too. `crows env` prints both.")
+    return settings.token
+
+
+@asynccontextmanager
+async def _remote(settings: Settings, url: str, token: str) -> AsyncIterator["RemoteOwner"]:
+    from crows_cli.remote import RemoteOwner
+
+    async with RemoteOwner(url, token) as remote:
+        status = await remote.status()
+        note(f"Using the flock at {url}. {describe_minds(status.minds)}")
+        if ignored := _ignored(settings, status.limits, status.minds):
+            note(f"It has its own settings, so these are ignored: {', '.join(ignored)}.")
+        yield remote
+
+
+def _ignored(settings: Settings, limits: dict[str, float], minds: Minds | None) -> list[str]:
+    theirs: dict[str, object] = {name: limits.get(variable(name)) for name in GUARDRAILS}
+    if minds:
+        theirs |= {"model": minds.model, "judge": minds.judge}
+        theirs |= {"anthropic_api_key": ""} if minds.brain == "mock" else {}
+        theirs |= {"typesafe_api_key": ""} if minds.judge != "jev" else {}
+    defaults = Settings()
+    return [
+        variable(n)
+        for n, value in theirs.items()
+        if getattr(settings, n) not in (value, getattr(defaults, n))
+    ]

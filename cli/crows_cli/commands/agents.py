@@ -1,0 +1,5 @@
+"""Bringing your own agents."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Talking in nests."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Running and operating a flock."""
+
+import typer
+
+app = typer.Typer()

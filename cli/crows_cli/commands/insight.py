@@ -1,0 +1,5 @@
+"""Quill, replay and measuring the judge."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Flying lists and clearing the inbox."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that only report."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,26 @@
+"""The `crows` command."""
+
+import io
+import sys
+
+import typer
+
+from crows_cli.commands import agents, chat, hosting, insight, lists, reports
+
+app = typer.Typer(
+    help="Hand a todo list, or your own agents, to a flock of AI crows that checks its own work.",
+    epilog="Start with: crows run todo.txt",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (lists, reports, chat, agents, insight, hosting):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    app(prog_name="crows")

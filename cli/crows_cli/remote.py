@@ -1,0 +1,157 @@
+"""A flock in another process, over its HTTP API. `RemoteOwner` mirrors the gateway's `Owner`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Self, TypeVar
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+
+from crows_shared import views as v
+from crows_shared.errors import Refusal
+
+T = TypeVar("T")
+
+
+class Unreachable(Refusal):
+    pass
+
+
+class Remote:
+    """Whoever holds `token`."""
+
+    def __init__(self, url: str, token: str) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise Refusal("CROWS_TOKEN holds a line break or a non-ASCII character. Paste it again.")
+        self.url = url.rstrip("/")
+        self._session = aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=90),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def get(self, path: str, reply: type[T], **query: str | float | None) -> T:
+        async with self._request("GET", path, None, query) as response:
+            return self._decode(await response.read(), reply)
+
+    async def send(self, path: str, body: object, reply: type[T]) -> T:
+        async with self._request("POST", path, msgspec.json.encode(body), {}) as response:
+            return self._decode(await response.read(), reply)
+
+    async def events(self, after: int | None = None) -> AsyncIterator[tuple[int, str, bytes]]:
+        """The seq, name and JSON of each event, until the stream drops."""
+        async with self._request("GET", "/events", None, {"after": after}) as response:
+            pending = b""
+            async for chunk in response.content.iter_any():
+                *frames, pending = (pending + chunk).split(b"\n\n")
+                for frame in frames:
+                    fields = dict(line.partition(b": ")[::2] for line in frame.split(b"\n"))
+                    if b"data" in fields:
+                        yield int(fields[b"id"]), fields[b"event"].decode(), fields[b"data"]
+
+    @asynccontextmanager
+    async def _request(
+        self, method: str, path: str, body: bytes | None, query: dict[str, str | float | None]
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        params = {name: value for name, value in query.items() if value is not None}
+        url = f"{self.url}/api{path}"
+        try:
+            async with self._session.request(
+                method, url, data=body, params=params, allow_redirects=False
+            ) as reply:
+                if reply.status >= 300:
+                    raise Refusal(self._decode(await reply.read(), v.Problem).message, reply.status)
+                yield reply
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unreachable(f"The flock at {self.url} cannot be reached: {error or 'no answer'}.") from None
+
+    def _decode(self, body: bytes, reply: type[T]) -> T:
+        try:
+            return msgspec.json.decode(body, type=reply)
+        except (msgspec.DecodeError, UnicodeError):
+            raise Unreachable(f"What answers at {self.url} is not a flock of this release.") from None
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+class RemoteOwner(Remote):
+    async def post(self, nest: str, post: v.Post) -> v.Message:
+        return await self.send(f"/nests/{segment(nest)}/messages", post, v.Message)
+
+    async def messages(
+        self, nest: str, after: int = 0, limit: int = 100, before: int | None = None
+    ) -> v.Messages:
+        return await self.get(
+            f"/nests/{segment(nest)}/messages", v.Messages, after=after, limit=limit, before=before
+        )
+
+    async def nests(self) -> v.Nests:
+        return await self.get("/nests", v.Nests)
+
+    async def run_list(self, order: v.ListOrder) -> v.ListId:
+        return await self.send("/lists", order, v.ListId)
+
+    async def report(self, id: str) -> v.ListReport:
+        return await self.get(f"/lists/{segment(id)}", v.ListReport)
+
+    async def progress(self, id: str, after: int = 0, wait: float = 0) -> v.Progress:
+        return await self.get(f"/lists/{segment(id)}/progress", v.Progress, after=after, wait=wait)
+
+    async def lists(self, limit: int = 50) -> v.Lists:
+        return await self.get("/lists", v.Lists, limit=limit)
+
+    async def cancel(self, id: str) -> v.Done:
+        return await self.send(f"/lists/{segment(id)}/cancel", {}, v.Done)
+
+    async def thread(self, id: str, after: int = 0, wait: float = 0) -> v.Thread:
+        return await self.get(f"/threads/{segment(id)}", v.Thread, after=after, wait=wait)
+
+    async def asks(self) -> v.Asks:
+        return await self.get("/asks", v.Asks)
+
+    async def reviews(self, limit: int = 50) -> v.Reviews:
+        return await self.get("/reviews", v.Reviews, limit=limit)
+
+    async def answer(self, answers: v.Answers) -> v.Done:
+        return await self.send("/asks", answers, v.Done)
+
+    async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
+        return await self.send("/crows", wish, v.CrowToken)
+
+    async def pause(self, switch: v.Switch) -> v.Switch:
+        return await self.send("/pause", switch, v.Switch)
+
+    async def crows(self) -> v.Crows:
+        return await self.get("/crows", v.Crows)
+
+    async def trust(self) -> v.Trust:
+        return await self.get("/trust", v.Trust)
+
+    async def log(self, n: int = 20) -> v.Log:
+        return await self.get("/log", v.Log, n=n)
+
+    async def budget(self) -> v.Budget:
+        return await self.get("/budget", v.Budget)
+
+    async def status(self) -> v.FlockStatus:
+        return await self.get("/status", v.FlockStatus)
+
+    async def rulings(self) -> v.Rulings:
+        return await self.get("/rulings", v.Rulings)
+
+    async def debate(self, id: str) -> v.Message:
+        return await self.send(f"/requests/{segment(id)}/debate", {}, v.Message)
+
+    async def digest(self, hours: float = 24) -> v.Digest:
+        return await self.get("/digest", v.Digest, hours=hours)
+
+    async def replay(self, threshold: float) -> v.Replay:
+        return await self.get("/replay", v.Replay, threshold=threshold)

@@ -1,0 +1,1 @@
+"""The HTTP routes by which an outside crow works."""

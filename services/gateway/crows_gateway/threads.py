@@ -1,0 +1,38 @@
+"""Following what comes of one message: claims, deliveries, flags, asks and replies."""
+
+from crows_gateway.archive import Archive
+from crows_gateway.gateway import Gateway
+from crows_shared.errors import Refusal
+from crows_shared.names import quoted
+from crows_shared.state import Flock
+from crows_shared.views import Message, Thread
+
+DEPTH = 4  # request, delivery, flag, ask, ruling
+
+
+async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
+    flock, archive = gateway.flock, gateway.archive
+    if archive.post(id) is None:
+        raise Refusal(f"There is no message {quoted(id)}.", 404)
+
+    def news() -> list[Message]:
+        found = sorted((m for m in _below(archive, id, DEPTH) if m.seq > after), key=lambda m: m.seq)
+        # A delivery is handed over once, so it waits here for its verdict.
+        return found[: next((i for i, m in enumerate(found) if m.id in flock.unjudged), len(found))]
+
+    await gateway.follower.until(lambda: _is_settled(flock, id) or news(), wait)
+    return Thread(news(), _is_settled(flock, id))
+
+
+def _below(archive: Archive, id: str, depth: int) -> list[Message]:
+    replies = archive.replies(id) if depth else []
+    return [*replies, *(below for reply in replies for below in _below(archive, reply.id, depth - 1))]
+
+
+def _is_settled(flock: Flock, id: str) -> bool:
+    if flock.paused:
+        return True
+    if job := flock.jobs.get(id):
+        idle = not any(unjudged.post.refers_to == id for unjudged in flock.unjudged.values())
+        return idle and (job.waits_for_owner or (bool(flock.awaited(job)) and not job.flights))
+    return id not in flock.unjudged and not any(id in errands for errands in flock.errands.values())
