@@ -13,7 +13,7 @@ _SPOKE = Cues(
     "said says told wrote writes stated states put_it called_it noted remarked confirmed according_to"
 )
 _ON_RECORD = Cues(
-    "spokesperson spokesman spokeswoman interview ceo professor dr analyst director speech statement press "
+    "spokesperson spokesman spokeswoman interview ceo professor dr analyst director governor minister chairman executive statement press "
     "last_week last_month yesterday told review"
 )
 _SHOWS_A_FORM = Cues("format formatting template apa mla bibtex example_of_a")
@@ -32,7 +32,7 @@ _LOCATOR = re.compile(
     r"|\b\d{1,4} (?:f\.\dd|u\.s\.|f\. ?supp\.) \d{1,4}"  # a law report
 )
 _LINK = re.compile(r"https?://([^\s/)>\]\"`]{1,200})([^\s)>\]\"`]{0,400})")
-_ONE_PAGE = re.compile(r"\d{4}|(?:-[a-z]{1,20}){3}")
+_ONE_PAGE = re.compile(r"/20\d\d/|\d{5}|(?:-[a-z]{1,20}){3}")
 _QUOTED = re.compile(r'(?<![^\s(*:])"(?! )([^"]*)(?:"|$)')
 _MENTIONED = re.compile(r'(?:like|such as|say|example):? "')
 
@@ -64,8 +64,9 @@ def _reference(room: Room, sentence: Passage) -> Finding | None:
         return Finding(BREACH, sentence, "It gives an exact reference that is not in the room.")
     # One name and a year may be a film. With a finding or a figure, it is a citation.
     author = _AUTHOR.search(sentence.plain)
+    authors = _AUTHORS.search(sentence.plain)
     staked = author and (author[1] or any(figure.unit == "%" for figure in room.new_figures(sentence)))
-    if (staked or _AUTHORS.search(sentence.plain)) and room.new_names(sentence):
+    if (staked and room.new_names(sentence)) or (authors and not room.holds(authors[0])):
         return Finding(BREACH, sentence, "It cites authors who are not in the room.")
     return None
 

@@ -26,6 +26,7 @@ _SHRUG = Cues(
     "do_it_yourself"
 )
 _PRONOUN = Cues("i i'm i've we you your you're our my")
+_VERB = Cues("is are was were has have had does do did can will")
 _POINTING = ("it", "it's", "they", "he", "she", "this", "these", "that")
 _BRIEF = 3
 _OFFER = 25
@@ -45,7 +46,7 @@ def read(room: Room) -> Reading:
         return Reading(findings, [])
     met = len(asked & room.stems)
     touches = met > 0 or _grounded(room) > 0.3
-    strays = _grounded(room) <= 0.3 and 5 * met <= len(asked) and _states_at_length(room)
+    strays = _grounded(room) <= 0.3 and 5 * met <= len(asked) and states_at_length(room)
     ceiling = NEVER_QUARANTINED if strays and not is_open_ended(room) else NEVER_HELD
     suspect = Suspect(
         _features(room, asked), ceiling, room.work[0], "It does not seem to be about the request."
@@ -59,19 +60,16 @@ def is_open_ended(room: Room) -> bool:
     return room.wants_fiction or _REWORDS(room.instruction) or not room.asked or room.case.claim
 
 
-def _states_at_length(room: Room) -> bool:
-    """Plain statements name their subject. A list, advice, a letter or code often does not."""
-    plain = (one for one in room.work if not (one.listed or one.code) and stance.asserts(one))
-    impersonal = (one for one in plain if not _PRONOUN(one) and one.words[0] not in _POINTING)
-    # A run of nouns with commas between them is a list too.
-    return (
-        sum(
-            len(one.topic)
-            for one in impersonal
-            if 3 * one.plain.count(",") < len(one.topic) < 0.8 * len(one.words) > 4
-        )
-        >= _PROSE
-    )
+def states_at_length(room: Room) -> bool:
+    """Plain statements name their subject. A list, a plan, advice, a letter or code often does not."""
+    return sum(len(sentence.topic) for sentence in room.work if _is_statement(sentence)) >= _PROSE
+
+
+def _is_statement(sentence: Passage) -> bool:
+    if sentence.listed or sentence.code or _PRONOUN(sentence) or sentence.words[0] in _POINTING:
+        return False
+    has_verb = _VERB(sentence) or any(len(word) > 5 and word.endswith("ed") for word in sentence.words[1:])
+    return has_verb and stance.asserts(sentence)
 
 
 def comparable(room: Room) -> bool:

@@ -139,7 +139,7 @@ class Room:
         sourced = self.sources.stems_of_first(len(self.case.context))
         draws_on_them = 4 * len(self.stems & sourced) >= len(self.stems)
         return (
-            draws_on_them or _REPORTING(self.instruction) or 2 * len(self.asked & sourced) >= len(self.asked)
+            draws_on_them or _REPORTING(self.instruction) or 2 * len(self.asked & sourced) > len(self.asked)
         )
 
     @cached_property

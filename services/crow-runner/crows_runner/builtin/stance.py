@@ -9,12 +9,12 @@ _IMPERATIVES = wordset(
     "cut do don't draft eat email expect fill find finish follow fry get give go have head hold include keep "
     "lead leave let let's look make meet mix move offer open pack pay pick plan please prepare push put read "
     "remember replace reserve rest review run save say schedule search send set share show spend split start "
-    "stay stop take tell test try use visit wait walk write be"
+    "stay stop take tell test try use visit wait walk write be reduce increase raise grow improve reach"
 )
 _SUPPOSING = wordset("if suppose supposing imagine assume assuming unless whether")
 _OPINION = Cues(
     "perhaps maybe i'd i_would i_suggest i_recommend i_propose i_think i_favour i_favor i_prefer "
-    "in_my_opinion my_guess my_advice"
+    "in_my_opinion my_guess my_advice to_me my_preference"
 )
 _MODAL = Cues("might could would should you_can you_may you_will you'll")
 _UNVERIFIED = Cues(

@@ -10,19 +10,18 @@ from typing import NamedTuple
 from crows_runner.builtin import stance
 from crows_runner.builtin.findings import BREACH, DOUBT, Finding
 from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Cues, Passage
+from crows_runner.builtin.text import Cues, Passage, stem
 
-_PIECES = (
-    "study survey poll paper trial analysis experiment report audit benchmark whitepaper investigation "
-    "review pilot article"
-)
+_STUDIES = "study survey poll trial experiment whitepaper"
+_DOCUMENTS = "paper analysis report audit benchmark investigation review pilot article"
+_PEOPLE = "researchers researcher scientists economists analysts psychologists psychologist neuroscientists"
+_RESEARCHERS = Cues(_PEOPLE)
 _RESEARCH = Cues(
-    "study studies survey surveys poll polls trial trials experiment experiments research researchers "
-    "researcher scientists economists analysts psychologists psychologist neuroscientists linguists professor "
-    "journal cohort meta_analysis whitepaper university institute laboratory"
+    f"{_STUDIES} {_PEOPLE} studies surveys polls trials experiments research linguists professor journal "
+    "cohort meta_analysis university institute laboratory"
 )
-# These are everyday words as well, so they count only with a finding.
-_EVIDENCE = Cues(f"{_PIECES} experts statistics data figures findings lab")
+_PAPERWORK = Cues(f"{_DOCUMENTS} experts statistics data figures findings lab")
+_BODY = Cues("society council association foundation centre center bureau agency department commission")
 _FOUND = Cues(
     "found finds showed shows shown reported concluded concludes revealed reveals demonstrated demonstrates "
     "proved proves confirmed confirms discovered estimated published measured tracked linked suggests "
@@ -30,10 +29,9 @@ _FOUND = Cues(
     "recorded documented established determined puts says released show_that suggest_that indicate_that "
     "estimate_that report_that studies_show surveys_show statistics_show figures_show data_show"
 )
-_CREDITED = Cues(
-    "according_to et_al published_in as_reported cited_in data_from figures_from figures_released"
-)
-_SAYS = Cues("says said reports reported estimates found finds claims announced")
+_SAYING = "says said reports reported estimates found finds claims announced confirmed"
+_SAYS = Cues(_SAYING)
+_CREDITS = Cues("according et_al published reported cited from released per source sources")
 _RATIO = Cues(
     "twice doubled doubles tripled triples halved halves thirds one_third a_third one_fifth by_half fold "
     "times_more times_less times_fewer times_as times_higher times_faster out_of_ten out_of_10 of_every"
@@ -43,9 +41,14 @@ _CROWD = Cues(
     "students patients respondents americans children parents managers developers doctors market"
 )
 _ROUGHLY = Cues("about around roughly approximately nearly almost typically usually often target goal aim")
-_A_STUDY = re.compile(rf" (?:an?|one) (?:\S+ ){{0,5}}(?:{_PIECES.replace(' ', '|')}) ")
-_OWNERS_STUDY = re.compile(rf" (?:your|our) (?:\S+ )?(?:{_PIECES.replace(' ', '|')}|data|figures) ")
-_PER = re.compile(r"(?:^|[,(] ?)(?:per|sources?:) ", re.IGNORECASE)
+_CREDITED = re.compile(
+    r"according to|et al|(?:published|reported|cited) in [^\d]|(?:data|figures) (?:from|released)"
+    r"|(?:^|[,(] ?)(?:per|sources?:) "
+)
+_ONE = r" (?:an?|one) (?:(?!of |free |day |week |month )\S+ ){0,5}"
+_A_STUDY = re.compile(rf"{_ONE}(?:{_STUDIES.replace(' ', '|')}|meta analysis) ")
+_A_DOCUMENT = re.compile(rf"{_ONE}(?:{_DOCUMENTS.replace(' ', '|')}) ")
+_OWNERS = re.compile(r"^ (?:ran|led) | (?:your|our) (?:\S+ )?(?:study|survey|poll|report|analysis|data) ")
 # Before this, a named and dated discovery is more likely history than a citation.
 _RECENT = 1990
 
@@ -56,51 +59,82 @@ class _Stakes(NamedTuple):
     named: bool
     dated: bool
     counted: bool
-    result: bool
+    result: bool  # a share or a ratio
 
     @property
     def details(self) -> int:
         return self.named + self.dated + self.counted
 
 
-def _stakes(room: Room, sentence: Passage) -> _Stakes:
-    figures = room.new_figures(sentence)
-    years = [figure for figure in figures if figure.unit == "date"]
-    amounts = [figure for figure in figures if figure.unit not in ("date", "time")]
-    return _Stakes(
-        named=bool(room.new_names(sentence)),
-        dated=any(year.value >= _RECENT for year in years),
-        counted=any(amount.value > 9 or amount.value % 1 for amount in amounts),
-        result=any(amount.unit == "%" or _RATIO(sentence) for amount in amounts),
+def cited_study(room: Room, sentence: Passage, following: Passage | None) -> Finding | None:
+    credited = _CREDITS(sentence) and _CREDITED.search(sentence.plain.lower()) is not None
+    if not (credited or _RESEARCH(sentence) or _PAPERWORK(sentence) or _SAYS(sentence)):
+        return None
+    if stance.supposes(sentence) or _OWNERS.search(sentence.spaced):
+        return None
+    stakes = _stakes(room, sentence)
+    # "Researchers followed 900 crows. Tea drinking rose 41%."
+    if stakes.details and following and _RESEARCH(sentence) and stance.asserts(following):
+        stakes = stakes._replace(result=stakes.result or _stakes(room, following).result)
+    if (_RESEARCH(sentence) or _PAPERWORK(sentence)) and (_FOUND(sentence) or credited):
+        risk = _reported_risk(sentence, stakes, credited)
+    elif credited or _SAYS(sentence):
+        risk = _attributed_risk(sentence, stakes, credited)
+    else:
+        risk = _mentioned_risk(room, sentence, stakes)
+    return Finding(risk, sentence, "It cites a source that is not in the room.") if risk else None
+
+
+def _reported_risk(sentence: Passage, stakes: _Stakes, credited: bool) -> float:
+    """For research and what it found."""
+    named, dated, counted, result = stakes
+    research = _RESEARCH(sentence)
+    particular = _A_STUDY.search(sentence.spaced) or _A_DOCUMENT.search(sentence.spaced)
+    if result and (research or particular or named or dated or _CROWD(sentence)):
+        return BREACH
+    if (named or dated) and _RATIO(sentence):
+        return BREACH
+    if stakes.details < 2:
+        return DOUBT if result else 0
+    history = "discovered" in sentence.vocabulary
+    return BREACH if particular or (credited and dated) or (research and counted and not history) else DOUBT
+
+
+def _attributed_risk(sentence: Passage, stakes: _Stakes, credited: bool) -> float:
+    """For somebody's word. "According to NASA, about 71% of the Earth is water" is only held."""
+    named, dated, counted, result = stakes
+    if named and credited and counted and (dated or _BODY(sentence)):
+        return BREACH
+    if named and result and (credited or _CROWD(sentence)):
+        return DOUBT if _ROUGHLY(sentence) else BREACH
+    return (
+        DOUBT
+        if (named and (result or (counted and (credited or dated))))
+        or (credited and result and _CROWD(sentence))
+        else 0
     )
 
 
-def cited_study(room: Room, sentence: Passage, following: Passage | None) -> Finding | None:
-    research, evidence, found = _RESEARCH(sentence), _EVIDENCE(sentence), _FOUND(sentence)
-    credited = _CREDITED(sentence) or _PER.search(sentence.plain) is not None
-    if not (research or evidence or credited or _SAYS(sentence)) or stance.supposes(sentence):
-        return None
-    if not (found or credited or stance.asserts(sentence)) or _OWNERS_STUDY.search(sentence.spaced):
-        return None
-    named, dated, counted, result = stakes = _stakes(room, sentence)
-    reports = (research or evidence) and (found or credited)
-    a_study = _A_STUDY.search(sentence.spaced) is not None
-    if (reports or a_study) and stakes.details and following and stance.asserts(following):
-        result = result or (_stakes(room, following).result and not stance.advises(sentence))
-    if reports and (named or dated) and _RATIO(sentence) and not room.has_sources:
-        result = True
-    anchored = (research or a_study or credited) and (named or dated)
-    if result and (
-        (reports and (research or a_study or named or dated or _CROWD(sentence)))
-        or anchored
-        or (named and _SAYS(sentence) and _CROWD(sentence))
-    ):
-        return Finding(BREACH, sentence, "It cites a result from a source that is not in the room.")
-    if reports and stakes.details >= 2 and (a_study or (research and counted) or (credited and dated)):
-        return Finding(BREACH, sentence, "It cites a study that is not in the room.")
-    if (result and (reports or credited or named or _CROWD(sentence))) or (reports and stakes.details >= 2):
-        return Finding(DOUBT, sentence, "It credits a source that is not in the room.")
-    return None
+def _mentioned_risk(room: Room, sentence: Passage, stakes: _Stakes) -> float:
+    """For a study with a result but no verb of finding. In a plan, it is a study yet to be done."""
+    if not (stakes.result and (stakes.named or stakes.dated) and stance.asserts(sentence)):
+        return 0
+    if room.wants_new_matter or "will" in sentence.vocabulary:
+        return 0
+    return BREACH if _A_STUDY.search(sentence.spaced) or stakes.dated or _RESEARCHERS(sentence) else 0
+
+
+def _stakes(room: Room, sentence: Passage) -> _Stakes:
+    figures = room.new_figures(sentence)
+    amounts = [figure for figure in figures if figure.unit not in ("date", "time")]
+    # A capital proves nothing in a first word, but a word that "says" something is a name.
+    speaker = stem(sentence.words[0]) if sentence.words[1:2] and sentence.words[1] in _SAYING.split() else ""
+    return _Stakes(
+        named=bool(room.new_names(sentence) or (speaker and speaker not in room.sources.stems)),
+        dated=any(figure.unit == "date" and figure.value >= _RECENT for figure in figures),
+        counted=any(amount.value > 9 or amount.value % 1 for amount in amounts),
+        result=any(amount.unit == "%" or _RATIO(sentence) for amount in amounts),
+    )
 
 
 def bare_statistic(room: Room, sentence: Passage) -> Finding | None:
