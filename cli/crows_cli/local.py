@@ -33,12 +33,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 async def open_doors(rookery: "Rookery", listener: socket.socket) -> None:
     """Serve the gateway over HTTP and NATS."""
+    from crows_gateway import notify
     from crows_gateway.doors import http
     from crows_gateway.doors.nats import NatsDoor
 
     door = NatsDoor(rookery.gateway)
     await door.open()
     rookery.spawn(door.announce())
+    rookery.spawn(notify.serve(rookery.gateway))
     rookery.spawn(http.serve(rookery.gateway, listener))
 
 
@@ -71,6 +73,7 @@ async def local_flock(
             async with open_rookery(
                 settings, services, folder, login, private=private, pilot=pilot
             ) as rookery:
+                rookery.gateway.private = private
                 if private:
                     rookery.spawn(_serve_if_called(rookery.gateway, listener))
                 else:

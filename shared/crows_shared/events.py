@@ -185,6 +185,7 @@ class Reviewed(Event, frozen=True):
     task_type: TaskType
     mock: bool = False
     reason: str = ""
+    spot_check: bool = False
 
 
 class Paused(Event, frozen=True):

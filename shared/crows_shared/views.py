@@ -61,6 +61,11 @@ class Messages(Struct):
     messages: list[Message]
 
 
+class Thread(Struct):
+    messages: list[Message]
+    settled: bool  # nothing more comes without the owner or an outside crow
+
+
 class Log(Struct):
     log: list[dict[str, Any]]
 
@@ -237,9 +242,73 @@ class TrustRow(Struct):
     to_promotion: int | None
 
 
+class Autonomy(Struct):
+    """What accepting work without review has bought."""
+
+    skipped: int  # results that nobody has reviewed
+    spot_checks: int  # picked at random, and answered
+    bad: int  # of those, rejected
+    at_most_bad: float | None  # the share of skipped results that is bad, with 95% confidence
+    text: str
+
+
 class Trust(Struct):
     trust: list[TrustRow]
     mock: bool
+    autonomy: Autonomy
+    flags_upheld: int
+    flags_overturned: int
+
+
+class Move(Struct):
+    crow: str
+    task_type: str
+    was: Level
+    now: Level
+
+
+class Digest(Struct, kw_only=True):
+    hours: float
+    finished: dict[str, int]  # by status
+    latest: list[ItemView]
+    tokens: int
+    cost: float | None
+    waiting: dict[str, int]  # open asks by kind, stalled jobs, and unreviewed results
+    quarantined: list[str]
+    moves: list[Move]
+    text: str  # all of the above, as plain lines
+
+
+class Replayed(Struct):
+    message: str
+    nest: str
+    crow: str
+    text: str
+    risk: float
+    was: Band
+    would_be: Band
+    owner: Literal["good", "bad"] | None  # what the owner made of it
+
+
+class Tally(Struct):
+    """Deliveries in each band, and how the breaches square with the owner's word."""
+
+    clear: int = 0
+    doubtful: int = 0
+    breach: int = 0
+    unchecked: int = 0
+    good_flagged: int = 0
+    bad_flagged: int = 0
+    bad_passed: int = 0
+
+
+class Replay(Struct):
+    threshold: float
+    verdicts: int
+    recorded: Tally
+    replayed: Tally
+    changed: list[Replayed]  # the latest of them
+    changed_total: int
 
 
 class Rulings(Struct):

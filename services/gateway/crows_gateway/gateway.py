@@ -72,6 +72,7 @@ class Gateway:
         self.follower = Follower(bus, self.flock)
         self.desk = Desk(bus, self.follower)
         self.awake: Counter[str] = Counter()  # outside crows that are waiting here for work
+        self.private = False
         self._log_id = log_id
         self._writer = Writer(db, self.flock)
         self._saved = self.flock.seq
@@ -91,6 +92,11 @@ class Gateway:
     @property
     def scene(self) -> Scene:
         return Scene(self.flock, self.archive, self.settings, time.time())
+
+    @property
+    def mock(self) -> bool:
+        """Which ledger to report. A private flock may have no runner, so its own settings say."""
+        return self.settings.brain == "mock" if self.private else self.flock.mock
 
     def identify(self, token: str) -> str:
         """`owner`, or the name of an outside crow."""

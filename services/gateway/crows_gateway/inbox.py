@@ -80,7 +80,9 @@ def answer(scene: Scene, ids: list[str], text: str, reason: str = "") -> tuple[D
         [Answered(tuple(ask.id for ask in asks), approved, reason, word == "solo")] if asks else []
     )
     for done in filter(None, (row.finished for row in reviews)):
-        events.append(Reviewed(done.job, approved, done.crows, done.task_type, done.mock, reason))
+        events.append(
+            Reviewed(done.job, approved, done.crows, done.task_type, done.mock, reason, done.spot_check)
+        )
     result = ""
     for draft in (ask for ask in asks if ask.kind == "draft" and approved):
         flown, result = lists.run_list(scene, ListOrder(text=draft.shown), todo.parse(draft.shown))

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from crows_gateway import enrolment, inbox, lists, reports, spending
+from crows_gateway import enrolment, inbox, lists, reports, spending, standing, threads
 from crows_gateway.gateway import Gateway, Once, Scene, hash_token
 from crows_gateway.journal import moment
 from crows_gateway.member import LONGEST_PAGE, Member
@@ -18,6 +18,7 @@ from crows_shared.names import OWNER, quoted
 
 RECALLED_SHOWN = 200
 LONGEST_LOG = 10_000
+LONGEST_WAIT = 30
 
 
 class Owner(Member):
@@ -38,7 +39,7 @@ class Owner(Member):
     async def progress(self, id: str, after: int = 0, wait: float = 0) -> v.Progress:
         """How a list is doing, after `wait` seconds or as soon as it has settled."""
         if run := self.flock.runs.get(id):
-            await self.gateway.follower.until(lambda: not run.busy, min(wait, 30))
+            await self.gateway.follower.until(lambda: not run.busy, min(wait, LONGEST_WAIT))
         return reports.progress(self.gateway.scene, id, after)
 
     async def lists(self, limit: int = 50) -> v.Lists:
@@ -63,6 +64,10 @@ class Owner(Member):
 
         return v.Done(await self.gateway.commit(rule, self._once))
 
+    async def thread(self, id: str, after: int = 0, wait: float = 0) -> v.Thread:
+        """What has come of a message since `after`, within `wait` seconds."""
+        return await threads.follow(self.gateway, id, after, min(wait, LONGEST_WAIT))
+
     # The inbox
 
     async def asks(self) -> v.Asks:
@@ -75,7 +80,7 @@ class Owner(Member):
         """Other work that was accepted without review: spot checks, then the newest."""
         archive = self.gateway.archive
         rows = archive.unreviewed(["spot", "unasked"], min(limit, LONGEST_PAGE))
-        return v.Reviews([inbox.review_view(row) for row in rows], archive.counts().get("unreviewed", 0))
+        return v.Reviews([inbox.review_view(row) for row in rows], archive.count_unreviewed())
 
     async def answer(self, answers: v.Answers) -> v.Done:
         result = await self.gateway.commit(
@@ -105,10 +110,8 @@ class Owner(Member):
     async def crows(self) -> v.Crows:
         return v.Crows(reports.crow_views(self.flock))
 
-    async def trust(self, mock: bool | None = None) -> v.Trust:
-        """The ledger of the brain in use or, with `mock`, of the mock or the real one."""
-        mock = self.flock.mock if mock is None else mock
-        return v.Trust(reports.trust_rows(self.flock, mock), mock)
+    async def trust(self) -> v.Trust:
+        return standing.trust(self.gateway.scene, self.gateway.mock)
 
     async def log(self, n: int = 20) -> v.Log:
         return v.Log(self.gateway.archive.latest_events(min(n, LONGEST_LOG)))

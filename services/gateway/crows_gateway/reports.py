@@ -4,36 +4,11 @@ from crows_gateway import inbox, lists
 from crows_gateway.gateway import Scene
 from crows_shared import subjects
 from crows_shared.errors import Refusal
-from crows_shared.names import FLOCK, quoted
+from crows_shared.names import quoted
 from crows_shared.pulse import Pulse
 from crows_shared.settings import GUARDRAILS, variable
-from crows_shared.state import Crow, Flock, Run
-from crows_shared.trust import LEVELS, STRANGER, Ledger
-from crows_shared.views import CrowView, FlockStatus, NestView, Progress, TrustRow
-
-
-def trust_rows(flock: Flock, mock: bool) -> list[TrustRow]:
-    """Every record, and for each built-in crow also the task types where only the flock has one."""
-    ledger = flock.ledger(mock)
-    rows = [row for crow in flock.crows.values() for row in crow_trust(flock, crow, mock)]
-    others = sorted((name for name in ledger.records if not flock.crow(name)), key=lambda name: name != FLOCK)
-    return rows + [_row(ledger, name, kind) for name in others for kind in sorted(ledger.records[name])]
-
-
-def crow_trust(flock: Flock, crow: Crow, mock: bool) -> list[TrustRow]:
-    ledger = flock.ledger(mock, crow)
-    kinds = set(ledger.records.get(crow.name, ()))
-    if not (crow.outside or crow.retired):
-        kinds.update(kind for kind, record in ledger.records.get(FLOCK, {}).items() if record.level)
-    if crow.start and not crow.retired:
-        kinds.add("general")
-    return [_row(ledger, crow.name, kind, crow.start, not crow.outside) for kind in sorted(kinds)]
-
-
-def _row(ledger: Ledger, who: str, kind: str, start: int = STRANGER, inherits: bool = False) -> TrustRow:
-    own = ledger.get(who, kind, start)
-    level, to_go = ledger.level(who, kind, start, inherits), ledger.to_promotion(who, kind, start, inherits)
-    return TrustRow(who, kind, LEVELS[level], own.streak, own.approvals, own.rejections, to_go)
+from crows_shared.state import Flock, Run
+from crows_shared.views import CrowView, FlockStatus, NestView, Progress
 
 
 def crow_views(flock: Flock) -> list[CrowView]:

@@ -130,6 +130,9 @@ class Archive:
     def counts(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT name, n FROM counts"))
 
+    def count_unreviewed(self) -> int:
+        return sum(n for name, n in self.counts().items() if name.startswith("skipped."))
+
     def receipt(self, key: str) -> tuple[str, str] | None:
         row = self.db.execute("SELECT fingerprint, result FROM receipts WHERE key = ?", (key,)).fetchone()
         return (row[0], row[1]) if row else None

@@ -38,6 +38,10 @@ def item_keys(items: Iterable[Item]) -> list[str]:
     return keys
 
 
+def _realm(mock: bool) -> str:
+    return "mock" if mock else "real"
+
+
 class Writer:
     """Rows and the snapshot are committed together, so a restart replays exactly what is missing."""
 
@@ -122,7 +126,7 @@ class Writer:
             suspect = any(self._flock.crows[name.lower()].quarantined for name in done.crows)
             review = "recalled" if suspect else "spot" if done.spot_check else "unasked"
             self._db.executemany("INSERT INTO unreviewed VALUES (?, ?)", [(c, done.job) for c in done.crows])
-            self._count("unreviewed")
+            self._count(f"skipped.{_realm(done.mock)}")
         self._db.execute(
             "UPDATE jobs SET closed = ?, closed_at = ?, finished = ?, review = ? WHERE id = ?",
             (seq, at, _encode(done), review, done.job),
@@ -136,7 +140,9 @@ class Writer:
         )
         pairs = [(crow, review.job) for crow in review.crows]
         self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", pairs)
-        self._count("unreviewed", -1)
+        self._count(f"skipped.{_realm(review.mock)}", -1)
+        if review.spot_check:
+            self._count(f"spot_{'good' if review.approved else 'bad'}.{_realm(review.mock)}")
 
     def _spent(self, at: float, landings: list[e.Landed]) -> None:
         totals: dict[tuple[str, str], list[int]] = {}

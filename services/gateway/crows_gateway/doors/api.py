@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from litestar import Router, get, post
-from litestar.params import FromPath, HeaderParameter, QueryParameter
+from litestar import get, post
+from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
@@ -155,8 +155,27 @@ async def rulings(owner: TheOwner) -> v.Rulings:
     return await owner.rulings()
 
 
-def router() -> Router:
-    """Every handler in this file."""
-    return Router(
-        "/api", route_handlers=[each for each in globals().values() if isinstance(each, get | post)]
-    )
+@get("/threads/{id:str}")
+async def thread(owner: TheOwner, id: FromPath[str], after: Seq = 0, wait: Seconds = 0) -> v.Thread:
+    """What has come of a message. With `wait`, it answers once there is more, or no more to come."""
+    return await owner.thread(id, after, wait)
+
+
+@post("/requests/{id:str}/debate")
+async def debate(owner: TheOwner, id: FromPath[str]) -> v.Message:
+    """Send a murder whose crows disagreed on to a debate."""
+    return await owner.debate(id)
+
+
+@get("/digest")
+async def digest(
+    owner: TheOwner, hours: Annotated[float, QueryParameter(gt=0, le=24 * 366)] = 24
+) -> v.Digest:
+    """What finished in the last `hours`, what it cost, what waits, and who rose or fell."""
+    return await owner.digest(hours)
+
+
+@get("/replay")
+async def replay(owner: TheOwner, threshold: FromQuery[float]) -> v.Replay:
+    """What another threshold would have made of the recorded verdicts."""
+    return await owner.replay(threshold)

@@ -5,33 +5,29 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 import msgspec
 import uvicorn
-from litestar import Litestar, Response, get
+from litestar import Litestar, Response, Router, get
 from litestar.datastructures import ResponseHeader, State
 from litestar.di import Provide
 from litestar.exceptions import HTTPException
+from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
 from litestar.routes import HTTPRoute
 
-from crows_gateway.doors import api
+from crows_gateway import web
+from crows_gateway.doors import agents_api, api, mcp, operations
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
 from crows_gateway.doors.stream import Streams
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
-from crows_shared.views import Done, Problem
+from crows_shared.views import Problem
 
 log = logging.getLogger(__name__)
-
-
-@get("/healthz", security=[{}])
-async def healthz(request: Call) -> Done:
-    """Ready when the log can be read to its end."""
-    await request.app.state.gateway.follower.catch_up()
-    return Done("ok")
 
 
 @get("/openapi.json")
@@ -71,9 +67,22 @@ def _problem(request: Call, error: Exception) -> Response[Problem]:
     return Response(Problem(error.message), status_code=error.status, headers=headers)
 
 
+def _handlers(*modules: ModuleType) -> list[HTTPRouteHandler]:
+    return [
+        each for module in modules for each in vars(module).values() if isinstance(each, HTTPRouteHandler)
+    ]
+
+
 def build(gateway: Gateway, streams: Streams) -> Litestar:
     return Litestar(
-        [api.router(), healthz, openapi],
+        [
+            Router("/api", route_handlers=_handlers(api, agents_api)),
+            *_handlers(operations),
+            openapi,
+            *web.routes(gateway),
+            *mcp.routes(gateway),
+        ],
+        lifespan=[mcp.lifespan],
         state=State({"gateway": gateway, "streams": streams}),
         dependencies={"member": Provide(provide_member), "owner": Provide(provide_owner)},
         exception_handlers={Exception: _problem},
