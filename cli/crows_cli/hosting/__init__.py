@@ -1,0 +1,1 @@
+"""Running a flock that stays up, and looking after it."""

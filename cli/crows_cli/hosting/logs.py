@@ -1,0 +1,66 @@
+"""What a long-running process writes about itself."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from crows_cli.text import plain
+from crows_shared.settings import Settings
+
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
+_HIDDEN = "[hidden]"
+
+
+def for_people() -> None:
+    """Warnings and errors, as plain lines."""
+    _install(_Plain())
+
+
+def for_machines(service: str, settings: Settings) -> None:
+    """One JSON object a line, with the flock's own news as well as every warning and error."""
+    secrets = (settings.anthropic_api_key, settings.typesafe_api_key, settings.token, settings.nats_password)
+    _install(JsonLines(service, secrets))
+    for package in ("crows_cli", "crows_shared", "crows_gateway", "crows_runner"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+class JsonLines(logging.Formatter):
+    """ASCII only, so that nobody's text can break a line or steer a terminal."""
+
+    def __init__(self, service: str, secrets: Iterable[str]) -> None:
+        super().__init__()
+        self._service = service
+        self._secrets = [secret for secret in secrets if secret]
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "service": self._service,
+            "logger": record.name,
+            "message": self._hide(record.getMessage()),
+        }
+        if record.exc_info:
+            line["traceback"] = self._hide(self.formatException(record.exc_info))
+        return json.dumps(line).replace("\x7f", r"\u007f")
+
+    def _hide(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, _HIDDEN)
+        return _LOGIN_IN_URL.sub(_HIDDEN, text)
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"crows: {plain(super().format(record))}"
+
+
+def _install(formatter: logging.Formatter) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(formatter)
+    # ANTHROPIC_LOG lowers the SDK's level, and it would then log whole requests.
+    handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith("crows_"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)

@@ -1,0 +1,57 @@
+"""`crows status`: what is up, and what is not."""
+
+import msgspec
+
+from crows_cli.attach import describe_minds, running_flock
+from crows_cli.hosting.access import running_here
+from crows_cli.remote import RemoteOwner, Unreachable
+from crows_cli.text import plain, print_json
+from crows_shared.errors import Refusal
+from crows_shared.settings import Settings
+from crows_shared.subjects import SERVICES
+from crows_shared.views import FlockStatus
+
+
+async def show_status(settings: Settings, as_json: bool) -> int:
+    """A flock that cannot be asked is a finding too, and is reported in the same shape."""
+    running = running_here(settings)
+    if not settings.url and (not running or running.private):
+        return _out_of_reach(None, list(SERVICES), "No flock is up. Start one with `crows up`.", as_json)
+    url, token = running_flock(settings, "status")
+    try:
+        async with RemoteOwner(url, token) as owner:
+            status = await owner.status()
+    except Unreachable as error:
+        return _out_of_reach(url, ["gateway"], error.message, as_json)
+    except Refusal as refusal:
+        if refusal.status != 503:
+            raise
+        return _out_of_reach(url, ["nats"], refusal.message, as_json)
+    down = [service for service, copies in status.services.items() if not copies]
+    if as_json:
+        print_json({"url": url, "down": down} | msgspec.to_builtins(status))
+    else:
+        print(plain("\n".join(_lines(url, down, status))))
+    return 1 if down else 0
+
+
+def _out_of_reach(url: str | None, down: list[str], trouble: str, as_json: bool) -> int:
+    if as_json:
+        print_json({"url": url, "down": down, "trouble": trouble})
+    else:
+        print(plain(f"Down: {', '.join(down)}. {trouble}" if url else trouble))
+    return 1
+
+
+def _lines(url: str, down: list[str], status: FlockStatus) -> list[str]:
+    lines = [f"Down: {', '.join(down)}. The flock is at {url}" if down else f"The flock at {url} is up."]
+    for service, copies in status.services.items():
+        state = {0: "down", 1: "up"}.get(copies, f"up, {copies} copies")
+        lines.append(f"  {service:<12} {state}")
+    lines.append(describe_minds(status.minds))
+    lines.append(f"Flying: {status.flying}. Queued: {status.queued}. Open asks: {status.open_asks}.")
+    if status.quarantined:
+        lines.append(f"Quarantined: {', '.join(status.quarantined)}.")
+    if status.paused:
+        lines.append("The flock is paused.")
+    return [*lines, status.trouble] if status.trouble else lines

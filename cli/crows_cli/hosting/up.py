@@ -1,0 +1,68 @@
+"""`crows up`: every service in this process, until it is stopped."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from ipaddress import ip_address
+
+from msgspec.structs import replace
+
+from crows_cli.attach import describe_minds, take_turn
+from crows_cli.home import Home, Running
+from crows_cli.hosting import logs
+from crows_cli.local import _url, listen, local_flock, open_doors
+from crows_cli.rookery import Rookery, open_rookery
+from crows_cli.text import note, plain
+from crows_shared.errors import Refusal
+from crows_shared.settings import Settings
+from crows_shared.subjects import SERVICES
+
+
+async def up(settings: Settings, host: str, port: int) -> None:
+    logs.for_people()
+    home = Home(settings.home)
+    if running := await take_turn(home, lambda running: not running.private):
+        raise Refusal(
+            f"The flock in {home.path} is already up at {running.url} (pid {running.pid}). "
+            "`crows link` prints a sign-in link.",
+            409,
+        )
+    open_flock = _on_existing_nats if settings.nats_url else local_flock
+    with closing(listen(host, port)) as listener:
+        async with open_flock(settings, home, listener=listener) as rookery:
+            _welcome(settings, rookery, home, listener)
+            try:
+                await asyncio.Future()
+            finally:
+                if flying := len(rookery.gateway.flock.flying):
+                    note(f"Waiting for flights to land ({flying}). Press Ctrl-C again to stop now.")
+
+
+@asynccontextmanager
+async def _on_existing_nats(
+    settings: Settings, home: Home, *, listener: socket.socket
+) -> AsyncIterator[Rookery]:
+    settings = replace(settings, token=home.secret("token"))
+    async with open_rookery(settings, SERVICES, home.folder("archive"), lambda _: settings) as rookery:
+        await open_doors(rookery, listener)
+        home.announce(Running(os.getpid(), _url(listener), nats_url="", private=False))
+        yield rookery
+
+
+def _welcome(settings: Settings, rookery: Rookery, home: Home, listener: socket.socket) -> None:
+    from crows_shared import signin
+
+    url, token = _url(listener), home.secret("token")
+    lines = [
+        f"The flock in {home.path} is up at {url}",
+        describe_minds(rookery.gateway.flock.minds),
+        f"Sign in: {signin.link(url, token)}",
+        "`crows link` prints a fresh link. Ctrl-C stops the flock.",
+    ]
+    print(plain("\n".join(lines)), flush=True)
+    if settings.token not in ("", token):
+        note("CROWS_TOKEN is ignored: this flock has a token of its own, which `crows env` prints.")
+    if not ip_address(listener.getsockname()[0]).is_loopback:
+        note("Other machines can reach this port, and it is plain HTTP. Put a TLS proxy in front of it.")
