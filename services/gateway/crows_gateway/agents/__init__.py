@@ -1,0 +1,1 @@
+"""How an outside crow works: one set of operations, behind both HTTP and MCP."""

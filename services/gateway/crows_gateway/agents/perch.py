@@ -1,0 +1,55 @@
+"""Where outside crows wait for work."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from crows_shared.events import Paused, Quarantined, Retired, Ruled, TokenChanged
+from crows_shared.fold import Entry
+from crows_shared.follower import Follower
+
+
+class Perch:
+    """A record wakes only the crows that it concerns, so a crowd of idle ones costs the flock nothing."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.awake: Counter[str] = Counter()  # how many calls each crow has waiting here
+        self._flock = follower.flock
+        self._bells: dict[str, asyncio.Event] = {}
+        self._closed = False
+        follower.listeners.append(self._on_entries)
+
+    async def wait(self, name: str, condition: Callable[[], object], timeout: float) -> None:
+        """Return once `condition` holds, the time is up or the gateway closes."""
+        self.awake[name] += 1
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    while not (self._closed or condition()):
+                        await self._bells.setdefault(name, asyncio.Event()).wait()
+        finally:
+            self.awake[name] -= 1
+            if not self.awake[name]:
+                del self.awake[name]
+                self._bells.pop(name, None)
+
+    def close(self) -> None:
+        self._closed = True
+        self._ring(*self._bells)
+
+    def _on_entries(self, entries: list[Entry]) -> None:
+        if not self._bells:
+            return
+        for job in filter(None, map(self._flock.jobs.get, self._flock.touched)):
+            self._ring(*self._flock.awaited(job))
+        for entry in entries:
+            if isinstance(entry.event, Paused):
+                self._ring(*self._bells)
+            elif isinstance(entry.event, Quarantined | Ruled | Retired | TokenChanged):
+                self._ring(entry.event.crow)
+
+    def _ring(self, *names: str) -> None:
+        for name in names:
+            if bell := self._bells.pop(name, None):
+                bell.set()
