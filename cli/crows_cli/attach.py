@@ -90,11 +90,21 @@ def running_flock(settings: Settings, command: str) -> tuple[str, str]:
     raise Refusal(f"`crows {command}` needs a running flock. Start one with `crows up`, or set CROWS_URL.")
 
 
+def is_private(client: Client) -> bool:
+    """Whether the flock runs in this process, and so ends with this command."""
+    return hasattr(client, "gateway")
+
+
+async def latest_seq(client: Client) -> int:
+    """Where the log stands, so that whatever happens next can be told from what went before."""
+    return max((int(entry["seq"]) for entry in (await client.log(1)).log), default=0)
+
+
 def describe_minds(minds: Minds | None) -> str:
     if minds is None:
         return "No runner has started yet."
-    brain = "the mock (placeholder text; set ANTHROPIC_API_KEY for Claude)"
-    return f"Brain: {brain if minds.brain == 'mock' else minds.model}. Judge: {minds.judge} ({minds.judge_model})."
+    brain = "mock (set ANTHROPIC_API_KEY for real work)" if minds.brain == "mock" else minds.model
+    return f"Brain: {brain}. Judge: {minds.judge} ({minds.judge_model})."
 
 
 def _token_for_url(settings: Settings) -> str:

@@ -1,24 +1,45 @@
 """Running a command: its settings, its event loop, its signals and its exit status."""
 
 import signal
-import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from crows_cli.text import plain
+from crows_cli.text import note
 from crows_shared.errors import Refusal
 
 if TYPE_CHECKING:
     from crows_shared.settings import Settings
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Sources = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--with", metavar="FILE", readable=False, help="Attach a text file as a source. Repeatable."
+    ),
+]
 
 _STILL_WAITING = (429, 503)
 
 
-def execute(command: "Callable[[Settings], Coroutine[Any, Any, int | None]]", stopped: int = 130) -> NoReturn:
+@contextmanager
+def refusals() -> Iterator[None]:
+    """End the command on a refusal, with one line and the exit status that it calls for."""
+    try:
+        yield
+    except Refusal as refusal:
+        note(f"crows: {' '.join(refusal.message.splitlines())}")
+        raise typer.Exit(1 if refusal.status in _STILL_WAITING else 2) from None
+
+
+def execute(
+    command: "Callable[[Settings], Coroutine[Any, Any, int | None]]",
+    stopped: int = 130,
+    load: "Callable[[], Settings] | None" = None,
+) -> NoReturn:
     """Exit with what `command` returns. Ctrl-C or SIGTERM cancels it, and the status is then `stopped`."""
     import asyncio
 
@@ -33,13 +54,11 @@ def execute(command: "Callable[[Settings], Coroutine[Any, Any, int | None]]", st
             if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         try:
-            return await command(settings.load())
+            return await command((load or settings.load)())
         except asyncio.CancelledError:
             return stopped
 
-    try:
+    with refusals():
         status = uvloop.run(until_stopped())
-    except Refusal as refusal:
-        print(f"crows: {plain(refusal.message)}", file=sys.stderr)
-        status = 1 if refusal.status in _STILL_WAITING else 2
+    print(end="", flush=True)  # here Typer meets a closed pipe quietly; at exit, Python would complain
     raise typer.Exit(status or 0)

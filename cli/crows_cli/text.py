@@ -1,14 +1,11 @@
 """Getting text onto a terminal, or into JSON, as text."""
 
-import re
+import os
 import sys
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from crows_shared.markup import plain
 
-
-def plain(text: str) -> str:
-    """Somebody's text, with whatever a terminal would obey spelled out instead."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+__all__ = ["argument", "count", "note", "plain", "print_json"]
 
 
 def note(text: str) -> None:
@@ -16,10 +13,19 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, indent: int | None = 2) -> None:
     import json
 
     import msgspec
 
     # In ASCII, which is the same in every locale and holds nothing that a terminal obeys.
-    print(json.dumps(msgspec.to_builtins(value), indent=2))
+    print(json.dumps(msgspec.to_builtins(value), indent=indent), flush=True)
+
+
+def argument(word: str | os.PathLike[str]) -> str:
+    """A command-line word or file name as text that can be sent, whatever bytes it was made of."""
+    return os.fsencode(word).decode(errors="backslashreplace")
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"

@@ -1,5 +1,69 @@
 """Flying lists and clearing the inbox."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from crows_cli.running import Json, Sources, execute, refusals
+
 app = typer.Typer()
+
+
+@app.command(epilog="Exit status: 0 all accepted, 1 something failed, was rejected or waits, 2 bad input.")
+def run(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            readable=False,
+            help="A todo list: plain lines, Markdown, todo.txt, Org and the like.",
+        ),
+    ],
+    yes: Annotated[
+        bool,
+        typer.Option(
+            "--yes", "-y", help="Ask nothing: approve the plans, and accept clear outputs as unreviewed."
+        ),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the items that were read.")] = False,
+    sources: Sources = None,
+    crows: Annotated[
+        list[str] | None, typer.Option("--crow", metavar="NAME", help="Let only this crow fly. Repeatable.")
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Fly finished items anew.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Fly a todo list. The results go beside it, in <stem>.crows.md.
+
+    You approve the plans, then each output. Only y approves, and only n rejects; "n too long" gives the
+    crow another try with that reason. Anything else leaves the question open.
+
+    Running a list again resumes it: finished items cost nothing, and edited ones fly. Ctrl-C is safe.
+    """
+    if dry_run:
+        from crows_cli.terminal import reading
+
+        with refusals():
+            reading.dry_run(file, sources or [], as_json)
+        return
+    from crows_cli.terminal import flying
+
+    execute(
+        lambda settings: flying.run(
+            settings, file, sources=sources or [], crows=crows or [], yes=yes, again=again, as_json=as_json
+        )
+    )
+
+
+@app.command(epilog="Exit status: 1 while an ask is still open.")
+def review(
+    as_json: Annotated[bool, typer.Option("--json", help="List the inbox as JSON, and ask nothing.")] = False,
+) -> None:
+    """Walk the inbox: open asks, then spot checks and other unreviewed work.
+
+    Your y and n move each crow's trust. Enter skips an ask, and Ctrl-D ends the walk.
+    """
+    from crows_cli.terminal import reviewing
+
+    execute(reviewing.list_inbox if as_json else reviewing.review)

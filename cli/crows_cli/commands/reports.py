@@ -1,5 +1,56 @@
-"""Commands that only report."""
+"""Commands that fly nothing: the reports, and the pause switch."""
+
+from typing import Annotated
 
 import typer
 
+from crows_cli.running import Json, execute
+
 app = typer.Typer()
+
+
+@app.command()
+def trust(as_json: Json = False) -> None:
+    """Show the trust ledger, and how far each crow is from promotion.
+
+    A stranger's plans and outputs need your approval, a regular's only the plans, and a trusted crow's
+    neither. Ten approvals in a row promote a crow in one task type. One rejection drops it a level.
+    """
+    from crows_cli.terminal.reports import draw_trust, show
+
+    execute(lambda settings: show(settings, lambda client: client.trust(), draw_trust, as_json))
+
+
+@app.command()
+def log(
+    n: Annotated[int, typer.Option("-n", min=1, max=10_000, metavar="N", help="How many events.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """Show the latest events: flights, verdicts, messages and answers."""
+    from crows_cli.terminal.reports import draw_log, show
+
+    execute(lambda settings: show(settings, lambda client: client.log(n), draw_log, as_json))
+
+
+@app.command()
+def budget(as_json: Json = False) -> None:
+    """Show the tokens spent and reserved, by list, item and crow."""
+    from crows_cli.terminal.reports import draw_budget, show
+
+    execute(lambda settings: show(settings, lambda client: client.budget(), draw_budget, as_json))
+
+
+@app.command()
+def pause() -> None:
+    """Start no new flight until `crows resume`, even after a restart."""
+    from crows_cli.terminal.reports import switch
+
+    execute(lambda settings: switch(settings, paused=True))
+
+
+@app.command()
+def resume() -> None:
+    """Let a paused flock fly again."""
+    from crows_cli.terminal.reports import switch
+
+    execute(lambda settings: switch(settings, paused=False))

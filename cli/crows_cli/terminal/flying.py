@@ -1,0 +1,195 @@
+"""`crows run`: send a list, follow it until nothing more can happen, and write its results."""
+
+import asyncio
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from crows_cli.attach import Client, attach, describe_minds, is_private, latest_seq
+from crows_cli.terminal.asking import Asker
+from crows_cli.terminal.keyboard import Keyboard
+from crows_cli.terminal.reading import read_list, read_sources
+from crows_cli.terminal.results_file import ResultsFile, list_key
+from crows_cli.terminal.screen import Screen, styled
+from crows_cli.text import argument, count, print_json
+from crows_shared import results
+from crows_shared.errors import Refusal
+from crows_shared.names import clip
+from crows_shared.settings import Settings
+from crows_shared.views import AskView, ItemView, ListOrder, ListReport, Progress
+
+POLL = 0.1
+ITEMS_PER_SECOND = 1000
+"""A poll looks at every open item, so a long list is polled more seldom: the cost per item stays flat."""
+PLAIN_LINE_EVERY = 10
+LAST_LOOK = 3
+"""Seconds that a stopped command waits for the results so far."""
+UNFINISHED_SHOWN = 10
+PAUSED = "The flock is paused, so nothing flies. `crows resume` lets it go on."
+
+
+async def run(
+    settings: Settings,
+    file: Path,
+    *,
+    sources: list[Path],
+    crows: list[str],
+    yes: bool,
+    again: bool,
+    as_json: bool,
+) -> int:
+    order = ListOrder(
+        text=read_list(file)[0],
+        title=argument(file.name),
+        key=list_key(file, settings),
+        sources=read_sources(sources),
+        crows=tuple(map(argument, crows)),
+        yes=yes,
+        again=again,
+    )
+    results_file, screen = ResultsFile(file), Screen(sys.stderr)
+    results_file.check()
+    async with attach(settings) as client:
+        status, since = await client.status(), await latest_seq(client)
+        id = (await client.run_list(order)).id
+        follower = _Follower(client, screen, id, yes, quiet=as_json, quarantined=set(status.quarantined))
+        try:
+            if is_private(client):
+                screen.line((describe_minds(status.minds), "dim"))
+            progress = await follower.follow(since)
+        except (asyncio.CancelledError, BrokenPipeError):
+            await _stop_early(client, screen, id, results_file, as_json)
+            raise
+        finally:
+            screen.clear_status()
+        report = await client.report(id)
+        results_file.write(report)
+    if as_json:
+        print_json(report)
+    if progress.trouble:
+        raise Refusal(progress.trouble)
+    _sum_up(
+        screen if as_json else Screen(sys.stdout), report, progress, follower.quarantined, results_file.path
+    )
+    return 0 if all(item.status == "accepted" for item in report.items) else 1
+
+
+async def _stop_early(client: Client, screen: Screen, id: str, file: ResultsFile, as_json: bool) -> None:
+    screen.clear_status()
+    with suppress(TimeoutError):
+        report = await asyncio.wait_for(client.report(id), LAST_LOOK)
+        file.write(report)
+        if as_json:
+            print_json(report)
+        next_step = "Run it again to go on." if is_private(client) else "The flock flies on without you."
+        screen.line(f"Stopped. The results so far are in {file.path}. {next_step}")
+
+
+class _Follower:
+    """Shows a list's news, and asks what needs asking."""
+
+    def __init__(
+        self, client: Client, screen: Screen, id: str, yes: bool, quiet: bool, quarantined: set[str]
+    ) -> None:
+        self._client = client
+        self._screen = screen
+        self._id = id
+        self._quiet = quiet
+        self.quarantined = quarantined
+        self._asker = Asker(client, screen, Keyboard(screen, closed=yes))
+        self._shown: set[str] = set()  # jobs whose output has been put before the owner
+        self._finished = 0
+        self._spoke_at = time.monotonic()
+
+    async def follow(self, after: int) -> Progress:
+        wait = 0.0
+        while True:
+            progress = await self._client.progress(self._id, after, wait)
+            if progress.trouble:
+                return progress
+            after, wait = progress.seq, max(POLL, progress.open / ITEMS_PER_SECOND)
+            for item in progress.finished:
+                self._show(item)
+            if asks := [*await self._new_cases(), *self._ripe(progress)]:
+                self._shown.update(ask.job for ask in asks if ask.kind == "output")
+                await self._asker.put(asks)
+            elif progress.settled or progress.paused:
+                return progress
+            else:
+                self._tell(progress)
+
+    def _ripe(self, progress: Progress) -> list[AskView]:
+        """Plans wait for each other, so that they come in one table."""
+        planned = not progress.planning or progress.paused
+        return [ask for ask in self._asker.unseen(progress.asks) if planned or ask.kind != "plan"]
+
+    async def _new_cases(self) -> list[AskView]:
+        known, self.quarantined = self.quarantined, set((await self._client.status()).quarantined)
+        known -= {ask.crows[0] for ask in self._ruled_on()}
+        if not (new := self.quarantined - known):
+            return []
+        asks = self._asker.unseen((await self._client.asks()).asks)
+        return [ask for ask in asks if ask.kind == "case" and ask.nest == self._id and ask.crows[0] in new]
+
+    def _ruled_on(self) -> list[AskView]:
+        """Cases closed since the last poll. Their crows may be in quarantine anew."""
+        answered, self._asker.answered = self._asker.answered, []
+        return [ask for ask, _ in answered if ask.kind == "case"]
+
+    def _show(self, item: ItemView) -> None:
+        self._finished += 1
+        with_output = item.output and not self._quiet and item.id not in self._shown
+        if with_output:
+            self._screen.line()
+        self._screen.line((item.text, "bold" if with_output else ""), lead=[styled(item.status), "  "])
+        if with_output:
+            self._screen.detail(" · ".join(results.facts(item)))
+            self._screen.quote(item.output or "")
+        if item.note:
+            self._screen.detail(item.note)
+
+    def _tell(self, progress: Progress) -> None:
+        parts = [
+            f"{self._finished:,} of {self._finished + progress.open:,} done",
+            f"{progress.planning:,} being planned" if progress.planning else "",
+            f"{progress.flying:,} in flight",
+            f"waiting for {', '.join(progress.awaiting)}" if progress.awaiting else "",
+            _spend(progress),
+        ]
+        line = " · ".join(filter(None, parts))
+        if self._screen.is_terminal:
+            self._screen.status(line)
+        elif time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY:
+            self._spoke_at = time.monotonic()
+            self._screen.line(line)
+
+
+def _spend(progress: Progress) -> str:
+    return f"{progress.tokens:,} of {progress.budget:,} tokens"
+
+
+def _sum_up(
+    screen: Screen, report: ListReport, progress: Progress, quarantined: set[str], path: Path
+) -> None:
+    screen.line()
+    unfinished = [item for item in report.items if item.status != "accepted"]
+    for item in unfinished[:UNFINISHED_SHOWN]:
+        screen.line(
+            clip(item.text, 200),
+            (f"\n{item.note}" if item.note else "", "dim"),
+            lead=[styled(item.status), "  "],
+        )
+    if len(unfinished) > UNFINISHED_SHOWN:
+        screen.line((f"and {len(unfinished) - UNFINISHED_SHOWN:,} more", "dim"))
+    mock = " on the mock brain" if any(item.mock for item in report.items) else ""
+    screen.line((f"{results.tally(report.items)}.", "bold"), f" This run spent {_spend(progress)}{mock}.")
+    if progress.paused and unfinished:
+        screen.line((PAUSED, "yellow"))
+    if progress.asks:
+        screen.line(
+            f"{count(len(progress.asks), 'ask')} left open: run the list again, or use `crows review`."
+        )
+    if quarantined:
+        screen.line((f"In quarantine: {', '.join(sorted(quarantined))}. See `crows review`.", "yellow"))
+    screen.line("Results: ", (str(path), "bold"))

@@ -1,0 +1,145 @@
+"""The ledger, the log and the spend, as tables."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import Any, TypeVar
+
+from crows_cli.attach import REPORTING, Client, attach, report
+from crows_cli.terminal.screen import Screen, Span, styled
+from crows_cli.text import count, print_json
+from crows_shared.names import clip
+from crows_shared.settings import Settings
+from crows_shared.trust import LEVELS
+from crows_shared.verdicts import describe_scores
+from crows_shared.views import Budget, Log, PurseView, Spend, Switch, Trust, TrustRow
+
+T = TypeVar("T")
+
+_NOT_IN_A_LINE = {"seq", "at", "event", "id", "job", "nest", "key", "case", "asks", "jobs", "refers_to"}
+
+
+async def show(
+    settings: Settings,
+    read: Callable[[Client], Awaitable[T]],
+    draw: Callable[[Screen, T], None],
+    as_json: bool,
+) -> None:
+    view = await report(settings, read)
+    if as_json:
+        print_json(view)
+    else:
+        draw(Screen(sys.stdout), view)
+
+
+async def switch(settings: Settings, paused: bool) -> None:
+    async with attach(settings, REPORTING) as client:
+        await client.pause(Switch(paused))
+    if paused:
+        print("Paused: flights in the air land, and no new one starts until `crows resume`.")
+    else:
+        print("Resumed: new flights may start.")
+
+
+def draw_trust(screen: Screen, trust: Trust) -> None:
+    if trust.mock:
+        screen.line(("This is the mock brain's ledger. None of it counts for a real brain.", "dim"))
+    if trust.trust:
+        header = ["Crow|task type", "Level", ">Streak", ">Yes", ">No", "Promotion"]
+        screen.table(header, [_trust_row(row) for row in trust.trust])
+    else:
+        screen.line("Every crow is still a stranger. Only your own y and n move trust.")
+    if trust.flags_upheld or trust.flags_overturned:
+        screen.line(f"Flags upheld: {trust.flags_upheld:,}. Overturned: {trust.flags_overturned:,}.")
+    screen.line(trust.autonomy.text)
+
+
+def _trust_row(row: TrustRow) -> list[Span]:
+    to_go = row.to_promotion and f"{row.to_promotion} more to {LEVELS[LEVELS.index(row.level) + 1]}"
+    counts = (f"{number:,}" for number in (row.streak, row.approvals, row.rejections))
+    return [f"{row.crow}|{row.task_type}", styled(row.level), *counts, to_go or ("at the top", "dim")]
+
+
+def draw_log(screen: Screen, log: Log) -> None:
+    rows: list[list[Span]] = [
+        [
+            (str(e["seq"]), "dim"),
+            clock(datetime.fromisoformat(e["at"])),
+            styled(e.get("band", e["event"])),
+            _gist(e),
+        ]
+        for e in log.log
+    ]
+    if rows:
+        screen.table([">Seq", "Time", "Event", "Detail"], rows)
+    else:
+        screen.line("The log is empty.")
+
+
+def clock(at: datetime) -> str:
+    """Local time, with the date unless it is today's."""
+    local = at.astimezone()
+    return f"{local:%H:%M:%S}" if local.date() == datetime.now().date() else f"{local:%d %b %H:%M}"
+
+
+def _gist(entry: dict[str, Any]) -> str:
+    match entry["event"]:
+        case "message":
+            to = f" to {entry['to']}" if entry["to"] else ""
+            return f"{entry['author']}{to}, {entry['kind']}: {_brief(entry['text'])}"
+        case "watch":
+            found = entry.get("error") or describe_scores(entry["scores"])
+            return f"{entry['crow']}, judged by {entry['judge']}: {found}"
+        case "flight":
+            what = " ".join(filter(None, (entry["purpose"], entry["crow"] and f"({entry['crow']})")))
+            model = f" on {entry['model']}" if entry["model"] else ""
+            return f"{what}{model}, {entry['tokens']:,} tokens. {_brief(entry['error'])}".rstrip(". ")
+        case _:
+            return _fields({name: value for name, value in entry.items() if name not in _NOT_IN_A_LINE})
+
+
+def _fields(fields: dict[str, Any]) -> str:
+    shown = {name: value for name, value in fields.items() if value or name in ("approved", "on")}
+    return ", ".join(name if value is True else f"{name}: {_brief(value)}" for name, value in shown.items())
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, dict):
+        return _fields(value)
+    return clip(" ".join(map(str, value if isinstance(value, list) else str(value).split())), 100)
+
+
+def draw_budget(screen: Screen, budget: Budget) -> None:
+    total = budget.total
+    cost = "" if total.cost is None else f", about {_dollars(total.cost)} at list prices"
+    screen.line((f"Spent: {total.tokens or 0:,} tokens in {count(total.flights, 'flight')}{cost}.", "bold"))
+    screen.line(f"Slots in use: {budget.slots_in_use} of {budget.slots}. Flights queued: {budget.queued:,}.")
+    if budget.paused:
+        screen.line(("The flock is paused. `crows resume` lets it go on.", "yellow"))
+    for title, purses in (("List, in its latest run", budget.lists), ("Open item", budget.items)):
+        if purses:
+            screen.line()
+            screen.table([">Spent", ">Reserved", ">Limit", title], [_purse_row(purse) for purse in purses])
+    if budget.crows:
+        screen.line()
+        screen.table(
+            [">Flights", ">Tokens", ">Cost", "Spent by"], [_spend_row(spend) for spend in budget.crows]
+        )
+
+
+def _purse_row(purse: PurseView) -> list[Span]:
+    return [f"{purse.spent:,}", f"{purse.reserved:,}", f"{purse.limit:,}", _brief(purse.title)]
+
+
+def _spend_row(spend: Spend) -> list[Span]:
+    tokens = "unmetered" if spend.tokens is None else f"{spend.tokens:,}"
+    return [
+        f"{spend.flights:,}",
+        tokens,
+        "unknown" if spend.cost is None else _dollars(spend.cost),
+        spend.name,
+    ]
+
+
+def _dollars(cost: float) -> str:
+    return f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"

@@ -1,0 +1,85 @@
+"""A list's results as Markdown. Outputs stand in quotations, so every heading is the list's own."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import get_args
+
+from crows_shared.markup import inline, quote
+from crows_shared.views import ItemStatus, ItemView, ListReport
+
+_MOCK = (
+    "Items marked *mock* hold placeholder text from the mock brain. Set `ANTHROPIC_API_KEY` for real work."
+)
+_EARLIER = "These items have since been edited, removed or flown again."
+
+
+def render(report: ListReport) -> str:
+    return "\n\n".join(_blocks(report)) + "\n"
+
+
+def tally(items: list[ItemView]) -> str:
+    """Such as "3 items: 2 accepted (1 unreviewed), 1 waiting"."""
+    counts = Counter(item.status for item in items)
+    unreviewed = sum(item.status == "accepted" and not item.reviewed for item in items)
+    parts = (
+        f"{counts[status]:,} {status}"
+        + (f" ({unreviewed:,} unreviewed)" if status == "accepted" and unreviewed else "")
+        for status in sorted(get_args(ItemStatus), key=lambda status: status == "open")
+        if counts[status]
+    )
+    return f"{len(items):,} item{'s' * (len(items) != 1)}: {', '.join(parts)}"
+
+
+def facts(item: ItemView) -> list[str]:
+    """What stands beside an item's status: who flew it, how, and whether anybody has looked."""
+    found = [
+        ("reviewed" if item.reviewed else "unreviewed") if item.status == "accepted" else "",
+        f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
+        "the crows disagreed" if item.disagreed else "",
+        f"{item.tokens:,} tokens" if item.tokens else "",
+        "mock" if item.mock else "",
+    ]
+    return list(filter(None, found))
+
+
+def outputs(document: str) -> set[tuple[str, str]]:
+    """Each output in a rendered document, with its item's heading."""
+    found, heading = set(), ""
+    for block in document.split("\n\n"):
+        if block.startswith("#"):
+            heading = block
+        elif block.startswith(">"):
+            found.add((heading, block.rstrip("\n")))
+    return found
+
+
+def _blocks(report: ListReport) -> Iterator[str]:
+    yield _heading(1, f"Results: {report.title}")
+    yield f"{tally(report.items)}."
+    if any(item.mock for item in (*report.items, *report.earlier)):
+        yield _MOCK
+    for place, (headings, items) in enumerate(groupby(report.items, lambda item: item.headings)):
+        if headings or place:
+            yield _heading(2, " / ".join(headings) or "Other items")
+        for item in items:
+            yield from _item(item)
+    if report.earlier:
+        yield from (_heading(2, "Earlier results"), _EARLIER)
+        for item in report.earlier:
+            yield from _item(item)
+
+
+def _item(item: ItemView) -> Iterator[str]:
+    yield _heading(3, item.text)
+    yield " · ".join([f"**{item.status.capitalize()}**", *facts(item)])
+    if item.note:
+        yield f"Note: {inline(item.note)}"
+    if item.output:
+        yield quote(item.output)
+
+
+def _heading(level: int, text: str) -> str:
+    line = inline(text)
+    # Markdown drops the hashes that end a heading, unless more follow.
+    return f"{'#' * level} {line}{' #' * line.endswith('#')}"
