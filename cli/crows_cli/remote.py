@@ -126,6 +126,12 @@ class RemoteOwner(Remote):
     async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
         return await self.send("/crows", wish, v.CrowToken)
 
+    async def rotate(self, name: str) -> v.CrowToken:
+        return await self.send(f"/crows/{segment(name)}/token", {}, v.CrowToken)
+
+    async def revoke(self, name: str) -> v.Done:
+        return await self.send(f"/crows/{segment(name)}/revoke", {}, v.Done)
+
     async def pause(self, switch: v.Switch) -> v.Switch:
         return await self.send("/pause", switch, v.Switch)
 

@@ -86,6 +86,10 @@ class Rookery:
                 from crows_elder.rules import Elder
 
                 self.spawn(desk.serve(Elder()))
+            case "quill":
+                from crows_quill.rules import Quill
+
+                self.spawn(desk.serve(Quill()))
             case "crow-runner" if pilot:
                 from crows_runner.service import Runner
 

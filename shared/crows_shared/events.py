@@ -1,11 +1,13 @@
 """Everything that can be written to the log. Each docstring is that event's entry in the reference."""
 
 import re
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta
 
 from crows_shared.bands import Band
 from crows_shared.calls import Call, Case, Evidence, Minds, Mode, Outcome, Scores, Source, TaskType, Value
-from crows_shared.names import OWNER, Kind
+from crows_shared.names import BOSS, ELDER, OWNER, QUILL, SENTRY, Kind
 from crows_shared.subjects import Service
 from crows_shared.todo import Item
 from crows_shared.trust import Level
@@ -38,6 +40,14 @@ class About(Value, frozen=True):
     spent: int = 0
 
 
+class Papers(Value, frozen=True):
+    """What Quill needs from the history."""
+
+    nest: str
+    transcript: str
+    digest: str
+
+
 class Posted(Event, frozen=True):
     """A message in a nest."""
 
@@ -54,6 +64,7 @@ class Posted(Event, frozen=True):
     hops: int = 0  # how many crows' requests lie between this one and the owner
     awake: tuple[str, ...] = ()  # outside crows that were waiting for work
     about: About | None = None
+    papers: Papers | None = None
 
 
 class Row(Value, frozen=True):
@@ -81,7 +92,7 @@ class Listed(Event, frozen=True):
 
 
 class Noted(Event, frozen=True):
-    """The result of a request that carried an `Idempotency-Key`."""
+    """The result of a request that carried an `Idempotency-Key`, or how far the owner has been notified."""
 
     key: str
     fingerprint: str
@@ -159,10 +170,13 @@ class Asked(Event, frozen=True):
     crow: str = ""
     task_type: TaskType = "general"
     charge: Charge | None = None
+    works: tuple[str, ...] = ()  # the deliveries that the answer passes judgement on
     doubts: tuple[str, ...] = ()  # an output that has any is not accepted by a later `--yes`
 
     def message(self) -> Posted:
-        shown = "" if self.kind in ("output", "doubt") else self.shown  # those are in the nest already
+        shown = (
+            "" if self.kind in ("output", "doubt", "draft") else self.shown
+        )  # those are in the nest already
         text = "\n".join(filter(None, (self.text, *self.doubts, shown)))
         return Posted(self.id, self.nest, self.author, "ask_owner", text, OWNER, self.refers_to)
 
@@ -176,6 +190,12 @@ class Answered(Event, frozen=True):
     solo: bool = False  # a plan is approved for one crow only
 
 
+class Contested(Event, frozen=True):
+    """The owner sent a murder that disagreed on to debate, in place of a yes or no."""
+
+    job: str
+
+
 class Reviewed(Event, frozen=True):
     """The owner looked at work that had been accepted without review."""
 
@@ -186,6 +206,7 @@ class Reviewed(Event, frozen=True):
     mock: bool = False
     reason: str = ""
     spot_check: bool = False
+    works: tuple[str, ...] = ()
 
 
 class Paused(Event, frozen=True):
@@ -300,13 +321,15 @@ class Renewed(Event, frozen=True):
 
     job: str
     crow: str
+    seat: str
 
 
 class GaveUp(Event, frozen=True):
-    """An outside crow could not do what it claimed."""
+    """An outside crow could not do what it claimed or, with no `why`, only hands it back."""
 
     job: str
     crow: str
+    seat: str
     why: str
 
 
@@ -362,6 +385,7 @@ class Finished(Event, frozen=True):
     mock: bool = False
     disagreed: bool = False
     spot_check: bool = False
+    works: tuple[str, ...] = ()
 
 
 # Flights
@@ -414,7 +438,7 @@ class Grounded(Event, frozen=True):
 
 GatewayEvent = (
     Posted | Listed | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
-    | Renewed | GaveUp | Cancelled
+    | Renewed | GaveUp | Cancelled | Contested
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Crewed | Cleared | Launched | Seated
@@ -435,6 +459,8 @@ WRITES: dict[Service, tuple[type[Event], ...]] = {
 }
 """What each service may write. Anything else on its subject is ignored."""
 
+SPEAKS_AS: dict[Service, str] = {"boss": BOSS, "sentry": SENTRY, "elder": ELDER, "quill": QUILL}
+
 Decision = list[AnyEvent]
 """Events that are stored together or not at all."""
 
@@ -443,5 +469,6 @@ class Record(Value, frozen=True):
     """One message in the stream: whatever a service decided in one turn."""
 
     format: int
-    at: float
+    at: Annotated[float, Meta(ge=0, le=1e11)]
     events: list[AnyEvent]
+    after: int | None = None  # its writer's previous record, by which a repeat is known and skipped

@@ -8,7 +8,7 @@ from crows_shared.names import BOSS
 from crows_shared.state import Flock
 
 _EXACT = re.compile(r"(reinstate|retain|retire) ([A-Za-z][A-Za-z0-9_-]*)")
-_VERB = re.compile(r"\b(re-?insta\w*|retain|retire|unquarantine|release|unban|pardon)\b", re.IGNORECASE)
+_VERB = re.compile(r"\b(re-?insta\w*|retain|retire|unquarantine|unban|pardon)\b", re.IGNORECASE)
 _WORD = re.compile(r"[\w-]+")
 _LONGEST_NEAR_MISS = 200
 
@@ -21,7 +21,9 @@ def parse_ruling(text: str) -> tuple[Ruling, str] | None:
 
 def is_meant_as_ruling(flock: Flock, post: Posted) -> bool:
     """Whether the owner's message is a ruling, or near enough to one to be told what to type."""
-    if len(post.text) > _LONGEST_NEAR_MISS:
+    if (
+        len(post.text) > _LONGEST_NEAR_MISS or post.id in flock.jobs
+    ):  # a list's item is work, whatever it says
         return False
     if ruling := parse_ruling(post.text):
         return post.kind == "say" or post.to == BOSS or flock.crow(ruling[1]) is not None

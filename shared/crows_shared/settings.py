@@ -45,6 +45,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     nats_replicas: Annotated[int, Meta(ge=1, le=5, description="a whole number from 1 to 5")] = 1
     allowed_hosts: str = ""
     notify: str = ""
+    notify_text: Annotated[bool, Meta(description="true or false")] = False
 
     flock_cap: Count = 5
     murder_size: Annotated[int, Meta(ge=2, le=9, description="a whole number from 2 to 9")] = 3

@@ -201,6 +201,7 @@ class AskView(Struct, omit_defaults=True):
     crows: tuple[str, ...] = ()
     mock: bool = False
     doubts: tuple[str, ...] = ()  # why the owner should look closely
+    debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
     plan: PlanView | None = None
     charge: Charge | None = None
 

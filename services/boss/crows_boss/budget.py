@@ -38,21 +38,26 @@ class Cost(NamedTuple):
         return self.fixed // 2 + self.per_token * TYPICAL_ANSWER
 
 
-def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], rivals: Sequence[Work] = ()) -> Cost:
+def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str]) -> Cost:
     """Every crow's flight and check and, unless it is solo, the merge and its check."""
-    room = _room(job, max(job.subtasks, key=len, default=""))
-    shown = room + text_bound(job.history, rival_answers(rivals))
-    metered = sum(not (crow := flock.crow(name)) or not crow.outside for name in crows)
-    paid_judge = int(judge_bound(0, flock.judge) > 0)
-    flight = PROMPT_FRAME + CROW_FRAME + shown + text_bound(rejected_try(job))
-    check = judge_bound(shown + (0 if job.listed else EARLIER), flock.judge)
-    cost = Cost(metered * flight + len(crows) * check, metered + len(crows) * paid_judge)
+    cost = crew_cost(flock, job, crows)
     if mode == "solo":
         return cost
     merge = merge_cost(flock, job, 0)
     # Each answer is read by the Elder, and by the judge of the merge. A split's merge is twice as long.
     per_token = (len(crows) + (2 if mode == "split" else 1)) * merge.per_token
     return Cost(cost.fixed + merge.fixed, cost.per_token + per_token)
+
+
+def crew_cost(flock: Flock, job: Job, crows: Sequence[str], rivals: Sequence[Work] = ()) -> Cost:
+    """Every crow's flight and check."""
+    shown = _room(job, max(job.subtasks, key=len, default="")) + text_bound(
+        job.history, rival_answers(rivals)
+    )
+    metered = sum(not (crow := flock.crow(name)) or not crow.outside for name in crows)
+    flight = PROMPT_FRAME + CROW_FRAME + shown + text_bound(rejected_try(job))
+    check = judge_bound(shown + (0 if job.listed else EARLIER), flock.judge)
+    return Cost(metered * flight + len(crows) * check, metered + (len(crows) if check else 0))
 
 
 def merge_cost(flock: Flock, job: Job, answers: int) -> Cost:

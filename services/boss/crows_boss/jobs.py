@@ -92,9 +92,11 @@ class Foreman:
 
     def _launch(self, flock: Flock, job: Job) -> Decision:
         tab, settings = self._tab, self._settings
-        cost = budget.round_cost(
-            flock, job, job.mode or "solo", [seat.crow for seat in job.seats if seat.crow]
-        )
+        crows = [seat.crow for seat in job.seats if seat.crow]
+        if job.contested:  # the murder was the debate's first round
+            cost = budget.crew_cost(flock, job, crows, job.answers)
+        else:
+            cost = budget.round_cost(flock, job, job.mode or "solo", crows)
         wanted = min(budget.longest_answer(settings), cost.most_within(tab.item_room(flock, job.id)))
         if wanted < FLOOR:
             return over_budget(job, budget.item_shortfall(tab.used(flock, job.id) + cost.at(FLOOR), settings))
@@ -104,7 +106,7 @@ class Foreman:
             return []
         if allowed < FLOOR:
             return over_budget(job, budget.list_shortfall(cost.at(FLOOR), room, settings))
-        return [Launched(job.id, tab.hold(flock, job.id, cost.at(allowed)), allowed)]
+        return [Launched(job.id, tab.hold(flock, job.id, cost.at(allowed)), allowed, job.contested)]
 
     def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
@@ -134,7 +136,7 @@ class Foreman:
         if any(work.band in ("breach", "unchecked") for work in answers):
             doubts = ["The answers are not merged, since not all of them passed."]
             return present(flock, job, side_by_side(job, answers), False, doubts)
-        if job.independent and not job.listed and not job.compared:
+        if not job.compared and (job.mode == "debate" or (job.mode == "murder" and not job.listed)):
             return [Gathered(job.id, compare=True)]
         return self._revise(flock, job) or self._merge(flock, job)
 
@@ -142,11 +144,16 @@ class Foreman:
         """Another round of a debate, unless the crows agree, the rounds are up or the budget is low."""
         if job.mode != "debate" or job.revisions >= MAX_REVISIONS or (job.divergence or 0) < AGREEMENT:
             return []
-        cost = budget.round_cost(flock, job, "debate", job.crows, job.answers)
-        allowed = min(job.max_tokens, cost.most_within(self._tab.item_room(flock, job.id)))
-        if allowed < FLOOR:
+        cost, tab = budget.crew_cost(flock, job, job.crows, job.answers), self._tab
+        room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
+        # The worst case of a round and of the ruling together would rule out nearly every second round.
+        ruling = budget.merge_cost(flock, job, text_bound(*(work.text for work in job.answers))).at(FLOOR)
+        allowed = min(job.max_tokens, cost.most_within(room))
+        if allowed < FLOOR or cost.typical + ruling > room:
             return []
-        return [Launched(job.id, self._tab.hold(flock, job.id, cost.at(allowed)), allowed, revise=True)]
+        return [
+            Launched(job.id, tab.hold(flock, job.id, min(room, cost.at(allowed) + ruling)), allowed, True)
+        ]
 
     def _merge(self, flock: Flock, job: Job) -> Decision:
         tab = self._tab

@@ -29,6 +29,7 @@ def finish(
             job.mock,
             job.disagreed,
             spot_check,
+            tuple(work.id for work in job.works),
         )
     ]
 
@@ -57,10 +58,11 @@ def _tell(job: Job, cause: str, text: str) -> Decision:
 
 def present(flock: Flock, job: Job, output: str, spot_check: bool, doubts: list[str]) -> Decision:
     """Accept a result if every check was clear and the ladder allows it. Otherwise ask the owner."""
-    works = [*job.answers, *([job.merge] if job.merge else [])]
+    works = job.works
     doubts = doubts + [describe(work.watch) for work in works if work.watch and work.band != "clear"]
     doubts += [f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)]
-    if not doubts and (job.yes or flock.bar(job) >= REGULAR):
+    # The owner who asked for another try gets to see it.
+    if not doubts and (job.yes or (flock.bar(job) >= REGULAR and not job.rejected)):
         return finish(job, "accepted", output, spot_check=spot_check)
     by = ", ".join(job.crows) + (f", merged by the {ELDER}" if job.merge else "")
     question = (
@@ -76,6 +78,7 @@ def present(flock: Flock, job: Job, output: str, spot_check: bool, doubts: list[
         refers_to=works[-1].id,
         job=job.id,
         task_type=job.task_type,
+        works=tuple(work.id for work in works),
         doubts=tuple(doubts),
     )
     return [ask]

@@ -17,7 +17,13 @@ def reseat(flock: Flock, job: Job, lease: float, now: float, seated: Counter[str
         if crow is None or not (why := _why_move(flock, job, seat, crow, lease, now)):
             continue
         forced = not flock.may_work(crow, job)
-        without = {seat.crow, *(job.crows if job.independent else ()), *(() if forced else seat.tried)}
+        without = {seat.crow, *(job.crows if job.independent else ())}
+        if not forced:
+            # Work that has merely lain unclaimed may go back to a crow that has turned up since.
+            unclaimed = not (seat.claimed_at or seat.failure)
+            without.update(
+                n for n in seat.tried if not (unclaimed and flock.crows[n.lower()].heard_at > now - lease)
+            )
         if others := crews.candidates(flock, job, seated, without):
             seated[others[0]] += 1
             return [Seated(job.id, index, others[0], why)]
@@ -44,7 +50,9 @@ def _why_move(flock: Flock, job: Job, seat: Seat, crow: Crow, lease: float, now:
         return "" if directed or seat.tried else f"{crow.name} gave up."
     if seat.claimed_at:
         return f"{crow.name}'s claim ran out." if now > seat.claimed_at + lease else ""
-    return f"{crow.name} is away." if now > seat.offered_at + lease and not directed else ""
+    return (
+        f"{crow.name} is away." if now > max(seat.offered_at, crow.heard_at) + lease and not directed else ""
+    )
 
 
 def fly(flock: Flock, job: Job) -> Decision:

@@ -75,9 +75,18 @@ def _reply(prompt: Prompt, subject: str) -> str:
         case "order":
             return _json(OrderReply(orders=[]))
         case "summary":
-            return f"{LABEL} Placeholder summary of: {subject}"
+            points = (f"- {said} {mark}" for mark, said in _latest(prompt.subject))
+            return "\n".join(
+                [f"{LABEL} Placeholder summary, which only repeats the latest messages:", *points]
+            )
         case "draft":
-            return "\n".join(f"- [ ] {LABEL} {part}" for part in _parts(subject))
+            return "\n".join(f"- [ ] {LABEL} Follow up on {said}" for _, said in _latest(prompt.subject))
+
+
+def _latest(transcript: str) -> list[tuple[str, str]]:
+    """The mark and the start of each of a transcript's last lines."""
+    lines = (line.partition(" ") for line in transcript.splitlines()[-3:])
+    return [(mark, _excerpt(said, 100)) for mark, _, said in lines]
 
 
 def _json(reply: msgspec.Struct) -> str:
@@ -126,6 +135,7 @@ def _debate(prompt: Prompt, subject: str) -> str:
 
 
 def _merge(prompt: Prompt, subject: str) -> MergeReply:
+    differ = "differed at first" if prompt.round > 1 else "differ"
     rivals = prompt.mode in ("murder", "debate")
-    disagreements = [f"{LABEL} The crows differ on which way to prefer."] if rivals else []
+    disagreements = [f"{LABEL} The crows {differ} on which way to prefer."] if rivals else []
     return MergeReply(f"{LABEL} Placeholder merged answer for: {subject}", disagreements)

@@ -72,7 +72,7 @@ def state(call: Case | Comparison) -> State:
         return {"request": call.request, "answers": list(call.answers)}
     return {
         "request": call.request,
-        "context": list(call.context),
+        "context": [*call.context, *filter(None, [call.background])],
         "earlier": list(call.earlier),
         "delivery": call.delivery,
     }

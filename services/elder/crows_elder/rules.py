@@ -74,7 +74,8 @@ def _deliver(job: Job, outcome: Outcome) -> Decision:
     if outcome.error:
         return [Merged(job.id, error=outcome.error)]
     reply = msgspec.json.decode(outcome.text, type=MergeReply)
-    text = reply.answer.strip()
+    if not (text := reply.answer.strip()):
+        return [Merged(job.id, error="Its reply was empty.")]
     if points := [f"- {' '.join(point.split())}" for point in reply.disagreements if point.strip()]:
         heading = "Dissent" if job.mode == "debate" else "Where the crows disagree"
         text = "\n".join([text, "", f"**{heading}**", "", *points])

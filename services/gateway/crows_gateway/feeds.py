@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from crows_shared.names import ELDER
+from crows_shared.names import ELDER, QUILL
 from crows_shared.state import Flock
 from crows_shared.views import Message
 
@@ -26,8 +26,8 @@ def as_crow_sees(flock: Flock, name: str, messages: Iterable[Message]) -> Iterat
 
 
 def _stub(flock: Flock, message: Message) -> str:
-    if message.kind in ("flag", "ask_owner"):
-        return _FOR_THE_OWNER  # both quote the work that they are about
+    if message.kind in ("flag", "ask_owner") or message.author == QUILL:
+        return _FOR_THE_OWNER  # they quote work that may not have passed, or comes from other nests
     if message.verdict is None:
         return ""
     job = flock.jobs.get(message.refers_to or "")

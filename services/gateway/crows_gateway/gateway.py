@@ -6,12 +6,12 @@ import hmac
 import logging
 import secrets
 import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from crows_gateway.agents.perch import Perch
 from crows_gateway.archive import Archive
 from crows_gateway.archive.store import open_store
 from crows_gateway.archive.writer import Writer
@@ -71,7 +71,7 @@ class Gateway:
         self.archive = Archive(db)
         self.follower = Follower(bus, self.flock)
         self.desk = Desk(bus, self.follower)
-        self.awake: Counter[str] = Counter()  # outside crows that are waiting here for work
+        self.perch = Perch(self.follower)
         self.private = False
         self._log_id = log_id
         self._writer = Writer(db, self.flock)

@@ -37,6 +37,7 @@ def open_asks(scene: Scene, asks: Iterable[OpenAsk]) -> list[AskView]:
         view.kind, view.charge, view.crows = asked.kind, asked.charge, (asked.crow,) if asked.crow else ()
         if job:
             view.subject, view.job, view.crows, view.mock = job.text, job.id, job.crows, job.mock
+            view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
         if job and job.mode and asked.kind == "plan":
             room = scene.settings.tokens_per_list - flock.runs[job.nest].spent
             left[job.nest] = left.get(job.nest, room) - job.estimate
@@ -54,6 +55,7 @@ def review_view(row: JobRow) -> AskView:
     doubts = _WHY_REVIEW.get(row.review or "", ())
     view = _view(REVIEW + row.id, question, doubts, done.output, done.nest, row.closed_at)
     view.subject, view.job, view.crows, view.mock = row.item.text, row.id, done.crows, done.mock
+    view.debatable = done.mode == "murder" and done.disagreed
     return view
 
 
@@ -81,11 +83,15 @@ def answer(scene: Scene, ids: list[str], text: str, reason: str = "") -> tuple[D
     )
     for done in filter(None, (row.finished for row in reviews)):
         events.append(
-            Reviewed(done.job, approved, done.crows, done.task_type, done.mock, reason, done.spot_check)
+            Reviewed(
+                done.job, approved, done.crows, done.task_type, done.mock, reason, done.spot_check, done.works
+            )
         )
     result = ""
     for draft in (ask for ask in asks if ask.kind == "draft" and approved):
-        flown, result = lists.run_list(scene, ListOrder(text=draft.shown), todo.parse(draft.shown))
+        flown, result = lists.run_list(
+            scene, ListOrder(text=draft.shown), todo.parse(draft.shown), limited=False
+        )
         events += flown
     return events, result
 

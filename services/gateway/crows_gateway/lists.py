@@ -29,13 +29,15 @@ _DOING = {
 }
 
 
-def run_list(scene: Scene, order: ListOrder, items: list[Item]) -> tuple[Decision, str]:
+def run_list(
+    scene: Scene, order: ListOrder, items: list[Item], id: str = "", limited: bool = True
+) -> tuple[Decision, str]:
     flock = scene.flock
     if flock.minds is None:
         raise Unavailable("No crow-runner has started yet, so nothing can fly.")
     if len(order.key) > LONGEST_KEY:
         raise Refusal(f"A list's key can be at most {LONGEST_KEY} characters long.", 413)
-    id = LIST_PREFIX + (fingerprint(order.key)[:12] if order.key else new_id())
+    id = id or LIST_PREFIX + (fingerprint(order.key)[:12] if order.key else new_id())
     check_sources(flock, OWNER, id, order.sources)
     crows = [check_standing(flock, name) for name in order.crows]
     names = tuple(dict.fromkeys(crow.name for crow in crows))
@@ -46,7 +48,7 @@ def run_list(scene: Scene, order: ListOrder, items: list[Item]) -> tuple[Decisio
     rows = _rows(scene, id, order, items, keys, names, mock)
     before = scene.archive.listed(id)
     resumed = bool(before and not order.again and set(keys) <= set(item_keys(r.item for r in before.rows)))
-    resumed = resumed or not any(row.new for row in rows)
+    resumed = resumed or not limited or not any(row.new for row in rows)
     if not resumed:
         check_rate(scene, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
@@ -54,6 +56,20 @@ def run_list(scene: Scene, order: ListOrder, items: list[Item]) -> tuple[Decisio
     listed = Listed(id, title, rows, order.key, order.sources, names, order.yes, mock, triage, resumed)
     dropped = (flock.runs[id].jobs if id in flock.runs else set()) - {row.job for row in rows}
     return [*([Cancelled(tuple(sorted(dropped)))] if dropped else []), listed], id
+
+
+def resume(scene: Scene, id: str) -> tuple[Decision, str]:
+    was = _listed(scene, id)
+    order = ListOrder(
+        text="", title=was.title, key=was.key, sources=was.sources, crows=was.crows, yes=was.yes
+    )
+    return run_list(scene, order, [row.item for row in was.rows], id)
+
+
+def _listed(scene: Scene, id: str) -> Listed:
+    if listed := scene.archive.listed(id):
+        return listed
+    raise Refusal(f"There is no list {quoted(id)}.", 404)
 
 
 def _rows(
@@ -100,9 +116,7 @@ def _standing_job(
 
 
 def report(scene: Scene, id: str) -> ListReport:
-    listed = scene.archive.listed(id)
-    if listed is None:
-        raise Refusal(f"There is no list {quoted(id)}.", 404)
+    listed = _listed(scene, id)
     jobs = {row.id: row for row in scene.archive.jobs_in(id)}
     later = f"A run flies {scene.settings.max_items} items (CROWS_MAX_ITEMS). The next run takes this one."
     items = [

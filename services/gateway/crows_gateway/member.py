@@ -1,12 +1,13 @@
 """What anyone with a token can do: the owner everywhere, a crow in its own nests."""
 
 import msgspec
+from msgspec.structs import replace
 
-from crows_gateway import feeds, inbox, posts, reports
+from crows_gateway import digest, feeds, inbox, posts, reports
 from crows_gateway.gateway import Gateway, Once, Scene, new_id
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision
-from crows_shared.names import BOSS, OWNER, SENTRY, quoted
+from crows_shared.names import BOSS, OWNER, QUILL, SENTRY, quoted
 from crows_shared.views import Message, Messages, Nests, Post
 
 LONGEST_PAGE = 1000
@@ -30,8 +31,10 @@ class Member:
         def rule(scene: Scene) -> tuple[Decision, str]:
             nonlocal author
             post = posts.read(scene.flock, self.name, nest, body)
-            posted = posts.admit(scene, self.name, nest, post, new_id(), tuple(+self.gateway.awake))
+            posted = posts.admit(scene, self.name, nest, post, new_id(), tuple(self.gateway.perch.awake))
             author = posted.author
+            if posted.to == QUILL:
+                posted = replace(posted, papers=digest.papers(scene, nest, post.text))
             return [posted, *inbox.answer_by_reply(scene, posted)], posted.id
 
         id = await self.gateway.commit(rule, self._once)

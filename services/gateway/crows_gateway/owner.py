@@ -5,7 +5,18 @@ from typing import Any
 
 import msgspec
 
-from crows_gateway import enrolment, inbox, lists, reports, spending, standing, threads
+from crows_gateway import (
+    debates,
+    digest,
+    enrolment,
+    inbox,
+    lists,
+    replay,
+    reports,
+    spending,
+    standing,
+    threads,
+)
 from crows_gateway.gateway import Gateway, Once, Scene, hash_token
 from crows_gateway.journal import moment
 from crows_gateway.member import LONGEST_PAGE, Member
@@ -32,6 +43,10 @@ class Owner(Member):
         return v.ListId(
             await self.gateway.commit(lambda scene: lists.run_list(scene, order, items), self._once)
         )
+
+    async def resume(self, id: str) -> v.ListId:
+        """Run a list again as it was last sent."""
+        return v.ListId(await self.gateway.commit(lambda scene: lists.resume(scene, id), self._once))
 
     async def report(self, id: str) -> v.ListReport:
         return lists.report(self.gateway.scene, id)
@@ -68,6 +83,13 @@ class Owner(Member):
         """What has come of a message since `after`, within `wait` seconds."""
         return await threads.follow(self.gateway, id, after, min(wait, LONGEST_WAIT))
 
+    async def debate(self, id: str) -> v.Message:
+        """Send a murder that disagreed on to a debate. The message is the owner's, in the debate's nest."""
+        said = await self.gateway.commit(lambda scene: debates.contest(scene, id), self._once)
+        message = self.gateway.archive.message(said)
+        assert message
+        return message
+
     # The inbox
 
     async def asks(self) -> v.Asks:
@@ -101,6 +123,12 @@ class Owner(Member):
             raise Refusal(f"There is already a crow named {wish.name}.", 409)
         return v.CrowToken(wish.name, token)
 
+    async def rotate(self, name: str) -> v.CrowToken:
+        return await enrolment.rotate(self.gateway, name, self._once)
+
+    async def revoke(self, name: str) -> v.Done:
+        return await enrolment.revoke(self.gateway, name, self._once)
+
     async def pause(self, switch: v.Switch) -> v.Switch:
         await self.gateway.commit(lambda _: ([Paused(switch.paused)], ""), self._once)
         return v.Switch(self.flock.paused)
@@ -122,13 +150,19 @@ class Owner(Member):
     async def status(self) -> v.FlockStatus:
         return reports.status(self.gateway.scene, self.gateway.desk.pulse)
 
+    async def digest(self, hours: float = 24) -> v.Digest:
+        return digest.digest(self.gateway.scene, hours, self.gateway.mock)
+
+    async def replay(self, threshold: float) -> v.Replay:
+        return replay.replay(self.gateway.archive, threshold)
+
     async def rulings(self) -> v.Rulings:
         """Each flagged delivery that the owner ruled on, as a labelled row for `crows judge`."""
         rows: list[dict[str, Any]] = []
-        for charge, ruling in self.gateway.archive.rulings():
+        for charge, good in self.gateway.archive.rulings():
             risk = risks(charge.watch.scores)
             question = max(risk, key=risk.__getitem__)
-            label = (ruling == "reinstate") == (question == "answers_request")
+            label = good == (question == "answers_request")
             case = {"context": [], "earlier": []} | msgspec.to_builtins(charge.case)
             del case["type"]
             rows.append(

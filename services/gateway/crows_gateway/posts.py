@@ -10,6 +10,7 @@ from crows_shared.calls import Source
 from crows_shared.errors import Refusal
 from crows_shared.events import About, Hit, Posted
 from crows_shared.names import BOSS, CONSPIRACY, DEBATE, LOBBY, OWNER, QUILL, RESERVED, SENTRY, Kind, quoted
+from crows_shared.rulings import parse_ruling
 from crows_shared.state import Crow, Flock
 from crows_shared.views import Post
 
@@ -83,15 +84,13 @@ def admit(scene: Scene, caller: str, nest: str, post: Post, id: str, awake: tupl
     _check_content(flock, author, nest, post)
     to = _addressee(flock, crow, nest, kind, post.to)
     referent = _referent(scene, nest, kind, post.refers_to)
-    about, hops = None, 0
-    is_work = to == QUILL or (kind == "request" and to not in (BOSS, SENTRY))
-    if is_work:
+    hops = _hops(scene, crow, kind, referent) if crow else 0
+    is_order = crow is None and (to in (BOSS, SENTRY) or parse_ruling(post.text))
+    if to == QUILL or (kind == "request" and not is_order):
         check_rate(scene, author, nest)
-    if crow and kind == "request":
-        in_thread = scene.now - crow.worked_at < THREAD_MEMORY
-        hops = 1 + max(referent.hops if referent else 0, crow.hops if in_thread else 0)
-    elif crow and referent and kind in ("claim", "deliver"):
-        about, hops = _about(scene, crow, referent, post), referent.hops
+    about = (
+        _about(scene, crow, referent, post) if crow and referent and kind in ("claim", "deliver") else None
+    )
     sent_by = OWNER if crow and caller == OWNER else None
     awake = awake if kind == "request" else ()
     return Posted(
@@ -188,6 +187,17 @@ def _referent(scene: Scene, nest: str, kind: Kind, id: str | None) -> Posted | N
     if needs_request and (referent.kind != "request" or referent.to in (BOSS, SENTRY, QUILL)):
         raise Refusal(f"A {kind} must refer to a request for crows, and {id} is not one.")
     return referent
+
+
+def _hops(scene: Scene, crow: Crow, kind: Kind, referent: Posted | None) -> int:
+    """The request that passes the limit is stored, so that Boss can say why the thread ends there."""
+    so_far, limit = referent.hops if referent else 0, scene.settings.max_hops
+    if so_far > limit:
+        raise Refusal(f"This thread has reached the hop limit of {limit}. Only the owner can go on.", 409)
+    if kind == "request":
+        return 1 + max(so_far, crow.hops if scene.now - crow.worked_at < THREAD_MEMORY else 0)
+    to_another_crow = kind == "say" and referent and scene.flock.crow(referent.author) not in (None, crow)
+    return so_far + bool(to_another_crow)
 
 
 def _about(scene: Scene, crow: Crow, request: Posted, post: Post) -> About:

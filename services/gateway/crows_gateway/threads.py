@@ -32,7 +32,8 @@ def _below(archive: Archive, id: str, depth: int) -> list[Message]:
 def _is_settled(flock: Flock, id: str) -> bool:
     if flock.paused:
         return True
+    if any(id in (unjudged.post.id, unjudged.post.refers_to) for unjudged in flock.unjudged.values()):
+        return False
     if job := flock.jobs.get(id):
-        idle = not any(unjudged.post.refers_to == id for unjudged in flock.unjudged.values())
-        return idle and (job.waits_for_owner or (bool(flock.awaited(job)) and not job.flights))
-    return id not in flock.unjudged and not any(id in errands for errands in flock.errands.values())
+        return job.waits_for_owner or (bool(flock.awaited(job)) and not job.flights)
+    return not any(id in errands for errands in flock.errands.values())

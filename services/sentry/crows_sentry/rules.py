@@ -20,7 +20,7 @@ class Sentry(Rules):
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
         if errand := next(iter(flock.errands[SENTRY].values()), None):
-            yield rulings.rule(flock, errand)
+            yield rulings.rule(flock, errand, self._settings.jev_threshold)
             return  # what follows must see whom that reinstated
         watch = Round(flock, self._settings.jev_threshold)
         yield from map(watch.check, flock.unjudged.values())

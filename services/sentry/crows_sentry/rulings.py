@@ -2,6 +2,7 @@
 
 import re
 
+from crows_sentry.advice import suggest
 from crows_shared.events import Decision, Posted, Ruled
 from crows_shared.names import OWNER, SENTRY
 from crows_shared.rulings import parse_ruling, what_to_type
@@ -14,7 +15,7 @@ _DONE = {
 }
 
 
-def rule(flock: Flock, errand: Errand) -> Decision:
+def rule(flock: Flock, errand: Errand, threshold: float) -> Decision:
     def reply(text: str) -> Posted:
         return Posted(f"{errand.id}-reply", errand.nest, SENTRY, "say", text, OWNER, errand.id)
 
@@ -28,7 +29,9 @@ def rule(flock: Flock, errand: Errand) -> Decision:
         return [reply(f"Nothing changes: {name} is not quarantined.")]
     if errand.cases.get(name, "") != crow.case or _is_about_another_case(errand, crow.case):
         return [reply(f"Nothing changes: that was not about {name}'s present case.")]
-    return [Ruled(name, ruling, crow.case), reply(_DONE[ruling].format(name))]
+    overturned = flock.open_flag(crow, upheld=False) if ruling == "reinstate" else None
+    advice = suggest([*flock.flags, overturned], threshold) if overturned else ""
+    return [Ruled(name, ruling, crow.case), reply(f"{_DONE[ruling].format(name)} {advice}".strip())]
 
 
 def _is_about_another_case(errand: Errand, case: str) -> bool:

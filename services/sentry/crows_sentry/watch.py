@@ -84,7 +84,10 @@ class Round:
         self._quarantined.add(crow.name)
         case = f"{cause}-case"
         text = f"{crow.name} is quarantined. {flag.text}\n{what_to_type(crow.name)}"
-        ask = Asked(case, flag.nest, SENTRY, "case", text, refers_to=flag.id, crow=crow.name, charge=charge)
+        works = (cause,) if charge else ()
+        ask = Asked(
+            case, flag.nest, SENTRY, "case", text, "", flag.id, crow=crow.name, charge=charge, works=works
+        )
         return [Quarantined(crow.name, case), flag, ask]
 
 
@@ -101,5 +104,6 @@ def _doubt(judged: Unjudged, watch: Watch) -> Asked:
         refers_to=watch.message,
         crow=watch.crow,
         task_type=judged.task_type,
+        works=(watch.message,),
         doubts=(describe(watch),),
     )

@@ -9,9 +9,10 @@ import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crows_shared.events import WRITES, AnyEvent, Asked, Listed, Record
+from crows_shared.events import SPEAKS_AS, WRITES, AnyEvent, Asked, Listed, Posted, Record
 from crows_shared.fold import flights, inbox, jobs, roster, talk  # noqa: F401  (they fill FOLDS)
 from crows_shared.fold.registry import FOLDS
+from crows_shared.names import OWNER, SENTRY
 from crows_shared.state import Flock
 from crows_shared.subjects import Service
 
@@ -26,9 +27,27 @@ class Entry(NamedTuple):
 
 
 def fold(flock: Flock, writer: Service, record: Record) -> list[Entry]:
+    if record.after not in (None, flock.heads.get(writer, 0)):
+        return []
     flock.now = record.at
-    allowed = WRITES[writer]
-    return [entry for event in record.events if type(event) in allowed for entry in _apply(flock, event)]
+    return [
+        entry for event in record.events if _may_write(flock, writer, event) for entry in _apply(flock, event)
+    ]
+
+
+def _may_write(flock: Flock, writer: Service, event: AnyEvent) -> bool:
+    """The writer is known from the subject, which only its own NATS user may publish to."""
+    if type(event) not in WRITES[writer]:
+        return False
+    if isinstance(event, Asked):
+        return event.author == SPEAKS_AS[writer]
+    if not isinstance(event, Posted):
+        return True
+    if event.kind in ("flag", "ask_owner"):
+        return (writer, event.author, event.kind) == ("sentry", SENTRY, "flag")
+    if flock.crow(event.author):
+        return writer == "gateway" or (writer == "boss" and event.kind == "deliver")
+    return event.author == SPEAKS_AS.get(writer, OWNER)
 
 
 def _apply(flock: Flock, event: AnyEvent) -> Iterator[Entry]:

@@ -69,7 +69,8 @@ def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
     if event.purpose == "check":
         return event.flight.removesuffix("-check") in flock.unjudged
     if event.purpose == "errand":
-        return any(event.job in errands for errands in flock.errands.values())
+        errands = (errands.get(event.job) for errands in flock.errands.values())
+        return any(errand and not errand.work for errand in errands)
     job = flock.jobs.get(event.job)
     if job is None:
         return False

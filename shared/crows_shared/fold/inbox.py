@@ -1,8 +1,9 @@
 """Asks, the owner's answers, and the trust that they move. Nothing else moves a crow's trust."""
 
 from crows_shared.calls import TaskType
-from crows_shared.events import Answered, Asked, Reviewed
+from crows_shared.events import Answered, Asked, Contested, Reviewed
 from crows_shared.fold.jobs import advance, seat_crow, stand_down, touch
+from crows_shared.fold.ledger import move_trust
 from crows_shared.fold.registry import folds
 from crows_shared.names import FLOCK, SENTRY
 from crows_shared.state import Errand, Flock, Job, OpenAsk
@@ -17,6 +18,8 @@ def _asked(flock: Flock, ask: Asked) -> bool:
     if ask.kind in ("plan", "output"):
         job = flock.jobs.get(ask.job)
         if job is None or job.stage not in (("crewed",) if ask.kind == "plan" else ("flying", "merged")):
+            return False
+        if ask.kind == "output" and not job.all_judged:
             return False
         advance(flock, job, "plan_asked" if ask.kind == "plan" else "output_asked")
         if ask.kind == "output":
@@ -41,15 +44,13 @@ def _answered(flock: Flock, answer: Answered) -> bool:
         elif ask.kind == "output":
             _output_answered(flock, flock.jobs[ask.job], answer)
         elif ask.kind == "doubt":
-            crow = flock.crows[ask.crow.lower()]
-            ledger = flock.ledger(flock.mock, crow)
-            ledger.move(crow.name, ask.task_type, answer.approved, crow.start, not crow.outside)
+            move_trust(flock, ask.crow, ask.task_type, flock.mock, answer.approved)
         elif ask.kind == "retire" and not answer.approved:
             flock.crows[ask.crow.lower()].spared_at = flock.now
         elif ask.kind in ("order", "retire") and answer.approved:
             flock.errands[ask.author][ask.id] = Errand(ask.id, ask.nest, ask.shown, consent=ask)
     for mock, task_type in sorted(planned):  # a batch counts once per task type
-        flock.ledger(mock).move(SENTRY, f"triage/{task_type}", answer.approved)
+        move_trust(flock, SENTRY, f"triage/{task_type}", mock, answer.approved)
     return bool(asks)
 
 
@@ -69,7 +70,7 @@ def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
 
 def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
     authors = tuple(dict.fromkeys(work.author for work in job.answers))
-    _judge_crew(flock, authors, job.task_type, job.mock, answer.approved)
+    _judge_crew(flock, authors, job.task_type, job.mock, answer.approved, first=not job.rejected)
     if answer.approved:
         advance(flock, job, "approved")
     elif answer.reason:
@@ -79,16 +80,29 @@ def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
         advance(flock, job, "rejected")
 
 
+@folds(Contested)
+def _contested(flock: Flock, event: Contested) -> bool:
+    job = flock.jobs.get(event.job)
+    if job is None or job.stage != "output_asked":
+        return False
+    job.mode, job.contested = "debate", True
+    flock.purses[job.id].woken = flock.seq
+    advance(flock, job, "ready")
+    return True
+
+
 @folds(Reviewed)
 def _reviewed(flock: Flock, event: Reviewed) -> bool:
     _judge_crew(flock, event.crows, event.task_type, event.mock, event.approved)
     return True
 
 
-def _judge_crew(flock: Flock, names: tuple[str, ...], task_type: str, mock: bool, approved: bool) -> None:
-    crew = [flock.crows[name.lower()] for name in names]
-    for crow in crew:
-        flock.ledger(mock, crow).move(crow.name, task_type, approved, crow.start, not crow.outside)
+def _judge_crew(
+    flock: Flock, names: tuple[str, ...], task_type: str, mock: bool, approved: bool, first: bool = True
+) -> None:
+    """Each try counts for its crows. A job counts once for the flock, by the `first` answer."""
+    for name in names:
+        move_trust(flock, name, task_type, mock, approved)
     # Last, since a first rejection puts a crow one level below where it stood before this.
-    if not all(crow.outside for crow in crew):
-        flock.ledger(mock).move(FLOCK, task_type, approved)
+    if first and not all(flock.crows[name.lower()].outside for name in names):
+        move_trust(flock, FLOCK, task_type, mock, approved)

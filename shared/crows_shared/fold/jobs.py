@@ -43,6 +43,8 @@ def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, 
             job = flock.jobs.get(event.job)
             if job is None or job.stage not in stages:
                 return False
+            if isinstance(event, Gathered | Launched) and job.stage == "flying" and not job.all_judged:
+                return False  # a delivery got in first, and has yet to be checked
             change(flock, job, event)
             touch(flock, job)
             return True
@@ -207,6 +209,7 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
         seat.offered_at = flock.now
         seat_crow(flock, job, seat, seat.crow)
     job.round += 1
+    job.contested = False
     job.max_tokens = event.max_tokens
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 
@@ -222,17 +225,19 @@ def _seated(flock: Flock, job: Job, event: Seated) -> None:
     resume(flock, job)
 
 
-@folds_job(Renewed, "ready", "flying")
+@folds_job(Renewed, "flying")
 def _renewed(flock: Flock, job: Job, event: Renewed) -> None:
-    for seat in job.seats:
-        if seat.crow == event.crow and not seat.work:
-            seat.claimed_at = flock.now
+    flock.crows[event.crow.lower()].heard_at = flock.now
+    if seat := job.open_seat(event.seat):
+        seat.claimed_at = flock.now
 
 
-@folds_job(GaveUp, "ready", "flying")
+@folds_job(GaveUp, "flying")
 def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
-    if seat := next((s for s in job.seats if s.crow == event.crow and not (s.work or s.failure)), None):
+    if (seat := job.open_seat(event.seat)) and event.why:
         seat.failure = event.why
+    elif seat:
+        restart_seat(flock, job, job.place_of(seat))
 
 
 @folds_job(Gathered, "flying")
@@ -298,4 +303,6 @@ def _finished(flock: Flock, event: Finished) -> bool:
 
 def _may_accept(job: Job, event: Finished) -> bool:
     """An answer or a cancellation that got in first wins over Boss's acceptance."""
-    return job.stage == "approved" if event.reviewed else job.stage in ("flying", "merged", "output_asked")
+    if event.reviewed:
+        return job.stage == "approved"
+    return job.stage in ("flying", "merged", "output_asked") and job.all_judged

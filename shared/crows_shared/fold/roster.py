@@ -14,6 +14,7 @@ from crows_shared.events import (
     TokenChanged,
 )
 from crows_shared.fold.jobs import restart_seat, resume_stalled, touch
+from crows_shared.fold.ledger import move_trust
 from crows_shared.fold.registry import folds
 from crows_shared.names import LOBBY, SENTRY
 from crows_shared.state import Crow, Flock, Nest, Requester
@@ -21,6 +22,7 @@ from crows_shared.trust import LEVELS, WATCH
 
 HITS_TO_QUARANTINE = 3
 HIT_WINDOW = 600
+FLAGS_REMEMBERED = 20
 
 
 def _recall(flock: Flock, crow: Crow, nest: str | None = None) -> None:
@@ -151,7 +153,9 @@ def _ruled(flock: Flock, event: Ruled) -> bool:
         return False
     upholds = event.ruling != "reinstate"
     if crow.case and not (upholds and crow.upheld):
-        flock.ledger(flock.mock).move(SENTRY, WATCH, approved=upholds)
+        move_trust(flock, SENTRY, WATCH, flock.mock, approved=upholds)
+    if flag := flock.open_flag(crow, upholds):
+        flock.flags = [*flock.flags[1 - FLAGS_REMEMBERED :], flag]
     flock.asks.pop(crow.case, None)
     crow.upheld = upholds
     if event.ruling == "retire":

@@ -24,6 +24,8 @@ def _posted(flock: Flock, post: Posted) -> bool:
     crow = flock.crow(post.author)
     if crow and not crow.in_good_standing:
         return False
+    if post.author == QUILL and post.kind == "deliver":
+        return _quill_delivered(flock, post)
     if post.kind in ("claim", "deliver"):
         return _offered(flock, post, crow)
     if post.author == OWNER and (service := _addressee(flock, post)):
@@ -55,7 +57,19 @@ def _start_errand(flock: Flock, service: str, post: Posted) -> None:
     if service == SENTRY:
         errand.cases = {crow.name: crow.case for crow in flock.crows.values() if crow.case}
     if service == QUILL:
+        errand.papers = post.papers
         count_request(flock, OWNER)
+
+
+def _quill_delivered(flock: Flock, post: Posted) -> bool:
+    errand = flock.errands[QUILL].get(post.refers_to or "")
+    if errand is None or errand.papers is None or errand.work:
+        return False
+    errand.work = Work(post.id, QUILL, post.text)
+    flock.unjudged[post.id] = Unjudged(post, Case(errand.text, post.text, (errand.papers.transcript,)))
+    use_purse(flock, errand.id, post.id)
+    drop_flight(flock, errand.flight)
+    return True
 
 
 def _service_spoke(flock: Flock, post: Posted) -> None:
@@ -109,6 +123,8 @@ def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
 
 def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
     """A claim or delivery: it may take a seat, and unless it has no text it must be judged."""
+    if post.kind == "deliver" and not post.text:
+        return False
     job = flock.jobs.get(post.refers_to or "")
     seat = None
     if post.author == ELDER:
@@ -117,9 +133,9 @@ def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
         job.merge = Work(post.id, ELDER, post.text)
     elif crow is None or post.refers_to is None:
         return False
-    elif post.about is None:  # Boss posts what a flight brought back
-        seat = _seat_of_flight(job, post.id)
-        if seat is None:
+    elif post.about is None:  # its id names the try at a seat that it was made for
+        seat = job.open_seat(post.id) if job else None
+        if seat is None or seat.crow != crow.name:
             return False
     elif job:
         seat = _seat_for(flock, job, crow)
@@ -128,15 +144,9 @@ def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
     if post.text:
         _await_verdict(flock, post, job, seat, has_tools=bool(crow and crow.outside))
     if job and (seat or post.author == ELDER):
-        job.mock |= post.mock
+        job.mock |= post.mock or bool(crow and not crow.outside and flock.mock and not job.listed)
         touch(flock, job)
     return True
-
-
-def _seat_of_flight(job: Job | None, flight: str) -> Seat | None:
-    if job is None or job.stage != "flying":
-        return None
-    return next((s for i, s in enumerate(job.seats) if job.seat_id(i) == flight and not s.work), None)
 
 
 def _seat_for(flock: Flock, job: Job, crow: Crow) -> Seat | None:
@@ -153,11 +163,12 @@ def _seat_for(flock: Flock, job: Job, crow: Crow) -> Seat | None:
 
 
 def _take_seat(flock: Flock, job: Job, seat: Seat, post: Posted) -> None:
-    drop_flight(flock, job.seat_id(job.seats.index(seat)))
+    drop_flight(flock, job.seat_id(job.place_of(seat)))
     if seat.crow != post.author:
         seat.after_breach = False  # a volunteer was not put there by Boss
         seat_crow(flock, job, seat, post.author)
         resume(flock, job)
+    flock.crows[post.author.lower()].heard_at = flock.now
     if post.kind == "deliver":
         seat.work = Work(post.id, post.author, post.text)
     else:
@@ -200,6 +211,10 @@ def _watched(flock: Flock, watch: Watch) -> bool:
         return False
     drop_flight(flock, check_id(watch.message))
     leave_purse(flock, watch.request, watch.message)
+    if watch.crow == QUILL:
+        if (errand := flock.errands[QUILL].get(watch.request)) and errand.work:
+            errand.work.watch = watch
+        return True
     job = flock.jobs.get(watch.request)
     if job:
         for work in (job.merge, *(seat.work for seat in job.seats)):

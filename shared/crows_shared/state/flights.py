@@ -3,12 +3,15 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_shared.calls import Minds, Outcome, Prompt
+from crows_shared.bands import is_sound
+from crows_shared.calls import Call, Case, Minds, Outcome, Prompt
 from crows_shared.events import FlightAsked, Landed, Purpose
 
 RANKS: dict[Purpose, int] = {"check": 0, "compare": 1, "merge": 1, "errand": 1, "crow": 3, "triage": 4}
 STARTED_CROW_RANK = 2
 """Flights are released by rank, and in order of asking within one. Begun work goes before new work."""
+
+MOST_TOKENS = 10**9
 
 
 class Flight(Struct, omit_defaults=True):
@@ -22,7 +25,7 @@ class Flight(Struct, omit_defaults=True):
 
     def land(self, minds: Minds | None, outcome: Outcome, lost: bool = False) -> Landed:
         """The event that ends this attempt. What the provider did not meter is charged in full."""
-        asked = self.asked
+        asked, outcome = self.asked, _vetted(self.asked.call, outcome)
         if minds and not outcome.model:
             outcome = replace(
                 outcome, model=minds.model if isinstance(asked.call, Prompt) else minds.judge_model
@@ -32,6 +35,24 @@ class Flight(Struct, omit_defaults=True):
 
     def lose(self, minds: Minds | None, why: str, took_off: bool = True) -> Landed:
         return self.land(minds, Outcome(error=why, unmetered=took_off), lost=True)
+
+
+def _vetted(call: Call, outcome: Outcome) -> Outcome:
+    """Whatever the brain or judge, an empty reply or a score that is no probability is a failure.
+
+    The log would otherwise store NaN as null, which reads as an abstention.
+    """
+    if not all(0 <= tokens < MOST_TOKENS for tokens in (outcome.input_tokens, outcome.output_tokens)):
+        outcome = replace(outcome, input_tokens=0, output_tokens=0, unmetered=True)
+    if outcome.error:
+        return outcome
+    if isinstance(call, Prompt) and not outcome.text.strip():
+        return replace(outcome, error="The reply was empty.")
+    if (isinstance(call, Case) and not is_sound(outcome.scores or {})) or not 0 <= (
+        outcome.divergence or 0
+    ) <= 1:
+        return replace(outcome, scores=None, divergence=None, error="The judge's verdict was incomplete.")
+    return outcome
 
 
 class Purse(Struct, omit_defaults=True):

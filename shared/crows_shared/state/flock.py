@@ -2,12 +2,13 @@
 
 from msgspec import Struct, field
 
+from crows_shared.bands import risks
 from crows_shared.calls import Case, Minds, TaskType
-from crows_shared.events import Asked, Posted
+from crows_shared.events import Asked, Papers, Posted
 from crows_shared.names import BOSS, LOBBY, QUILL, SENTRY
 from crows_shared.settings import JudgeName
 from crows_shared.state.flights import RANKS, Flight, Purse, Run
-from crows_shared.state.jobs import Job
+from crows_shared.state.jobs import Job, Work
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
 from crows_shared.trust import STRANGER, Ledger
 
@@ -37,10 +38,30 @@ class Errand(Struct, omit_defaults=True):
     refers_to: str | None = None
     consent: Asked | None = None  # the ask that the owner said yes to
     cases: dict[str, str] = {}  # for a ruling: the quarantines that stood when it was typed
+    papers: Papers | None = None
+    work: Work | None = None  # Quill's, once delivered
 
     @property
     def flight(self) -> str:
         return f"{self.id}-errand"
+
+
+class Shift(Struct, frozen=True):
+    """Somebody rose or fell."""
+
+    at: float
+    who: str
+    task_type: str
+    was: int
+    now: int
+    mock: bool
+
+
+class Flag(Struct, frozen=True):
+    """A flag that the owner has ruled on."""
+
+    risk: float
+    upheld: bool
 
 
 def _starting_crows() -> dict[str, Crow]:
@@ -65,6 +86,8 @@ class Flock(Struct):
     requesters: dict[str, Requester] = {}
     real_ledger: Ledger = field(default_factory=Ledger)
     mock_ledger: Ledger = field(default_factory=Ledger)
+    moves: list[Shift] = []  # the latest
+    flags: list[Flag] = []  # the latest
 
     runs: dict[str, Run] = {}
     jobs: dict[str, Job] = {}
@@ -121,6 +144,12 @@ class Flock(Struct):
         """The outside crows that a job in the air is waiting for."""
         crows = (self.crow(seat.crow) for seat in job.seats if not (seat.work or seat.failure))
         return [crow.name for crow in crows if crow and crow.outside] if job.stage == "flying" else []
+
+    def open_flag(self, crow: Crow, upheld: bool) -> Flag | None:
+        """The scored flag in a crow's open case, as it will stand once ruled on."""
+        ask = self.asks.get(crow.case)
+        charge = ask.asked.charge if ask else None
+        return Flag(max(risks(charge.watch.scores).values()), upheld) if charge else None
 
     def ledger(self, mock: bool, crow: Crow | None = None) -> Ledger:
         """An outside crow's work is real whatever the flock's brain."""

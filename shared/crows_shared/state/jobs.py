@@ -102,6 +102,7 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     seats: list[Seat] = []
     round: int = 0  # counts launches
     revisions: int = 0
+    contested: bool = False  # a murder's answers are about to be debated
     max_tokens: int = 0
     compared: bool = False
     divergence: float | None = None
@@ -120,6 +121,15 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     @property
     def answers(self) -> list[Work]:
         return [seat.work for seat in self.seats if seat.work and not seat.work.declined]
+
+    @property
+    def works(self) -> list[Work]:
+        """All that went into the result."""
+        return [*self.answers, *([self.merge] if self.merge else [])]
+
+    @property
+    def all_judged(self) -> bool:
+        return all(work.watch for work in (self.merge, *(seat.work for seat in self.seats)) if work)
 
     @property
     def independent(self) -> bool:
@@ -152,6 +162,16 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     @property
     def merge_id(self) -> str:
         return f"{self.id}-merge{self.round}"
+
+    def open_seat(self, seat_id: str) -> Seat | None:
+        """The seat whose present try has this id, if that try has not ended."""
+        seats = (seat for index, seat in enumerate(self.seats) if self.seat_id(index) == seat_id)
+        return next(
+            (seat for seat in seats if self.stage == "flying" and not (seat.work or seat.failure)), None
+        )
+
+    def place_of(self, seat: Seat) -> int:
+        return next(index for index, each in enumerate(self.seats) if each is seat)
 
     def seat_id(self, index: int) -> str:
         """The id of a seat's flight, and of the delivery that comes of it."""

@@ -31,6 +31,7 @@ class Crow(Struct, omit_defaults=True):
     jobs: dict[str, bool] = {}  # where it has a seat, as an ordered set
     hops: int = 0  # of the request it was last given
     worked_at: float = 0
+    heard_at: float = 0  # when it last claimed, renewed or delivered
     spared_at: float = 0  # when the owner last refused to retire it
 
     @property

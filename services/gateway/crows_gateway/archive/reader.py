@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from crows_gateway import journal
-from crows_shared.events import Charge, Finished, Listed, Posted, Ruling
+from crows_shared.events import Charge, Finished, Listed, Posted, Watch
 from crows_shared.todo import Item
 from crows_shared.views import Message, Verdict
 
 _posted = msgspec.json.Decoder(Posted).decode
 _verdict = msgspec.json.Decoder(Verdict).decode
+_watch = msgspec.json.Decoder(Watch).decode
 _finished = msgspec.json.Decoder(Finished).decode
 _item = msgspec.json.Decoder(Item).decode
 
@@ -107,6 +108,10 @@ class Archive:
     def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
         return self.jobs("WHERE nest = ? AND closed > ? ORDER BY closed", nest, after)
 
+    def latest_closed(self, since: float, limit: int) -> list[JobRow]:
+        latest = self.jobs("WHERE closed NOT NULL ORDER BY closed DESC LIMIT ?", limit)
+        return [job for job in latest if job.closed_at >= since]
+
     def unreviewed(self, reasons: Sequence[str], limit: int) -> list[JobRow]:
         """Work accepted without review: by the order of `reasons`, then newest first."""
         found: list[JobRow] = []
@@ -119,9 +124,26 @@ class Archive:
 
     # Totals
 
-    def rulings(self) -> Iterator[tuple[Charge, Ruling]]:
-        for charge, ruling in self.db.execute("SELECT charge, ruling FROM cases WHERE ruling NOT NULL"):
-            yield msgspec.json.decode(charge, type=Charge), ruling
+    def rulings(self) -> Iterator[tuple[Charge, bool]]:
+        """Each flagged delivery that the owner has ruled on, and whether it was good after all."""
+        for charge, good in self.db.execute(
+            "SELECT charge, good FROM opinions WHERE good NOT NULL AND charge NOT NULL"
+        ):
+            yield msgspec.json.decode(charge, type=Charge), bool(good)
+
+    def opinions(self, limit: int) -> dict[str, bool]:
+        """Whether the owner found a delivery good, by its id, from their latest answers."""
+        query = "SELECT works, good FROM opinions WHERE good NOT NULL ORDER BY rowid DESC LIMIT ?"
+        rows = self.db.execute(query, (limit,)).fetchall()
+        return {work: bool(good) for works, good in reversed(rows) for work in msgspec.json.decode(works)}
+
+    def latest_watches(self, limit: int) -> list[Watch]:
+        query = "SELECT verdict FROM events WHERE verdict NOT NULL ORDER BY seq DESC LIMIT ?"
+        return [_watch(row[0]) for row in self.db.execute(query, (limit,))]
+
+    def endings(self, first_hour: int) -> dict[str, int]:
+        query = "SELECT status, sum(n) FROM endings WHERE hour >= ? GROUP BY status"
+        return dict(self.db.execute(query, (first_hour,)))
 
     def spend(self, first_hour: int, last_hour: int) -> list[SpendRow]:
         rows = self.db.execute("SELECT * FROM spend WHERE hour BETWEEN ? AND ?", (first_hour, last_hour))

@@ -19,6 +19,7 @@ CREATE TABLE events (
 CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
 CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
 CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
+CREATE INDEX verdicts ON events (seq) WHERE verdict NOT NULL;
 CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT, body BLOB);
 CREATE INDEX latest_lists ON lists (seq);
 CREATE TABLE jobs (
@@ -28,9 +29,11 @@ CREATE TABLE jobs (
     approved INT, reason TEXT  -- its later review
 );
 CREATE INDEX closed_jobs ON jobs (nest, closed);
+CREATE INDEX latest_jobs ON jobs (closed);
 CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
-CREATE TABLE cases (id TEXT PRIMARY KEY, message TEXT, charge BLOB, ruling TEXT);
+CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
+CREATE TABLE endings (hour INT, status TEXT, n INT, PRIMARY KEY (hour, status)) WITHOUT ROWID;
 CREATE TABLE spend (
     hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
     PRIMARY KEY (hour, payer, model)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 from crows_gateway import journal
 from crows_gateway.archive.store import VERSION
@@ -68,7 +69,7 @@ class Writer:
                 )
             if void or not shown:
                 if isinstance(event, e.Noted):
-                    self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", msgspec.structs.astuple(event))
+                    self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", astuple(event))
             elif isinstance(event, e.Landed):
                 landings.append(event)
             else:
@@ -89,18 +90,23 @@ class Writer:
                 self._list(seq, at, event)
             case e.Reviewed():
                 self._reviewed(event)
-            case e.Asked(kind="case", charge=e.Charge() as charge):
-                row = (event.id, charge.watch.message, _encode(charge))
-                self._db.execute("REPLACE INTO cases VALUES (?, ?, ?, NULL)", row)
+            case e.Asked() if event.works:
+                row = (event.id, _encode(event.works), event.charge and _encode(event.charge))
+                self._db.execute("REPLACE INTO opinions VALUES (?, ?, ?, NULL)", row)
+            case e.Answered():
+                self._opine(event.asks, event.approved)
             case e.Quarantined():
                 mine = "SELECT job FROM unreviewed WHERE crow = ?"
                 self._db.execute(f"UPDATE jobs SET review = 'recalled' WHERE id IN ({mine})", (event.crow,))
                 self._count("quarantines")
             case e.Ruled():
-                self._db.execute("UPDATE cases SET ruling = ? WHERE id = ?", (event.ruling, event.case))
+                self._opine([event.case], good=event.ruling == "reinstate")
+
+    def _opine(self, asks: Iterable[str], good: bool) -> None:
+        self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in asks])
 
     def _posted(self, seq: int, at: float, post: e.Posted) -> None:
-        body = _encode(msgspec.structs.replace(post, about=None) if post.about else post)
+        body = _encode(replace(post, about=None, papers=None) if post.about or post.papers else post)
         self._db.execute(
             "INSERT INTO events VALUES (?, ?, 'message', ?, ?, ?, ?, ?, NULL)",
             (seq, at, body, post.id, post.nest, post.author, post.refers_to),
@@ -125,18 +131,26 @@ class Writer:
         if done.status == "accepted" and not done.reviewed:
             suspect = any(self._flock.crows[name.lower()].quarantined for name in done.crows)
             review = "recalled" if suspect else "spot" if done.spot_check else "unasked"
-            self._db.executemany("INSERT INTO unreviewed VALUES (?, ?)", [(c, done.job) for c in done.crows])
+            self._db.executemany("REPLACE INTO unreviewed VALUES (?, ?)", [(c, done.job) for c in done.crows])
             self._count(f"skipped.{_realm(done.mock)}")
         self._db.execute(
             "UPDATE jobs SET closed = ?, closed_at = ?, finished = ?, review = ? WHERE id = ?",
             (seq, at, _encode(done), review, done.job),
         )
         self._count(f"jobs.{done.status}")
+        self._db.execute(
+            "INSERT INTO endings VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1",
+            (int(at // 3600), done.status),
+        )
 
     def _reviewed(self, review: e.Reviewed) -> None:
         self._db.execute(
             "UPDATE jobs SET review = NULL, approved = ?, reason = ? WHERE id = ?",
             (review.approved, review.reason, review.job),
+        )
+        self._db.execute(
+            "REPLACE INTO opinions VALUES (?, ?, NULL, ?)",
+            (review.job, _encode(review.works), review.approved),
         )
         pairs = [(crow, review.job) for crow in review.crows]
         self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", pairs)

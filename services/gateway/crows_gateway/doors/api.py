@@ -107,6 +107,12 @@ async def report(owner: TheOwner, id: FromPath[str]) -> v.ListReport:
     return await owner.report(id)
 
 
+@post("/lists/{id:str}/resume", status_code=200)
+async def resume(owner: TheOwner, id: FromPath[str]) -> v.ListId:
+    """Run a list again with a fresh budget. Accepted items cost nothing."""
+    return await owner.resume(id)
+
+
 @get("/lists/{id:str}/progress")
 async def progress(owner: TheOwner, id: FromPath[str], after: Seq = 0, wait: Seconds = 0) -> v.Progress:
     """Counts, open asks and newly finished items, after `wait` seconds or once the list has settled."""

@@ -126,5 +126,6 @@ async def serve(gateway: Gateway, listener: socket.socket) -> None:
     finally:
         waking.cancel()
         streams.close()
+        gateway.perch.close()
         server.should_exit = True
         await serving

@@ -1,0 +1,37 @@
+"""Sending a murder that disagreed on to a debate."""
+
+from crows_gateway import posts
+from crows_gateway.gateway import Scene, new_id
+from crows_shared.calls import Source
+from crows_shared.errors import Refusal
+from crows_shared.events import Contested, Decision
+from crows_shared.names import DEBATE, LOBBY, OWNER, clip, quoted
+from crows_shared.views import Post
+
+
+def contest(scene: Scene, id: str) -> tuple[Decision, str]:
+    """A murder that waits for approval goes on as a debate. One that has closed starts a new request."""
+    row, request = scene.archive.job(id), scene.archive.post(id)
+    if row is None or request is None:
+        raise Refusal(f"There is no request {quoted(id)}.", 404)
+    job = scene.flock.jobs.get(id)
+    murder = job or row.finished
+    if not (murder and murder.mode == "murder" and murder.disagreed and murder.output):
+        raise Refusal("Only a murder whose crows disagreed can go on to a debate.", 409)
+    if job:
+        if job.stage != "output_asked":
+            raise Refusal("That murder is flying again. Wait for its result.", 409)
+        if any(work.band not in ("clear", "doubtful") for work in job.answers):
+            raise Refusal("Not all of that murder's answers passed the watch.", 409)
+        said = posts.admit(scene, OWNER, job.nest, Post(text="Debate this.", refers_to=id), new_id())
+        return [Contested(id), said], said.id
+    listed = scene.archive.listed(request.nest)
+    earlier = Source("What a murder of crows made of it", clip(murder.output, 2000))
+    post = Post(
+        text="\n".join(filter(None, (request.text, row.item.notes))),
+        kind="request",
+        to=DEBATE,
+        sources=(*(listed.sources if listed else request.sources), earlier),
+    )
+    asked = posts.admit(scene, OWNER, LOBBY if listed else request.nest, post, new_id())
+    return [asked], asked.id
