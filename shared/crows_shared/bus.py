@@ -6,8 +6,9 @@ import secrets
 import ssl
 import time
 from base64 import b64decode
+from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import nats.errors
@@ -19,13 +20,17 @@ from crows_shared.settings import Settings
 from crows_shared.subjects import SNAPSHOTS, STREAM, Service
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 OLDEST_SERVER = (2, 10)
 MAX_BYTES = 1_000_000
 """The largest body we send. NATS allows 1 MiB with headers, and hangs up for good on more."""
 
+_ANSWER_WITHIN = 3
 _NOT_FOUND = (10037, 10059)
 _WRONG_LAST_SEQUENCE = (10071, 10164)
+_NO_ROOM = (10002, 10023, 10047)
+_MAKE_ROOM = "Nothing acknowledged is lost. Free some space, then restart NATS."
 
 
 class Unavailable(Refusal):
@@ -35,6 +40,12 @@ class Unavailable(Refusal):
 
 class Overtaken(Exception):
     """Another copy of this service wrote first."""
+
+
+class Stored(NamedTuple):
+    position: int
+    subject: str
+    data: bytes
 
 
 class Bus:
@@ -66,7 +77,7 @@ class Bus:
                     error_cb=on_error,
                     max_reconnect_attempts=-1,
                     reconnect_time_wait=0.2,  # type: ignore[arg-type]
-                    ping_interval=5,
+                    ping_interval=2,  # a frozen server is left for another after three
                 )
         except (OSError, nats.errors.Error) as error:
             raise Unavailable(f"{service} cannot connect to NATS: {str(error) or last_error}.") from None
@@ -76,6 +87,10 @@ class Bus:
             raise Refusal(f"The NATS server is version {version.major}.{version.minor}; 2.10 is the oldest.")
         return cls(service, client)
 
+    @property
+    def reconnects(self) -> int:
+        return int(self.client.stats["reconnects"])
+
     async def close(self) -> None:
         with suppress(OSError, nats.errors.Error):
             await self.client.close()
@@ -84,41 +99,53 @@ class Bus:
         """Say something that is only worth hearing now, so that nothing piles up while offline."""
         if self.client.is_connected:
             with suppress(OSError, nats.errors.Error):
-                await self.client.publish(subject, body)
+                await _promptly(self.client.publish(subject, body))
 
     async def store(self, subject: str, body: bytes, after: int | None = None, patience: float = 8) -> int:
-        """Append to a stream and return the position, provided the subject's last message is at `after`."""
-        # A publish that timed out may have been stored, so each try carries the same id.
-        headers = {"Nats-Msg-Id": secrets.token_hex(8)}
-        if after is not None:
-            headers["Nats-Expected-Last-Subject-Sequence"] = str(after)
-        deadline = time.monotonic() + patience
+        """Append to a stream and return the position, provided the subject's last message is at `after`.
+
+        A try that gets no answer may still be stored. With `after`, only one of the tries can be.
+        """
+        headers = None if after is None else {"Nats-Expected-Last-Subject-Sequence": str(after)}
+        deadline, unanswered = time.monotonic() + patience, False
         while True:
             try:
                 reply = await self._request(subject, body, headers)
-                break
-            except Unavailable:
+                if not (error := reply.get("error")):
+                    return int(reply["seq"])
+                if error.get("err_code") not in _WRONG_LAST_SEQUENCE:
+                    break
+                if not unanswered:
+                    raise Overtaken
+                return await self._find(subject, body, after or 0)
+            except Unavailable as silence:
+                unanswered = True
                 if time.monotonic() > deadline:
-                    raise
+                    raise Unavailable(f"{silence} The write may or may not have been stored.") from None
                 await asyncio.sleep(0.1)
-        if error := reply.get("error"):
-            if error.get("err_code") in _WRONG_LAST_SEQUENCE:
-                raise Overtaken
-            raise Unavailable(f"The log refused the write: {error.get('description')}.")
-        return int(reply["seq"])
+        raise _refused(error)
+
+    async def _find(self, subject: str, body: bytes, after: int) -> int:
+        """The position of an earlier try at `body`, unless it was another copy's write that got in."""
+        found = await self._get(STREAM, {"seq": after + 1, "next_by_subj": subject})
+        if found is None:
+            raise Unavailable("NATS has not settled an earlier write yet.")
+        if found.data != body:
+            raise Overtaken
+        return found.position
 
     async def stream_info(self) -> dict[str, Any] | None:
-        return await self._api(f"STREAM.INFO.{STREAM}")
+        info = await self._api(f"STREAM.INFO.{STREAM}")
+        if info and is_replicated(info) and not info.get("cluster", {}).get("leader"):
+            raise Unavailable("The log has no leader yet.")  # so this is some replica's old view
+        return info
 
-    async def read(self, position: int) -> tuple[str, bytes]:
-        reply = await self._api(f"STREAM.MSG.GET.{STREAM}", {"seq": position})
-        if reply is None:
-            raise Refusal(f"Record {position} is missing from the log. Restore it from a backup.", 500)
-        return reply["message"]["subject"], b64decode(reply["message"].get("data", ""))
+    async def read(self, position: int) -> Stored | None:
+        return await self._get(STREAM, {"seq": position})
 
     async def latest_snapshot(self) -> bytes | None:
-        reply = await self._api(f"STREAM.MSG.GET.{SNAPSHOTS}", {"last_by_subj": subjects.SNAPSHOT})
-        return b64decode(reply["message"].get("data", "")) if reply else None
+        found = await self._get(SNAPSHOTS, {"last_by_subj": subjects.SNAPSHOT})
+        return found.data if found else None
 
     async def create_streams(self, replicas: int) -> None:
         if await self.stream_info():
@@ -136,12 +163,18 @@ class Bus:
         for config in (snapshots, the_log):
             await self._api(f"STREAM.CREATE.{config['name']}", both | config)
 
+    async def _get(self, stream: str, which: dict[str, Any]) -> Stored | None:
+        if reply := await self._api(f"STREAM.MSG.GET.{stream}", which):
+            message = reply["message"]
+            return Stored(message["seq"], message["subject"], b64decode(message.get("data", "")))
+        return None
+
     async def _api(self, call: str, body: dict[str, Any] | None = None) -> dict[str, Any] | None:
         reply = await self._request(f"$JS.API.{call}", msgspec.json.encode(body) if body else b"")
         if error := reply.get("error"):
             if error.get("err_code") in _NOT_FOUND:
                 return None
-            raise Unavailable(f"JetStream refused: {error.get('description')}.")
+            raise _refused(error)
         return reply
 
     async def _request(
@@ -152,12 +185,35 @@ class Bus:
         if not self.client.is_connected:
             raise Unavailable("NATS cannot be reached.")
         try:
-            reply = await self.client.request(subject, body, timeout=3, headers=headers)
+            reply = await _promptly(self.client.request(subject, body, _ANSWER_WITHIN, headers=headers))
         except nats.errors.NoRespondersError:
             raise Unavailable("JetStream is not answering: it is starting, or its disk is full.") from None
         except (OSError, nats.errors.Error):
             raise Unavailable("NATS did not answer in time.") from None
         return msgspec.json.decode(reply.data, type=dict[str, Any])
+
+
+def is_replicated(info: dict[str, Any]) -> bool:
+    return bool(info["config"]["num_replicas"] > 1)
+
+
+def _refused(error: dict[str, Any]) -> Unavailable:
+    cause = str(error.get("description"))
+    if error.get("err_code") in _NO_ROOM or "no space left" in cause:
+        return Unavailable(f"The log's disk is full, so nothing more can be stored. {_MAKE_ROOM}")
+    return Unavailable(f"JetStream refused: {cause}.")
+
+
+async def _promptly(call: Awaitable[T]) -> T:
+    """nats-py can swallow a cancellation, which would leave a loop running that was told to stop."""
+    task = asyncio.current_task()
+    assert task
+    cancellations = task.cancelling()
+    try:
+        return await call
+    finally:
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
 
 
 def _tls(settings: Settings) -> ssl.SSLContext | None:

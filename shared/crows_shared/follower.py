@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
+import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, cast
 
 import msgspec
 from nats.aio.msg import Msg
 
 from crows_shared import subjects
-from crows_shared.bus import Bus, Unavailable
+from crows_shared.bus import Bus, Stored, Unavailable, is_replicated
 from crows_shared.errors import Refusal
 from crows_shared.events import FORMAT, Record
 from crows_shared.fold import Entry, fold
 from crows_shared.state import Flock
+from crows_shared.subjects import Service
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +25,18 @@ SNAPSHOT_FORMAT = 1
 """Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
 
 _READ_AHEAD = 32
+_REPLICA_LAG = 30
+"""For this many seconds, a cluster that lacks a record is taken to be changing its leader."""
 _records = msgspec.json.Decoder(Record)
+
+
+class Replaced(Refusal):
+    def __init__(self) -> None:
+        super().__init__("The log is not the one that was read so far: it was restored or replaced.", 500)
+
+
+class _Missing(Unavailable):
+    pass
 
 
 class _Versioned(msgspec.Struct):
@@ -57,10 +71,25 @@ class Follower:
         self._reading = asyncio.Lock()
         self._behind = asyncio.Event()
         self.failure: Exception | None = None
+        self.answered = 0.0  # when the log was last heard from
+        self._recognised = (-1, "")  # the connection and the stream that were last found to hold our log
+        self._lacking_since: float | None = None
 
     async def start(self) -> None:
+        """Read to the end of the log. Raises `Replaced` if listeners have built on another log's state."""
         await self.bus.client.subscribe(f"{subjects.FEED}.*", cb=self._on_feed)
-        await self.catch_up()
+        try:
+            await self.catch_up()
+        except Replaced:
+            if self.listeners:
+                raise
+            self.flock, self.failure = Flock(), None
+            await self.catch_up()
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the log is known to be ours. A server that comes back may hold another."""
+        return self._recognised[0] == self.bus.reconnects and not self.failure
 
     async def run(self) -> None:
         """Close gaps, and look for a missed tail once a second."""
@@ -74,10 +103,25 @@ class Follower:
 
     async def catch_up(self) -> None:
         """Return once everything stored before this call has been folded."""
+        asked, connection, position = time.monotonic(), self.bus.reconnects, self.flock.position
         info = await self.bus.stream_info()
         if info is None:
-            raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
-        await self.reach(info["state"]["last_seq"])
+            raise Unavailable(
+                "The log is gone from NATS. Restore it, or restart every service to begin a new one."
+                if position
+                else "The log does not exist yet: Boss creates it when it starts."
+            )
+        if info["state"]["last_seq"] < position:
+            raise self._lacking(info, Replaced())
+        if self._recognised != (source := (connection, info["created"])):
+            await self._recognise()
+            self._recognised = source
+        self.answered = max(self.answered, asked)
+        try:
+            await self.reach(info["state"]["last_seq"])
+        except _Missing as missing:
+            raise self._lacking(info, Refusal(f"{missing} Restore it from a backup.", 500)) from None
+        self._lacking_since = None
 
     async def reach(self, position: int) -> None:
         if self.flock.position >= position and not self.failure:
@@ -85,10 +129,30 @@ class Follower:
         async with self._reading:
             while (start := self.flock.position + 1) <= position and not self.failure:
                 wanted = range(start, min(start + _READ_AHEAD, position + 1))
-                for at, record in zip(wanted, await asyncio.gather(*map(self.bus.read, wanted)), strict=True):
-                    self._absorb(at, *record)
+                for stored in await asyncio.gather(*map(self._read, wanted)):
+                    self._absorb(*stored)
         if self.failure:
             raise self.failure
+
+    async def _read(self, position: int) -> Stored:
+        if stored := await self.bus.read(position):
+            return stored
+        raise _Missing(f"Record {position} is missing from the log.")
+
+    async def _recognise(self) -> None:
+        """A record's time tells it from whatever another history has in the same place."""
+        position, at = self.flock.position, self.flock.now
+        if position and (record := _decode(*await self._read(position))) and record.at != at:
+            self.failure = Replaced()
+            raise self.failure
+
+    def _lacking(self, info: dict[str, Any], fault: Refusal) -> Refusal:
+        """The server lacks a record that it should have. Only in a cluster can waiting mend that."""
+        self._lacking_since = self._lacking_since or time.monotonic()
+        if is_replicated(info) and time.monotonic() < self._lacking_since + _REPLICA_LAG:
+            return Unavailable("The log's leader is not up to date yet.")
+        self.failure = fault
+        return fault
 
     async def until(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
         """Wait for the state to meet `condition`. False if the time ran out first."""
@@ -106,9 +170,10 @@ class Follower:
 
     async def _on_feed(self, message: Msg) -> None:
         position = int((message.headers or {}).get("Nats-Sequence", 0))
-        if position > self.flock.position + 1:
+        if position > self.flock.position + 1 or not self.is_sure:
             self._behind.set()
-        self._absorb(position, message.subject, message.data)
+        else:
+            self._absorb(position, message.subject, message.data)
 
     def _absorb(self, position: int, subject: str, data: bytes) -> None:
         if position != self.flock.position + 1 or self.failure:
@@ -124,8 +189,9 @@ class Follower:
     def _fold(self, position: int, subject: str, data: bytes) -> None:
         flock = self.flock
         writer = subject.rpartition(".")[2]
-        record = _decode(position, data)
-        entries = fold(flock, writer, record) if record and writer in subjects.SERVICES else []
+        record = _decode(position, subject, data)
+        entries = fold(flock, cast(Service, writer), record) if record else []
+        self.answered = time.monotonic()
         flock.position = flock.heads[writer] = position
         for listener in self.listeners:
             listener(entries)
@@ -135,7 +201,9 @@ class Follower:
                 waiter.set_result(None)
 
 
-def _decode(position: int, data: bytes) -> Record | None:
+def _decode(position: int, subject: str, data: bytes) -> Record | None:
+    if subject.rpartition(".")[2] not in subjects.SERVICES:
+        return None
     try:
         record = _records.decode(data)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

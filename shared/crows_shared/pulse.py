@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 import msgspec
+from msgspec.structs import replace
 from nats.aio.msg import Msg
 
 from crows_shared import subjects
@@ -15,8 +16,8 @@ from crows_shared.subjects import Service
 
 LEASE = 5.0
 """A runner that has not heard its own beat for this many seconds must stop its calls."""
-GONE_AFTER = 7
-"""Ticks of silence after which a service counts as dead. They take longer than the lease."""
+GONE_AFTER = 8
+"""Ticks of silence after which a service counts as dead. They outlast the lease by over a beat."""
 _SHORTEST_TICK = 0.9
 
 
@@ -26,6 +27,7 @@ class Beat(Value, frozen=True):
     sent: float
     minds: Minds | None = None  # from a runner that is taking flights
     leaving: bool = False
+    formerly: str = ""  # its last name, which takes no more flights
 
 
 class Pulse:
@@ -37,6 +39,8 @@ class Pulse:
         self.minds: Minds | None = None
         self.ticks = 0
         self.confirmed = 0.0  # when the last beat that came back was sent
+        self.boss_heard = 0.0
+        self._formerly = ""
         self._on_change = on_change
         self._ticked = 0.0
         self._heard: dict[str, tuple[Beat, int]] = {}
@@ -51,8 +55,11 @@ class Pulse:
         raise ConnectionError(f"NATS closed the connection: {self.bus.client.last_error}")
 
     async def beat(self, leaving: bool = False) -> None:
-        beat = Beat(self.bus.service, self.instance, time.monotonic(), self.minds, leaving)
+        beat = Beat(self.bus.service, self.instance, time.monotonic(), self.minds, leaving, self._formerly)
         await self.bus.publish(f"{subjects.PULSE}.{self.bus.service}", msgspec.json.encode(beat))
+
+    def rename(self) -> None:
+        self._formerly, self.instance = self.instance, secrets.token_hex(4)
 
     def alive(self, service: Service, within: int = GONE_AFTER) -> list[Beat]:
         heard = self._heard.values()
@@ -61,7 +68,7 @@ class Pulse:
     async def _on_beat(self, message: Msg) -> None:
         try:
             beat = msgspec.json.decode(message.data, type=Beat)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             return
         if message.subject != f"{subjects.PULSE}.{beat.service}":
             return
@@ -70,6 +77,11 @@ class Pulse:
         elif beat.instance not in self._heard and not beat.leaving:
             await self.beat()  # so that a newcomer need not wait to learn of us
         self._heard[beat.instance] = (beat, self.ticks)
+        if former := self._heard.get(beat.formerly):
+            # It is not gone yet: its landings are on their way, and must not be written off.
+            self._heard[beat.formerly] = (replace(former[0], minds=None), former[1])
+        if beat.service == "boss":
+            self.boss_heard = time.monotonic()
         if beat.leaving:
             del self._heard[beat.instance]
         self._on_change()

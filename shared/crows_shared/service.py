@@ -15,7 +15,7 @@ import msgspec
 from crows_shared import subjects
 from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable
 from crows_shared.errors import Refusal
-from crows_shared.events import FORMAT, Decision, Record
+from crows_shared.events import FORMAT, Decision, FlightAsked, Record
 from crows_shared.fold import Entry
 from crows_shared.follower import Follower
 from crows_shared.pulse import Pulse
@@ -23,6 +23,12 @@ from crows_shared.state import Flock, Job
 
 log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
+
+
+class TooLarge(Refusal):
+    def __init__(self, decision: Decision, size: int) -> None:
+        super().__init__(f"That comes to {size:,} bytes when stored; the limit is {MAX_BYTES:,}.", 413)
+        self.decision = decision
 
 
 class Rules:
@@ -36,6 +42,10 @@ class Rules:
         """Everything else. Called last in each turn, and at least once a second."""
         return ()
 
+    def for_too_large(self, job: Job, why: str) -> Decision:
+        """What to record in place of a step of `job` that no record can hold."""
+        return []
+
 
 class Desk:
     """A service's place in the flock: its connection, the state, its pulse, and its part of the log."""
@@ -46,6 +56,7 @@ class Desk:
         self.flock = follower.flock
         self.stirred = asyncio.Event()
         self.pulse = Pulse(bus, self.stirred.set)
+        self._complaint = ""
         follower.listeners.append(lambda _: self.stirred.set())
 
     async def record(self, decisions: list[Decision], exclusive: bool = True) -> None:
@@ -54,10 +65,14 @@ class Desk:
         An `exclusive` write raises `Overtaken` if another copy of the service has written since.
         """
         after = self.flock.heads.get(self.bus.service, 0)
-        for body in list(_pack(decisions, time.time())):
+        bodies = list(_pack(decisions, time.time()))
+        if not self.follower.is_sure:
+            await self.follower.catch_up()
+        for body in bodies:
             after = await self.bus.store(
                 f"{subjects.LOG}.{self.bus.service}", body, after if exclusive else None
             )
+        self._complaint = ""
         if not await self.follower.until(lambda: self.flock.position >= after, timeout=0.05):
             await self.follower.reach(after)
 
@@ -72,20 +87,38 @@ class Desk:
             self.stirred.clear()
             decisions = decide(rules, self.flock, touched, time.time())
             touched.clear()
-            if not decisions:
-                await self.stirred.wait()
-                continue
             try:
-                await self.record(decisions)
+                if not await self._record_what_fits(rules, decisions):
+                    await self.stirred.wait()
             except (Overtaken, Unavailable) as error:
                 await self.recover(error)
                 touched.update(dict.fromkeys(self.flock.jobs, True))
+
+    async def _record_what_fits(self, rules: Rules, decisions: list[Decision]) -> bool:
+        """Whether anything was recorded. Failing on a step that is too large would fail on every restart."""
+        while decisions:
+            try:
+                await self.record(decisions)
+                return True
+            except TooLarge as error:
+                first = error.decision[0]
+                decisions = [each for each in decisions if all(event is not first for event in each)]
+                job = self.flock.jobs.get(getattr(first, "job", ""))
+                self._complain(f"A step of {job.id if job else 'the flock'} is left out. {error}")
+                if job and (instead := rules.for_too_large(job, error.message)) not in ([], error.decision):
+                    decisions.append(instead)
+        return False
+
+    def _complain(self, trouble: str) -> None:
+        if trouble != self._complaint:
+            self._complaint = trouble
+            log.warning("%s", trouble)
 
     async def recover(self, error: Exception) -> None:
         """Wait out a failed write, until the log can be read to its end."""
         while True:
             if isinstance(error, Unavailable):
-                log.warning("%s", error)
+                self._complain(error.message)
                 await asyncio.sleep(0.5)
             try:
                 return await self.follower.catch_up()
@@ -110,13 +143,16 @@ def decide(rules: Rules, flock: Flock, touched: Iterable[str], now: float) -> li
 
 
 def _pack(decisions: list[Decision], now: float) -> Iterator[bytes]:
-    """As few records as will hold `decisions`, none of which is ever split."""
+    """As few records as will hold `decisions`, keeping together the events that depend on each other."""
     body = _encode(Record(FORMAT, now, [event for decision in decisions for event in decision]))
     if len(body) <= MAX_BYTES:
         yield body
-    elif len(decisions) == 1:
-        raise Refusal(f"That comes to {len(body):,} bytes when stored; the limit is {MAX_BYTES:,}.", 413)
-    else:
+    elif len(decisions) > 1:
         half = len(decisions) // 2
         yield from _pack(decisions[:half], now)
         yield from _pack(decisions[half:], now)
+    elif len(events := decisions[0]) > 1 and all(type(event) is FlightAsked for event in events):
+        # Each carries its job's sources, and one that is not stored is simply asked for again.
+        yield from _pack([[event] for event in events], now)
+    else:
+        raise TooLarge(decisions[0], len(body))

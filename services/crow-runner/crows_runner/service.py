@@ -1,7 +1,7 @@
 """The runner on the bus: fly what Boss releases to it, and record each landing."""
 
 import asyncio
-import secrets
+import logging
 import time
 from contextlib import suppress
 
@@ -16,12 +16,15 @@ from crows_shared.pulse import LEASE
 from crows_shared.service import Desk
 from crows_shared.state import Flight
 
+log = logging.getLogger(__name__)
+
 LONGEST_REPLY = 100_000
+MOST_TOKENS = 10**8
 NOT_WANTED = Outcome(error="It was called off before it took off.")
 
 
 class Runner:
-    """It flies only while it hears its own pulse, since Boss hands a silent runner's slots to others."""
+    """It flies only while Boss could hear it, since Boss hands a silent runner's slots to others."""
 
     def __init__(self, desk: Desk, pilot: Pilot) -> None:
         self._desk = desk
@@ -56,21 +59,32 @@ class Runner:
 
     def _on_entries(self, entries: list[Entry]) -> None:
         for _, _, event, void in entries:
-            if type(event) is not Released or void:
-                continue
-            if event.runner == self._desk.pulse.instance and self._taking_flights and self._has_lease():
-                flight = replace(self._desk.flock.flights[event.flight])  # this attempt, whatever follows
-                self._in_the_air[asyncio.create_task(self._fly(flight))] = flight
-            elif event.runner == self._desk.pulse.instance or event.runner in self._former:
-                flight = self._desk.flock.flights[event.flight]
-                self._note(flight.lose(self._pilot.minds, "Its runner handed it back.", took_off=False))
+            if type(event) is Released and not void:
+                self._on_release(event)
+            elif type(event) is Landed and event.lost and not void:
+                self._on_write_off(event)
+
+    def _on_release(self, event: Released) -> None:
+        ours = event.runner == self._desk.pulse.instance
+        if not ours and event.runner not in self._former:
+            return
+        flight = replace(self._desk.flock.flights[event.flight])  # this attempt, whatever follows
+        if ours and self._taking_flights and self._lease_left() > 0:
+            self._in_the_air[asyncio.create_task(self._fly(flight))] = flight
+        else:
+            self._note(flight.lose(self._pilot.minds, "Its runner handed it back.", took_off=False))
+
+    def _on_write_off(self, event: Landed) -> None:
+        """Boss has given the slot away, whatever the lease says."""
+        for task, flight in list(self._in_the_air.items()):
+            if (flight.asked.flight, flight.attempt) == (event.flight, event.attempt):
+                task.cancel()
+                del self._in_the_air[task]
 
     async def _fly(self, flight: Flight) -> None:
         now = self._desk.flock.flights.get(flight.asked.flight)
         wanted = now and not now.abandoned
-        outcome = await self._pilot.fly(flight.asked.call) if wanted else NOT_WANTED
-        if len(outcome.text) > LONGEST_REPLY:
-            outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
+        outcome = _storable(await self._pilot.fly(flight.asked.call)) if wanted else NOT_WANTED
         if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
             self._note(flight.land(self._pilot.minds, outcome))
 
@@ -83,26 +97,36 @@ class Runner:
         async with self._recording:
             self._to_record.clear()
             while batch := self._landed[:]:
+                if any(type(event) is Landed and event.lost for (event,) in batch):
+                    await self._desk.pulse.beat()  # or Boss would release it straight back to the old name
                 try:
                     await self._desk.record(batch, exclusive=False)
                     del self._landed[: len(batch)]
                 except Unavailable as error:
                     await self._desk.recover(error)
 
-    def _has_lease(self) -> bool:
-        return time.monotonic() < self._desk.pulse.confirmed + LEASE
+    def _lease_left(self) -> float:
+        """Our own echo is not enough: a server that is cut off from its cluster still gives that."""
+        pulse = self._desk.pulse
+        in_touch = max(pulse.boss_heard, self._desk.follower.answered)
+        return min(pulse.confirmed, in_touch) + LEASE - time.monotonic()
 
     async def _keep_lease(self) -> None:
         pulse = self._desk.pulse
         while True:
-            while not self._has_lease():
+            while self._lease_left() <= 0:
                 self._desk.stirred.clear()
                 await self._desk.stirred.wait()
-            while self._has_lease():
-                await asyncio.sleep(pulse.confirmed + LEASE - time.monotonic())
+            if self._taking_flights and not pulse.minds:
+                pulse.minds = self._pilot.minds
+                await pulse.beat()
+            while (left := self._lease_left()) > 0:
+                await asyncio.sleep(left)
+            log.warning("Out of touch for %g s. Flights cut short: %d.", LEASE, len(self._in_the_air))
             # Under a new name, nothing that Boss has already written off can still take off.
             self._former.add(pulse.instance)
-            pulse.instance = secrets.token_hex(4)
+            pulse.rename()
+            pulse.minds = None
             self._cut_short()
 
     def _cut_short(self) -> None:
@@ -110,3 +134,12 @@ class Runner:
         for task, flight in cut.items():
             task.cancel()
             self._note(flight.lose(self._pilot.minds, "Its runner stopped, or lost touch with the flock."))
+
+
+def _storable(outcome: Outcome) -> Outcome:
+    """The log is for ever, so a provider's nonsense stays out of it."""
+    if outcome.input_tokens + outcome.output_tokens > MOST_TOKENS:
+        outcome = replace(outcome, input_tokens=0, output_tokens=0, unmetered=True)
+    if len(outcome.text) > LONGEST_REPLY:
+        outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
+    return outcome
