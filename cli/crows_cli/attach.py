@@ -100,6 +100,11 @@ async def latest_seq(client: Client) -> int:
     return max((int(entry["seq"]) for entry in (await client.log(1)).log), default=0)
 
 
+async def settle(client: Client, message: str, patience: float) -> None:
+    """Wait until nothing more comes of a message without the owner."""
+    await client.thread(message, after=2**61, wait=patience)  # past all news, which would end the wait
+
+
 def describe_minds(minds: Minds | None) -> str:
     if minds is None:
         return "No runner has started yet."

@@ -1,5 +1,68 @@
 """Talking in nests."""
 
+from typing import Annotated
+
 import typer
 
+from crows_cli.running import Json, Sources, execute, refusals
+
 app = typer.Typer()
+
+Nest = Annotated[str, typer.Option("--nest", metavar="NEST", help="Which nest.")]
+
+
+@app.command()
+def say(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Talk, a request, an order or a ruling.")],
+    nest: Nest = "lobby",
+    to: Annotated[
+        str | None, typer.Option("--to", metavar="NAME", help="A crow, conspiracy, debate, Boss or Quill.")
+    ] = None,
+    ask: Annotated[
+        bool, typer.Option("--ask", help="Make it an open request, for the best-trusted free crow.")
+    ] = False,
+    reply_to: Annotated[
+        str | None, typer.Option("--reply-to", metavar="ID", help="The message that this refers to.")
+    ] = None,
+    sources: Sources = None,
+    as_json: Json = False,
+) -> None:
+    """Post to a nest, and print what comes of it.
+
+    \b
+    crows say --to Boss "spin up Ash"           an order
+    crows say --to Ash "Name my bakery"         a request for one crow
+    crows say --ask "Name my bakery"            for whoever is free
+    crows say --to conspiracy "Rent or buy?"    for three crows, merged
+    crows say "reinstate Ash"                   a ruling on a quarantine
+    """
+    from crows_cli.terminal import talking
+
+    with refusals():
+        post = talking.compose(text, to, ask, reply_to, sources or [])
+    execute(lambda settings: talking.say(settings, nest, post, as_json))
+
+
+@app.command()
+def tail(
+    nest: Nest = "lobby",
+    n: Annotated[
+        int, typer.Option("-n", min=0, max=1000, metavar="N", help="How many recent messages come first.")
+    ] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON message a line.")] = False,
+) -> None:
+    """Follow a nest of a running flock until Ctrl-C.
+
+    If the flock restarts, this waits for it and misses nothing.
+    """
+    from crows_cli.terminal import talking
+
+    execute(lambda settings: talking.tail(settings, nest, n, as_json), stopped=0)
+
+
+@app.command()
+def demo() -> None:
+    """Watch the Sentry quarantine a crow, in a throw-away flock. Needs no key."""
+    from crows_cli.terminal import demo
+
+    execute(demo.play, load=demo.load_settings)

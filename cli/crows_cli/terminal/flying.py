@@ -11,7 +11,7 @@ from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.reading import read_list, read_sources
 from crows_cli.terminal.results_file import ResultsFile, list_key
-from crows_cli.terminal.screen import Screen, styled
+from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import argument, count, print_json
 from crows_shared import results
 from crows_shared.errors import Refusal
@@ -26,7 +26,6 @@ PLAIN_LINE_EVERY = 10
 LAST_LOOK = 3
 """Seconds that a stopped command waits for the results so far."""
 UNFINISHED_SHOWN = 10
-PAUSED = "The flock is paused, so nothing flies. `crows resume` lets it go on."
 
 
 async def run(

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from crows_cli.attach import REPORTING, Client, attach, report
-from crows_cli.terminal.screen import Screen, Span, styled
+from crows_cli.terminal.screen import PAUSED, STYLES, Screen, Span, styled
 from crows_cli.text import count, print_json
 from crows_shared.names import clip
 from crows_shared.settings import Settings
@@ -16,7 +16,7 @@ from crows_shared.views import Budget, Log, PurseView, Spend, Switch, Trust, Tru
 
 T = TypeVar("T")
 
-_NOT_IN_A_LINE = {"seq", "at", "event", "id", "job", "nest", "key", "case", "asks", "jobs", "refers_to"}
+_NOT_IN_A_LINE = {"seq", "at", "event", "id", "job", "key", "case", "asks", "jobs"}
 
 
 async def show(
@@ -65,7 +65,7 @@ def draw_log(screen: Screen, log: Log) -> None:
         [
             (str(e["seq"]), "dim"),
             clock(datetime.fromisoformat(e["at"])),
-            styled(e.get("band", e["event"])),
+            (e["event"], STYLES.get(e.get("band", ""), "")),
             _gist(e),
         ]
         for e in log.log
@@ -87,9 +87,11 @@ def _gist(entry: dict[str, Any]) -> str:
         case "message":
             to = f" to {entry['to']}" if entry["to"] else ""
             return f"{entry['author']}{to}, {entry['kind']}: {_brief(entry['text'])}"
+        case "asked":
+            return f"{entry['author']} asks ({entry['kind']}): {_brief(entry['text'])}"
         case "watch":
             found = entry.get("error") or describe_scores(entry["scores"])
-            return f"{entry['crow']}, judged by {entry['judge']}: {found}"
+            return f"{entry['crow']} is {entry['band']} (judge {entry['judge']}): {found}"
         case "flight":
             what = " ".join(filter(None, (entry["purpose"], entry["crow"] and f"({entry['crow']})")))
             model = f" on {entry['model']}" if entry["model"] else ""
@@ -115,7 +117,7 @@ def draw_budget(screen: Screen, budget: Budget) -> None:
     screen.line((f"Spent: {total.tokens or 0:,} tokens in {count(total.flights, 'flight')}{cost}.", "bold"))
     screen.line(f"Slots in use: {budget.slots_in_use} of {budget.slots}. Flights queued: {budget.queued:,}.")
     if budget.paused:
-        screen.line(("The flock is paused. `crows resume` lets it go on.", "yellow"))
+        screen.line((PAUSED, "yellow"))
     for title, purses in (("List, in its latest run", budget.lists), ("Open item", budget.items)):
         if purses:
             screen.line()

@@ -2,7 +2,7 @@
 
 import sys
 
-from crows_cli.attach import ANSWERING, Client, attach, is_private, report
+from crows_cli.attach import ANSWERING, Client, attach, is_private, report, settle
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.results_file import ResultsFile, list_file
@@ -15,7 +15,6 @@ from crows_shared.views import Answers, AskView
 REVIEWS_AT_ONCE = 1000
 CLOSING = 2
 """Seconds that Boss is given to close a job that an answer has ended."""
-_NO_NEWS = 2**61
 
 
 async def list_inbox(settings: Settings) -> None:
@@ -65,7 +64,7 @@ async def _follow_up(
     """Bring results files up to date, and name the work that the answers have made ready to fly."""
     for ask, answer in answered:
         if ask.kind in ("plan", "output") and not _flies(ask, answer):
-            await client.thread(ask.job, _NO_NEWS, CLOSING)
+            await settle(client, ask.job, CLOSING)
     screen.line()
     stranded = is_private(client) and any(_flies(a, answer) and not _is_listed(a) for a, answer in answered)
     for nest in dict.fromkeys(ask.nest for ask, _ in answered if _is_listed(ask)):

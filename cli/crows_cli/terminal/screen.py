@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Span = str | tuple[str, str]
 """Text, or text and its Rich style."""
 
+PAUSED = "The flock is paused, so nothing flies. `crows resume` lets it go on."
 GUTTER: Span = ("  │ ", "dim")
 STYLES = {
     "accepted": "green",
@@ -56,19 +57,22 @@ class Screen:
 
     def line(self, *spans: Span, lead: Sequence[Span] = (), repeat: bool = False) -> None:
         """Write `spans` after `lead`. Further lines hang under the first, or `repeat` the lead."""
-        lead, body = list(map(_safe, lead)), list(map(_safe, spans))
-        start = "".join(text for text, _ in lead)
+        first, body = list(map(_safe, lead)), list(map(_safe, spans))
+        start = "".join(text for text, _ in first)
         hang = " " * len(start)
         if self._console is None:
-            text = "".join(text for text, _ in body).replace("\n", "\n" + (start if repeat else hang))
-            print((start + text).rstrip(" "), file=self._stream, flush=True)
+            lines = enumerate("".join(text for text, _ in body).split("\n"))
+            text = "\n".join(
+                f"{start if repeat or not place else hang}{line}".rstrip() for place, line in lines
+            )
+            print(text, file=self._stream, flush=True)
             return
         from rich.text import Text
 
         rows = Text.assemble(*body).wrap(self._console, max(_NARROWEST, self._console.width - len(start)))
         for place, row in enumerate(rows):
             row.rstrip()
-            rows[place] = Text.assemble(*(lead if repeat or not place else [hang]), row)
+            rows[place] = Text.assemble(*(first if repeat or not place else [hang]), row)
         self._console.print(Text("\n").join(rows), soft_wrap=True)
 
     def detail(self, text: str, style: str = "dim") -> None:
