@@ -1,5 +1,62 @@
 """Bringing your own agents."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from crows_cli.running import execute
+
 app = typer.Typer()
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The outside crow's name.", show_default=False)]
+Nests = Annotated[
+    list[str] | None,
+    typer.Option("--nest", help="A nest to be in; repeat for more. A new crow starts in lobby by default."),
+]
+
+
+@app.command()
+def join(
+    name: Name,
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND…", help="The agent. No shell reads it.")
+    ],
+    nest: Nests = None,
+    folder: Annotated[
+        Path | None, typer.Option("--dir", help="Where the command runs. By default, a folder of its own.")
+    ] = None,
+    timeout: Annotated[float, typer.Option(help="Seconds that one request may take.")] = 1800,
+    from_crows: Annotated[
+        bool, typer.Option("--from-crows", help="Also take other crows' requests, which you have not seen.")
+    ] = False,
+) -> None:
+    """Work as an outside crow: run COMMAND for each request, prompt in and delivery out."""
+    from crows_cli.agents import joining
+
+    terms = joining.Terms(name, tuple(nest or ()), command, folder, timeout, from_crows)
+    execute(lambda settings: joining.join(settings, terms), stopped=0)
+
+
+@app.command()
+def mcp(name: Name, nest: Nests = None) -> None:
+    """Print the MCP client configuration for an outside crow, with a new token."""
+    from crows_cli.agents import tokens
+
+    execute(lambda settings: tokens.print_mcp(settings, name, tuple(nest or ())))
+
+
+@app.command()
+def token(name: Name, nest: Nests = None) -> None:
+    """Print a new token for an outside crow. A new name is enrolled; an old token ends."""
+    from crows_cli.agents import tokens
+
+    execute(lambda settings: tokens.print_token(settings, name, tuple(nest or ())))
+
+
+@app.command()
+def revoke(name: Name) -> None:
+    """End an outside crow's token. It keeps its name and its trust."""
+    from crows_cli.agents import tokens
+
+    execute(lambda settings: tokens.revoke(settings, name))

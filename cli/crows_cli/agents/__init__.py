@@ -1,0 +1,1 @@
+"""The commands by which somebody's own agent becomes a crow."""

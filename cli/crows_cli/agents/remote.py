@@ -1,0 +1,28 @@
+"""The gateway's `Outsider`, over HTTP."""
+
+from crows_cli.remote import Remote, segment
+from crows_shared import agent_views as a
+from crows_shared import views as v
+
+
+class RemoteCrow(Remote):
+    async def wait_for_work(self, seconds: float) -> a.Offer:
+        return await self.get("/work", a.Offer, wait=seconds)
+
+    async def claim(self, id: str) -> a.Lease:
+        return await self.send(f"/work/{segment(id)}/claim", {}, a.Lease)
+
+    async def renew(self, id: str) -> a.Lease:
+        return await self.send(f"/work/{segment(id)}/renew", {}, a.Lease)
+
+    async def release(self, id: str) -> v.Done:
+        return await self.send(f"/work/{segment(id)}/release", {}, v.Done)
+
+    async def give_up(self, id: str, why: str) -> v.Done:
+        return await self.send(f"/work/{segment(id)}/give-up", a.Excuse(why), v.Done)
+
+    async def deliver(self, id: str, text: str) -> v.Message:
+        return await self.send(f"/work/{segment(id)}/deliver", a.Delivery(text), v.Message)
+
+    async def standing(self) -> a.Standing:
+        return await self.get("/standing", a.Standing)

@@ -1,0 +1,127 @@
+"""What an outside crow can do. Nothing here approves, lifts or grants."""
+
+from msgspec.structs import replace
+
+from crows_gateway import posts, standing
+from crows_gateway.agents import work
+from crows_gateway.gateway import Gateway, Scene
+from crows_gateway.journal import moment
+from crows_gateway.member import Member
+from crows_shared.agent_views import Lease, Offer, Standing
+from crows_shared.errors import Refusal
+from crows_shared.events import Decision, GaveUp, Posted, Renewed
+from crows_shared.names import OWNER, clip
+from crows_shared.state import Crow
+from crows_shared.views import Done, Message, Post
+
+LONGEST_WAIT = 55
+"""Proxies and MCP clients tend to give up on a call after a minute."""
+LONGEST_EXCUSE = 300
+RENEWALS_PER_LEASE = 10
+"""Each one is a synced write, so more frequent ones are answered without one."""
+
+
+class Outsider(Member):
+    """It keeps the token rather than the name, so a wait or a write that outlasts the token is refused."""
+
+    def __init__(self, gateway: Gateway, token: str) -> None:
+        super().__init__(gateway, gateway.identify(token))
+        if self.name == OWNER:
+            raise Refusal("The owner's token takes no work. Use a crow's: `crows token NAME` makes one.", 403)
+        self._token = token
+
+    async def wait_for_work(self, seconds: float) -> Offer:
+        """The oldest unclaimed work, as soon as there is any. It stays on offer until it is claimed."""
+        await self.gateway.perch.wait(
+            self.name, lambda: any(work.offers(self.flock, self._crow())), min(seconds, LONGEST_WAIT)
+        )
+        offers = list(work.offers(self.flock, self._crow()))
+        if not offers:
+            return Offer(None)
+        return Offer(work.assignment(self.gateway.scene, offers[0]), len(offers) - 1)
+
+    async def claim(self, id: str) -> Lease:
+        """Of two processes that hold one token, only the first gets the work."""
+
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            place = work.find(scene, self._crow(), id)
+            if place.seat.claimed_at:
+                raise Refusal(f"{self.name} has already claimed {id}. Renew the claim, or deliver.", 409)
+            if scene.flock.paused:
+                raise Refusal("The flock is paused, so no new work starts.", 409)
+            return [self._post_for(scene, place, "claim", "")], ""
+
+        await self.gateway.commit(rule)
+        return self._lease(id)
+
+    async def renew(self, id: str) -> Lease:
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            place = work.find(scene, self._crow(), id)
+            if not place.seat.claimed_at:
+                raise Refusal(f"{self.name} has not claimed {id}.", 409)
+            fresh = scene.now - place.seat.claimed_at < scene.settings.lease / RENEWALS_PER_LEASE
+            return [] if fresh else [Renewed(place.job.id, self.name, place.id)], ""
+
+        await self.gateway.commit(rule)
+        return self._lease(id)
+
+    async def release(self, id: str) -> Done:
+        """Hand claimed work back untried. It is offered again."""
+
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            place = work.find(scene, self._crow(), id)
+            return [GaveUp(place.job.id, self.name, place.id, "")] if place.seat.claimed_at else [], ""
+
+        await self.gateway.commit(rule)
+        return Done("Handed back.")
+
+    async def give_up(self, id: str, why: str) -> Done:
+        """The work goes to another crow, or fails with `why`. No trust moves."""
+        why = clip(" ".join(why.split()), LONGEST_EXCUSE) or "It gave no reason."
+
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            place = work.find(scene, self._crow(), id)
+            return [GaveUp(place.job.id, self.name, place.id, why)], "Given up."
+
+        return Done(await self.gateway.commit(rule))
+
+    async def deliver(self, id: str, text: str) -> Message:
+        """Safe to repeat: the same text for the same work is stored once."""
+
+        def rule(scene: Scene) -> tuple[Decision, str]:
+            crow = self._crow()
+            if (earlier := work.delivered(scene, crow, id)) and earlier.text == text:
+                return [], earlier.id
+            place = work.find(scene, crow, id)
+            return [self._post_for(scene, place, "deliver", text)], place.id
+
+        if message := self.gateway.archive.message(await self.gateway.commit(rule)):
+            return message
+        self._crow()  # a quarantine may be what reached the log first
+        raise work.gone(id)
+
+    async def standing(self) -> Standing:
+        scene, crow = self.gateway.scene, self._crow()
+        places = list(work.places(self.flock, crow))
+        claimed = [work.assignment(scene, place) for place in places if place.seat.claimed_at]
+        return Standing(
+            name=crow.name,
+            nests=[nest.name for nest in (await self.nests()).nests],
+            trust=standing.crow_trust(self.flock, crow, self.gateway.mock),
+            claimed=claimed,
+            waiting=len(places) - len(claimed),
+            paused=self.flock.paused,
+        )
+
+    def _crow(self) -> Crow:
+        return posts.check_standing(self.flock, self.gateway.identify(self._token))
+
+    def _lease(self, id: str) -> Lease:
+        scene = self.gateway.scene
+        lease = scene.settings.lease
+        return Lease(id, lease, moment(work.find(scene, self._crow(), id).seat.claimed_at + lease))
+
+    def _post_for(self, scene: Scene, place: work.Place, kind: str, text: str) -> Posted:
+        """It passes the checks of any post. Named after its seat, it is void if that has started over."""
+        post = Post(text=text, kind=kind, refers_to=place.job.id)
+        return replace(posts.admit(scene, self.name, place.job.nest, post, place.id), about=None)

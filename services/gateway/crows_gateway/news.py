@@ -1,0 +1,82 @@
+"""What a notification says. By default it holds names, titles and counts, and nothing that a crow wrote."""
+
+from collections import Counter, defaultdict
+
+from crows_gateway import inbox, lists
+from crows_gateway.gateway import Scene
+from crows_shared.names import clip
+from crows_shared.state import OpenAsk
+
+STALE_AFTER = 3600
+"""A list that ended longer ago is no news, as when notifications have only just been switched on."""
+MOST_LINES = 12
+MOST_QUOTED = 3
+QUOTE_CHARACTERS = 400
+
+_WANTS = {
+    "output": ("result", "to approve"),
+    "doubt": ("doubtful answer", "to look at"),
+    "plan": ("plan", "to approve"),
+    "order": ("order", "to confirm"),
+    "draft": ("drafted list", "to approve"),
+    "retire": ("idle crow", "to keep or retire"),
+}
+
+
+def since(scene: Scene, seq: int) -> str:
+    """The asks that opened and the lists that ended after `seq`, or nothing."""
+    jobs = scene.flock.jobs
+    asks = [
+        ask
+        for ask in scene.flock.asks.values()
+        if ask.seq > seq and not (ask.asked.job in jobs and jobs[ask.asked.job].yes)
+    ]
+    lines = [*_ask_lines(scene, asks), *(_list_line(scene, id) for id in _ended_lists(scene, seq))]
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"And {len(lines) - MOST_LINES:,} more."]
+    if asks and scene.settings.notify_text:
+        lines += [
+            f"\n{clip(ask.text, QUOTE_CHARACTERS)}\n" for ask in inbox.open_asks(scene, asks)[:MOST_QUOTED]
+        ]
+    return "\n".join([*lines, "Answer with `crows review`."] if asks else lines)
+
+
+def _ask_lines(scene: Scene, asks: list[OpenAsk]) -> list[str]:
+    lines = []
+    by_nest: dict[str, Counter[str]] = defaultdict(Counter)
+    for asked in (ask.asked for ask in asks):
+        if asked.kind == "case":
+            lines.append(f"{asked.crow} is quarantined, and waits for your ruling.")
+        else:
+            by_nest[asked.nest][asked.kind] += 1
+    for nest, kinds in by_nest.items():
+        lines.append(f"{_place(scene, nest)}: {', '.join(_wanted(*each) for each in kinds.items())}.")
+    return lines
+
+
+def _wanted(kind: str, count: int) -> str:
+    thing, deed = _WANTS[kind]
+    return f"{count:,} {thing}{'' if count == 1 else 's'} {deed}"
+
+
+def _place(scene: Scene, nest: str) -> str:
+    title = scene.archive.list_title(nest)
+    return f"In {nest}" if title is None else f'The list "{" ".join(title.split())}"'
+
+
+def _ended_lists(scene: Scene, seq: int) -> list[str]:
+    """Lists that have moved since `seq`, and now have nothing left but what is stalled."""
+    flock = scene.flock
+    moves = scene.archive.db.execute(
+        """SELECT jobs.nest FROM events JOIN jobs ON jobs.id = json_extract(CAST(body AS TEXT), '$.job')
+        WHERE events.seq > ? AND at > ? AND name IN ('finished', 'stalled')""",
+        (seq, scene.now - STALE_AFTER),
+    )
+    moved = {nest for (nest,) in moves}
+    runs = (run for run in flock.runs.values() if run.id in moved)
+    return [run.id for run in runs if all(flock.jobs[job].stalled for job in run.jobs)]
+
+
+def _list_line(scene: Scene, id: str) -> str:
+    statuses = Counter(item.status for item in lists.report(scene, id).items)
+    return f"{_place(scene, id)} has ended: {', '.join(f'{n:,} {status}' for status, n in statuses.items())}."
