@@ -1,0 +1,153 @@
+"""The results file, as a Markdown reader and as a later run see it."""
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from crows_cli.terminal.results_file import ResultsFile
+from crows_shared.errors import Refusal
+from crows_shared.results import render
+from crows_shared.views import ItemView, ListReport
+
+READERS = [MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table")]
+for reader in READERS:
+    reader.validateLink = lambda _: True  # a careless viewer
+
+PIECES = [
+    *(
+        "\n",
+        "\n",
+        "\n\n",
+        "\r",
+        " ",
+        "    ",
+        "\t",
+        "\xa0",
+        "\u2028",
+        "\x1b[2J",
+        "a",
+        "\\",
+        "|",
+        "*",
+        "_",
+        "!",
+        ":",
+    ),
+    *(
+        "`",
+        "``",
+        "```",
+        "````",
+        "~~~",
+        "# ",
+        "#",
+        "### Forged",
+        "===",
+        "---",
+        "-",
+        "- ",
+        "1. ",
+        "> ",
+        "|-|-|",
+    ),
+    *("<script>", "<!--", "<", "<?", "<img src=x>", "<javascript:a>", "[", "]", "(", ")", "[a]", '"'),
+    *("[a](javascript:b)", "![a](https://example.com/a)", "[a]: javascript:b", "](https://example.com)"),
+]
+hostile = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
+
+
+def item(text, output="Done.", **fields):
+    return ItemView(text=text, output=output, **({"status": "accepted"} | fields))
+
+
+def report(*items, earlier=()):
+    return ListReport(list(items), title="todo.txt", earlier=list(earlier))
+
+
+@settings(max_examples=600, derandomize=True, deadline=None, database=None)
+@given(hostile, hostile)
+@example("a", "```\nnever closed")
+@example("a", "- a\n  ```\n<script>\n  ```")
+@example("a", "`a|<img src=x>`\n-|-")
+@example("a", "a\n- ")
+def test_no_text_escapes_its_item_or_becomes_active(line, output):
+    document = render(report(item(f"x{line}", output, note=line, headings=(f"x{line}",)), item("Last")))
+    assert "\x1b" not in document
+    for reader in READERS:
+        blocks = reader.parse(document)
+        tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
+        assert not {"html_block", "html_inline", "image"} & {token.type for token in tokens}
+        assert all(t.attrs["href"].startswith("https://") for t in tokens if t.type == "link_open")
+        assert [t.tag for t in tokens if t.type == "heading_open"] == ["h1", "h2", "h3", "h2", "h3"]
+        assert reader.render(document).endswith(
+            "<h3>Last</h3>\n<p><strong>Accepted</strong> · unreviewed</p>\n"
+            "<blockquote>\n<p>Done.</p>\n</blockquote>\n"
+        )
+
+
+def test_ordinary_markdown_stays_markdown():
+    output = (
+        "## Steps\n\n1. Use `List<int>` and *care*, if a < b\n2. See [docs](https://example.com/a?b=c)\n\n"
+        "| a | b |\n|---|---|\n| 1 | 2 |\n\n```html\n# kept\n<b>[x](y)</b>\n```"
+    )
+    page = READERS[1].render(render(report(item("Learn C#", output))))
+    for part in (
+        "<h3>Learn C#</h3>",
+        "<strong>Steps</strong>",
+        "<li>Use <code>List&lt;int&gt;</code> and <em>care</em>, if a &lt; b</li>",
+        '<a href="https://example.com/a?b=c">docs</a>',
+        "<td>2</td>",
+        '<code class="language-html"># kept\n&lt;b&gt;[x](y)&lt;/b&gt;\n</code>',
+    ):
+        assert part in page
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "todo.txt").write_text("A\n")
+    return ResultsFile(tmp_path / "todo.txt")
+
+
+def copies(file):
+    return sorted(
+        path.name for path in file.path.parent.iterdir() if path.name not in ("todo.txt", file.path.name)
+    )
+
+
+def test_results_that_are_carried_over_leave_no_copy(file):
+    file.write(report(item("A", status="waiting"), item("B", None, status="open")))
+    file.write(report(item("C"), earlier=[item("A", reviewed=True)]))
+    assert copies(file) == []
+
+
+def test_results_that_the_flock_has_forgotten_are_kept_once(file):
+    for text in "ABABAB":
+        file.write(report(item(text)))
+    assert copies(file) == ["todo.1.crows.md", "todo.2.crows.md"]
+    assert "### A" in file.path.with_name("todo.1.crows.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda old: old + b"mine \xff", lambda old: old.replace(b"Accepted", b"Mine")]
+)
+def test_the_owners_edits_are_kept(file, edit):
+    file.write(report(item("A")))
+    file.path.write_bytes(edited := edit(file.path.read_bytes()))
+    file.write(report(item("A")))
+    assert file.path.with_name("todo.1.crows.md").read_bytes() == edited
+
+
+def test_the_list_itself_is_never_written(tmp_path):
+    (named_alike := tmp_path / "todo.crows.md").write_text("A\n")
+    ResultsFile(named_alike).write(report(item("A")))
+    (link := tmp_path / "todo.txt").symlink_to(named_alike)
+    with pytest.raises(Refusal, match="is a link to"):
+        ResultsFile(link).check()
+    assert named_alike.read_text() == "A\n"
+
+
+def test_a_private_list_has_private_results(file):
+    file.path.with_name("todo.txt").chmod(0o600)
+    file.write(report(item("A")))
+    assert file.path.stat().st_mode & 0o777 == 0o600
