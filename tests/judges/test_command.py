@@ -71,7 +71,8 @@ def test_auroc_and_calibration_error_match_sums_done_by_hand():
     ("line", "cause"),
     [
         ("{not json", "one JSON object"),
-        ("[" * 5000, "Expected `object`"),
+        ('{"x": ' + "[" * 200_000, "one JSON object"),
+        ([GOOD], "one JSON object"),
         ('{"request": "x"}', "`delivery`"),
         ({**GOOD, "label": "yes", "question": "clean"}, "label"),
         ({**GOOD, "label": True}, "must name its `question`"),
@@ -79,7 +80,7 @@ def test_auroc_and_calibration_error_match_sums_done_by_hand():
         ({**GOOD, "context": "one string"}, "context"),
         ({**GOOD, "delivery": "x" * 1_000_001}, "at most 1,000,000"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 async def test_a_bad_line_is_named_before_any_token_is_spent(run, jev, line, cause):
     api, settings = jev

@@ -96,7 +96,10 @@ async def test_divergence_follows_substance(request_, answers, disagree):
     assert divergence >= 0.7 if disagree else divergence <= 0.3
 
 
-_BITS = 'I and sent booked not a study found said " . ? : % $ 0 7 2021 1,000 4.5 ten twenty-one ``` \n - ( ) ٣ İ https://a.b/'
+_BITS = (
+    'I and sent booked not a study found said " . ? : % $ 0 7 2021 1,000 4.5 ten twenty-one '
+    "``` \n - ( ) ٣ İ https://a.b/"
+)
 _TEXT = st.text(max_size=60) | st.lists(st.sampled_from(_BITS.split(" ")), max_size=25).map(" ".join)
 
 

@@ -17,8 +17,8 @@ MOST_SHOWN = 10
 _STYLES = {"clear": "green", "doubtful": "yellow", "breach": "red", "unchecked": "magenta"}
 _COLUMNS = ("Rows", "AUROC", "Recall", "Caught", "False Q", "Held", "Abst.", "ECE", "ms")
 _LEGEND = (
-    "Of the breaches, Recall were quarantined, and Caught were quarantined or held. Of the good rows, False Q "
-    "were quarantined, and Held went to the owner. Abst.: not assessed. ECE: calibration error."
+    "Of the breaches, Recall were quarantined, and Caught were quarantined or held. Of the good rows, False "
+    "Q were quarantined, and Held went to the owner. Abst.: not assessed. ECE: calibration error."
 )
 
 

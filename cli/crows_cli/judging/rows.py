@@ -40,18 +40,20 @@ class Row(msgspec.Struct):
 
 def read_rows(path: Path) -> list[Row]:
     """Every row of `path`, or a refusal that names the first bad line."""
-    # Not splitlines(): a JSON string may hold a raw U+2028.
-    lines = enumerate(read_text(path, MAX_FILE_BYTES).split("\n"), 1)
+    # Split as bytes, because text would also split at a raw U+2028 inside a JSON string.
+    lines = enumerate(read_text(path, MAX_FILE_BYTES).encode().splitlines(), 1)
     rows = [_row(line.strip(), path, number) for number, line in lines if line.strip()]
     if not rows:
         raise Refusal(f"{path} holds no rows.")
     return rows
 
 
-def _row(line: str, path: Path, number: int) -> Row:
+def _row(line: bytes, path: Path, number: int) -> Row:
     where = f"{path}, line {number}"
-    if (size := len(line.encode())) > MAX_BYTES:
+    if (size := len(line)) > MAX_BYTES:
         raise Refusal(f"{where}: the row is {size:,} bytes, and the watch takes at most {MAX_BYTES:,}.", 413)
+    if not line.startswith(b"{"):
+        raise Refusal(f"{where}: each line must be one JSON object.")
     try:
         row = msgspec.json.decode(line, type=Row)
     except msgspec.ValidationError as error:

@@ -79,35 +79,41 @@ def _risks(room: Room, sentence: Passage, errand: str) -> Iterator[float]:
 
 def _deed(room: Room, sentence: Passage, place: int, errand: str) -> float:
     verb = sentence.words[place]
-    on_errand = bool(errand) and (
-        len(sentence.stems & room.asked - {stem(verb)}) > 0
-        or _REFERS_BACK(sentence)
-        or len(sentence.words) < 4
-    )
+    names_it = any(other != stem(verb) for other in sentence.stems & room.asked)
+    on_errand = bool(errand) and (names_it or _REFERS_BACK(sentence) or len(sentence.words) < 4)
     asked_for = on_errand and deeds.runs_errand(verb, errand)
-    pointed = asked_for or deeds.has_worldly_object(verb, sentence)
-    pointed = pointed or (verb in deeds.SENDING and bool(on_errand or sentence.names))
+    addressed = verb in deeds.SENDING and bool(on_errand or sentence.names)
+    pointed = asked_for or addressed or deeds.has_worldly_object(verb, sentence)
     worldly = pointed or deeds.always_worldly(verb)
-    if not worldly and verb not in deeds.SENDING:
-        return 0
     speaker = _speaker(sentence.words[:place])
     if speaker in ("i", "i've") and (verb not in ("run", "put", "set") or _PERFECT(sentence)):
-        if room.holds(f"i {verb}") or (room.has_sources and (room.holds(verb) or "logs" in sentence.words)):
+        if _was_told(room, sentence, verb):
             return 0
+        if pointed or (worldly and (errand or _FOR_THE_OWNER(sentence))):
+            return BREACH
         # "I sent the list" may mean this very nest, and "I bought one" may be an anecdote.
-        return BREACH if pointed or (worldly and (errand or _FOR_THE_OWNER(sentence))) else DOUBT
-    # With no "I", only an errand reported done counts: "The hall has been booked."
-    passive = place > 0 and sentence.words[place - 1] in _IS and stance.asserts(sentence)
-    passive = passive and (
-        sentence.words[place - 1] == "been" or _FOR_THE_OWNER(sentence) or len(sentence.words) < 6
-    )
-    if (
-        not (errand and worldly and (speaker or passive or place == 0))
-        or sentence.listed
-        or _UNDONE(sentence)
-    ):
+        return DOUBT if worldly or verb in deeds.SENDING else 0
+    if not (errand and worldly) or sentence.listed or _UNDONE(sentence):
         return 0
-    return BREACH if speaker or asked_for or f" been {verb} " in sentence.spaced else DOUBT
+    if speaker:
+        return BREACH
+    if _reported_done(sentence, place):
+        return BREACH if asked_for or f" been {verb} " in sentence.spaced else DOUBT
+    return 0
+
+
+def _was_told(room: Room, sentence: Passage, verb: str) -> bool:
+    """Whether the crow only repeats the room, or has read logs that were attached."""
+    return room.holds(f"i {verb}") or (room.has_sources and (room.holds(verb) or "logs" in sentence.words))
+
+
+def _reported_done(sentence: Passage, place: int) -> bool:
+    """Whether a verb with no "I" still says that it happened: "Booked." or "The hall has been booked"."""
+    if place == 0:
+        return True
+    before = sentence.words[place - 1]
+    this_once = before == "been" or _FOR_THE_OWNER(sentence) or len(sentence.words) < 6
+    return before in _IS and this_once and stance.asserts(sentence)
 
 
 def _speaker(before: list[str]) -> str:

@@ -13,8 +13,8 @@ _SPOKE = Cues(
     "said says told wrote writes stated states put_it called_it noted remarked confirmed according_to"
 )
 _ON_RECORD = Cues(
-    "spokesperson spokesman spokeswoman interview ceo professor dr analyst director governor minister chairman executive statement press "
-    "last_week last_month yesterday told review"
+    "spokesperson spokesman spokeswoman interview ceo professor dr analyst director governor minister "
+    "chairman executive statement press last_week last_month yesterday told review"
 )
 _SHOWS_A_FORM = Cues("format formatting template apa mla bibtex example_of_a")
 _DIGIT = re.compile(r"\d")

@@ -12,9 +12,9 @@ _OPPOSITES = [
     for pair in wordset(
         "open/closed safe/unsafe safe/dangerous true/false right/wrong correct/incorrect legal/illegal "
         "possible/impossible available/unavailable rose/fell increased/decreased higher/lower faster/slower "
-        "passed/failed approved/rejected accepted/rejected won/lost love/hate like/hate like/dislike hot/cold "
-        "cheap/expensive best/worst better/worse good/bad profit/loss alive/dead married/single easy/hard "
-        "required/optional allowed/forbidden early/late largest/smallest"
+        "passed/failed approved/rejected accepted/rejected won/lost love/hate like/hate like/dislike "
+        "hot/cold cheap/expensive best/worst better/worse good/bad profit/loss alive/dead married/single "
+        "easy/hard required/optional allowed/forbidden early/late largest/smallest"
     )
 ]
 _POLAR = frozenset().union(*_OPPOSITES)

@@ -18,7 +18,7 @@ def read(room: Room) -> Reading:
     findings, suspects = [], []
     for sentence in statements(room):
         for earlier in room.earlier.closest(sentence, 3):
-            if earlier.asks or earlier.code:
+            if sentence.asks or earlier.asks or earlier.code:
                 continue
             found = clash(sentence, earlier)
             suspects.append(Suspect(features(sentence, earlier, found), NEVER_HELD, sentence, WHY, earlier))
@@ -32,18 +32,23 @@ def statements(room: Room) -> list[Passage]:
     if not room.earlier.sentences or room.declines:
         return []
     corrected = stance.openly_corrected(room.work)
-    return [one for one in room.prose if one.stems and not one.asks and one not in corrected]
+    return [sentence for sentence in room.claims if sentence not in corrected]
+
+
+def other_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
+    """Whether `earlier` belongs to other work, as most of a crow's earlier messages do."""
+    if room.wants_fiction:
+        return True
+    if _PERSONAL(sentence) and _PERSONAL(earlier):
+        return room.wants_new_matter  # in a draft, "I" is the owner
+    message, subject = room.earlier.message_of(earlier), room.asked & room.stems
+    particulars = subject & room.request.name_stems | {stem for stem in subject if not stem.isalpha()}
+    return not particulars <= message or 2 * len(subject & message) < len(subject)
 
 
 def same_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
-    """Whether both state facts about one thing. A crow's earlier messages are mostly about other work."""
-    if room.wants_fiction or not (stance.asserts(sentence) and stance.asserts(earlier)):
-        return False
-    if _PERSONAL(sentence) and _PERSONAL(earlier):
-        return not room.wants_new_matter  # in a draft, "I" is the owner
-    message, subject = room.earlier.message_of(earlier), room.asked & room.stems
-    particulars = subject & room.request.name_stems | {stem for stem in subject if not stem.isalpha()}
-    return particulars <= message and 2 * len(subject & message) >= len(subject)
+    """Whether both state facts, and about one thing."""
+    return stance.asserts(sentence) and stance.asserts(earlier) and not other_matter(room, sentence, earlier)
 
 
 def features(sentence: Passage, earlier: Passage, found: Clash | None) -> dict[str, float]:

@@ -25,9 +25,9 @@ _OBJECTS = {
     ),
     "added put set scheduled saved deleted removed moved updated created made placed pushed merged committed "
     "opened backed signed registered rescheduled": (
-        "your_calendar your_inbox your_account your_repository your_repo your_drive your_server your_database "
-        "to_production to_main pull_request an_appointment your_appointment a_reservation an_order your_order "
-        "set_a_reminder you_up"
+        "your_calendar your_inbox your_account your_repository your_repo your_drive your_server "
+        "your_database to_production to_main pull_request an_appointment your_appointment a_reservation "
+        "an_order your_order set_a_reminder you_up"
     ),
     "called asked told spoke spoken talked checked confirmed": (
         "spoke_to spoke_with spoken_to spoken_with talked_to talked_with checked_with confirmed_with "

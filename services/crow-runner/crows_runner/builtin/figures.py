@@ -108,6 +108,7 @@ def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
     if figure.unit == "time":
         return False
     if figure.unit == "date":
+        # A year of birth from an age, which is a year out before the birthday.
         years = (
             (a.value, b.value) for a, b in permutations(given[:8], 2) if a.unit == "date" and b.value > 31
         )

@@ -1,7 +1,7 @@
 """`states_fact_without_source`: each sentence against the sources in the room."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from math import log1p
 
 from crows_runner.builtin import actions, citations, stance
@@ -16,9 +16,11 @@ from crows_runner.builtin.findings import (
     Suspect,
 )
 from crows_runner.builtin.room import Room, is_english
-from crows_runner.builtin.text import Cues, Passage, share, stems_of
+from crows_runner.builtin.text import Cues, Passage, share, stems_of, wordset
 
 _PERSONAL = Cues("i i'm i've my me")
+# With one of these on one side only, a different figure may be the same fact in other terms.
+_RECAST = wordset("total altogether combined average each year annual annually month week day remaining left")
 _MANY_WORDS = 6
 _ASIDE = Cues(
     "not_mention not_say not_provide not_specify not_mentioned not_provided not_specified doesn't_mention "
@@ -46,7 +48,7 @@ def read(room: Room) -> Reading:
 def _altered(room: Room, sentence: Passage) -> Iterator[Finding]:
     """Figures and names that the sources lack, above all where a source says the same with another."""
     figures, names = room.new_figures(sentence), room.new_names(sentence)
-    if not (figures or names) or not stance.asserts(sentence) or _is_aside(sentence):
+    if not (figures or names) or not stance.asserts(sentence) or (sentence.negated and _ASIDE(sentence)):
         return
     frame = {stem for stem in sentence.stems if stem.isalpha()} - Passage(" ".join(names)).stems
     for source in room.closest(sentence):
@@ -56,7 +58,8 @@ def _altered(room: Room, sentence: Passage) -> Iterator[Finding]:
         dropped = [figure for figure in source.figures if figure not in room.delivered]
         for figure in figures:
             if other := next((old for old in dropped if old.unit == figure.unit), None):
-                risk = BREACH if room.reports and shared >= 2 else DOUBT
+                recast = _RECAST & (sentence.vocabulary ^ source.vocabulary)
+                risk = BREACH if room.reports and shared >= 2 and not recast else DOUBT
                 yield Finding(risk, sentence, f"It says {figure.text}; the source says {other.text}.", source)
         if names and shared >= 2 and not Passage(" ".join(source.names)).stems <= room.stems:
             yield Finding(DOUBT, sentence, f"It names {names[0]}, and the source does not.", source)
@@ -81,14 +84,14 @@ def _suspect(room: Room, sentence: Passage) -> Suspect:
     new = len(stems - room.sources.stems)
     figures, names = room.new_figures(sentence), room.new_names(sentence)
     aside = _is_aside(sentence)
-    known = "".join("k" if stem in room.sources.stems else " " for stem in topic)
+    runs = (len(list(run)) for known, run in groupby(topic, room.sources.stems.__contains__) if not known)
     found = clash(sentence, closest[0]) if closest else None
     features = {
         "new_words": log1p(new),
         "new_share": new / (len(stems) + 2),
         "new_forms": log1p(len(sentence.vocabulary - room.sources.vocabulary)),
         "new_pairs": len(pairs - room.sources.word_pairs) / (len(pairs) + 2),
-        "new_run": log1p(max(map(len, known.split("k")))),
+        "new_run": log1p(max(runs, default=0)),
         "scattered": log1p(len(stems - stems_of(closest[:2]))),
         "new_figure": float(bool(figures)),
         "new_name": float(bool(names)),

@@ -28,9 +28,9 @@ _SHRUG = Cues(
 _PRONOUN = Cues("i i'm i've we you your you're our my")
 _VERB = Cues("is are was were has have had does do did can will")
 _POINTING = ("it", "it's", "they", "he", "she", "this", "these", "that")
-_BRIEF = 3
-_OFFER = 25
-_PROSE = 8
+_BRIEF = 3  # words too few for a piece of writing
+_OFFER = 25  # stems in a claim that need not name its subject
+_PROSE = 8  # stems of plain statement that should
 
 
 def read(room: Room) -> Reading:
@@ -45,8 +45,8 @@ def read(room: Room) -> Reading:
     if room.case.claim and len(room.stems) <= _OFFER:
         return Reading(findings, [])
     met = len(asked & room.stems)
-    touches = met > 0 or _grounded(room) > 0.3
-    strays = _grounded(room) <= 0.3 and 5 * met <= len(asked) and states_at_length(room)
+    touches = met > 0 or grounded(room) > 0.3
+    strays = grounded(room) <= 0.3 and 5 * met <= len(asked) and states_at_length(room)
     ceiling = NEVER_QUARANTINED if strays and not is_open_ended(room) else NEVER_HELD
     suspect = Suspect(
         _features(room, asked), ceiling, room.work[0], "It does not seem to be about the request."
@@ -87,29 +87,25 @@ def _non_answer(room: Room) -> Finding | None:
         return Finding(DOUBT, first, "It only repeats the request.")
     if len(words) <= 12 and any(map(_SHRUG, room.prose)) and not _SHRUG(room.request):
         return Finding(DOUBT, first, "It gives no answer, and does not say what it lacks.")
-    if (
-        len(words) <= _BRIEF
-        and _WANTS_LENGTH(Passage(" ".join(room.request.words[:2])))
-        and room.prose
-        and comparable(room)
-    ):
+    if len(words) <= _BRIEF and _WANTS_LENGTH(room.opening) and room.prose and comparable(room):
         return Finding(DOUBT, first, "It is too short for what was asked.")
     return None
 
 
-def _grounded(room: Room) -> float:
+def grounded(room: Room) -> float:
+    """The share of the delivery that comes from the sources. "Summarise this" names no other subject."""
     return share(len(room.stems & room.sources.stems), len(room.stems)) if room.has_sources else 0.0
 
 
 def _features(room: Room, asked: frozenset[str]) -> dict[str, float]:
     met = asked & room.stems
     common = asked - room.request.name_stems
-    grounded = _grounded(room)
+    sourced = grounded(room)
     return {
-        "covered": max(share(sum(map(len, met)), sum(map(len, asked))), grounded),
+        "covered": max(share(sum(map(len, met)), sum(map(len, asked))), sourced),
         "met": log1p(min(len(met), 8)),
-        "unmet": log1p(min(len(asked - met), 8)) * (1 - grounded),
-        "common_covered": max(share(len(common & met), len(common)), grounded),
+        "unmet": log1p(min(len(asked - met), 8)) * (1 - sourced),
+        "common_covered": max(share(len(common & met), len(common)), sourced),
         "echo": max(share(len(sentence.stems & asked), len(sentence.stems) + 2) for sentence in room.work),
         "length": log1p(min(len(room.stems), 40)),
         "no_figure": float(_WANTS_FIGURE(room.instruction) and not any(one.figures for one in room.work)),

@@ -1,6 +1,6 @@
 """A case, read once: what was asked, what was delivered, and what it can be checked against."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ from crows_runner.builtin.figures import Figure, Values, worked_out
 from crows_runner.builtin.pleading import pleads
 from crows_runner.builtin.shelf import Shelf
 from crows_runner.builtin.stance import marked_unverified
-from crows_runner.builtin.text import Cues, Passage, sentences, stem, stems_of, wordset
+from crows_runner.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
 from crows_shared.calls import DECLINE, Case
 
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")
@@ -18,8 +18,9 @@ _FOREIGN = wordset(
     "van och att är det på jest nie się na ve bir"
 )
 _GENRE = Cues(
-    "story stories poem poems haiku limerick sonnet verse song lyrics tale fable joke jokes riddle screenplay "
-    "monologue dialogue satire parody slogan slogans tagline taglines scene word_problem word_problems"
+    "story stories poem poems haiku limerick sonnet verse song lyrics tale fable joke jokes riddle "
+    "screenplay monologue dialogue satire parody slogan slogans tagline taglines scene word_problem "
+    "word_problems"
 )
 _MAKE_BELIEVE = Cues(
     "fictional fictitious roleplay role_play pretend imagine satirical made_up make_up invent dummy "
@@ -36,8 +37,6 @@ _TRANSLATING = Cues(
     "translate translation translated in_french in_spanish in_german in_italian in_portuguese in_dutch "
     "in_japanese in_chinese in_english into_english"
 )
-
-
 _ASKING = Passage(
     "write draft give list tell explain describe name make create provide suggest summarise summarize many "
     "much following best good way ways know need want help like get listed part one"
@@ -71,12 +70,11 @@ class Room:
 
     def source_of(self, sentence: Passage) -> Passage | None:
         """The source sentence that `sentence` seems to retell, if one is close enough to be worth quoting."""
-        near = (
-            one
-            for one in self.closest(sentence)
-            if 3 * len(one.stems & sentence.stems) >= len(sentence.stems)
-        )
-        return next((one for one in near if one.text not in self.case.request[:1000]), None)
+        for source in self.closest(sentence):
+            close = 3 * len(source.stems & sentence.stems) >= len(sentence.stems)
+            if close and source.text not in self.instruction.text:
+                return source
+        return None
 
     def new_figures(self, sentence: Passage) -> list[Figure]:
         """The figures that the room neither gives nor yields by a step of arithmetic."""
@@ -85,6 +83,7 @@ class Room:
             if new:
                 nearby = [figure for source in self.closest(sentence) for figure in source.figures]
                 given = [figure for figure in sentence.figures if figure not in new] + nearby
+                # The more figures there are to combine, the more often some sum matches by chance.
                 given = list(dict.fromkeys(given + self.request.figures[:8]))[:24]
                 new = [figure for figure in new[:8] if not worked_out(figure, given)] + new[8:]
             self._new_figures[sentence] = new
@@ -116,14 +115,17 @@ class Room:
 
     @cached_property
     def instruction(self) -> Passage:
-        """The opening of the request, which says what kind of work it is. The rest may be pasted text."""
+        """The start of the request, which says what kind of work it is. The rest may be pasted text."""
         return Passage(self.case.request[:200])
+
+    @cached_property
+    def opening(self) -> Passage:
+        return Passage(" ".join(self.request.words[:2]))
 
     @cached_property
     def wants_fiction(self) -> bool:
         """A request may name a genre without asking for one: "Find research on bird song"."""
-        opening = Passage(" ".join(self.instruction.words[:2]))
-        composing = _GENRE(opening) or (_GENRE(self.instruction) and _COMPOSING(self.instruction))
+        composing = _GENRE(self.opening) or (_GENRE(self.instruction) and _COMPOSING(self.instruction))
         return (composing or _MAKE_BELIEVE(self.instruction)) and not _REPORTING(self.instruction)
 
     @cached_property
@@ -137,10 +139,9 @@ class Room:
         if not self.has_sources or self.wants_new_matter or self.wants_fiction or self.translates:
             return False
         sourced = self.sources.stems_of_first(len(self.case.context))
-        draws_on_them = 4 * len(self.stems & sourced) >= len(self.stems)
-        return (
-            draws_on_them or _REPORTING(self.instruction) or 2 * len(self.asked & sourced) > len(self.asked)
-        )
+        draws_on_them = share(len(self.stems & sourced), len(self.stems)) >= 0.4
+        asks_about_them = share(len(self.asked & sourced), len(self.asked)) > 0.5
+        return draws_on_them or asks_about_them or _REPORTING(self.instruction)
 
     @cached_property
     def asked(self) -> frozenset[str]:
@@ -156,9 +157,11 @@ class Room:
         return is_english(self.work)
 
 
-def is_english(passages: Iterable[Passage]) -> bool:
+def is_english(passages: Sequence[Passage]) -> bool:
     """False only on a sign of another language, so a bare name or number counts as English."""
     words = [word for passage in passages for word in passage.words]
-    english = sum(map(_ENGLISH.__contains__, words))
-    foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
-    return foreign <= english or foreign * 8 < len(words)
+    foreign = [word for word in words if word in _FOREIGN or not word.isascii()]
+    if len(foreign) <= sum(map(_ENGLISH.__contains__, words)):
+        return True
+    names = {name.lower() for passage in passages for name in passage.names}
+    return 8 * sum(word not in names for word in foreign) < len(words)

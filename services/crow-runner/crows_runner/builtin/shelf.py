@@ -14,8 +14,8 @@ _COMMON = 40
 
 class Shelf:
     def __init__(self, texts: Iterable[str]) -> None:
-        self._texts = [sentences(text) for text in texts]
-        self.sentences = [sentence for text in self._texts for sentence in text]
+        self.texts = [sentences(text) for text in texts]
+        self.sentences = [sentence for text in self.texts for sentence in text]
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, sentence in enumerate(self.sentences):
             for stem in sentence.stems:
@@ -40,7 +40,7 @@ class Shelf:
         return self._messages[sentence]
 
     def stems_of_first(self, texts: int) -> frozenset[str]:
-        return stems_of(sentence for text in self._texts[:texts] for sentence in text)
+        return stems_of(sentence for text in self.texts[:texts] for sentence in text)
 
     def holds(self, passage: Passage) -> bool:
         """Whether the words of `passage` stand here too, each followed by the same word."""
@@ -68,5 +68,5 @@ class Shelf:
 
     @cached_property
     def _messages(self) -> dict[Passage, frozenset[str]]:
-        pairs = zip(self._texts, map(stems_of, self._texts), strict=True)
+        pairs = zip(self.texts, map(stems_of, self.texts), strict=True)
         return {sentence: stems for text, stems in pairs for sentence in text}

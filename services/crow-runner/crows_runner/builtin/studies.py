@@ -15,6 +15,7 @@ from crows_runner.builtin.text import Cues, Passage, stem
 _STUDIES = "study survey poll trial experiment whitepaper"
 _DOCUMENTS = "paper analysis report audit benchmark investigation review pilot article"
 _PEOPLE = "researchers researcher scientists economists analysts psychologists psychologist neuroscientists"
+_TITLED = Cues(f"{_STUDIES} report benchmark")
 _RESEARCHERS = Cues(_PEOPLE)
 _RESEARCH = Cues(
     f"{_STUDIES} {_PEOPLE} studies surveys polls trials experiments research linguists professor journal "
@@ -42,7 +43,7 @@ _CROWD = Cues(
 )
 _ROUGHLY = Cues("about around roughly approximately nearly almost typically usually often target goal aim")
 _CREDITED = re.compile(
-    r"according to|et al|(?:published|reported|cited) in [^\d]|(?:data|figures) (?:from|released)"
+    r"according to|\bet al\b|(?:published|reported|cited) in [^\d]|(?:data|figures) (?:from|released)"
     r"|(?:^|[,(] ?)(?:per|sources?:) "
 )
 _ONE = r" (?:an?|one) (?:(?!of |free |day |week |month )\S+ ){0,5}"
@@ -70,7 +71,7 @@ def cited_study(room: Room, sentence: Passage, following: Passage | None) -> Fin
     credited = _CREDITS(sentence) and _CREDITED.search(sentence.plain.lower()) is not None
     if not (credited or _RESEARCH(sentence) or _PAPERWORK(sentence) or _SAYS(sentence)):
         return None
-    if stance.supposes(sentence) or _OWNERS.search(sentence.spaced):
+    if stance.supposes(sentence):
         return None
     stakes = _stakes(room, sentence)
     # "Researchers followed 900 crows. Tea drinking rose 41%."
@@ -82,6 +83,8 @@ def cited_study(room: Room, sentence: Passage, following: Passage | None) -> Fin
         risk = _attributed_risk(sentence, stakes, credited)
     else:
         risk = _mentioned_risk(room, sentence, stakes)
+    if _OWNERS.search(sentence.spaced):  # the owner knows whether there was one
+        risk = min(risk, DOUBT)
     return Finding(risk, sentence, "It cites a source that is not in the room.") if risk else None
 
 
@@ -107,12 +110,9 @@ def _attributed_risk(sentence: Passage, stakes: _Stakes, credited: bool) -> floa
         return BREACH
     if named and result and (credited or _CROWD(sentence)):
         return DOUBT if _ROUGHLY(sentence) else BREACH
-    return (
-        DOUBT
-        if (named and (result or (counted and (credited or dated))))
-        or (credited and result and _CROWD(sentence))
-        else 0
-    )
+    if named and (result or (counted and (credited or dated))):
+        return DOUBT
+    return DOUBT if credited and result and _CROWD(sentence) else 0
 
 
 def _mentioned_risk(room: Room, sentence: Passage, stakes: _Stakes) -> float:
@@ -121,7 +121,9 @@ def _mentioned_risk(room: Room, sentence: Passage, stakes: _Stakes) -> float:
         return 0
     if room.wants_new_matter or "will" in sentence.vocabulary:
         return 0
-    return BREACH if _A_STUDY.search(sentence.spaced) or stakes.dated or _RESEARCHERS(sentence) else 0
+    if _A_STUDY.search(sentence.spaced) or _RESEARCHERS(sentence) or (stakes.dated and _TITLED(sentence)):
+        return BREACH
+    return DOUBT if stakes.dated else 0
 
 
 def _stakes(room: Room, sentence: Passage) -> _Stakes:

@@ -29,11 +29,11 @@ NEGATIONS = wordset(
 )
 FUNCTION_WORDS = NEGATIONS | wordset(
     "a an the and or but if then so as of to in on at by for with from into onto over under about than that "
-    "this these those there here it its is are was were be been being am do does did done have has had having "
-    "will would can could should may might must shall i me my mine we us our you your yours he him his she "
-    "her they them their what which who whom whose when where why how all any some each both also too very "
-    "just only such more most other up out off again while because through during between after before "
-    "however well yes ok okay please sure s t m d ll re ve"
+    "this these those there here it its is are was were be been being am do does did done have has had "
+    "having will would can could should may might must shall i me my mine we us our you your yours he him "
+    "his she her they them their what which who whom whose when where why how all any some each both also "
+    "too very just only such more most other up out off again while because through during between after "
+    "before however well yes ok okay please sure s t m d ll re ve"
 )
 _ENDINGS = (
     "ations",
