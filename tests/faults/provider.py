@@ -1,0 +1,77 @@
+"""The model stand-in, keeping its own record of every call."""
+
+import asyncio
+import random
+import re
+import time
+from dataclasses import dataclass, field
+
+from tests import stand_in
+
+FORGED = "FORGED"
+ITEM = re.compile(r"item-\d+-\d+")
+REPLY = re.compile(r"reply-\w+")
+
+WEATHER = {
+    "429": {"status": dict.fromkeys(stand_in.APIS, 429), "retry_after": 1},
+    "529": {"status": dict.fromkeys(stand_in.APIS, 529)},
+    "garbage": {"malformed": dict.fromkeys(stand_in.APIS, True)},
+    "silence": {"latency_ms": 10**7},
+}
+_FAIR = {"status": {}, "retry_after": None, "malformed": {}}
+
+
+@dataclass
+class Call:
+    number: int
+    runner: str
+    item: str  # the request that it is for
+    began: float
+    billed: int
+    shown: list[str]  # the deliveries that a brain was given to read
+    alongside: list[int] = field(default_factory=list)  # the other calls that were open when it began
+
+
+class Provider(stand_in.StandIn):
+    """It bills all of `max_tokens`, signs each reply, and now and then forges one."""
+
+    def __init__(self, seed):
+        rule = {"contains": FORGED, "question": "states_fact_without_source", "p": 0.95}
+        super().__init__(modes=True, fill=True, keep_requests=False, noul_rules=[rule])
+        self.calls = []
+        self.weather = None
+        self._dice = random.Random(seed)
+        self._open = {}
+
+    def is_serving(self, runner):
+        return any(self.calls[number].runner == runner for number in self._open)
+
+    async def _respond(self, api, request):
+        body = await request.json()
+        await asyncio.sleep(0)  # a hang-up that came in with this request is seen first
+        number = len(self.calls)
+        forged = f" {FORGED}" if self._dice.random() < 0.04 else ""
+        text = None if "format" in body.get("output_config", {}) else f"Here is reply-{number}.{forged}"
+        fair = _FAIR | {"latency_ms": self._dice.uniform(50, 700), "text": text}
+        self.control(**fair | WEATHER.get(self.weather, {}))
+        self.calls.append(self._describe(number, api, request, body))
+        self._open[number] = request.transport
+        try:
+            return await super()._respond(api, request)
+        finally:
+            del self._open[number]
+
+    def _describe(self, number, api, request, body):
+        is_brain = api == "messages"
+        usage = (stand_in.message if is_brain else stand_in.system_one)(body, self._control)["usage"]
+        asked = body["messages"][0]["content"] if is_brain else body["state"]["request"]
+        key = request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer ")
+        return Call(
+            number,
+            runner=key,
+            item=ITEM.findall(asked)[-1],  # a nest's history comes before the request
+            began=time.time(),
+            billed=0 if self._control.status else usage["input_tokens"] + usage["output_tokens"],
+            shown=REPLY.findall(asked) if is_brain else [],
+            alongside=[other for other, line in self._open.items() if line and not line.is_closing()],
+        )
