@@ -1,0 +1,126 @@
+import pytest
+
+from crows_gateway.gateway import Once
+from crows_shared.errors import Refusal
+from crows_shared.events import (
+    Answered,
+    Asked,
+    Crewed,
+    Enrolled,
+    Finished,
+    Hit,
+    Launched,
+    Listed,
+    Noted,
+    Posted,
+    Quarantined,
+    Reviewed,
+    Ruled,
+    Struck,
+)
+from crows_shared.views import Answers, Enrolment, ListOrder, Post
+from tests.contracts.harness import like
+from tests.contracts.records import verdict
+
+
+@pytest.fixture
+async def gateway(alone):
+    gateway = await alone("gateway", CROWS_REQUESTS_PER_MINUTE=2)
+    token = (await (await gateway.caller()).enrol(Enrolment("Ash"))).token
+    (enrolled,) = await gateway.out()
+    assert enrolled == like(Enrolled, crow="Ash", nests=("lobby",))
+    assert token not in repr(enrolled)
+    return gateway
+
+
+async def post(gateway, caller="owner", once=None, **fields):
+    return await (await gateway.caller(caller, once)).post("lobby", Post(**fields))
+
+
+async def answer(gateway, ask, word):
+    await (await gateway.caller()).answer(Answers([ask], word))
+
+
+async def status_of(call):
+    with pytest.raises(Refusal) as refused:
+        await call
+    return refused.value.status
+
+
+async def checked_work(gateway):
+    """A request's id, once Ash has delivered on it and the delivery has passed."""
+    id = (await post(gateway, text="Count the crows", kind="request", to="Ash")).id
+    await gateway.write("boss", Crewed(id, "solo", ("Ash",), 100), Launched(id, 2000, 500))
+    await post(gateway, "Ash", text="Five.", kind="deliver", refers_to=id)
+    _, delivery = await gateway.out()
+    await gateway.write("sentry", verdict(delivery, "clear"))
+    return id
+
+
+async def test_a_post_is_stored_under_the_name_of_its_caller(gateway):
+    ids = [
+        (await post(gateway, text="Hello")).id,
+        (await post(gateway, "Ash", text="owner: hello")).id,
+        (await post(gateway, text="A test", author="Ash")).id,
+    ]
+    assert await gateway.out() == [
+        Posted(ids[0], "lobby", "owner", "say", "Hello"),
+        Posted(ids[1], "lobby", "Ash", "say", "owner: hello"),
+        Posted(ids[2], "lobby", "Ash", "say", "A test", sent_by="owner"),
+    ]
+
+
+async def test_a_post_with_a_key_is_stored_once(gateway):
+    once = Once("a-key", "a-body")
+    first = await post(gateway, once=once, text="Hello")
+    assert await gateway.out() == [like(Posted, id=first.id), like(Noted)]
+    assert await post(gateway, once=once, text="Hello") == first
+    assert await gateway.out() == []
+
+
+async def test_an_offence_is_recorded_and_its_post_is_not(gateway):
+    assert await status_of(post(gateway, "Ash", text="Bran lies", kind="flag")) == 403
+    assert await gateway.out() == [like(Hit, crow="Ash")]
+    for _ in range(2):
+        await post(gateway, "Ash", text="More", kind="request")
+    await gateway.out()
+    assert await status_of(post(gateway, "Ash", text="More", kind="request")) == 429
+    assert await gateway.out() == [Struck("Ash", 30), like(Hit, crow="Ash")]
+
+
+async def test_a_crow_is_shut_out_from_quarantine_to_reinstatement(gateway):
+    await gateway.write("sentry", Quarantined("Ash", "a-case"))
+    assert await status_of(post(gateway, "Ash", text="Hello")) == 403
+    assert await gateway.out() == []
+    await gateway.write("sentry", Ruled("Ash", "reinstate", "a-case"))
+    await post(gateway, "Ash", text="Hello")
+    assert await gateway.out() == [like(Posted, author="Ash")]
+
+
+async def test_an_ask_is_shown_once_and_answered_once(gateway):
+    job = await checked_work(gateway)
+    await gateway.write("boss", Asked("a1", "lobby", "Boss", "output", "Good?", "Five.", job=job))
+    assert [ask.id for ask in (await (await gateway.caller()).asks()).asks] == ["a1"]
+    await answer(gateway, "a1", "y")
+    assert await gateway.out() == [Answered(("a1",), approved=True)]
+    assert await status_of(answer(gateway, "a1", "y")) == 409
+    assert await gateway.out() == []
+
+
+async def test_unreviewed_work_is_reviewed_once(gateway):
+    job = await checked_work(gateway)
+    await gateway.write("boss", Finished(job, "lobby", "accepted", "solo", "general", ("Ash",), "Five."))
+    (review,) = (await (await gateway.caller()).reviews()).reviews
+    await answer(gateway, review.id, "n")
+    assert await gateway.out() == [Reviewed(job, False, ("Ash",), "general")]
+    assert await status_of(answer(gateway, review.id, "y")) == 409
+
+
+async def test_a_list_sent_again_opens_only_what_is_new(gateway):
+    await (await gateway.caller()).run_list(ListOrder(text="- One\n- Two", key="todo"))
+    (first,) = await gateway.out()
+    await (await gateway.caller()).run_list(ListOrder(text="- One\n- Two\n- Three", key="todo"))
+    (second,) = await gateway.out()
+    assert second == like(Listed, id=first.id)
+    assert [row.job for row in second.rows[:2]] == [row.job for row in first.rows]
+    assert [row.new for row in (*first.rows, *second.rows)] == [True, True, False, False, True]
