@@ -1,5 +1,6 @@
 """Running a command: its settings, its event loop, its signals and its exit status."""
 
+import gc
 import signal
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
@@ -41,6 +42,8 @@ def execute(
     load: "Callable[[], Settings] | None" = None,
 ) -> NoReturn:
     """Exit with what `command` returns. Ctrl-C or SIGTERM cancels it, and the status is then `stopped`."""
+    # Imports make many objects and little garbage. Collecting it was a quarter of a short command's time.
+    gc.set_threshold(50_000)
     import asyncio
 
     import uvloop
@@ -60,5 +63,6 @@ def execute(
 
     with refusals():
         status = uvloop.run(until_stopped())
+    gc.freeze()  # which spares the exit a last collection
     print(end="", flush=True)  # here Typer meets a closed pipe quietly; at exit, Python would complain
     raise typer.Exit(status or 0)

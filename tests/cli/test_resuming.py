@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from tests.flock import PATIENCE
+
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 async def test_a_run_stopped_at_a_prompt_resumes_and_pays_nothing_twice(crows, number):
@@ -24,6 +26,22 @@ async def test_a_run_stopped_at_a_prompt_resumes_and_pays_nothing_twice(crows, n
     assert resumed.err.count("Accept?") == 1
     assert "2 accepted. This run spent 0 of" in resumed.out
     assert len(list(crows.folder.glob("*.md"))) == 1
+
+
+async def test_a_run_killed_in_flight_resumes(crows, api):
+    crows.write("Write a haiku\n")
+    crows.environ |= api.environ
+    api.control(trickle={"systemone": True})
+    run = await crows.start("run", "todo.txt", "--yes")
+    async with asyncio.timeout(PATIENCE):
+        while not api.stats()["active"]["systemone"]:
+            await asyncio.sleep(0.01)
+    run.process.kill()
+    await run.end()
+
+    api.control(trickle={})
+    assert (await crows("run", "todo.txt", "--yes")).status == 0
+    assert api.stats()["calls"] == {"messages": 2, "systemone": 2}  # only the lost check flew again
 
 
 async def test_a_moved_folder_resumes_and_only_the_edited_item_flies(crows):

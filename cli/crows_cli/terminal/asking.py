@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from crows_cli.attach import Client
+from crows_cli.attach import Client, settle
 from crows_cli.terminal.keyboard import Keyboard, read_answer
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import count
@@ -19,6 +19,14 @@ _QUESTIONS = {
     "doubt": "Is this sound? [y, n]",
 }
 _REFUSED_ANSWER = (400, 403, 413, 429)
+CLOSING = 2
+"""Seconds that Boss is given to close a job that an answer has ended, so that the results show it."""
+
+
+def calls_for_work(ask: AskView, answer: Answers) -> bool:
+    if answer.answer == "n":
+        return bool(answer.reason) and ask.kind in ("plan", "output")
+    return ask.kind in ("plan", "draft")
 
 
 class Asker:
@@ -57,6 +65,8 @@ class Asker:
             if line not in ("each", "e"):
                 return await self._answer(asks, line, ("y", "n", "solo"))
         for ask, plan in plans:
+            if len(plans) > 1:
+                self._screen.line()
             _show_plan(self._screen, ask, plan)
             solo = "" if plan.mode == "solo" else "solo for one crow, "
             line = await self._keyboard.ask(f"Fly it? [y, n, {solo}or n REASON for a new plan]")
@@ -111,6 +121,8 @@ class Asker:
                 raise
             return self._screen.detail(f"Left open. {refusal.message}", "yellow")
         self.answered += [(ask, answers) for ask in asks]
+        if asks[-1].kind in ("plan", "output") and not calls_for_work(asks[-1], answers):
+            await settle(self._client, asks[-1].job, CLOSING)
         if asks[0].kind in ("case", "order", "retire", "draft"):
             self._screen.detail(done.message, "")
         return None

@@ -112,6 +112,7 @@ class _Follower:
                 self._show(item)
             if asks := [*await self._new_cases(), *self._ripe(progress)]:
                 self._shown.update(ask.job for ask in asks if ask.kind == "output")
+                self._screen.clear_status()
                 await self._asker.put(asks)
             elif progress.settled or progress.paused:
                 return progress
@@ -138,6 +139,8 @@ class _Follower:
 
     def _show(self, item: ItemView) -> None:
         self._finished += 1
+        if item.reviewed and item.id in self._shown:
+            return
         with_output = item.output and not self._quiet and item.id not in self._shown
         if with_output:
             self._screen.line()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import select
 import sys
 import threading
 from concurrent.futures import Future
@@ -30,12 +31,14 @@ class Keyboard:
         if self.closed:
             return ""
         self._screen.prompt(question)
+        # A terminal echoes a line as it is typed, which for one typed ahead was before this prompt.
+        echoes = os.isatty(0) and self._screen.is_terminal and not select.select([0], [], [], 0)[0]
         line = None
         try:
             line = await _next_line()
         finally:
-            if line is None or not (os.isatty(0) and self._screen.is_terminal):
-                self._screen.line(line or "")  # as a terminal would have echoed it
+            if line is None or not echoes:
+                self._screen.line(line or "")
         self.closed = line is None
         return line or ""
 

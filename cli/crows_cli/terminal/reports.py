@@ -16,7 +16,7 @@ from crows_shared.views import Budget, Log, PurseView, Spend, Switch, Trust, Tru
 
 T = TypeVar("T")
 
-_NOT_IN_A_LINE = {"seq", "at", "event", "id", "job", "key", "case", "asks", "jobs"}
+_NOT_IN_A_LINE = {"seq", "at", "event", "id", "job", "key", "case", "asks", "jobs", "works"}
 
 
 async def show(
@@ -91,7 +91,7 @@ def _gist(entry: dict[str, Any]) -> str:
             return f"{entry['author']} asks ({entry['kind']}): {_brief(entry['text'])}"
         case "watch":
             found = entry.get("error") or describe_scores(entry["scores"])
-            return f"{entry['crow']} is {entry['band']} (judge {entry['judge']}): {found}"
+            return f"{entry['crow']}, {entry['band']} (judge {entry['judge']}): {found}"
         case "flight":
             what = " ".join(filter(None, (entry["purpose"], entry["crow"] and f"({entry['crow']})")))
             model = f" on {entry['model']}" if entry["model"] else ""

@@ -2,8 +2,8 @@
 
 import sys
 
-from crows_cli.attach import ANSWERING, Client, attach, is_private, report, settle
-from crows_cli.terminal.asking import Asker
+from crows_cli.attach import ANSWERING, Client, attach, is_private, report
+from crows_cli.terminal.asking import Asker, calls_for_work
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.results_file import ResultsFile, list_file
 from crows_cli.terminal.screen import Screen
@@ -13,8 +13,6 @@ from crows_shared.settings import Settings
 from crows_shared.views import Answers, AskView
 
 REVIEWS_AT_ONCE = 1000
-CLOSING = 2
-"""Seconds that Boss is given to close a job that an answer has ended."""
 
 
 async def list_inbox(settings: Settings) -> None:
@@ -62,11 +60,10 @@ async def _follow_up(
     client: Client, settings: Settings, screen: Screen, answered: list[tuple[AskView, Answers]]
 ) -> None:
     """Bring results files up to date, and name the work that the answers have made ready to fly."""
-    for ask, answer in answered:
-        if ask.kind in ("plan", "output") and not _flies(ask, answer):
-            await settle(client, ask.job, CLOSING)
     screen.line()
-    stranded = is_private(client) and any(_flies(a, answer) and not _is_listed(a) for a, answer in answered)
+    stranded = is_private(client) and any(
+        calls_for_work(a, answer) and not _is_listed(a) for a, answer in answered
+    )
     for nest in dict.fromkeys(ask.nest for ask, _ in answered if _is_listed(ask)):
         listed = await client.report(nest)
         if file := list_file(listed.key, settings):
@@ -79,13 +76,6 @@ async def _follow_up(
             screen.line(f"{listed.title} has {count(ready, 'item')} to fly. {how}.")
     if stranded:
         screen.line("What you approved or sent back in chat flies once `crows up` is running.")
-
-
-def _flies(ask: AskView, answer: Answers) -> bool:
-    """Whether an answer calls for more work."""
-    if answer.answer == "n":
-        return bool(answer.reason) and ask.kind in ("plan", "output")
-    return ask.kind in ("plan", "draft")
 
 
 def _is_listed(ask: AskView) -> bool:
