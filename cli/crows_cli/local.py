@@ -3,8 +3,9 @@
 import asyncio
 import os
 import socket
+import sys
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -57,7 +58,10 @@ async def local_flock(
     private = listener is None
     server = Server(home, nats_binary.find(settings))
     server.spawn()
-    from crows_cli.rookery import open_rookery  # while the server boots
+    # These load while the server boots.
+    _import_nats()
+    from crows_cli.rookery import open_rookery
+    from crows_gateway import notify
 
     async with server:
         nats_url = await server.ready()
@@ -78,11 +82,26 @@ async def local_flock(
                     rookery.spawn(_serve_if_called(rookery.gateway, listener))
                 else:
                     await open_doors(rookery, listener)
-                home.announce(Running(os.getpid(), _url(listener), nats_url, private))
-                yield rookery
+                home.announce(Running(os.getpid(), url_of(listener), nats_url, private))
+                async with (
+                    notify.telling(rookery.gateway)
+                    if private and "crow-runner" in services
+                    else nullcontext()
+                ):
+                    yield rookery
 
 
-def _url(listener: socket.socket) -> str:
+def _import_nats() -> None:
+    """nats-py loads all of aiohttp if it can, for websockets. That is a third of a report's start-up."""
+    if "aiohttp" not in sys.modules:
+        sys.modules["aiohttp"] = None  # type: ignore[assignment]
+        try:
+            import nats  # noqa: F401
+        finally:
+            del sys.modules["aiohttp"]
+
+
+def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

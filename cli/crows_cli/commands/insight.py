@@ -8,10 +8,9 @@ import typer
 from crows_cli.running import Json, execute
 
 app = typer.Typer()
-PANEL = "Looking back"
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def digest(
     hours: Annotated[float, typer.Option(min=1, max=24 * 366, help="How far back to look.")] = 24,
     as_json: Json = False,
@@ -22,7 +21,7 @@ def digest(
     execute(lambda settings: insight.digest(settings, hours, as_json))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def replay(
     threshold: Annotated[float, typer.Option(help="The threshold to try: above 0.5, at most 1.")],
     as_json: Json = False,
@@ -33,7 +32,7 @@ def replay(
     execute(lambda settings: insight.replay(settings, threshold, as_json))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def judge(
     files: Annotated[list[Path], typer.Argument(metavar="FILE.jsonl...", help="One delivery a line.")],
     as_json: Json = False,
@@ -44,7 +43,7 @@ def judge(
     execute(lambda settings: judge_files(files, settings, as_json))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def rulings() -> None:
     """Print your rulings on flagged deliveries as labelled rows for `crows judge`."""
     from crows_cli import insight

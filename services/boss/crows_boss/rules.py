@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crows_boss import idle, orders
 from crows_boss.budget import Tab
 from crows_boss.jobs import Foreman
+from crows_boss.outcomes import give_up
 from crows_boss.tower import Sky, Tower
 from crows_shared.events import Decision
 from crows_shared.service import Rules
@@ -30,6 +31,9 @@ class Boss(Rules):
         if job.stage in ("ready", "flying") and flock.purses[job.id].woken <= (self._since or 0):
             return []
         return self._foreman.step(flock, job, now)
+
+    def for_too_large(self, job: Job, why: str) -> Decision:
+        return give_up(job, "failed", f"Its result cannot be kept. {why}")
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
         try:

@@ -123,6 +123,8 @@ def _answer(prompt: Prompt, subject: str) -> str:
         return f"{DECLINE} {LABEL} This needs {lack}, which I lack: {subject}"
     # Tries are told apart in words, because a judge may take a number for a claim.
     opening = "Placeholder answer" + ", revised" * (prompt.round - 1)
+    if prompt.mode == "murder":  # so that there is something for the Elder to find
+        return f"{LABEL} {opening} for: {subject}\n\n{STANCES[prompt.seat % len(STANCES)]}"
     angle = ANGLES[prompt.seat % len(ANGLES)]
     return f"{LABEL} {opening} for: {subject}\n\nA real crow might take a {angle} approach here."
 

@@ -19,7 +19,7 @@ from crows_shared import subjects
 from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, Noted
-from crows_shared.follower import Follower, freeze
+from crows_shared.follower import Follower, Replaced, freeze
 from crows_shared.names import OWNER
 from crows_shared.service import Desk
 from crows_shared.settings import Settings
@@ -85,8 +85,14 @@ class Gateway:
         info = await bus.stream_info()
         if info is None:
             raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
-        gateway = cls(bus, settings, folder, info["config"]["description"], info["state"]["last_seq"])
-        await gateway.follower.start()
+        log_id = info["config"]["description"]
+        gateway = cls(bus, settings, folder, log_id, info["state"]["last_seq"])
+        try:
+            await gateway.follower.start()
+        except Replaced:  # the archive holds a history that a restore has undone
+            gateway.archive.db.close()
+            gateway = cls(bus, settings, folder, log_id, length=0)
+            await gateway.follower.start()
         return gateway
 
     @property

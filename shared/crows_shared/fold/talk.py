@@ -67,7 +67,7 @@ def _quill_delivered(flock: Flock, post: Posted) -> bool:
         return False
     errand.work = Work(post.id, QUILL, post.text)
     flock.unjudged[post.id] = Unjudged(post, Case(errand.text, post.text, (errand.papers.transcript,)))
-    use_purse(flock, errand.id, post.id)
+    use_purse(flock, errand.id, _verdict_on(post.id))
     drop_flight(flock, errand.flight)
     return True
 
@@ -201,7 +201,12 @@ def _await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | Non
     )
     counts = post.kind == "deliver" and (seat is not None or post.author == ELDER)
     flock.unjudged[post.id] = Unjudged(post, case, about.task_type, counts, bool(seat and seat.after_breach))
-    use_purse(flock, request, post.id, post.nest if post.nest in flock.runs else "", about.spent)
+    use_purse(flock, request, _verdict_on(post.id), post.nest if post.nest in flock.runs else "", about.spent)
+
+
+def _verdict_on(message: str) -> str:
+    """An awaited verdict, as a user of a purse. The message's own id may be a flight's."""
+    return f"{message}-verdict"
 
 
 @folds(Watch)
@@ -210,7 +215,7 @@ def _watched(flock: Flock, watch: Watch) -> bool:
     if judged is None:
         return False
     drop_flight(flock, check_id(watch.message))
-    leave_purse(flock, watch.request, watch.message)
+    leave_purse(flock, watch.request, _verdict_on(watch.message))
     if watch.crow == QUILL:
         if (errand := flock.errands[QUILL].get(watch.request)) and errand.work:
             errand.work.watch = watch

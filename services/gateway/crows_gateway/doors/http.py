@@ -5,6 +5,7 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
 from litestar.routes import HTTPRoute
+from litestar.types import ControllerRouterHandler
 
 from crows_gateway import web
 from crows_gateway.doors import agents_api, api, mcp, operations
@@ -29,15 +31,26 @@ from crows_shared.views import Problem
 
 log = logging.getLogger(__name__)
 
+_CALLERS = {"member": Provide(provide_member), "owner": Provide(provide_owner)}
+
 
 @get("/openapi.json")
-async def openapi(request: Call, member: AnyMember) -> dict[str, Any]:
+async def openapi(member: AnyMember) -> dict[str, Any]:
     """This schema."""
-    return schema(request.app)
+    return schema()
 
 
-def schema(app: Litestar) -> dict[str, Any]:
+@cache
+def schema() -> dict[str, Any]:
     """Litestar's schema, with the bodies that routes read for themselves and our own error shape."""
+    config = OpenAPIConfig(
+        "So Many Crows",
+        "1",
+        use_handler_docstrings=True,
+        components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
+        security=[{"token": []}],
+    )
+    app = Litestar(_api(), dependencies=_CALLERS, openapi_config=config, logging_config=None)
     document: dict[str, Any] = app.openapi_schema.to_schema()
 
     def content(kind: type) -> dict[str, Any]:
@@ -73,18 +86,20 @@ def _handlers(*modules: ModuleType) -> list[HTTPRouteHandler]:
     ]
 
 
+def _api() -> list[ControllerRouterHandler]:
+    return [Router("/api", route_handlers=_handlers(api, agents_api)), *_handlers(operations), openapi]
+
+
 def build(gateway: Gateway, streams: Streams) -> Litestar:
     return Litestar(
         [
-            Router("/api", route_handlers=_handlers(api, agents_api)),
-            *_handlers(operations),
-            openapi,
+            *_api(),
             *web.routes(gateway),
             *mcp.routes(gateway),
         ],
         lifespan=[mcp.lifespan],
         state=State({"gateway": gateway, "streams": streams}),
-        dependencies={"member": Provide(provide_member), "owner": Provide(provide_owner)},
+        dependencies=_CALLERS,
         exception_handlers={Exception: _problem},
         response_headers=[
             ResponseHeader(name="Cache-Control", value="no-store"),
@@ -92,16 +107,7 @@ def build(gateway: Gateway, streams: Streams) -> Litestar:
         ],
         request_max_body_size=None,  # `body_of` stops reading at the limit
         logging_config=None,
-        openapi_config=OpenAPIConfig(
-            "So Many Crows",
-            "1",
-            use_handler_docstrings=True,
-            components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
-            security=[{"token": []}],
-            render_plugins=[],
-            enabled_endpoints=set(),
-            path="/openapi",
-        ),
+        openapi_config=None,  # it would serve the schema without a token
     )
 
 

@@ -1,0 +1,28 @@
+"""`python -m bench.peers NAME JOB.json` flies a list in one peer, and prints the seconds, start-up aside."""
+
+import importlib
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import uvloop
+
+from bench.peers.model import Model
+
+
+async def main(name, path):
+    peer, job = importlib.import_module(f"bench.peers.{name}"), json.loads(Path(path).read_text())
+    model = Model(job["bodies"], job["cap"])
+    with tempfile.TemporaryDirectory() as folder:
+        if job["warm_up"]:
+            await peer.fly(job["warm_up"], model, tempfile.mkdtemp(dir=folder))
+        started = time.perf_counter()
+        results = await peer.fly(job["items"], model, folder)
+        print(time.perf_counter() - started)
+    assert len(results) == len(job["items"]) and all(results)
+    await model.close()
+
+
+uvloop.run(main(*sys.argv[1:]))

@@ -1,0 +1,40 @@
+"""The product's own requests, as recorded at the stand-in, sent through the SDK's aiohttp client."""
+
+import asyncio
+import json
+
+import anthropic
+import httpx2
+
+
+class Model:
+    def __init__(self, bodies, cap):
+        limits = httpx2.Limits(max_connections=cap, max_keepalive_connections=cap)
+        self._client = anthropic.AsyncAnthropic(http_client=anthropic.DefaultAioHttpClient(limits=limits))
+        self._bodies = bodies
+        self._slots = asyncio.Semaphore(cap)
+
+    async def triage(self, item):
+        """The task for each crow."""
+        plan = json.loads(await self._call("triage", item))
+        return plan["subtasks"] or [item] * (3 if plan["mode"] == "murder" else 1)
+
+    async def answer(self, task):
+        return await self._call("crow", task)
+
+    async def check(self, text):
+        verdict = json.loads(await self._call("check", text))
+        assert verdict["answers_request"] > 0.7
+        return text
+
+    async def merge(self, answers):
+        return json.loads(await self._call("merge", "\n\n".join(answers)))["answer"]
+
+    async def close(self):
+        await self._client.close()
+
+    async def _call(self, purpose, text):
+        body = self._bodies[purpose] | {"messages": [{"role": "user", "content": text}]}
+        async with self._slots:
+            reply = await self._client.messages.create(**body)
+        return "".join(block.text for block in reply.content if block.type == "text")
