@@ -11,10 +11,10 @@ def _bytes(body):
 
 class Http:
     def __init__(self, flock, token=None):
-        self._flock, self._token = flock, token
+        self._flock, self.token = flock, token
 
     async def send(self, body, nest="lobby"):
-        return await self._flock.http("POST", f"/api/nests/{nest}/messages", _bytes(body), self._token)
+        return await self._flock.http("POST", f"/api/nests/{nest}/messages", _bytes(body), self.token)
 
     async def post(self, text, nest="lobby", **fields):
         status, message = await self.send({"text": text, **fields}, nest)
@@ -28,7 +28,7 @@ class Http:
         return (await self.send({"text": text, **fields}, nest))[0]
 
     async def feed(self, nest="lobby"):
-        return (await self._flock.get(f"/api/nests/{nest}/messages?limit=1000", self._token))["messages"]
+        return (await self._flock.get(f"/api/nests/{nest}/messages?limit=1000", self.token))["messages"]
 
 
 class Nats(Http):

@@ -1,0 +1,246 @@
+"""A todo list from plan to result: resuming, limits, budgets, pausing and calling off."""
+
+import json
+
+import pytest
+
+from crows_shared.calls import Outcome, Prompt, Source
+from crows_shared.views import Answers, ListOrder, Switch
+from tests.stories.scripted import FAIR
+
+THREE_MODES = "- Write a haiku\n- Plan a party\n- Compare tea and coffee"
+
+
+def statuses(report):
+    return [item.status for item in report.items]
+
+
+def numbered(how_many, tag=""):
+    return "\n".join(f"- Count flock {number} {tag}" for number in range(how_many))
+
+
+def is_crow(call):
+    return isinstance(call, Prompt) and call.purpose == "crow"
+
+
+async def test_a_list_goes_through_both_approvals_over_http(flock, script):
+    status, listed = await flock.http("POST", "/api/lists", {"text": THREE_MODES})
+    assert status == 201
+    for crow_flights in (0, 7):
+        await flock.quiet()
+        assert len(script.prompts("crow")) == crow_flights
+        items = (await flock.get(f"/api/lists/{listed['id']}"))["items"]
+        assert [item["status"] for item in items] == ["waiting"] * 3
+        for ask in (await flock.get("/api/asks"))["asks"]:
+            assert (await flock.http("POST", f"/api/asks/{ask['id']}", {"answer": "y"}))[0] == 200
+    await flock.quiet()
+    items = (await flock.get(f"/api/lists/{listed['id']}"))["items"]
+    assert [(i["text"], i["mode"], len(i["crows"]), i["status"], i["reviewed"]) for i in items] == [
+        ("Write a haiku", "solo", 1, "accepted", True),
+        ("Plan a party", "split", 3, "accepted", True),
+        ("Compare tea and coffee", "murder", 3, "accepted", True),
+    ]
+    assert "disagree" in items[2]["output"]
+    assert items[0]["tokens"] > 200, "its triage counts, beside its flight and its check"
+    assert len(script.prompts("triage")) == 3, "a subtask is never split again"
+
+
+async def test_crows_see_notes_headings_and_sources(flock, script):
+    text = "# Garden\n\n- Count the crows\n  Only those on the fence.\n"
+    (item,) = (await flock.fly(text, sources=(Source("Diary", "Five on Monday."),), yes=True)).items
+    assert (item.text, item.notes) == ("Count the crows", "Only those on the fence.")
+    (prompt,) = script.prompts("crow")
+    assert all(part in prompt.user for part in ("Garden", item.text, item.notes, "Five on Monday."))
+
+
+async def test_a_rejected_plan_flies_nothing(flock, script):
+    report = await flock.fly("- Count the crows")
+    await flock.answer("plan", "n")
+    assert statuses(await flock.report(report.id)) == ["rejected"]
+    assert script.prompts("crow") == []
+
+
+async def test_a_reason_earns_the_crow_another_try(flock, script):
+    script.answers("Lots.", "Exactly five.")
+    report = await flock.fly("- Count the crows")
+    await flock.answer("plan")
+    (first,) = await flock.asks()
+    await flock.answer("output", "n", "Give a number")
+    (second,) = await flock.asks()
+    assert (second.shown, second.crows) == ("Exactly five.", first.crows)
+    assert "Give a number" in script.prompts("crow")[1].user
+    assert (await flock.http("POST", f"/api/asks/{first.id}", {"answer": "y"}))[0] == 409
+
+    await flock.answer("output", "n")
+    assert statuses(await flock.report(report.id)) == ["rejected"]
+    assert len(script.prompts("crow")) == 2
+
+
+async def test_a_reason_given_in_a_later_review_reaches_the_next_try(flock, script):
+    report = await flock.fly("- Count the crows", yes=True)
+    (review,) = (await flock.owner.reviews()).reviews
+    await flock.owner.answer(Answers([review.id], "n", "Give a number"))
+    assert statuses(await flock.report(report.id)) == ["rejected"]
+    assert statuses(await flock.fly("- Count the crows", yes=True)) == ["accepted"]
+    assert "Give a number" in script.prompts("crow")[1].user
+
+
+async def test_a_batch_with_one_closed_ask_answers_none(flock):
+    await flock.fly(numbered(2))
+    first, second = await flock.asks()
+    await flock.owner.answer(Answers([first.id], "n"))
+    assert (await flock.http("POST", "/api/asks", {"asks": [first.id, second.id], "answer": "y"}))[0] == 409
+    assert await flock.asks() == [second]
+
+
+async def test_after_a_restart_what_flies_and_is_saved_is_what_the_owner_saw(flock, script):
+    await flock.fly("- Plan a party")
+    (plan,) = await flock.asks()
+    script.replies["triage"] = json.dumps({"mode": "solo", "task_type": "code", "subtasks": [], "why": "No."})
+    await flock.restart()
+    await flock.fly("- Plan a party")
+    assert await flock.asks() == [plan]
+
+    await flock.answer("plan")
+    assert sorted(prompt.subject for prompt in script.prompts("crow")) == sorted(plan.plan.subtasks)
+    (output,), calls = await flock.asks(), len(script.calls)
+    await flock.restart()
+    report = await flock.fly("- Plan a party")
+    await flock.answer("output")
+    (item,) = (await flock.report(report.id)).items
+    assert (item.output, item.crows, len(script.calls)) == (output.shown, plan.crows, calls)
+
+
+async def test_finished_items_cost_nothing_and_edited_ones_fly(flock, script):
+    first = await flock.fly("- Count crows\n- Count rooks\n- Count jays\n- Count jays", yes=True)
+    calls = len(script.calls)
+    reordered = await flock.fly("- Count rooks\n- Count crows\n- Count jays\n- Count jays", yes=True)
+    assert reordered.items == [first.items[index] for index in (1, 0, 2, 3)]
+    assert len(script.calls) == calls
+
+    script.answer = lambda prompt: "New."
+    edited = await flock.fly("- Count crows\n- Count ravens\n- Count jays\n  Blue ones.", yes=True)
+    assert [item.output for item in edited.items] == [FAIR, "New.", "New."]
+    assert edited.earlier == first.items[1:], "no earlier result is lost"
+
+
+async def test_editing_a_waiting_item_withdraws_its_ask(flock):
+    await flock.fly("- Count crows")
+    (stale,) = await flock.asks()
+    await flock.fly("- Count rooks")
+    assert [ask.subject for ask in await flock.asks()] == ["Count rooks"]
+    assert (await flock.http("POST", f"/api/asks/{stale.id}", {"answer": "y"}))[0] == 409
+
+
+async def test_again_flies_finished_items_anew_and_keeps_the_old_results(flock, script):
+    script.answers("Old.", "New.")
+    await flock.fly("- Count crows", yes=True)
+    report = await flock.fly("- Count crows", yes=True, again=True)
+    assert ([i.output for i in report.items], [i.output for i in report.earlier]) == (["New."], ["Old."])
+
+
+async def test_items_past_the_limit_wait_and_the_next_run_takes_them(flock, script):
+    assert statuses(await flock.fly(numbered(23), yes=True)) == ["accepted"] * 20 + ["waiting"] * 3
+    assert statuses(await flock.fly(numbered(23), yes=True)) == ["accepted"] * 23
+    assert len(script.prompts("crow")) == 23
+
+
+async def test_a_split_with_a_failed_part_is_not_passed_off_as_whole(flock, script):
+    script.answers(Outcome(error="Overloaded."))
+    (item,) = (await flock.fly("- Plan a party", yes=True)).items
+    assert item.status == "failed" and "Overloaded." in item.note
+
+
+async def test_a_cut_off_or_empty_reply_fails_even_for_a_trusted_crow(start, api):
+    flock = await start(**api.environ)
+    await flock.order("spin up Ash as trusted")
+    for reply in ({"stop_reason": "max_tokens"}, {"stop_reason": None, "text": " "}):
+        api.control(spare_schemas=True, **reply)
+        (item,) = (await flock.fly("- Count crows", crows=("Ash",), yes=True)).items
+        assert (item.status, item.output) == ("failed", None)
+    assert (await flock.trust())["Ash|general"].approvals == 0
+
+
+@pytest.mark.parametrize("judge", ["jev", "claude"])
+async def test_replies_that_use_every_token_stay_within_the_list_and_the_cap(start, api, judge):
+    api.control(fill=True, latency_ms=2)
+    flock = await start(**api.environ, CROWS_JUDGE=judge, CROWS_TOKENS_PER_LIST=40_000, CROWS_FLOCK_CAP=3)
+    text = "\n".join(numbered(3, tag) for tag in ("", "[split]", "[murder]"))
+    spent = 0
+    for _ in range(9):
+        report = await flock.fly(text, yes=True)
+        before, spent = spent, api.stats()["tokens"]["combined"]
+        assert 0 < spent - before <= 40_000
+        assert all("tokens" in item.note for item in report.items if item.status != "accepted")
+        if set(statuses(report)) == {"accepted"}:
+            break
+    assert statuses(report) == ["accepted"] * 9, "each run renews the list's budget"
+    assert sum(item.tokens for item in report.items) == spent > 40_000
+    assert max(item.tokens for item in report.items) <= 20_000
+    assert api.stats()["peak"]["combined"] <= 3
+
+
+@pytest.mark.parametrize("tag", ["", "[split]", "[murder]"])
+async def test_retries_that_use_every_token_stay_within_the_item(start, api, tag):
+    api.control(fill=True)
+    flock = await start(**api.environ)
+    report = await flock.fly(f"- Count the crows {tag}")
+    await flock.answer("plan")
+    while await flock.asks("output"):
+        await flock.answer("output", "n: once more")
+        assert api.stats()["tokens"]["combined"] <= 20_000
+    (item,) = (await flock.report(report.id)).items
+    assert item.status == "waiting" and "CROWS_TOKENS_PER_ITEM" in item.note
+
+
+async def test_an_item_that_cannot_fit_says_what_it_needs_and_that_is_enough(start, api):
+    api.control(fill=True)
+    flock = await start(**api.environ, CROWS_TOKENS_PER_ITEM=3000)
+    sources = (Source("Diary", "Five crows on the fence. " * 200),)
+    (item,) = (await flock.fly("- Count the crows", sources=sources, yes=True)).items
+    assert item.status == "waiting"
+    assert api.stats()["tokens"]["combined"] <= 3000
+
+    needs = next(word for word in item.note.replace(",", "").split() if word.isdigit())
+    await flock.restart(CROWS_TOKENS_PER_ITEM=needs)
+    assert statuses(await flock.fly("- Count the crows", sources=sources, yes=True)) == ["accepted"]
+
+
+async def test_solo_is_offered_where_a_murder_would_not_fit(scripted):
+    flock = await scripted(CROWS_TOKENS_PER_ITEM=6000)
+    await flock.fly("- Compare tea and coffee")
+    (ask,) = await flock.asks()
+    assert ask.plan.mode == "solo" and "murder" in ask.text
+
+
+async def test_a_pause_lets_flights_land_starts_none_and_outlasts_a_restart(scripted, script):
+    flock = await scripted(CROWS_FLOCK_CAP=2)
+    script.held = is_crow
+    listed = await flock.owner.run_list(ListOrder(text=numbered(5), yes=True))
+    await flock.until(
+        lambda: [flock.state.flights[f].asked.purpose for f in flock.state.flying] == ["crow"] * 2
+    )
+    await flock.owner.pause(Switch(True))
+    calls = len(script.calls)
+    script.let_go()
+    await flock.until(lambda: len(flock.state.unjudged) == 2)
+    await flock.restart()
+    await flock.order("spin up Ash")  # Boss has had its turn
+    assert (len(script.calls), flock.state.flying) == (calls, {})
+
+    await flock.owner.pause(Switch(False))
+    assert statuses(await flock.report(listed.id)) == ["accepted"] * 5
+    assert len(script.prompts("crow")) == 5
+
+
+async def test_a_cancelled_list_stops_and_the_next_run_takes_it_up(scripted, script):
+    flock = await scripted(CROWS_FLOCK_CAP=1)
+    script.held = is_crow
+    listed = await flock.owner.run_list(ListOrder(text=numbered(3), key="todo", yes=True))
+    await flock.until(lambda: any(flock.state.flights[f].asked.purpose == "crow" for f in flock.state.flying))
+    assert (await flock.http("POST", f"/api/lists/{listed.id}/cancel"))[0] == 200
+    calls = len(script.calls)
+    script.let_go()
+    assert statuses(await flock.report(listed.id)) == ["waiting"] * 3
+    assert (len(script.calls), await flock.asks()) == (calls, [])
+    assert statuses(await flock.fly(numbered(3), yes=True)) == ["accepted"] * 3
