@@ -1,0 +1,74 @@
+"""Somebody's text as HTML that stays text: it runs nothing, loads nothing and hides nothing."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from crows_shared.calls import Evidence
+
+LONGEST_CACHED = 8000
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SAFE_LINK = re.compile("(https?://|mailto:)", re.IGNORECASE)
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return bool(_SAFE_LINK.match(url))
+
+
+class _Renderer(RendererHTML):
+    def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        return f'<a href="{escape(tokens[idx].attrs["href"])}" rel="noreferrer nofollow" target="_blank">'
+
+    def link_close(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        """A link's words are the crow's choice, so where it leads is shown beside them."""
+        if tokens[idx].markup == "autolink":
+            return "</a>"
+        link = next(tokens[i] for i in range(idx, -1, -1) if tokens[i].type == "link_open")
+        return f'</a> <span class="target">({escape(" ".join(map(str, link.attrs.values())))})</span>'
+
+    def th_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        """Alignment as a class, since the content security policy allows no inline style."""
+        side = str(tokens[idx].attrs.get("style", "")).removeprefix("text-align:")
+        return f'<{tokens[idx].tag} class="{side}">'
+
+    td_open = th_open
+
+
+# An image would load from another host, and a reference definition is text that is never shown.
+_parser = _Markdown("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
+_parser.enable(["table", "strikethrough"]).disable(["image", "reference", "entity"])
+
+
+def spelled_out(text: str) -> str:
+    """With control characters, and those that reorder what is read, written as their codes."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _render(text: str) -> Markup:
+    return Markup(_parser.render(spelled_out(text)))
+
+
+_remembered = lru_cache(maxsize=2000)(_render)
+_remembered_long = lru_cache(maxsize=64)(_render)
+
+
+def markdown(text: str) -> Markup:
+    """Remembered, because a live view draws the same texts again at each change."""
+    return (_remembered if len(text) <= LONGEST_CACHED else _remembered_long)(text)
+
+
+def marked(text: str, evidence: Sequence[Evidence]) -> Markup:
+    """A delivery as plain text, with the sentences at fault highlighted."""
+    faults = sorted({each.sentence for each in evidence if each.sentence}, key=len, reverse=True)
+    parts = re.split(f"({'|'.join(map(re.escape, faults))})", text) if faults else [text]
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(part) if index % 2 else part
+        for index, part in enumerate(map(spelled_out, parts))
+    )

@@ -1,0 +1,64 @@
+// A form with `data-post` is sent as JSON: its `data-body`, its fields, and the button that was pressed.
+import { send } from "./send.js";
+
+const PAST_ANY_LIMIT = 256 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
+const sending = new WeakSet();
+let fading;
+
+export function toast(message, bad = false) {
+  const box = document.getElementById("toast");
+  box.textContent = message;
+  box.classList.toggle("bad", bad);
+  box.hidden = !message;
+  clearTimeout(fading);
+  fading = setTimeout(() => (box.hidden = true), (bad ? 10000 : 3000) + 60 * message.length);
+}
+
+function upload(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve({ name: file.name, data: reader.result.split("base64,")[1] ?? "" });
+    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
+    reader.readAsDataURL(file.slice(0, PAST_ANY_LIMIT));
+  });
+}
+
+async function bodyOf(form, pressed) {
+  const body = JSON.parse(form.dataset.body ?? "{}");
+  for (const field of form.elements) {
+    const { name, type, value, checked } = field;
+    if (!name || (type === "submit" && field !== pressed)) continue;
+    if (type === "file") body[name] = await Promise.all([...field.files].map(upload));
+    else if (type !== "checkbox") body[name] = value;
+    else if (!field.hasAttribute("value")) body[name] = checked;
+    else if (checked) (body[name] ??= []).push(value);
+  }
+  return body;
+}
+
+/** Empties what was sent, and keeps whatever has been typed since. */
+function clearSent(form, body) {
+  for (const field of form.querySelectorAll("textarea, [type=file]")) {
+    field.value = field.type === "file" ? "" : field.value.replace(body[field.name], "");
+  }
+}
+
+/** Whether the gateway took it. A refusal is shown, and loses nothing that was typed. */
+export async function submit(form, pressed) {
+  if (sending.has(form) || pressed?.ariaDisabled) return false;
+  if (pressed?.dataset.confirm && !confirm(pressed.dataset.confirm)) return false;
+  sending.add(form);
+  try {
+    const body = await bodyOf(form, pressed);
+    const { message = "", go } = await send(form.dataset.post, body);
+    clearSent(form, body);
+    if (go) location.assign(go);
+    else toast(message);
+    return !go;
+  } catch (error) {
+    toast(error.message, true);
+    return false;
+  } finally {
+    sending.delete(form);
+  }
+}

@@ -1,0 +1,99 @@
+// Keeps the view live, and routes forms and keys. The server draws everything: on any news, this fetches
+// the view again. So a stream that drops loses nothing, and there is no second copy of the state to go stale.
+import { submit } from "./forms.js";
+import * as inbox from "./inbox.js";
+
+const REST_MS = 250;
+const IDLE_MS = 30000;
+const view = document.getElementById("view");
+const offline = document.getElementById("offline");
+const clock = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const follows = Boolean(view.querySelector("[data-follow]"));
+let stream;
+let queue = Promise.resolve();
+let waiting = false;
+
+const atEnd = () => innerHeight + scrollY > document.documentElement.scrollHeight - 80;
+const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
+
+function localise(root) {
+  for (const time of root.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
+}
+
+async function redraw(sort) {
+  try {
+    const reply = await fetch(view.dataset.source || location.href, { signal: AbortSignal.timeout(IDLE_MS) });
+    if (!reply.ok) throw new Error((await reply.json()).message, { cause: reply });
+    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    const fresh = page.getElementById("view");
+    const stick = follows && atEnd();
+    // The stream leaves out the services' bookkeeping, so look again until the log stands still.
+    if (fresh.dataset.seq !== view.dataset.seq && !document.hidden) refresh();
+    localise(fresh);
+    inbox.update(view, fresh, sort);
+    document.title = page.title;
+    if (stick) toEnd();
+    offline.hidden = true;
+  } catch (error) {
+    offline.textContent = error.cause ? error.message : "The flock cannot be reached. Trying again…";
+    offline.hidden = false;
+  }
+}
+
+/** One redraw at a time, with a rest between those that news asks for. */
+function refresh() {
+  if (waiting) return;
+  waiting = true;
+  setTimeout(() => (queue = queue.then(() => ((waiting = false), redraw(false)))), REST_MS);
+}
+
+const refreshAndSort = () => (queue = queue.then(() => redraw(true)));
+
+/** A hidden tab gives up its stream, since a browser allows only six connections to a host. */
+function listen() {
+  stream?.close();
+  if (document.hidden) return;
+  const mine = (stream = new EventSource("/live"));
+  mine.onmessage = refresh;
+  mine.onerror = () => {
+    refresh();
+    if (mine.readyState === EventSource.CLOSED) setTimeout(() => stream === mine && listen(), 3000);
+  };
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.post) return;
+  event.preventDefault();
+  if (!(await submit(form, event.submitter))) return;
+  inbox.answered(form);
+  if (follows) toEnd();
+  refreshAndSort();
+});
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (target.matches("textarea, select, input:not([type=checkbox])")) {
+    if (key === "Escape") target.blur();
+    if (key !== "Enter" || event.shiftKey || !("enterSends" in target.dataset)) return;
+    event.preventDefault();
+    if (!event.repeat) target.form.querySelector("button").click();
+    return;
+  }
+  if (key.length > 1 || (event.repeat && key !== "j" && key !== "k")) return;
+  if (key === "Y" && !event.shiftKey) return; // Caps Lock must not turn one approval into a batch
+  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (control?.checkVisibility()) control.matches("textarea") ? control.focus() : control.click();
+  else if (!inbox.press(key)) return;
+  event.preventDefault();
+});
+
+localise(view);
+inbox.start(refreshAndSort);
+if (follows) toEnd();
+if (view.dataset.source !== "none") {
+  document.addEventListener("visibilitychange", listen);
+  setInterval(refresh, IDLE_MS);
+  listen();
+}
