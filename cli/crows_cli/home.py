@@ -114,6 +114,17 @@ def open_private(path: Path) -> BinaryIO:
     return open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
+def write_private(path: Path, text: str) -> None:
+    """Replace `path` in one step with a file that only its owner may read. Writers must take turns."""
+    with open_private(path.with_name(".draft")) as draft:
+        draft.truncate(0)
+        unwritten = text.encode()
+        while unwritten:  # a disk that is nearly full takes a part, and only then refuses
+            unwritten = unwritten[draft.write(unwritten) :]
+        os.fsync(draft.fileno())
+    os.replace(draft.name, path)
+
+
 def try_flock(path: Path) -> BinaryIO | None:
     """Lock `path` for as long as any process keeps the returned file open, or return None."""
     with ExitStack() as on_failure, suppress(BlockingIOError):
@@ -138,11 +149,6 @@ def _claim(folder: Path) -> Path:
 def _make_secret(path: Path) -> None:
     with open_private(path.with_name(".lock")) as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        if path.exists():
-            return
-        with open_private(path.with_name(".draft")) as draft:
-            draft.truncate(0)
+        if not path.exists():
             # It starts with a letter, because nats-server reads a leading digit as a number.
-            draft.write(f"c{os.urandom(24).hex()}\n".encode())
-            os.fsync(draft.fileno())
-        os.replace(draft.name, path)
+            write_private(path, f"c{os.urandom(24).hex()}\n")

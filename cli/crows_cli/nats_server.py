@@ -57,6 +57,11 @@ def _quote(text: str | Path) -> str:
     return f'"{escaped.decode()}"'
 
 
+def store_of(home: Path) -> Path:
+    """Where the private server of a home keeps the log, once it has run."""
+    return home / "nats" / "jetstream"
+
+
 class Server:
     """A nats-server on loopback that stores under `home` and does not outlive this process."""
 
@@ -119,6 +124,15 @@ class Server:
                 await asyncio.sleep(POLL)
         finally:
             self._release()
+
+    def adopt(self, store: Path) -> Path | None:
+        """Move `store` in while no server runs, and return where the store that it replaces is kept."""
+        own = store_of(self._home.path)
+        with self._home.writing(), self._lock_store():
+            aside = own.with_name(f"replaced-{time.time_ns()}")
+            kept = own.rename(aside) if own.exists() else None
+            store.rename(own)
+        return kept
 
     async def __aenter__(self) -> Self:
         if not self._process:

@@ -60,3 +60,34 @@ def status(json: Json = False) -> None:
     from crows_cli.hosting.status import show_status
 
     execute(lambda settings: show_status(settings, json))
+
+
+@app.command()
+def backup(file: Annotated[str, typer.Argument(help="A new file, or - for standard output.")]) -> None:
+    """Save the whole flock to a file, whether it is running or not."""
+    from crows_cli.hosting.backup import backup
+
+    execute(lambda settings: backup(settings, file))
+
+
+@app.command()
+def restore(
+    file: Annotated[str, typer.Argument(help="A file made by `crows backup`, or - for standard input.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Set aside the flock that is in CROWS_HOME now.")
+    ] = False,
+) -> None:
+    """Bring a flock back from a backup."""
+    from crows_cli.hosting.restore import restore
+
+    execute(lambda settings: restore(settings, file, replace))
+
+
+@app.command(hidden=True)
+def provision(
+    folder: Path, store: Annotated[Path, typer.Option(help="Where the NATS server is to keep the log.")]
+) -> None:
+    """Write each service's secrets, and the NATS server's configuration, to folders of their own."""
+    from crows_cli.hosting.provision import provision
+
+    execute(lambda settings: provision(settings, folder, store))

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from crows_cli.attach import describe_minds
 from crows_cli.home import Home
 from crows_cli.hosting import logs
-from crows_cli.local import _url, listen, open_doors
+from crows_cli.local import listen, open_doors, url_of
 from crows_cli.rookery import open_rookery
 from crows_shared.bus import Unavailable
 from crows_shared.errors import Refusal
@@ -52,16 +52,14 @@ async def _run(settings: Settings, name: Service, host: str, port: int, health_f
             listener = stack.enter_context(listen(host, port))
         async with open_rookery(settings, [name], archive, lambda _: settings) as rookery:
             desk = rookery.desks[name]
-            if health_file:
-                rookery.spawn(_vouch(desk, health_file))
             log.info("Ready, at record %d of the log.", desk.flock.position)
             if listener:
                 await open_doors(rookery, listener)
-                log.info("Serving %s. %s", _url(listener), _how_to_sign_in())
+                log.info("Serving %s. %s", url_of(listener), _how_to_sign_in())
             if name == "crow-runner":
                 await asyncio.sleep(0)  # the runner's first step puts its minds in its pulse
                 log.info("%s", describe_minds(desk.pulse.minds))
-            await asyncio.Future()
+            await _watch_health(desk, health_file)
 
 
 def _how_to_sign_in() -> str:
@@ -69,19 +67,33 @@ def _how_to_sign_in() -> str:
     return "For a sign-in link, run `crows link`; under Compose, `docker compose exec gateway crows link`."
 
 
-async def _vouch(desk: Desk, path: Path) -> None:
-    """Keep `path` fresh while the service hears its own pulse and can read the log to its end.
+async def _watch_health(desk: Desk, path: Path | None) -> None:
+    """Log each change of health, and keep `path` fresh while all is well.
 
-    A health check then costs one `find`, and a frozen or cut-off process cannot pass it.
+    A container's health check then costs one `find`, and a frozen or cut-off process cannot pass it.
     """
+    was = ""
+    while True:
+        await asyncio.sleep(1)
+        if not (trouble := await _trouble(desk)) and path:
+            _touch(path)
+        if trouble and not was:
+            log.warning("Not well: %s", trouble)
+        elif was and not trouble:
+            log.info("Well again.")
+        was = trouble
+
+
+async def _trouble(desk: Desk) -> str:
     try:
-        while True:
-            with suppress(Unavailable):
-                await desk.follower.catch_up()
-                if time.monotonic() < desk.pulse.confirmed + LEASE:
-                    path.touch()
-            await asyncio.sleep(1)
+        await desk.follower.catch_up()
+    except Unavailable as error:
+        return error.message
+    return "" if time.monotonic() < desk.pulse.confirmed + LEASE else "It does not hear its own pulse."
+
+
+def _touch(path: Path) -> None:
+    try:
+        path.touch()
     except OSError as error:
-        if isinstance(error, ConnectionError):
-            raise
         raise Refusal(f"Cannot write the health file {path}: {error.strerror}.") from None

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from crows_cli.attach import describe_minds, take_turn
 from crows_cli.home import Home, Running
 from crows_cli.hosting import logs
-from crows_cli.local import _url, listen, local_flock, open_doors
+from crows_cli.local import listen, local_flock, open_doors, url_of
 from crows_cli.rookery import Rookery, open_rookery
 from crows_cli.text import note, plain
 from crows_shared.errors import Refusal
@@ -47,14 +47,14 @@ async def _on_existing_nats(
     settings = replace(settings, token=home.secret("token"))
     async with open_rookery(settings, SERVICES, home.folder("archive"), lambda _: settings) as rookery:
         await open_doors(rookery, listener)
-        home.announce(Running(os.getpid(), _url(listener), nats_url="", private=False))
+        home.announce(Running(os.getpid(), url_of(listener), nats_url="", private=False))
         yield rookery
 
 
 def _welcome(settings: Settings, rookery: Rookery, home: Home, listener: socket.socket) -> None:
     from crows_shared import signin
 
-    url, token = _url(listener), home.secret("token")
+    url, token = url_of(listener), home.secret("token")
     lines = [
         f"The flock in {home.path} is up at {url}",
         describe_minds(rookery.gateway.flock.minds),

@@ -1,13 +1,55 @@
 """Routes for whoever operates the flock."""
 
-from litestar import get
+from typing import Literal
 
-from crows_gateway.doors.callers import Call
-from crows_shared.views import Done
+from litestar import Response, get
+from msgspec import Struct
+
+from crows_gateway import reports
+from crows_gateway.doors.callers import Call, TheOwner
+from crows_gateway.gateway import Gateway
+from crows_shared.bus import Unavailable
+
+PROMETHEUS_TEXT = "text/plain; version=0.0.4"
+
+
+class Health(Struct):
+    """Anyone may read it, so it holds names of services and nothing else."""
+
+    message: str
+    down: list[str]
 
 
 @get("/healthz", security=[{}])
-async def healthz(request: Call) -> Done:
-    """Ready when the log can be read to its end."""
-    await request.app.state.gateway.follower.catch_up()
-    return Done("ok")
+async def healthz(request: Call) -> Response[Health]:
+    """200 when the log can be read to its end and every service is up. Otherwise 503, naming what is down."""
+    return _verdict(await _down(request.app.state.gateway, "flock"))
+
+
+@get("/healthz/gateway", security=[{}])
+async def healthz_gateway(request: Call) -> Response[Health]:
+    """For a load balancer: 200 when this gateway can read the log, whatever the other services are doing."""
+    return _verdict(await _down(request.app.state.gateway, "gateway"))
+
+
+@get("/metrics", media_type=PROMETHEUS_TEXT)
+async def metrics(owner: TheOwner) -> str:
+    """Flights, queue depth, tokens, verdicts, quarantines and open asks, for Prometheus."""
+    from crows_gateway.metrics import Figures
+
+    return Figures(await owner.status(), owner.gateway.archive).render().decode()
+
+
+async def _down(gateway: Gateway, scope: Literal["flock", "gateway"]) -> list[str]:
+    try:
+        await gateway.follower.catch_up()
+    except (Unavailable, ConnectionError):
+        return ["nats"]
+    copies = reports.status(gateway.scene, gateway.desk.pulse).services if scope == "flock" else {}
+    return [service for service, count in copies.items() if not count]
+
+
+def _verdict(down: list[str]) -> Response[Health]:
+    if down:
+        return Response(Health(f"Down: {', '.join(down)}.", down), status_code=503)
+    return Response(Health("ok", []))
