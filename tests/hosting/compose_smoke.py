@@ -1,0 +1,161 @@
+"""compose.yaml on a real engine. `scripts/compose-smoke` runs it; the ordinary test run does not.
+
+It has a project name, ports and volumes of its own, and reads neither your .env nor your keys.
+"""
+
+import json
+import os
+import secrets
+
+import aiohttp
+import pytest
+
+from crows_cli.remote import RemoteOwner
+from crows_shared.subjects import SERVICES
+from tests.hosting import story
+from tests.hosting.harness import eventually, exported, fetch, free_ports, run
+
+UP = ("up", "--detach", "--wait", "--scale", "crow-runner=3")
+MODELS = {
+    "ANTHROPIC_API_KEY": "stand-in-key",
+    "ANTHROPIC_BASE_URL": "http://stand-in:8000",
+    "TYPESAFE_API_KEY": "stand-in-key",
+    "TYPESAFE_BASE_URL": "http://stand-in:8000",
+}
+
+
+class Project:
+    def __init__(self, folder):
+        http, nats, models = free_ports(3)
+        self.env = {"CROWS_PORT": http, "CROWS_NATS_PORT": nats}
+        self.models = f"http://127.0.0.1:{models}"
+        source = (story.ROOT / "tests/stand_in.py").read_text().replace("$", "$$")
+        stand_in = {
+            "image": "so-many-crows:local",
+            "pull_policy": "never",
+            "init": True,
+            "command": ["python", "-c", source, "--host", "0.0.0.0", "--port", "8000"],
+            "ports": [f"127.0.0.1:{models}:8000"],
+        }
+        (folder / "stand-in.json").write_text(json.dumps({"services": {"stand-in": stand_in}}))
+        self._command = ["docker", "compose", "--project-name", f"crows-smoke-{secrets.token_hex(3)}"]
+        self._command += ["--env-file", os.devnull, "-f", "compose.yaml", "-f", folder / "stand-in.json"]
+
+    async def __call__(self, *arguments, stdin=b"", status=0):
+        ended = await run(*self._command, *arguments, cwd=story.ROOT, stdin=stdin, **self.env)
+        assert ended.status == status, ended.err
+        return ended.out
+
+    async def crows(self, *arguments, **options):
+        return await self("exec", "-T", "gateway", "crows", *arguments, **options)
+
+    async def up(self, **env):
+        """Start with three runners, and return what `crows env` exports."""
+        self.env |= env
+        await self(*UP)
+        return exported(await self.crows("env"))
+
+    async def control(self, **changes):
+        for path, body in (("reset", {}), ("control", changes | {"noul_rules": [story.FABRICATION]})):
+            async with aiohttp.request("POST", f"{self.models}/{path}", json=body, raise_for_status=True):
+                pass
+
+    async def stats(self):
+        return (await fetch(f"{self.models}/stats"))[1]
+
+    async def health(self):
+        listing = await self("ps", "--format", "{{.Service}}={{.Health}}", "nats", *SERVICES)
+        return set(listing.decode().split())
+
+
+@pytest.fixture
+async def compose(tmp_path):
+    project = Project(tmp_path)
+    try:
+        await project("build")
+        yield project
+        print((await project("logs", "--tail", "30")).decode())
+    finally:
+        await project("--profile", "restore", "down", "--volumes", "--timeout", "5")
+
+
+def owner_of(env):
+    return RemoteOwner(env["CROWS_URL"], env["CROWS_TOKEN"])
+
+
+@pytest.mark.timeout(1200)
+async def test_compose(compose):
+    env = await with_no_keys(compose)
+    await compose.up(**MODELS)
+    await the_cap_holds_over_three_runners(compose, env, cap=5)
+    request = await story.follow_the_recipes(env)
+    backup = await compose.crows("backup", "-")
+    await down_lets_flights_land_and_up_carries_on(compose, env, request)
+    await the_cap_holds_over_three_runners(compose, env, cap=2)
+    await a_backup_outlives_every_volume(compose, backup, request)
+    await health_checks_tell_the_truth(compose)
+
+
+async def with_no_keys(compose):
+    env = await compose.up()
+    logs = (await compose("logs")).decode()
+    assert "docker compose exec gateway crows link" in logs
+    assert env["CROWS_TOKEN"] not in logs and env["NATS_PASSWORD"] not in logs
+    assert (await compose.crows("link")).decode().startswith(f"{env['CROWS_URL']}/signin#")
+    await compose("exec", "-T", "gateway", "sh", "-c", "cat > /tmp/todo.txt", stdin=b"Write a haiku\n")
+    flown = json.loads(await compose.crows("run", "/tmp/todo.txt", "--yes", "--json"))
+    assert [item["status"] for item in flown["items"]] == ["accepted"]
+    return env
+
+
+async def the_cap_holds_over_three_runners(compose, env, cap):
+    await compose.control(latency_ms=200)
+    async with owner_of(env) as owner:
+        await story.runners_up(owner, 3)
+        await story.fly_a_list(owner, items=10, name=f"riddle {cap}")
+    assert (await compose.stats())["peak"]["combined"] == cap
+
+
+async def down_lets_flights_land_and_up_carries_on(compose, env, request):
+    async def in_the_air():
+        return (await compose.stats())["active"]["messages"]
+
+    await compose.control(latency_ms={"messages": 8000}, text="Landed during the shutdown.")
+    asked = json.loads(await _request(env, "Write a slow haiku"))["id"]
+    await eventually(in_the_air)
+    await compose("stop", *SERVICES)  # as `down` does first, but the stand-in must outlast the flight
+    await compose("down")
+    assert await compose.up(CROWS_FLOCK_CAP=2) == env
+    async with owner_of(env) as owner:
+        thread = await owner.thread(asked, wait=20)
+        assert [m.text for m in thread.messages if m.kind == "deliver"] == ["Landed during the shutdown."]
+        await story.ash_is_quarantined(owner, request)
+        await story.reinstate_ash(owner)
+
+
+async def _request(env, text):
+    async with story.nats_cli(env) as client:
+        body = json.dumps({"kind": "request", "text": text}).encode()
+        return (await client.request("crows.post.lobby", body, timeout=20)).data
+
+
+async def a_backup_outlives_every_volume(compose, backup, request):
+    await compose("run", "--rm", "-T", "restore", stdin=backup, status=2)  # there is a flock in the way
+    await compose("down", "--volumes")
+    await compose("run", "--rm", "-T", "restore", stdin=backup)
+    async with owner_of(await compose.up()) as owner:
+        await story.ash_is_quarantined(owner, request)
+
+
+async def health_checks_tell_the_truth(compose):
+    async def all_are(state):
+        return await compose.health() >= {f"{service}={state}" for service in SERVICES}
+
+    await compose("stop", "sentry")
+    assert json.loads(await compose.crows("status", "--json", status=1))["down"] == ["sentry"]
+    await compose.up()
+    await compose("stop", "nats")
+    await eventually(lambda: all_are("unhealthy"))
+    await compose("start", "nats")
+    await eventually(lambda: all_are("healthy"))
+    await compose.crows("status")
