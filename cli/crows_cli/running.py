@@ -1,7 +1,9 @@
 """Running a command: its settings, its event loop, its signals and its exit status."""
 
 import gc
+import os
 import signal
+import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +46,7 @@ def execute(
     """Exit with what `command` returns. Ctrl-C or SIGTERM cancels it, and the status is then `stopped`."""
     # Imports make many objects and little garbage. Collecting it was a quarter of a short command's time.
     gc.set_threshold(50_000)
+    _reopen_closed_streams()
     import asyncio
 
     import uvloop
@@ -66,3 +69,10 @@ def execute(
     gc.freeze()  # which spares the exit a last collection
     print(end="", flush=True)  # here Typer meets a closed pipe quietly; at exit, Python would complain
     raise typer.Exit(status or 0)
+
+
+def _reopen_closed_streams() -> None:
+    """Otherwise a socket or the event loop takes the descriptor, and is read as answers or written over."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115

@@ -53,6 +53,8 @@ async def test_a_moved_folder_resumes_and_only_the_edited_item_flies(crows):
     assert second["items"][0] == first["items"][0]
     assert second["earlier"] == first["items"][1:]
     assert "answer for: Write a limerick" in crows.read()
+    third = (await crows("run", "todo.txt", "--yes", "--json", "--again")).json
+    assert len(third["earlier"]) == 3
 
 
 async def test_two_commands_in_one_folder_take_turns(crows):

@@ -94,3 +94,21 @@ async def test_a_closed_pipe_ends_quietly_with_the_results_written(crows):
         assert b"Error" not in (await process.communicate())[1]
     os.close(writer)
     assert "3 accepted" in crows.read()
+
+
+async def test_a_command_started_with_no_streams_at_all_still_works(crows):
+    crows.write()
+    process = await crows.spawn("run", "todo.txt", preexec_fn=lambda: os.closerange(0, 3))
+    await process.communicate()
+    assert process.returncode == 1
+    assert "3 items: 3 waiting" in crows.read()
+
+
+async def test_sources_and_the_chosen_crow_reach_the_brain(crows, api):
+    crows.write("Summarise the notes\n")
+    crows.write("The gate code changed on Monday.", "notes.txt")
+    ended = await crows(
+        "run", "todo.txt", "-y", "--json", "--with", "notes.txt", "--crow", "sable", **api.environ
+    )
+    assert ended.json["items"][0]["crows"] == ["Sable"]
+    assert "The gate code changed on Monday." in str(api.stats()["requests"]["messages"][-1])

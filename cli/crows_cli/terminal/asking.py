@@ -150,7 +150,8 @@ def _show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
         screen.line(
             f"{total} ",
             (f"The list's budget may not reach the {over:,} marked with !. ", "yellow"),
-            "What does not fit waits for the next run. Answer solo to fly each item with one crow.",
+            "What does not fit waits for the next run.",
+            " Answer solo to fly each item with one crow." * any(plan.mode != "solo" for _, plan in plans),
         )
     else:
         screen.line(f"{total} All fit the list's budget.")

@@ -57,7 +57,7 @@ async def run(
             if is_private(client):
                 screen.line((describe_minds(status.minds), "dim"))
             progress = await follower.follow(since)
-        except (asyncio.CancelledError, BrokenPipeError):
+        except (asyncio.CancelledError, OSError):  # stopped, or its terminal or pipe has gone
             await _stop_early(client, screen, id, results_file, as_json)
             raise
         finally:
@@ -75,10 +75,10 @@ async def run(
 
 
 async def _stop_early(client: Client, screen: Screen, id: str, file: ResultsFile, as_json: bool) -> None:
-    screen.clear_status()
     with suppress(TimeoutError):
         report = await asyncio.wait_for(client.report(id), LAST_LOOK)
         file.write(report)
+        screen.clear_status()
         if as_json:
             print_json(report)
         next_step = "Run it again to go on." if is_private(client) else "The flock flies on without you."
@@ -193,5 +193,6 @@ def _sum_up(
             f"{count(len(progress.asks), 'ask')} left open: run the list again, or use `crows review`."
         )
     if quarantined:
-        screen.line((f"In quarantine: {', '.join(sorted(quarantined))}. See `crows review`.", "yellow"))
+        names = ", ".join(sorted(quarantined))
+        screen.line((f"In quarantine: {names}.", "yellow"), ' `crows say "reinstate NAME"` lifts one.')
     screen.line("Results: ", (str(path), "bold"))

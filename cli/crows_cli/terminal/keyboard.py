@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import select
-import sys
 import threading
 from concurrent.futures import Future
 
@@ -23,8 +22,7 @@ def read_answer(line: str) -> tuple[str, str]:
 class Keyboard:
     def __init__(self, screen: Screen, closed: bool = False) -> None:
         self._screen = screen
-        # Started without an input, this process has since given that descriptor to something else.
-        self.closed = closed or sys.stdin is None
+        self.closed = closed
 
     async def ask(self, question: str) -> str:
         """The line typed after `question`. It is empty once the input has closed."""

@@ -57,9 +57,10 @@ class ResultsFile:
         with self._writing():
             if (old := self._old()) == new:
                 return
-            if old and not _is_carried_over(old, document):
-                note(f"{self.path} held edits or other results. They are kept in {self._keep(old)}.")
+            copy = self._keep(old) if old and not _is_carried_over(old, document) else None
             self._replace(self.path, new)
+        if copy:
+            note(f"{self.path} held edits or other results. They are kept in {copy}.")
 
     def _old(self) -> bytes | None:
         try:
