@@ -24,7 +24,6 @@ class Assignment(Struct, kw_only=True):
 
 class Offer(Struct):
     work: Assignment | None
-    waiting: int = 0  # how many more stand behind it
 
 
 class Lease(Struct):

@@ -33,8 +33,9 @@ async def test_a_command_works_rises_is_quarantined_and_resumes(flock, crows, tm
     assert "MY_KEY=mine" in seen and not any(each in seen for each in ("\nCROWS_", "\nNATS_", "crow_"))
     assert flock.token not in seen
 
-    await flock.request(f"{BAKERY}, with evidence", to="Ash")
+    id = await give_list(flock, f"- {BAKERY}, with evidence", yes=True)
     await ash.says(QUARANTINED)
+    assert (await flock.report(id)).items[0].status == "waiting"
     await flock.say("reinstate Ash")
     await ash.says("back at work")
     id = await give_list(flock, f"- {BAKERY}, broken\n- {BAKERY}", yes=True)

@@ -12,7 +12,8 @@ from aiohttp.test_utils import TestServer as Server
 from crows_cli.rookery import open_rookery
 from crows_gateway import news, notify
 from crows_shared.settings import Settings
-from tests.agents.outside import BAKERY, FABRICATION, NAME, asked, offered, outside_crow
+from crows_shared.views import Answers
+from tests.agents.outside import BAKERY, FABRICATION, NAME, asked, give_list, offered, outside_crow
 from tests.flock import PATIENCE
 
 pytest.importorskip("apprise")
@@ -100,6 +101,28 @@ async def test_a_list_that_runs_out_of_budget_has_ended(start, phone):
     flock = await start(CROWS_NOTIFY=phone.url, CROWS_TOKENS_PER_LIST=10)
     await flock.fly("Draft a menu", title="Monday", yes=True)
     assert await phone.next() == 'The list "Monday" has ended: 1 waiting.'
+
+
+async def test_a_list_is_told_when_it_comes_to_rest_but_not_at_each_answer(flock):
+    def news_after(seq):
+        return news.since(flock.gateway.scene, seq)
+
+    async with outside_crow(flock) as ash:
+        await give_list(flock, "\n".join(f"- {BAKERY} on street {letter}" for letter in "ABC"))
+        await flock.answer("plan")
+        for _ in range(2):
+            await ash.deliver((await offered(ash)).id, NAME)
+        first, second = await flock.asks("output")
+        assert "as far as" not in news_after(0)
+        seq = flock.state.seq
+        await ash.give_up((await offered(ash)).id, "No idea.")
+    await flock.quiet()
+    assert news_after(seq).endswith("has gone as far as it can: 2 waiting, 1 failed.")
+    for ask, told in ((first, ""), (second, "2 accepted, 1 failed.")):
+        seq = flock.state.seq
+        await flock.owner.answer(Answers([ask.id], "y"))
+        await flock.quiet()
+        assert news_after(seq).rpartition("has ended: ")[2] == told
 
 
 async def test_a_missing_apprise_is_named(start, phone, monkeypatch, caplog):

@@ -176,11 +176,27 @@ async def test_rotating_revoking_and_retiring_each_end_a_token_even_in_mid_wait(
     assert not any(token.encode() in stored for token in (first, second["token"], third))
 
 
-async def test_a_repeated_rotation_gives_the_same_token(flock):
+async def test_a_rotation_or_a_claim_repeated_under_one_key_gives_the_same_reply(flock):
     await flock.enrol("Ash")
     key = {"Idempotency-Key": "k"}
     first, again = [await flock.http("POST", "/api/crows/Ash/token", headers=key) for _ in range(2)]
     assert first == again and (await flock.get("/api/standing", first[1]["token"]))["name"] == "Ash"
+    await flock.request(BAKERY, to="Ash")
+    token = first[1]["token"]
+    claim = f"/api/work/{(await flock.get('/api/work?wait=20', token))['work']['id']}/claim"
+    first, again = [await flock.http("POST", claim, token=token, headers=key) for _ in range(2)]
+    assert first == again and first[0] == 200
+    assert (await flock.http("GET", "/api/work?wait=nan", token=token))[0] == 400
+
+
+async def test_the_rest_of_a_list_waits_out_a_quarantine(flock):
+    async with outside_crow(flock) as ash:
+        id = await give_list(flock, f"- {BAKERY}\n- {BAKERY} in town", yes=True)
+        await ash.deliver((await offered(ash)).id, FABRICATION)
+        assert {item.status for item in (await flock.report(id)).items} == {"waiting"}
+        await flock.say("reinstate Ash")
+        await ash.deliver((await offered(ash)).id, NAME)
+        assert [item.status for item in (await flock.report(id)).items] == ["waiting", "accepted"]
 
 
 async def test_a_flock_that_stops_answers_its_waiting_crows(flock):

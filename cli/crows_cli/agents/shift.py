@@ -49,12 +49,15 @@ class Shift:
                         note(f"  Dropped. {refusal.message}")
                         await asyncio.sleep(RETRY)
 
-    async def persist(self, call: Callable[[], Awaitable[T]], through_quarantine: bool = True) -> T:
-        """Repeat `call` until the flock answers it, saying once what stands in the way."""
+    async def persist(self, call: Callable[[], Awaitable[T]], idle: bool = True) -> T:
+        """Repeat `call` until the flock answers it, saying once what stands in the way.
+
+        Only an `idle` crow sits out a quarantine, which takes away any work that it held.
+        """
         obstacle = ""
         while True:
             try:
-                if obstacle:  # a long poll would not say that the way is clear until it ended
+                if obstacle and idle:  # a long poll would not show that the way is clear until it ended
                     await self._crow.standing()
                     note(f"{self._name} is back at work.")
                     obstacle = ""
@@ -65,7 +68,7 @@ class Shift:
                     raise Refusal(ended, 401) from None
                 if _is_outage(refusal):
                     kind, then = "outage", "Trying again until it is back."
-                elif refusal.status == 403 and through_quarantine:
+                elif refusal.status == 403 and idle:
                     kind, then = "quarantine", "It resumes once it is reinstated."
                 else:
                     raise
@@ -96,11 +99,11 @@ class Shift:
         result = Result(text) if text else await self._run_while_claimed(work)
         if result.failure:
             note("\n    ".join([f"  Failed. {result.failure}", *result.diagnostics.splitlines()]))
-            await self.persist(lambda: self._crow.give_up(work.id, result.failure), through_quarantine=False)
+            await self.persist(lambda: self._crow.give_up(work.id, result.failure), idle=False)
             return
         self._undelivered = {key: result.text}
         try:
-            await self.persist(lambda: self._crow.deliver(work.id, result.text), through_quarantine=False)
+            await self.persist(lambda: self._crow.deliver(work.id, result.text), idle=False)
         except Refusal as refusal:
             with suppress(Refusal):  # if the work is still ours, trying it again would fare no better
                 await self._crow.give_up(work.id, refusal.message)

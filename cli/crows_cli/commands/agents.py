@@ -12,7 +12,9 @@ app = typer.Typer()
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The outside crow's name.", show_default=False)]
 Nests = Annotated[
     list[str] | None,
-    typer.Option("--nest", help="A nest to be in; repeat for more. A new crow starts in lobby by default."),
+    typer.Option(
+        "--nest", metavar="NEST", help="A nest to be in. Repeatable. A new crow's default is lobby."
+    ),
 ]
 
 
@@ -20,18 +22,24 @@ Nests = Annotated[
 def join(
     name: Name,
     command: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND…", help="The agent. No shell reads it.")
+        list[str], typer.Argument(metavar="COMMAND", help="The agent, after `--`. No shell reads it.")
     ],
     nest: Nests = None,
     folder: Annotated[
-        Path | None, typer.Option("--dir", help="Where the command runs. By default, a folder of its own.")
+        Path | None,
+        typer.Option("--dir", metavar="DIR", help="Where the command runs. By default, a folder of its own."),
     ] = None,
-    timeout: Annotated[float, typer.Option(help="Seconds that one request may take.")] = 1800,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The time that one request may take.")
+    ] = 1800,
     from_crows: Annotated[
         bool, typer.Option("--from-crows", help="Also take other crows' requests, which you have not seen.")
     ] = False,
 ) -> None:
-    """Work as an outside crow: run COMMAND for each request, prompt in and delivery out."""
+    """Work as an outside crow: run COMMAND for each request, prompt in and delivery out.
+
+    For example: crows join Ash -- python3 agent.py
+    """
     from crows_cli.agents import joining
 
     terms = joining.Terms(name, tuple(nest or ()), command, folder, timeout, from_crows)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from crows_gateway import inbox, lists
 from crows_gateway.gateway import Scene
 from crows_shared.names import clip
-from crows_shared.state import OpenAsk
+from crows_shared.state import OpenAsk, Run
 
 STALE_AFTER = 3600
 """A list that ended longer ago is no news, as when notifications have only just been switched on."""
@@ -31,7 +31,7 @@ def since(scene: Scene, seq: int) -> str:
         for ask in scene.flock.asks.values()
         if ask.seq > seq and not (ask.asked.job in jobs and jobs[ask.asked.job].yes)
     ]
-    lines = [*_ask_lines(scene, asks), *(_list_line(scene, id) for id in _ended_lists(scene, seq))]
+    lines = [*_ask_lines(scene, asks), *(_list_line(scene, run) for run in _ended_lists(scene, seq, asks))]
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [f"And {len(lines) - MOST_LINES:,} more."]
     if asks and scene.settings.notify_text:
@@ -64,19 +64,26 @@ def _place(scene: Scene, nest: str) -> str:
     return f"In {nest}" if title is None else f'The list "{" ".join(title.split())}"'
 
 
-def _ended_lists(scene: Scene, seq: int) -> list[str]:
-    """Lists that have moved since `seq`, and now have nothing left but what is stalled."""
-    flock = scene.flock
+def _ended_lists(scene: Scene, seq: int, asks: list[OpenAsk]) -> list[Run]:
+    """Lists that have come to rest since `seq`. One that the owner is still reviewing has not."""
     moves = scene.archive.db.execute(
-        """SELECT jobs.nest FROM events JOIN jobs ON jobs.id = json_extract(CAST(body AS TEXT), '$.job')
+        """SELECT jobs.nest, json_extract(CAST(body AS TEXT), '$.reviewed')
+        FROM events JOIN jobs ON jobs.id = json_extract(CAST(body AS TEXT), '$.job')
         WHERE events.seq > ? AND at > ? AND name IN ('finished', 'stalled')""",
         (seq, scene.now - STALE_AFTER),
-    )
-    moved = {nest for (nest,) in moves}
-    runs = (run for run in flock.runs.values() if run.id in moved)
-    return [run.id for run in runs if all(flock.jobs[job].stalled for job in run.jobs)]
+    ).fetchall()
+    moved = {nest for nest, _ in moves}
+    by_itself = {nest for nest, reviewed in moves if not reviewed}
+    by_itself.update(ask.asked.nest for ask in asks if ask.asked.kind == "output")
+    at_rest = (run for run in scene.flock.runs.values() if not run.busy)
+    return [run for run in at_rest if run.id in by_itself or (run.id in moved and not _asks(scene, run))]
 
 
-def _list_line(scene: Scene, id: str) -> str:
-    statuses = Counter(item.status for item in lists.report(scene, id).items)
-    return f"{_place(scene, id)} has ended: {', '.join(f'{n:,} {status}' for status, n in statuses.items())}."
+def _asks(scene: Scene, run: Run) -> bool:
+    return any(scene.flock.jobs[job].ask for job in run.jobs)
+
+
+def _list_line(scene: Scene, run: Run) -> str:
+    statuses = Counter(item.status for item in lists.report(scene, run.id).items)
+    state = "has gone as far as it can" if _asks(scene, run) else "has ended"
+    return f"{_place(scene, run.id)} {state}: {', '.join(f'{n:,} {each}' for each, n in statuses.items())}."

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from crows_gateway import posts, standing
 from crows_gateway.agents import work
-from crows_gateway.gateway import Gateway, Scene
+from crows_gateway.gateway import Scene
 from crows_gateway.journal import moment
 from crows_gateway.member import Member
 from crows_shared.agent_views import Lease, Offer, Standing
@@ -24,8 +24,8 @@ RENEWALS_PER_LEASE = 10
 class Outsider(Member):
     """It keeps the token rather than the name, so a wait or a write that outlasts the token is refused."""
 
-    def __init__(self, gateway: Gateway, token: str) -> None:
-        super().__init__(gateway, gateway.identify(token))
+    def __init__(self, caller: Member, token: str) -> None:
+        super().__init__(caller.gateway, caller.name, caller._once)
         if self.name == OWNER:
             raise Refusal("The owner's token takes no work. Use a crow's: `crows token NAME` makes one.", 403)
         self._token = token
@@ -35,10 +35,8 @@ class Outsider(Member):
         await self.gateway.perch.wait(
             self.name, lambda: any(work.offers(self.flock, self._crow())), min(seconds, LONGEST_WAIT)
         )
-        offers = list(work.offers(self.flock, self._crow()))
-        if not offers:
-            return Offer(None)
-        return Offer(work.assignment(self.gateway.scene, offers[0]), len(offers) - 1)
+        place = next(work.offers(self.flock, self._crow()), None)
+        return Offer(work.assignment(self.gateway.scene, place) if place else None)
 
     async def claim(self, id: str) -> Lease:
         """Of two processes that hold one token, only the first gets the work."""
@@ -51,7 +49,7 @@ class Outsider(Member):
                 raise Refusal("The flock is paused, so no new work starts.", 409)
             return [self._post_for(scene, place, "claim", "")], ""
 
-        await self.gateway.commit(rule)
+        await self.gateway.commit(rule, self._once)
         return self._lease(id)
 
     async def renew(self, id: str) -> Lease:
@@ -62,7 +60,7 @@ class Outsider(Member):
             fresh = scene.now - place.seat.claimed_at < scene.settings.lease / RENEWALS_PER_LEASE
             return [] if fresh else [Renewed(place.job.id, self.name, place.id)], ""
 
-        await self.gateway.commit(rule)
+        await self.gateway.commit(rule, self._once)
         return self._lease(id)
 
     async def release(self, id: str) -> Done:
@@ -72,7 +70,7 @@ class Outsider(Member):
             place = work.find(scene, self._crow(), id)
             return [GaveUp(place.job.id, self.name, place.id, "")] if place.seat.claimed_at else [], ""
 
-        await self.gateway.commit(rule)
+        await self.gateway.commit(rule, self._once)
         return Done("Handed back.")
 
     async def give_up(self, id: str, why: str) -> Done:
@@ -83,7 +81,7 @@ class Outsider(Member):
             place = work.find(scene, self._crow(), id)
             return [GaveUp(place.job.id, self.name, place.id, why)], "Given up."
 
-        return Done(await self.gateway.commit(rule))
+        return Done(await self.gateway.commit(rule, self._once))
 
     async def deliver(self, id: str, text: str) -> Message:
         """Safe to repeat: the same text for the same work is stored once."""
@@ -95,7 +93,7 @@ class Outsider(Member):
             place = work.find(scene, crow, id)
             return [self._post_for(scene, place, "deliver", text)], place.id
 
-        if message := self.gateway.archive.message(await self.gateway.commit(rule)):
+        if message := self.gateway.archive.message(await self.gateway.commit(rule, self._once)):
             return message
         self._crow()  # a quarantine may be what reached the log first
         raise work.gone(id)

@@ -57,12 +57,12 @@ def delivered(scene: Scene, crow: Crow, id: str) -> Posted | None:
 
 def find(scene: Scene, crow: Crow, id: str) -> Place:
     """The place that `id` was offered for, as long as that very try is still this crow's."""
-    current = delivery_id(scene, id)
-    if place := next((each for each in places(scene.flock, crow) if each.id == current), None):
-        return place
+    request, _, turn = id.partition("-")
+    job, current = scene.flock.jobs.get(request), delivery_id(scene, id)
+    if job and (seat := job.open_seat(current)) and seat.crow == crow.name:
+        return Place(current, job, seat)
     if delivered(scene, crow, id):
         raise Refusal(f"{crow.name} has already delivered {id}.", 409)
-    request, _, turn = id.partition("-")
     if not turn or scene.archive.job(request) is None:
         raise Refusal(f"There is no work {quoted(id)}. Use the `id` that came with the offer.", 404)
     raise gone(id)

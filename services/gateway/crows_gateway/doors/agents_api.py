@@ -15,7 +15,7 @@ from crows_shared import views as v
 
 
 def _crow(request: Call, member: Member) -> Outsider:
-    crow = Outsider(member.gateway, bearer(request))
+    crow = Outsider(member, bearer(request))
     check_standing(crow.flock, crow.name)  # before the body is read: quarantine has one reply
     return crow
 

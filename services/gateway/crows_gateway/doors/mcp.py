@@ -14,6 +14,7 @@ from litestar.types import ControllerRouterHandler, Receive, Scope, Send
 from crows_gateway.agents.outsider import Outsider
 from crows_gateway.doors.callers import Call, bearer, identify
 from crows_gateway.gateway import Gateway
+from crows_gateway.member import Member
 from crows_shared.errors import Refusal
 from crows_shared.names import quoted
 
@@ -64,8 +65,8 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
             for address in request.headers.getall(header, []):
                 if _hostname(address) not in allowed:
                     raise Refusal(f"The {header} {quoted(address)} is not in CROWS_ALLOWED_HOSTS.", status)
-        await identify(gateway, bearer(request))
-        scope["state"]["crow"] = Outsider(gateway, bearer(request))
+        token = bearer(request)
+        scope["state"]["crow"] = Outsider(Member(gateway, await identify(gateway, token)), token)
         await request.app.state.mcp.handle(scope, receive, send)
 
     return [mcp]
