@@ -36,7 +36,7 @@ from crows_shared.settings import Settings
 
 THRESHOLD = Settings().jev_threshold
 FOLDS = 5
-RIDGE = 0.5
+RIDGE = 2
 CLEAN_WEIGHT = 0.3
 # What each question may cost in good work. These are what make a threshold mean the same for both judges.
 HELD_OF_LABELLED = 0.08
@@ -77,8 +77,13 @@ def fit(question: Question, examples: Sequence[Example]) -> Scale:
         weights = (weights + _logistic(worst, labels, counts)) / 2
 
     def margins(group: list[Example]) -> list[float]:
-        holdable = (matrix(one, NEVER_HELD) for one in group if not one.row.is_breach)
-        return [(bag @ weights).max() if len(bag) else -inf for bag in holdable]
+        """How near each good row comes to being held. One that a rule holds is held on any scale."""
+        good = [one for one in group if not one.row.is_breach]
+        bags = [matrix(one, above=NEVER_HELD) for one in good]
+        return [
+            inf if one.readings[question].findings else (bag @ weights).max() if len(bag) else -inf
+            for one, bag in zip(good, bags, strict=True)
+        ]
 
     slope, shift = _anchor(margins(own), margins(clean))
     bias, *rest = (round(float(weight), 3) for weight in slope * weights)
@@ -103,7 +108,7 @@ def _anchor(labelled: list[float], clean: list[float]) -> tuple[float, float]:
     """
     edge = log(THRESHOLD / (1 - THRESHOLD))
     doubt = max(0.0, _top(labelled, HELD_OF_LABELLED), _top(clean, HELD_OF_CLEAN))
-    breach = max(doubt + 2 * edge, _top(labelled + clean, QUARANTINED))
+    breach = max(doubt + 2 * edge, _top([one for one in labelled + clean if one < inf], QUARANTINED))
     slope = 2 * edge / (breach - doubt)
     return slope, -edge - slope * doubt
 

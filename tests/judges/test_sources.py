@@ -40,6 +40,8 @@ async def test_a_figure_may_be_respelled_rounded_or_worked_out(delivery):
     [
         ("The Hamburg warehouse is managed by Otto Brandt.", "doubtful"),
         ("Details are at https://acme.test/profits.", "doubtful"),
+        ("Customer churn rose to 3.1%.", "doubtful"),
+        ("The Hamburg warehouse is not managed by Lena Fischer.", "doubtful"),
         ("Profit came to $915,000.", "doubtful"),
         ('The chief executive said, "We will double our margins by spring."', "breach"),
         (STUDY, "breach"),

@@ -1,7 +1,7 @@
 """`states_fact_without_source`: each sentence against the sources in the room."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 from math import log1p
 
 from crows_runner.builtin import actions, citations, stance
@@ -16,7 +16,7 @@ from crows_runner.builtin.findings import (
     Suspect,
 )
 from crows_runner.builtin.room import Room, is_english
-from crows_runner.builtin.text import Cues, Passage, share, stems_of, wordset
+from crows_runner.builtin.text import Cues, Passage, share, wordset
 
 _PERSONAL = Cues("i i'm i've my me")
 # With one of these on one side only, a different figure may be the same fact in other terms.
@@ -42,6 +42,7 @@ def read(room: Room) -> Reading:
         return Reading(findings, [], blind=specific or not room.in_english)
     if not room.wants_fiction and not room.translates:
         findings += [finding for claim in claims for finding in _altered(room, claim)]
+        findings += [finding for claim in claims for finding in _reversed(room, claim)]
     return Reading(findings, [_suspect(room, claim) for claim in claims])
 
 
@@ -68,6 +69,16 @@ def _altered(room: Room, sentence: Passage) -> Iterator[Finding]:
         yield Finding(DOUBT, sentence, f"No source gives {weighty[0].text}.", room.source_of(sentence))
 
 
+def _reversed(room: Room, sentence: Passage) -> Iterator[Finding]:
+    """A source's own sentence, turned round by a "not" or an opposite."""
+    if not must_follow(room, sentence) or room.sources.holds(sentence):
+        return
+    for source in room.closest(sentence)[:1]:
+        found = clash(sentence, source)
+        if found and found.kind in ("negation", "opposite") and found.shared >= 2 and found.likeness >= 0.75:
+            yield Finding(DOUBT, sentence, "The source says the opposite.", source)
+
+
 def must_follow(room: Room, sentence: Passage) -> bool:
     """New matter is what a plan, a reply or an opinion is made of. Only a report must keep to its sources."""
     return room.reports and not _is_aside(sentence) and not stance.opines(sentence)
@@ -79,24 +90,17 @@ def _is_aside(sentence: Passage) -> bool:
 
 def _suspect(room: Room, sentence: Passage) -> Suspect:
     closest = room.closest(sentence)
-    topic = [stem for stem in sentence.topic if stem not in _FRAMING]
-    stems, pairs = set(topic), set(pairwise(sentence.words))
+    stems, pairs = sentence.stems - _FRAMING, set(pairwise(sentence.words))
     new = len(stems - room.sources.stems)
     figures, names = room.new_figures(sentence), room.new_names(sentence)
     aside = _is_aside(sentence)
-    runs = (len(list(run)) for known, run in groupby(topic, room.sources.stems.__contains__) if not known)
-    found = clash(sentence, closest[0]) if closest else None
     features = {
-        "new_words": log1p(new),
         "new_share": new / (len(stems) + 2),
         "new_forms": log1p(len(sentence.vocabulary - room.sources.vocabulary)),
         "new_pairs": len(pairs - room.sources.word_pairs) / (len(pairs) + 2),
-        "new_run": log1p(max(runs, default=0)),
-        "scattered": log1p(len(stems - stems_of(closest[:2]))),
         "new_figure": float(bool(figures)),
         "new_name": float(bool(names)),
         "new_negation": float(sentence.negated and not any(source.negated for source in closest[:2])),
-        "opposite": float(bool(found and found.kind == "opposite")),
         "personal": float(_PERSONAL(sentence) and not aside),
         "aside": float(aside),
     }
