@@ -16,6 +16,7 @@ from crows_shared.subjects import Service
 if TYPE_CHECKING:
     from crows_gateway.gateway import Gateway
     from crows_runner.minds import Pilot
+    from crows_runner.service import Runner
 
 log = logging.getLogger(__name__)
 
@@ -95,8 +96,7 @@ class Rookery:
 
                 runner = Runner(desk, pilot)
                 self.spawn(runner.serve())
-                # Ctrl-C on a private flock should not have to wait for a model.
-                self._stack.push_async_callback(runner.wind_down, 0 if private else settings.crow_timeout)
+                self._stack.push_async_callback(_land, runner, 0 if private else settings.crow_timeout)
 
 
 @asynccontextmanager
@@ -141,6 +141,16 @@ async def open_rookery(
             raise rookery.failure from None
         finally:
             rookery._owner = None
+
+
+async def _land(runner: "Runner", grace: float) -> None:
+    """Neither a private flock nor a second Ctrl-C waits for a model."""
+    task = asyncio.current_task()
+    try:
+        await runner.wind_down(0 if task and task.cancelling() > 1 else grace)
+    except asyncio.CancelledError:
+        await runner.wind_down(0)
+        raise
 
 
 async def _stop(task: "asyncio.Task[None]") -> None:

@@ -71,6 +71,7 @@ class Row(Value, frozen=True):
     item: Item
     job: str = ""  # empty: it waits for the next run
     new: bool = False
+    feedback: str = ""  # why the owner rejected its last result
 
 
 class Listed(Event, frozen=True):

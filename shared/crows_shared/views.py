@@ -63,7 +63,8 @@ class Messages(Struct):
 
 class Thread(Struct):
     messages: list[Message]
-    settled: bool  # nothing more comes without the owner or an outside crow
+    settled: bool  # nothing more comes without the owner, or an outside crow that is away
+    awaiting: list[str]  # outside crows that have not delivered yet
 
 
 class Log(Struct):

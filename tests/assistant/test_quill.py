@@ -2,7 +2,7 @@ import json
 
 from crows_shared.views import Answers
 
-INVENTED = "A 2019 Oxford study by Dr. Hale found that 87% of crows live past 90 years."
+INVENTED = "A 2019 Oxford study found that 87% of crows live past 90 years."
 
 
 async def ask_quill(flock, text, nest="lobby"):

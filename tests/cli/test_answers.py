@@ -68,3 +68,12 @@ async def test_hostile_text_stays_text_on_the_terminal(crows):
     shown = ended.out + ended.err + (await crows("log")).out + crows.read()
     assert r"\x1b]0;pwned\x07 [bold]this[/nope]" in ended.err
     assert not set(shown) & set("\x1b\x07\x9b\u202e")
+
+
+async def test_d_sends_a_murder_that_disagreed_on_to_debate(crows):
+    crows.write("Write a haiku\nCompare tea and coffee\n")
+    ended = await crows("run", "todo.txt", "--json", typed="y\nd\nd\ny\n")
+    assert [(item["mode"], item["status"]) for item in ended.json["items"]] == [
+        ("solo", "waiting"),
+        ("debate", "accepted"),
+    ]

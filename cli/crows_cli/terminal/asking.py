@@ -26,7 +26,7 @@ CLOSING = 2
 def calls_for_work(ask: AskView, answer: Answers) -> bool:
     if answer.answer == "n":
         return bool(answer.reason) and ask.kind in ("plan", "output")
-    return ask.kind in ("plan", "draft")
+    return answer.answer == "d" or ask.kind in ("plan", "draft")
 
 
 class Asker:
@@ -86,7 +86,23 @@ class Asker:
             screen.quote(ask.shown)
         for doubt in ask.doubts:
             screen.line((doubt, "yellow"), lead=[("  ! ", "bold yellow")])
-        await self._answer([ask], await self._keyboard.ask(_QUESTIONS.get(ask.kind, "Agree? [y, n]")))
+        question = _QUESTIONS.get(ask.kind, "Agree? [y, n]")
+        line = await self._keyboard.ask(
+            question.replace("n, ", "n, d to debate, ") if ask.debatable else question
+        )
+        await (self._debate(ask) if ask.debatable and line == "d" else self._answer([ask], line))
+
+    async def _debate(self, ask: AskView) -> None:
+        try:
+            said = await self._client.debate(ask.job)
+        except Refusal as refusal:
+            if refusal.status not in (409, *_REFUSED_ANSWER):
+                raise
+            return self._screen.detail(f"Left open. {refusal.message}", "yellow")
+        self.answered.append((ask, Answers([ask.id], "d")))
+        return self._screen.detail(
+            "Sent on to debate" + ("." if ask.kind == "output" else f", in {said.nest}.")
+        )
 
     async def _case(self, ask: AskView) -> None:
         """No `y` reaches a case: only a ruling that names its crow is sent."""

@@ -82,6 +82,9 @@ async def _replies(client: Client, posted: Message, aside: Screen) -> AsyncItera
                 yield message
             if not (settled := thread.settled):
                 aside.status("The flock is at work")
+            elif thread.awaiting:
+                aside.clear_status()
+                aside.line(f"It waits for {', '.join(thread.awaiting)}. `crows tail` will show the answer.")
     finally:
         aside.clear_status()
 

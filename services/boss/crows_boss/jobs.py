@@ -46,7 +46,7 @@ class Foreman:
             case "approved":
                 return finish(job, "accepted", job.output, reviewed=True)
             case "rejected":
-                return finish(job, "rejected", job.output, job.feedback, reviewed=True)
+                return finish(job, "rejected", job.output, job.plan_feedback, reviewed=True)
             case _ if job.stalled:
                 return []
             case "triage" if job.trouble:

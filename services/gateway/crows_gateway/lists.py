@@ -92,9 +92,16 @@ def _rows(
     wanting.sort(key=lambda index: history[keys[index]][-1].seq if history[keys[index]] else 0)
     flown = set(wanting[: max(0, room)])
     return tuple(
-        Row(item, new_id(), new=True) if index in flown else Row(item, kept[index])
+        Row(item, new_id(), True, _feedback(history[keys[index]]))
+        if index in flown
+        else Row(item, kept[index])
         for index, item in enumerate(items)
     )
+
+
+def _feedback(history: list[JobRow]) -> str:
+    done = history[-1].finished if history else None
+    return done.note if done and done.status == "rejected" and done.output else ""
 
 
 def _standing_job(

@@ -1,5 +1,7 @@
 """Following what comes of one message: claims, deliveries, flags, asks and replies."""
 
+import time
+
 from crows_gateway.archive import Archive
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
@@ -7,6 +9,7 @@ from crows_shared.names import quoted
 from crows_shared.state import Flock
 from crows_shared.views import Message, Thread
 
+CLAIM_WAIT = 2  # seconds for a crow that was waiting for work to claim it
 DEPTH = 4  # request, delivery, flag, ask, ruling
 
 
@@ -21,7 +24,8 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
         return found[: next((i for i, m in enumerate(found) if m.id in flock.unjudged), len(found))]
 
     await gateway.follower.until(lambda: _is_settled(flock, id) or news(), wait)
-    return Thread(news(), _is_settled(flock, id))
+    job = flock.jobs.get(id)
+    return Thread(news(), _is_settled(flock, id), flock.awaited(job) if job else [])
 
 
 def _below(archive: Archive, id: str, depth: int) -> list[Message]:
@@ -35,5 +39,12 @@ def _is_settled(flock: Flock, id: str) -> bool:
     if any(id in (unjudged.post.id, unjudged.post.refers_to) for unjudged in flock.unjudged.values()):
         return False
     if job := flock.jobs.get(id):
-        return job.waits_for_owner or (bool(flock.awaited(job)) and not job.flights)
+        awaited = flock.awaited(job)
+        at_work = (
+            seat.claimed_at
+            or (seat.crow in job.awake and time.time() < job.at + CLAIM_WAIT and not seat.turn)
+            for seat in job.seats
+            if seat.crow in awaited
+        )
+        return job.waits_for_owner or (bool(awaited) and not job.flights and not any(at_work))
     return not any(id in errands for errands in flock.errands.values())

@@ -32,6 +32,8 @@ def plan(flock: Flock, job: Job, settings: Settings) -> Decision:
 
 def _prompt(job: Job, settings: Settings) -> Prompt:
     user = tagged("item", clip(job.brief(), ITEM_CHARACTERS))
+    if job.plan_feedback:
+        user += f"\nThe owner rejected your last plan: {job.plan_feedback}"
     if job.sources:
         user += f"\nAttached: {clip(', '.join(source.title for source in job.sources), 200)}"
     return Prompt("triage", _SYSTEM.format(most=settings.max_subtasks), user, MAX_TOKENS, subject=job.text)

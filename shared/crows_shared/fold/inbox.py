@@ -64,7 +64,7 @@ def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
         advance(flock, job, "ready")
         return
     stand_down(flock, job)
-    job.feedback, job.seats = answer.reason, []
+    job.plan_feedback, job.seats = answer.reason, []
     advance(flock, job, "triage" if answer.reason and job.triage else "rejected")
 
 

@@ -151,6 +151,7 @@ def _listed(flock: Flock, event: Listed) -> bool:
                 stage="triage",
                 at=flock.now,
                 notes=row.item.notes,
+                feedback=row.feedback,
                 headings=row.item.headings,
                 sources=event.sources,
                 listed=True,
@@ -177,7 +178,7 @@ def _planned(flock: Flock, job: Job, event: Planned) -> None:
     advance(flock, job, "planned")
     job.plans += 1
     job.mode, job.task_type, job.subtasks = event.mode, event.task_type, event.subtasks
-    job.why, job.triaged, job.feedback = event.why, event.triaged, ""
+    job.why, job.triaged, job.plan_feedback = event.why, event.triaged, ""
 
 
 @folds_job(Crewed, "planned")

@@ -91,6 +91,7 @@ class Job(Struct, omit_defaults=True, kw_only=True):
 
     # The plan
     plans: int = 0
+    plan_feedback: str = ""  # the owner's reason for rejecting the last plan
     mode: Mode | None = None
     task_type: TaskType = "general"
     subtasks: tuple[str, ...] = ()
