@@ -6,7 +6,7 @@ import secrets
 import ssl
 import time
 from base64 import b64decode
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 OLDEST_SERVER = (2, 10)
 MAX_BYTES = 1_000_000
-"""The largest body we send. NATS allows 1 MiB with headers, and hangs up for good on more."""
+"""The largest payload we send. NATS allows 1 MiB with headers, and hangs up for good on more."""
 
 _ANSWER_WITHIN = 3
 _NOT_FOUND = (10037, 10059)
@@ -52,6 +52,7 @@ class Bus:
     def __init__(self, service: Service, client: Client) -> None:
         self.service = service
         self.client = client
+        self.refused_at: float | None = None  # when the log turned down our last write, if it did
 
     @classmethod
     async def connect(cls, service: Service, settings: Settings, patience: float = 30) -> "Bus":
@@ -112,6 +113,7 @@ class Bus:
             try:
                 reply = await self._request(subject, body, headers)
                 if not (error := reply.get("error")):
+                    self.refused_at = None
                     return int(reply["seq"])
                 if error.get("err_code") not in _WRONG_LAST_SEQUENCE:
                     break
@@ -123,6 +125,7 @@ class Bus:
                 if time.monotonic() > deadline:
                     raise Unavailable(f"{silence} The write may or may not have been stored.") from None
                 await asyncio.sleep(0.1)
+        self.refused_at = time.monotonic()
         raise _refused(error)
 
     async def _find(self, subject: str, body: bytes, after: int) -> int:
@@ -144,7 +147,7 @@ class Bus:
         return await self._get(STREAM, {"seq": position})
 
     async def latest_snapshot(self) -> bytes | None:
-        found = await self._get(SNAPSHOTS, {"last_by_subj": subjects.SNAPSHOT})
+        found = await patiently(lambda: self._get(SNAPSHOTS, {"last_by_subj": subjects.SNAPSHOT}))
         return found.data if found else None
 
     async def create_streams(self, replicas: int) -> None:
@@ -191,6 +194,18 @@ class Bus:
         except (OSError, nats.errors.Error):
             raise Unavailable("NATS did not answer in time.") from None
         return msgspec.json.decode(reply.data, type=dict[str, Any])
+
+
+async def patiently(step: Callable[[], Awaitable[T]], patience: float = 60) -> T:
+    """For start-up: services start in any order, and a cluster takes a while to elect its leaders."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return await step()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.25)
 
 
 def is_replicated(info: dict[str, Any]) -> bool:

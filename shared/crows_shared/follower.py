@@ -12,7 +12,7 @@ import msgspec
 from nats.aio.msg import Msg
 
 from crows_shared import subjects
-from crows_shared.bus import Bus, Stored, Unavailable, is_replicated
+from crows_shared.bus import Bus, Stored, Unavailable, is_replicated, patiently
 from crows_shared.errors import Refusal
 from crows_shared.events import FORMAT, Record
 from crows_shared.fold import Entry, fold
@@ -27,6 +27,8 @@ SNAPSHOT_FORMAT = 1
 _READ_AHEAD = 32
 _REPLICA_LAG = 30
 """For this many seconds, a cluster that lacks a record is taken to be changing its leader."""
+_NOT_YET = "The log does not exist yet: Boss creates it when it starts."
+_GONE = "NATS has not loaded the log. If its disk is full, make room and restart it; else restore a backup."
 _records = msgspec.json.Decoder(Record)
 
 
@@ -79,12 +81,12 @@ class Follower:
         """Read to the end of the log. Raises `Replaced` if listeners have built on another log's state."""
         await self.bus.client.subscribe(f"{subjects.FEED}.*", cb=self._on_feed)
         try:
-            await self.catch_up()
+            await patiently(self.catch_up)
         except Replaced:
             if self.listeners:
                 raise
             self.flock, self.failure = Flock(), None
-            await self.catch_up()
+            await patiently(self.catch_up)
 
     @property
     def is_sure(self) -> bool:
@@ -106,11 +108,7 @@ class Follower:
         asked, connection, position = time.monotonic(), self.bus.reconnects, self.flock.position
         info = await self.bus.stream_info()
         if info is None:
-            raise Unavailable(
-                "The log is gone from NATS. Restore it, or restart every service to begin a new one."
-                if position
-                else "The log does not exist yet: Boss creates it when it starts."
-            )
+            raise Unavailable(_GONE if position else _NOT_YET)
         if info["state"]["last_seq"] < position:
             raise self._lacking(info, Replaced())
         if self._recognised != (source := (connection, info["created"])):
@@ -192,6 +190,7 @@ class Follower:
         record = _decode(position, subject, data)
         entries = fold(flock, cast(Service, writer), record) if record else []
         self.answered = time.monotonic()
+        flock.now = record.at if record else flock.now  # also of a repeat: `_recognise` goes by it
         flock.position = flock.heads[writer] = position
         for listener in self.listeners:
             listener(entries)

@@ -19,6 +19,7 @@ LEASE = 5.0
 GONE_AFTER = 8
 """Ticks of silence after which a service counts as dead. They outlast the lease by over a beat."""
 _SHORTEST_TICK = 0.9
+_REFUSAL_STANDS = 60
 
 
 class Beat(Value, frozen=True):
@@ -28,6 +29,7 @@ class Beat(Value, frozen=True):
     minds: Minds | None = None  # from a runner that is taking flights
     leaving: bool = False
     formerly: str = ""  # its last name, which takes no more flights
+    refused: bool = False  # the log has lately turned down its write
 
 
 class Pulse:
@@ -55,8 +57,15 @@ class Pulse:
         raise ConnectionError(f"NATS closed the connection: {self.bus.client.last_error}")
 
     async def beat(self, leaving: bool = False) -> None:
-        beat = Beat(self.bus.service, self.instance, time.monotonic(), self.minds, leaving, self._formerly)
+        now = time.monotonic()
+        refused = self.bus.refused_at is not None and now - self.bus.refused_at < _REFUSAL_STANDS
+        beat = Beat(self.bus.service, self.instance, now, self.minds, leaving, self._formerly, refused)
         await self.bus.publish(f"{subjects.PULSE}.{self.bus.service}", msgspec.json.encode(beat))
+
+    @property
+    def writes_refused(self) -> bool:
+        """Whether the log is turning down some service's writes, as it does when its disk is full."""
+        return any(beat.refused for beat, _ in self._heard.values())
 
     def rename(self) -> None:
         self._formerly, self.instance = self.instance, secrets.token_hex(4)

@@ -65,13 +65,13 @@ class Desk:
         An `exclusive` write raises `Overtaken` if another copy of the service has written since.
         """
         after = self.flock.heads.get(self.bus.service, 0)
-        bodies = list(_pack(decisions, time.time()))
+        now, batches = time.time(), list(_pack(decisions))
         if not self.follower.is_sure:
             await self.follower.catch_up()
-        for body in bodies:
-            after = await self.bus.store(
-                f"{subjects.LOG}.{self.bus.service}", body, after if exclusive else None
-            )
+        for events in batches:
+            expected = after if exclusive else None
+            body = _encode(Record(FORMAT, now, events, expected))  # type: ignore[arg-type]
+            after = await self.bus.store(f"{subjects.LOG}.{self.bus.service}", body, expected)
         self._complaint = ""
         if not await self.follower.until(lambda: self.flock.position >= after, timeout=0.05):
             await self.follower.reach(after)
@@ -142,17 +142,17 @@ def decide(rules: Rules, flock: Flock, touched: Iterable[str], now: float) -> li
     return decisions
 
 
-def _pack(decisions: list[Decision], now: float) -> Iterator[bytes]:
-    """As few records as will hold `decisions`, keeping together the events that depend on each other."""
-    body = _encode(Record(FORMAT, now, [event for decision in decisions for event in decision]))
+def _pack(decisions: list[Decision]) -> Iterator[msgspec.Raw]:
+    """The events of as few records as will hold `decisions`. Those that depend on each other share one."""
+    body = _encode([event for decision in decisions for event in decision])
     if len(body) <= MAX_BYTES:
-        yield body
+        yield msgspec.Raw(body)
     elif len(decisions) > 1:
         half = len(decisions) // 2
-        yield from _pack(decisions[:half], now)
-        yield from _pack(decisions[half:], now)
+        yield from _pack(decisions[:half])
+        yield from _pack(decisions[half:])
     elif len(events := decisions[0]) > 1 and all(type(event) is FlightAsked for event in events):
         # Each carries its job's sources, and one that is not stored is simply asked for again.
-        yield from _pack([[event] for event in events], now)
+        yield from _pack([[event] for event in events])
     else:
         raise TooLarge(decisions[0], len(body))

@@ -111,6 +111,15 @@ class Clients:
         """Returns once `busy` is false and everything that was begun has been answered."""
         await asyncio.gather(self._run_lists(), self._talk(), self._talk_once(), self._misbehave())
 
+    def has_done_everything(self):
+        """Whether even a short run has had a rejection, a ruling and an outside crow's delivery in it."""
+        done = {
+            (sent.purpose, sent.body.get("answer") == "n")
+            for sent in self.diary.sent
+            if sent.status in (200, 201)
+        }
+        return done >= {("answer", True), ("answer", False), ("ruling", False), ("delivery", False)}
+
     async def attend(self):
         await asyncio.gather(self._answer_asks(), self._rule(), self._read_feed(), self._follow_events())
 
@@ -120,9 +129,10 @@ class Clients:
             if len(flying) < 3:
                 number = next(self._numbers)
                 text = "".join(f"- Write item-{number}-{n}{shape}\n" for n, shape in enumerate(_SHAPES))
-                sent = await self.send("list", "/api/lists", {"text": text, "yes": self._dice.random() < 0.5})
+                sent = await self.send("list", "/api/lists", {"text": text, "yes": len(flying) == 1})
                 flying.append(sent.reply["id"])
-            flying = [id for id in flying if (await self.get(f"/api/lists/{id}/progress"))["open"]]
+            reports = {id: await self.get(f"/api/lists/{id}/progress") for id in flying}
+            flying = [id for id, report in reports.items() if report["asks"] or not report["settled"]]
             await self._rest(1)
 
     async def _talk(self):

@@ -143,15 +143,20 @@ class Broker:
         return await nats.connect(self.urls, allow_reconnect=False, **login)
 
     async def leader(self):
-        """The node that leads the log's stream."""
+        """The node that leads the log's stream, once the others have caught up with it."""
         if len(self.nodes) == 1:
             return self.nodes[0]
 
         async def ask():
             with suppress(OSError, nats.errors.Error):
                 async with await self.connect() as client:
-                    name = (await _api(client, "INFO")).get("cluster", {}).get("leader")
-                    return next((node for node in self.nodes if node.name == name), None)
+                    cluster = (await _api(client, "INFO")).get("cluster", {})
+                    if (
+                        sum(replica["current"] for replica in cluster.get("replicas", ()))
+                        == len(self.nodes) - 1
+                    ):
+                        return next((node for node in self.nodes if node.name == cluster.get("leader")), None)
+            return None
 
         return await eventually(ask)
 

@@ -35,12 +35,13 @@ class Call:
 class Provider(stand_in.StandIn):
     """It bills all of `max_tokens`, signs each reply, and now and then forges one."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, slowest_ms=700):
         rule = {"contains": FORGED, "question": "states_fact_without_source", "p": 0.95}
         super().__init__(modes=True, fill=True, keep_requests=False, noul_rules=[rule])
         self.calls = []
         self.weather = None
         self._dice = random.Random(seed)
+        self._slowest_ms = slowest_ms
         self._open = {}
 
     def is_serving(self, runner):
@@ -52,7 +53,7 @@ class Provider(stand_in.StandIn):
         number = len(self.calls)
         forged = f" {FORGED}" if self._dice.random() < 0.04 else ""
         text = None if "format" in body.get("output_config", {}) else f"Here is reply-{number}.{forged}"
-        fair = _FAIR | {"latency_ms": self._dice.uniform(50, 700), "text": text}
+        fair = _FAIR | {"latency_ms": self._dice.uniform(50, self._slowest_ms), "text": text}
         self.control(**fair | WEATHER.get(self.weather, {}))
         self.calls.append(self._describe(number, api, request, body))
         self._open[number] = request.transport

@@ -90,7 +90,7 @@ class Storm:
         await asyncio.sleep(fault.seconds)
         process.thaw() if fault.harm == "freeze" else process.start()
         if fault.target == "nats" and len(self._site.broker.nodes) > 1:
-            await asyncio.sleep(5)  # it rejoins before the next one goes: a majority is always up
+            await asyncio.sleep(10)  # some work between one election and the next
 
     async def _spoil_weather(self, fault):
         self._provider.weather = fault.harm
@@ -112,13 +112,15 @@ async def run(folder, seed, faults, cluster=False, patience=120, report=lambda _
         attending, working = tasks.create_task(clients.attend()), tasks.create_task(clients.bring_work())
         await eventually(lambda: provider.calls)
         await storm.blow(faults)
-        clients.busy = False
         with suppress(TimeoutError):  # the checker names whatever is left undone
             async with asyncio.timeout(patience):
+                await eventually(clients.has_done_everything, patience)
+                clients.busy = False
                 await working
                 await site.ready()
                 await _settle(site, clients, log)
         attending.cancel()
+        working.cancel()
         before = await _look(site, clients)
         calls = len(provider.calls)
         await _blackout(site)

@@ -97,9 +97,11 @@ class Runner:
         async with self._recording:
             self._to_record.clear()
             while batch := self._landed[:]:
-                if any(type(event) is Landed and event.lost for (event,) in batch):
-                    await self._desk.pulse.beat()  # or Boss would release it straight back to the old name
                 try:
+                    if any(type(event) is Landed and event.lost for (event,) in batch):
+                        # Boss must hear our new name first, or it releases the flight back to the old one.
+                        await self._desk.follower.catch_up()
+                        await self._desk.pulse.beat()
                     await self._desk.record(batch, exclusive=False)
                     del self._landed[: len(batch)]
                 except Unavailable as error:

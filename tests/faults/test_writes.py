@@ -1,0 +1,108 @@
+"""A write whose answer is lost, a write that comes too late, and one that is too large."""
+
+import asyncio
+
+import pytest
+
+from crows_shared.bus import MAX_BYTES, Overtaken
+from crows_shared.calls import Source
+from crows_shared.errors import Refusal
+from crows_shared.events import Paused, Posted
+from crows_shared.service import Desk, Rules
+from tests.faults.parts import GROUND
+from tests.faults.processes import eventually
+
+SUBJECT = "crows.log.boss"
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("crows_shared.bus._ANSWER_WITHIN", 1)
+
+
+async def test_a_post_whose_acknowledgement_is_lost_is_stored_once(parts, impatient):
+    await parts.seat("boss")
+    wire, lost = await parts.wire(), []
+    gateway = await parts.seat("gateway", url=wire.url)
+    wire.loses = lambda data: not lost and b'"stream":"CROWS"' in data and not lost.append(data)
+    message = await gateway.say("Only once")
+    assert lost
+    assert [post["id"] for post in await parts.events("posted")] == [message.id]
+
+
+async def test_a_write_in_doubt_does_not_take_another_copys_for_its_own(parts, impatient):
+    wire, lost = await parts.wire(), []
+    slow, quick = await parts.bus("boss", wire.url), await parts.bus("boss")
+    await quick.create_streams(1)
+    await quick.store(SUBJECT, b"quick", after=0)
+    wire.loses = lambda data: not lost and b"wrong last sequence" in data and not lost.append(data)
+    with pytest.raises(Overtaken):
+        await slow.store(SUBJECT, b"slow", after=0)
+    assert lost
+
+
+async def test_a_write_held_up_on_its_way_cannot_land_on_a_later_state(parts):
+    await parts.seat("boss")
+    wire = await parts.wire()
+    slow, quick = await parts.seat("gateway", url=wire.url), await parts.seat("gateway")
+    wire.up.clear()
+    stale = asyncio.create_task(slow.desk.record([[Paused(True)]]))
+    await quick.say("First")
+    wire.mend()
+    with pytest.raises(Overtaken):
+        await stale
+    assert await parts.events("paused") == []
+
+
+async def test_a_write_that_nobody_answers_says_that_it_is_in_doubt(parts, impatient):
+    bus = await parts.bus("boss")
+    await bus.create_streams(1)
+    parts.broker.nodes[0].freeze()
+    with pytest.raises(Refusal, match="may or may not have been stored") as refusal:
+        await bus.store(SUBJECT, b"{}", after=0, patience=0)
+    assert refusal.value.status == 503
+    parts.broker.nodes[0].thaw()
+
+
+async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog):
+    ground = await parts.seat("gateway", "boss")
+    desk = Desk(await parts.bus("quill"), ground.desk.follower)
+
+    class Wordy(Rules):
+        def for_flock(self, flock, now):
+            yield [Posted("long", "lobby", "Quill", "say", "x" * MAX_BYTES)]
+            if "quill" not in flock.heads:
+                yield [Posted("short", "lobby", "Quill", "say", "Short")]
+
+    serving = asyncio.create_task(desk.serve(Wordy()))
+    await ground.until(lambda: "quill" in ground.state.heads or serving.done())
+    assert await ground.texts() == ["Short"]
+    assert not serving.done()
+    assert "the limit is 1,000,000" in caplog.text
+    serving.cancel()
+
+
+async def test_a_murder_whose_flights_outgrow_one_record_still_flies(parts, api):
+    roomy = {"CROWS_TOKENS_PER_ITEM": 10**7, "CROWS_TOKENS_PER_LIST": 10**7, "CROWS_MURDER_SIZE": 5}
+    flock = await parts.seat(*GROUND, "crow-runner", **roomy)
+    id = await flock.begin("- Judge this [murder]", sources=(Source("Long", "word " * 50_000),))
+    (item,) = await flock.results(id)
+    assert (item.status, len(item.crows)) == ("accepted", 5)
+
+
+async def test_a_cancellation_that_the_client_swallows_still_stops_the_caller(parts, monkeypatch):
+    bus, entered = await parts.bus("boss"), []
+
+    async def swallow(*_):
+        entered.append(True)
+        try:
+            await asyncio.Future()
+        except asyncio.CancelledError:
+            return
+
+    monkeypatch.setattr(bus.client, "publish", swallow)
+    task = asyncio.create_task(bus.publish("crows.pulse.boss", b""))
+    await eventually(lambda: entered)
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
