@@ -1,13 +1,12 @@
 """Services at work in this process: one of them, as under Compose, or the whole flock."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crows_shared.bus import Bus, Unavailable
+from crows_shared.bus import Bus, Unavailable, patiently
 from crows_shared.follower import Follower, thaw
 from crows_shared.service import Desk
 from crows_shared.settings import Settings
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from crows_gateway.gateway import Gateway
     from crows_runner.minds import Pilot
     from crows_runner.service import Runner
-
-log = logging.getLogger(__name__)
 
 
 class Rookery:
@@ -51,8 +48,8 @@ class Rookery:
     async def _follow(self, buses: dict[Service, Bus], folder: Path) -> Follower:
         bus = buses.get("gateway") or next(iter(buses.values()))
         if "boss" in buses:
-            await _patiently(lambda: buses["boss"].create_streams(self.settings.nats_replicas))
-        await _patiently(lambda: _require_log(bus))
+            await patiently(lambda: buses["boss"].create_streams(self.settings.nats_replicas))
+        await patiently(lambda: _require_log(bus))
         if "gateway" in buses:
             from crows_gateway.gateway import Gateway
 
@@ -161,14 +158,3 @@ async def _stop(task: "asyncio.Task[None]") -> None:
 async def _require_log(bus: Bus) -> None:
     if not await bus.stream_info():
         raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
-
-
-async def _patiently(step: Callable[[], Awaitable[None]], tries: int = 240) -> None:
-    """Services start in any order, and a cluster takes a moment to elect its leaders."""
-    for _ in range(tries - 1):
-        try:
-            return await step()
-        except Unavailable as error:
-            log.debug("%s", error)
-            await asyncio.sleep(0.25)
-    return await step()

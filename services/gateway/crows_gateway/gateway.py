@@ -16,7 +16,7 @@ from crows_gateway.archive import Archive
 from crows_gateway.archive.store import open_store
 from crows_gateway.archive.writer import Writer
 from crows_shared import subjects
-from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable
+from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable, patiently
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, Noted
 from crows_shared.follower import Follower, Replaced, freeze
@@ -82,9 +82,8 @@ class Gateway:
     @classmethod
     async def open(cls, bus: Bus, settings: Settings, folder: Path) -> "Gateway":
         """Load the archive in `folder`, and read whatever the log has gained since."""
-        info = await bus.stream_info()
-        if info is None:
-            raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
+        info = await patiently(bus.stream_info)
+        assert info, "the log exists"
         log_id = info["config"]["description"]
         gateway = cls(bus, settings, folder, log_id, info["state"]["last_seq"])
         try:
@@ -159,12 +158,17 @@ class Gateway:
 
     def close(self) -> None:
         self.follower.listeners.remove(self._writer.write)
-        self._checkpoint()
+        with suppress(Refusal):  # the next start reads the rest from the log
+            self._checkpoint()
         self.archive.db.close()
 
     def _checkpoint(self) -> bytes | None:
         if self.flock.seq == self._saved or self.follower.failure:
             return None
         snapshot, self._saved = freeze(self.flock), self.flock.seq
-        self._writer.checkpoint(self._log_id, snapshot)
+        try:
+            self._writer.checkpoint(self._log_id, snapshot)
+        except Refusal as refusal:
+            self.follower.failure = refusal  # its rows were rolled back, so no later snapshot may be saved
+            raise
         return snapshot

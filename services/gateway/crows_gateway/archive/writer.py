@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
 
 import msgspec
@@ -12,6 +13,7 @@ from crows_gateway import journal
 from crows_gateway.archive.store import VERSION
 from crows_shared import events as e
 from crows_shared.calls import Source
+from crows_shared.errors import Refusal
 from crows_shared.fold import Entry
 from crows_shared.names import BOSS, ELDER, SENTRY
 from crows_shared.state import Flock
@@ -43,6 +45,15 @@ def _realm(mock: bool) -> str:
     return "mock" if mock else "real"
 
 
+@contextmanager
+def _on_disk() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        advice = "Nothing acknowledged is lost. Make room, then start again."
+        raise Refusal(f"The archive cannot be written: {error}. {advice}", 507) from None
+
+
 class Writer:
     """Rows and the snapshot are committed together, so a restart replays exactly what is missing."""
 
@@ -51,11 +62,13 @@ class Writer:
         self._flock = flock
         self._listed: dict[str, tuple[Item, str, str]] = {}  # between a list and its requests
 
+    @_on_disk()
     def checkpoint(self, log: str, snapshot: bytes) -> None:
         self._db.execute("DELETE FROM checkpoint")
         self._db.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", (VERSION, log, snapshot))
         self._db.commit()
 
+    @_on_disk()
     def write(self, entries: list[Entry]) -> None:
         landings = []
         for entry in entries:

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 
 import msgspec
+import nats.errors
 from nats.aio.msg import Msg
 
 from crows_gateway import journal
@@ -25,7 +27,8 @@ class NatsDoor:
     async def open(self) -> None:
         # Only the owner's NATS user may publish here, which is how the author is known.
         await self._bus.client.subscribe(f"{subjects.POST}.*", queue="gateways", cb=self._on_post)
-        await self._bus.client.flush()
+        with suppress(OSError, nats.errors.Error):  # while NATS is away, the subscription waits for it
+            await self._bus.client.flush()
         self._gateway.follower.listeners.append(self._on_entries)
 
     async def announce(self) -> None:
