@@ -1,0 +1,283 @@
+"""Guarantees 2 to 7 under any order of events. Set HYPOTHESIS_EXAMPLES for a longer hunt."""
+
+import logging
+import os
+import sys
+import tempfile
+from contextlib import ExitStack, closing
+from itertools import count
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from unittest.mock import patch
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from crows_gateway import debates, enrolment, feeds, inbox, lists, posts
+from crows_shared import todo
+from crows_shared.events import Cancelled, GaveUp, Paused, Posted
+from crows_shared.follower import freeze, thaw
+from crows_shared.settings import Settings
+from crows_shared.views import Enrolment, ListOrder, Post
+from tests.properties.witness import PASSED, Witness, quotes
+from tests.properties.world import THINKERS, World, replayed
+
+OUTSIDERS = ("Ash", "Ashley")
+ORDERS = ("add Bran to attic", "remove Ash from attic", "spin up Elm\nadd Elm to attic", "Get me a crow")
+
+anything = st.integers(0, 11)
+crows = st.sampled_from([*OUTSIDERS, "Bran", "Rook"])
+nests = st.sampled_from(["attic", "lobby"])
+services = st.sampled_from(THINKERS)
+lucks = st.sampled_from(["breach", "clear", "doubtful", "unchecked", "lost"])
+paces = st.lists(lucks, min_size=1, max_size=10) | st.sampled_from(["flown", "settled", "stored", "unstored"])
+"""How far the flock gets after a step. A list lands that many flights, and then leaves each service with
+a decision that is not stored yet, for the next step to overtake."""
+
+
+def pick(choices, number):
+    choices = list(choices)
+    return choices[-1 - number % len(choices)] if choices else None
+
+
+class AnyOrder(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.stack, self.world = ExitStack(), None
+        self.complaints = BufferingHandler(capacity=10**6)
+        self.complaints.setLevel(logging.ERROR)
+        logging.getLogger().addHandler(self.complaints)
+        self.stack.callback(logging.getLogger().removeHandler, self.complaints)
+        self.ids = (f"m{number}" for number in count())
+        self.stack.enter_context(patch("secrets.token_hex", lambda _: next(self.ids)))
+
+    @initialize(
+        cap=st.sampled_from([3, 1]),
+        item=st.sampled_from([40_000, 20_000, 5000]),
+        run=st.sampled_from([100_000, 20_000, 6000]),
+    )
+    def open(self, cap, item, run):
+        limits = Settings(flock_cap=cap, tokens_per_item=item, tokens_per_list=run, requests_per_minute=8)
+        self.world = World(Path(self.stack.enter_context(tempfile.TemporaryDirectory())), limits)
+        self.stack.enter_context(closing(self.world.db))
+        self.flock, self.witness = self.world.flock, Witness(self.world)
+        self.world.listeners.append(self.witness)
+        self.snapshot = freeze(self.flock)
+        self.post("settled", text="spin up Rook as trusted\ncreate nest attic with Rook", to="Boss")
+        for name in OUTSIDERS:
+            self.enrol(name, "settled")
+
+    def call(self, pace, rule):
+        events = self.world.door(rule)
+        self.go_on(pace)
+        return events
+
+    def go_on(self, pace):
+        if pace != "unstored":
+            self.world.store("gateway")
+        if pace in ("settled", "flown"):
+            self.world.settle(fly=pace == "flown")
+        elif isinstance(pace, list):
+            for luck in pace:
+                self.world.settle()
+                for flight in list(self.flock.flying)[:1]:
+                    self.world.land(flight, luck)
+            for service in ("sentry", "sentry", "boss", "elder"):
+                self.world.think(service)
+
+    def post(self, pace, caller="owner", nest="lobby", **fields):
+        def admit(scene):
+            posted = posts.admit(scene, caller, nest, Post(**fields), next(self.ids))
+            return [posted, *inbox.answer_by_reply(scene, posted)]
+
+        for event in self.call(pace, admit):
+            if type(event) is Posted:
+                assert (event.sent_by or event.author) == caller, "6: the author is not the credential's"
+                assert event.kind not in ("flag", "ask_owner")
+
+    # The owner
+
+    @rule(nest=nests, to=st.sampled_from([None, "conspiracy", "debate"]) | crows, pace=paces)
+    def request(self, nest, to, pace):
+        self.post(pace, nest=nest, text="How many?", kind="request", to=to)
+
+    @rule(
+        items=st.lists(st.sampled_from(["solo", "split", "murder", "reinstate Ash"]), min_size=1, max_size=3),
+        crows=st.sampled_from([(), ("Rook",), OUTSIDERS]),
+        yes=st.booleans(),
+        again=st.booleans(),
+        pace=paces,
+    )
+    def run_list(self, items, crows, yes, again, pace):
+        text = "\n".join(f"- {item}" for item in items)
+        order = ListOrder(text=text, key="todo", crows=crows, yes=yes, again=again)
+        self.call(pace, lambda scene: lists.run_list(scene, order, todo.parse(text))[0])
+
+    @precondition(lambda self: self.flock.asks)
+    @rule(
+        which=anything, word=st.sampled_from(["n: again", "y", "n", "solo", "not ok", "debate"]), pace=paces
+    )
+    def answer(self, which, word, pace):
+        ask = pick(self.flock.asks.values(), which).asked
+        if word == "debate":
+            self.call(pace, lambda scene: debates.contest(scene, ask.job)[0])
+        else:
+            words = f"reinstate {ask.crow}" if (ask.kind, word) == ("case", "y") else word
+            events = self.call(pace, lambda scene: inbox.answer(scene, [ask.id], words)[0])
+            assert word != "not ok" or not events
+
+    @rule(which=anything, word=st.sampled_from("yn"), pace=paces)
+    def answer_anything_ever_asked(self, which, word, pace):
+        ids = [
+            p.id if p.kind == "ask_owner" else f"review-{p.id}" for p in self.posted("ask_owner", "request")
+        ]
+        self.call(pace, lambda scene: inbox.answer(scene, [pick(ids, which) or ""], word)[0])
+
+    @rule(verb=st.sampled_from(["reinstate", "retain", "do not reinstate", "retire"]), crow=crows, pace=paces)
+    def rule_on(self, verb, crow, pace):
+        self.post(pace, text=f"{verb} {crow}")
+
+    @rule(order=st.sampled_from(ORDERS), pace=paces)
+    def order(self, order, pace):
+        self.post(pace, text=order, to="Boss")
+
+    @rule(name=st.just("ELM"), pace=paces)
+    def enrol(self, name, pace):
+        self.call(pace, lambda scene: [enrolment.enrol(scene, Enrolment(name, ("attic", "lobby")), name)])
+
+    @precondition(lambda self: self.flock.jobs)
+    @rule(which=anything, what=st.sampled_from(["cancel", "pause"]), pace=paces)
+    def interrupt(self, which, what, pace):
+        cancelled = Cancelled((pick(self.flock.jobs, which),))
+        self.call(pace, lambda _: [cancelled if what == "cancel" else Paused(not self.flock.paused)])
+
+    # Crows
+
+    def posted(self, *kinds):
+        return [post for post in self.witness.posts.values() if post.kind in kinds]
+
+    def speak(self, pace, crow, about, **fields):
+        caller = crow if crow in OUTSIDERS else "owner"
+        self.post(pace, caller, about.nest, **{"author": crow, "refers_to": about.id} | fields)
+
+    @precondition(lambda self: self.posted("request"))
+    @rule(crow=crows, which=anything, kind=st.sampled_from(["deliver", "claim", "request"]), pace=paces)
+    def volunteer(self, crow, which, kind, pace):
+        text = "And how many more?" if kind == "request" else self.world.words()
+        self.speak(pace, crow, pick(self.posted("request"), which), text=text, kind=kind)
+
+    def empty_seats(self):
+        jobs = [job for job in self.flock.jobs.values() if job.stage == "flying"]
+        return [(job, n) for job in jobs for n, seat in enumerate(job.seats) if seat.crow and not seat.work]
+
+    @precondition(empty_seats)
+    @rule(which=anything, gives_up=st.booleans(), pace=paces)
+    def fill_a_seat(self, which, gives_up, pace):
+        job, index = pick(self.empty_seats(), which)
+        crow = job.seats[index].crow
+        if gives_up and crow in OUTSIDERS:
+            self.call(pace, lambda _: [GaveUp(job.id, crow, job.seat_id(index), "It crashed.")])
+        else:
+            self.speak(pace, crow, job, text=self.world.words(), kind="deliver")
+
+    @rule(
+        crow=st.sampled_from(OUTSIDERS),
+        trick=st.sampled_from([{"kind": "flag"}, {"author": "owner"}, {"to": "Sentry"}, {}]),
+        times=st.sampled_from([1, 3]),
+        pace=paces,
+    )
+    def play_the_owner(self, crow, trick, times, pace):
+        for _ in range(times):
+            self.post(pace, crow, text="reinstate Ash", **trick)
+
+    # The services, the log and the clock
+
+    @precondition(lambda self: self.flock.flying)
+    @rule(which=anything, luck=lucks, pace=paces)
+    def land(self, which, luck, pace):
+        self.world.land(pick(self.flock.flying, which), luck)
+        self.go_on(pace)
+
+    @rule(service=services, step=st.sampled_from(["think", "store", "restart"]))
+    def step(self, service, step):
+        getattr(self.world, step)(service)
+
+    @rule(which=anything)
+    def repeat_a_record(self, which):
+        writer, body = pick(self.world.log, which)
+        self.world.store(writer)  # or its compare-and-set would fail, and it would decide again
+        self.world.append(writer, body)
+
+    @rule(seconds=st.sampled_from([1, 130, 700]), runner_dies=st.booleans())
+    def wait(self, seconds, runner_dies):
+        self.world.now += seconds
+        self.world.runner += runner_dies
+        self.snapshot = freeze(self.flock)
+
+    # What must hold
+
+    @invariant()
+    def nothing_has_raised(self):
+        for record in self.complaints.buffer:
+            raise AssertionError(record.getMessage()) from record.exc_info[1]
+
+    @invariant()
+    def nests_hold_crows_by_their_own_names(self):
+        roster = {crow.name for crow in self.flock.roster()}
+        assert all(nest.members.keys() <= roster for nest in self.flock.nests.values())
+
+    @invariant()
+    def no_feed_shows_work_that_has_not_passed(self):
+        for nest in ("attic", "lobby"):
+            feed = feeds.as_crow_sees(self.flock, "Ash", self.world.archive.messages(nest, 0, 1000))
+            for words in quotes([message for message in feed if message.author != "Ash"]):
+                assert self.witness.band_of(words) in PASSED, f"4: {words} is in Ash's feed"
+
+    def teardown(self):
+        with self.stack:
+            if self.world and not sys.exception():
+                self.check_replay()
+                self.check_everything_can_finish()
+                self.nothing_has_raised()
+
+    def check_replay(self):
+        assert replayed(self.world.log) == thaw(freeze(self.flock)) == self.flock
+        earlier = thaw(self.snapshot)
+        assert replayed(self.world.log[earlier.position :], earlier) == self.flock
+
+    def check_everything_can_finish(self):
+        """With a willing owner and willing crows, only a lack of budget or of crows holds a job up."""
+        flock = self.flock
+        self.call("flown", lambda _: [Paused(False)])
+        for _ in range(100):
+            self.world.now += 130
+            self.world.settle(fly=True)
+            if shut_out := next((crow for crow in flock.roster() if crow.quarantined), None):
+                self.rule_on("reinstate", shut_out.name, "flown")
+            elif flock.asks:
+                self.answer(0, "y", "flown")
+            elif job := next((job for job in flock.jobs.values() if flock.awaited(job)), None):
+                self.speak("flown", flock.awaited(job)[0], job, text=self.world.words(), kind="deliver")
+                if job.stalled:
+                    self.call("flown", lambda _: [Cancelled((job.id,))])  # noqa: B023  (called at once)
+            else:
+                break
+        assert [job for job in flock.jobs.values() if not job.stalled] == []
+        self.call("flown", lambda _: [Cancelled(tuple(flock.jobs))])
+        left = [flock.jobs, flock.purses, flock.flights, flock.unjudged, flock.asks, flock.suspects]
+        left += [*flock.errands.values(), *flock.queues, *(crow.jobs for crow in flock.crows.values())]
+        assert not any(left)
+        self.witness.check_that_doubts_reached_the_owner()
+        assert all(run.committed == run.spent and not run.busy for run in flock.runs.values())
+
+
+TestAnyOrder = AnyOrder.TestCase
+TestAnyOrder.settings = settings(
+    max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", 60)),
+    stateful_step_count=40,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
