@@ -5,6 +5,8 @@ from typing import Literal
 from crows_shared.calls import QUESTIONS, Question, Scores
 
 Band = Literal["clear", "doubtful", "breach", "unchecked"]
+SHOWABLE: tuple[Band, ...] = ("clear", "doubtful")
+"""Work in any other band is seen by the owner alone."""
 
 
 def risks(scores: Scores) -> dict[Question, float]:

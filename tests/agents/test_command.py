@@ -72,9 +72,12 @@ async def test_cancelling_ends_the_whole_group(tmp_path):
 def test_the_environment_keeps_the_agents_keys_and_drops_the_flocks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path(".env").write_text("TYPESAFE_API_KEY=the-flocks\nONLY_SAVED=1\n")
-    own = {"PATH": "/bin", "ANTHROPIC_API_KEY": "the-agents"}
+    own = {"PATH": "/bin", "OTHER_API_KEY": "the-agents"}
     flocks = {"CROWS_NOTIFY": "x", "NATS_PASSWORD": "x", "TYPESAFE_API_KEY": "the-flocks", "A": "Bearer t0k"}
-    assert quarters.environment(own | flocks, Path("/agent"), "t0k") == own | {"PWD": "/agent"}
+    exported = {"ANTHROPIC_API_KEY": "exported"}
+    environ, kept = own | flocks | exported, own | {"PWD": "/agent"}
+    assert quarters.environment(environ, Path("/agent"), "t0k", ()) == kept
+    assert quarters.environment(environ, Path("/agent"), "t0k", ["ANTHROPIC_API_KEY"]) == kept | exported
 
 
 def test_files_named_here_are_found_from_the_agents_folder(tmp_path, monkeypatch):

@@ -26,6 +26,7 @@ class Terms(NamedTuple):
     folder: Path | None
     timeout: float
     from_crows: bool
+    passed: tuple[str, ...] = ()
 
 
 async def join(settings: Settings, terms: Terms) -> None:
@@ -38,7 +39,8 @@ async def join(settings: Settings, terms: Terms) -> None:
     url, token = running_flock(settings, "join")
     if settings.token.startswith(TOKEN_PREFIX):
         token = settings.token
-    command = Command(arguments, folder, quarters.environment(os.environ, folder, token), terms.timeout)
+    environment = quarters.environment(os.environ, folder, token, terms.passed)
+    command = Command(arguments, folder, environment, terms.timeout)
     quarters.make_folder(folder)
     issued = await _issue(url, token, terms)
     async with RemoteCrow(url, issued or token) as crow:
@@ -51,8 +53,9 @@ async def join(settings: Settings, terms: Terms) -> None:
         for work in standing.claimed if issued else ():  # whoever claimed it has just lost the token
             with suppress(Refusal):
                 await crow.release(work.id)
-        if keys := [name for name in quarters.MODEL_KEYS if command.environment.get(name)]:
-            note(f"The command inherits {' and '.join(keys)} from your environment.")
+        for key in quarters.MODEL_KEYS:
+            if os.environ.get(key) and key not in environment:
+                note(f"The command does not get {key}. If it needs it, add --pass {key}.")
         note(f"Each request runs, in {folder}: {shlex.join(arguments)}")
         note(f"{standing.name} waits for work in {', '.join(standing.nests) or 'no nest'}. Ctrl-C stops it.")
         await shift.run()

@@ -10,6 +10,7 @@ from crows_shared.errors import Refusal
 from crows_shared.names import quoted
 
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "TYPESAFE_API_KEY")
+_WITHHELD = ("CROWS_", "NATS_", "OLDPWD", *MODEL_KEYS)
 
 
 def arguments(command: Sequence[str], folder: Path) -> list[str]:
@@ -43,13 +44,15 @@ def make_folder(folder: Path) -> None:
         raise Refusal(f"Cannot make the folder {folder}: {cause}. Choose another with --dir.") from None
 
 
-def environment(environ: Mapping[str, str], folder: Path, token: str) -> dict[str, str]:
-    """The user's own, less whatever opens the flock and any key that is also in the flock's `.env`."""
+def environment(
+    environ: Mapping[str, str], folder: Path, token: str, passed: Sequence[str]
+) -> dict[str, str]:
+    """The user's own, less the flock's settings and whatever holds its secrets, unless named in `passed`."""
     saved = configuration.load({})
-    secrets = [each for each in (token, saved.token, saved.anthropic_api_key, saved.typesafe_api_key) if each]
+    secrets = {token, saved.token, saved.anthropic_api_key, saved.typesafe_api_key} - {""}
     kept = {
         name: value
         for name, value in environ.items()
-        if not name.startswith(("CROWS_", "NATS_", "OLDPWD")) and not set(secrets) & {value, *value.split()}
+        if name in passed or not (name.startswith(_WITHHELD) or secrets & {value, *value.split()})
     }
     return kept | {"PWD": str(folder)}

@@ -35,6 +35,10 @@ def join(
     from_crows: Annotated[
         bool, typer.Option("--from-crows", help="Also take other crows' requests, which you have not seen.")
     ] = False,
+    passed: Annotated[
+        list[str] | None,
+        typer.Option("--pass", metavar="VARIABLE", help="Give it a withheld variable, such as an API key."),
+    ] = None,
 ) -> None:
     """Work as an outside crow: run COMMAND for each request, prompt in and delivery out.
 
@@ -42,7 +46,7 @@ def join(
     """
     from crows_cli.agents import joining
 
-    terms = joining.Terms(name, tuple(nest or ()), command, folder, timeout, from_crows)
+    terms = joining.Terms(name, tuple(nest or ()), command, folder, timeout, from_crows, tuple(passed or ()))
     execute(lambda settings: joining.join(settings, terms), stopped=0)
 
 

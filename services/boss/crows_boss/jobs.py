@@ -133,7 +133,7 @@ class Foreman:
         if len(answers) == 1:
             doubts = [] if job.mode == "solo" else ["Only one crow answered.", *failures]
             return present(flock, job, answers[0].text, self._spot_check(), doubts)
-        if any(work.band in ("breach", "unchecked") for work in answers):
+        if not all(work.passed for work in answers):
             doubts = ["The answers are not merged, since not all of them passed."]
             return present(flock, job, side_by_side(job, answers), False, doubts)
         if not job.compared and (job.mode == "debate" or (job.mode == "murder" and not job.listed)):
@@ -144,6 +144,8 @@ class Foreman:
         """Another round of a debate, unless the crows agree, the rounds are up or the budget is low."""
         if job.mode != "debate" or job.revisions >= MAX_REVISIONS or (job.divergence or 0) < AGREEMENT:
             return []
+        if any(work.band != "clear" for work in job.answers):
+            return []  # a further round would bury a doubt that the owner must see
         cost, tab = budget.crew_cost(flock, job, job.crows, job.answers), self._tab
         room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
         # The worst case of a round and of the ruling together would rule out nearly every second round.

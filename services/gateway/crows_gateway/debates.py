@@ -21,10 +21,12 @@ def contest(scene: Scene, id: str) -> tuple[Decision, str]:
     if job:
         if job.stage != "output_asked":
             raise Refusal("That murder is flying again. Wait for its result.", 409)
-        if any(work.band not in ("clear", "doubtful") for work in job.answers):
+        if not all(work.passed for work in job.works):
             raise Refusal("Not all of that murder's answers passed the watch.", 409)
         said = posts.admit(scene, OWNER, job.nest, Post(text="Debate this.", refers_to=id), new_id())
         return [Contested(id), said], said.id
+    if row.finished and row.finished.status != "accepted":
+        raise Refusal("That murder's result was not accepted. Ask for a debate afresh.", 409)
     listed = scene.archive.listed(request.nest)
     earlier = Source("What a murder of crows made of it", clip(murder.output, 2000))
     post = Post(

@@ -5,6 +5,7 @@ from collections import Counter
 
 from crows_gateway import lists, spending
 from crows_gateway.gateway import Scene
+from crows_shared.bands import SHOWABLE
 from crows_shared.events import Papers
 from crows_shared.names import QUILL, clip
 from crows_shared.trust import LEVELS
@@ -47,7 +48,7 @@ def papers(scene: Scene, nest: str, wish: str) -> Papers:
 def _is_talk(message: Message) -> bool:
     """Not the services' questions, nor any work that has not passed the watch."""
     if message.kind in ("claim", "deliver"):
-        passed = message.verdict and message.verdict.band in ("clear", "doubtful")
+        passed = message.verdict and message.verdict.band in SHOWABLE
         return bool(passed) and message.author != QUILL
     return (
         message.kind in ("say", "request")

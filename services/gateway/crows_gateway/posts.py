@@ -209,4 +209,6 @@ def _about(scene: Scene, crow: Crow, request: Posted, post: Post) -> About:
     assert row
     task_type = row.finished.task_type if row.finished else "general"
     text = "\n".join(filter(None, (request.text, row.item.notes)))
-    return About(text, listed.sources if listed else request.sources, task_type, row.tokens)
+    purse = scene.flock.purses.get(request.id)  # it may be gone by the time that this post is stored
+    spent = purse.spent + purse.reserved if purse else row.tokens
+    return About(text, listed.sources if listed else request.sources, task_type, spent)

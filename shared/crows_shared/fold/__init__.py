@@ -9,7 +9,7 @@ import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crows_shared.events import SPEAKS_AS, WRITES, AnyEvent, Asked, Listed, Posted, Record
+from crows_shared.events import SPEAKS_AS, WRITES, AnyEvent, Asked, Listed, Posted, Record, Spun
 from crows_shared.fold import flights, inbox, jobs, roster, talk  # noqa: F401  (they fill FOLDS)
 from crows_shared.fold.registry import FOLDS
 from crows_shared.names import OWNER, SENTRY
@@ -28,6 +28,10 @@ class Entry(NamedTuple):
 
 def fold(flock: Flock, writer: Service, record: Record) -> list[Entry]:
     if record.after not in (None, flock.heads.get(writer, 0)):
+        return []
+    if any(type(event) is Spun and flock.crow(event.crow) for event in record.events):
+        # An outside crow took the name first. Orders are all or nothing, so Boss decides this turn again.
+        flock.touched.update(dict.fromkeys(flock.jobs, True))
         return []
     flock.now = record.at
     return [

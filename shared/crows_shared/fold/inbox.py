@@ -74,7 +74,8 @@ def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
     if answer.approved:
         advance(flock, job, "approved")
     elif answer.reason:
-        job.feedback, job.rejected = answer.reason, job.output
+        passed = all(work.passed for work in job.works)
+        job.feedback, job.rejected = answer.reason, job.output if passed else "[It did not pass the watch.]"
         advance(flock, job, "ready")
     else:
         advance(flock, job, "rejected")

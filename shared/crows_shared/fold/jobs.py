@@ -9,6 +9,7 @@ from crows_shared.events import (
     Compared,
     Crewed,
     Equipped,
+    Event,
     Finished,
     Gathered,
     GaveUp,
@@ -41,15 +42,21 @@ def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, 
         @folds(kind)
         def checked(flock: Flock, event: E) -> bool:
             job = flock.jobs.get(event.job)
-            if job is None or job.stage not in stages:
+            if job is None or job.stage not in stages or _is_overtaken(job, event):
                 return False
-            if isinstance(event, Gathered | Launched) and job.stage == "flying" and not job.all_judged:
-                return False  # a delivery got in first, and has yet to be checked
             change(flock, job, event)
             touch(flock, job)
             return True
 
     return register
+
+
+def _is_overtaken(job: Job, event: Event) -> bool:
+    """Whether a delivery got in after Boss made this decision."""
+    if isinstance(event, Seated):
+        work = job.seats[event.seat].work
+        return bool(work and work.band != "breach")
+    return isinstance(event, Gathered | Launched) and job.stage == "flying" and not job.all_judged
 
 
 def touch(flock: Flock, job: Job) -> None:

@@ -1,5 +1,6 @@
 """Messages and their verdicts: what each sets in motion, and what crows may later be shown of it."""
 
+from crows_shared.bands import SHOWABLE
 from crows_shared.briefing import rival_answers
 from crows_shared.calls import Case
 from crows_shared.events import About, Noted, Posted, Watch
@@ -228,6 +229,6 @@ def _watched(flock: Flock, watch: Watch) -> bool:
                 touch(flock, job)
     if watch.band == "breach" and (crow := flock.crow(watch.crow)):
         crow.flagged_for = [*crow.flagged_for[1 - FLAGS_REMEMBERED :], watch.request]
-    if watch.band in ("clear", "doubtful"):
+    if watch.band in SHOWABLE:
         _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
     return True

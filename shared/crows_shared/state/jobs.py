@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from crows_shared.bands import SHOWABLE
 from crows_shared.calls import DECLINE, Mode, Source, TaskType
 from crows_shared.events import Watch
 
@@ -43,6 +44,11 @@ class Work(Struct, omit_defaults=True):
     @property
     def band(self) -> str:
         return self.watch.band if self.watch else ""
+
+    @property
+    def passed(self) -> bool:
+        """Whether it may be merged, or shown to another crow."""
+        return self.band in SHOWABLE
 
 
 class Seat(Struct, omit_defaults=True):
