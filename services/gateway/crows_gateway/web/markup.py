@@ -1,8 +1,10 @@
 """Somebody's text as HTML that stays text: it runs nothing, loads nothing and hides nothing."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from html import unescape
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -13,7 +15,9 @@ from markupsafe import Markup, escape
 from crows_shared.calls import Evidence
 
 LONGEST_CACHED = 8000
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
+_TAG = re.compile("<[^>]*>")
+_NOT_WORDS = re.compile(r"^[ >]*\d+[.)] |[^\w\n]+|_", re.MULTILINE)  # list numbers and punctuation
 _SAFE_LINK = re.compile("(https?://|mailto:)", re.IGNORECASE)
 
 
@@ -24,7 +28,8 @@ class _Markdown(MarkdownIt):
 
 class _Renderer(RendererHTML):
     def link_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
-        return f'<a href="{escape(tokens[idx].attrs["href"])}" rel="noreferrer nofollow" target="_blank">'
+        href = escape(tokens[idx].attrs["href"])
+        return f'<a href="{href}" rel="noreferrer nofollow" target="_blank">' if href else "<a>"
 
     def link_close(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         """A link's words are the crow's choice, so where it leads is shown beside them."""
@@ -32,6 +37,12 @@ class _Renderer(RendererHTML):
             return "</a>"
         link = next(tokens[i] for i in range(idx, -1, -1) if tokens[i].type == "link_open")
         return f'</a> <span class="target">({escape(" ".join(map(str, link.attrs.values())))})</span>'
+
+    def fence(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
+        block = tokens[idx]
+        return (
+            f'<pre><span class="target">{escape(block.info)}</span><code>{escape(block.content)}</code></pre>'
+        )
 
     def th_open(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         """Alignment as a class, since the content security policy allows no inline style."""
@@ -47,12 +58,21 @@ _parser.enable(["table", "strikethrough"]).disable(["image", "reference", "entit
 
 
 def spelled_out(text: str) -> str:
-    """With control characters, and those that reorder what is read, written as their codes."""
+    """With control, reordering and invisible tag characters written as their codes."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _render(text: str) -> Markup:
-    return Markup(_parser.render(spelled_out(text)))
+    """As plain text if Markdown would drop any of it, as it does a cell beyond a table's last column."""
+    text = spelled_out(text)
+    drawn = _parser.render(text)
+    if _letters(text) - _letters(unescape(_TAG.sub("<>", drawn))):
+        return Markup('<p class="verbatim">{}</p>').format(text)
+    return Markup(drawn)
+
+
+def _letters(text: str) -> Counter[str]:
+    return Counter(_NOT_WORDS.sub("", text).replace("\n", ""))
 
 
 _remembered = lru_cache(maxsize=2000)(_render)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
@@ -21,6 +22,7 @@ from crows_gateway.web.render import html
 from crows_shared import results
 from crows_shared.errors import Refusal
 from crows_shared.names import LOBBY, quoted
+from crows_shared.trust import LEVELS
 from crows_shared.views import AskView, Message
 
 ASKS_SHOWN = 40
@@ -36,7 +38,7 @@ Start = Annotated[int, QueryParameter(ge=0)]
 
 
 async def _page(owner: Owner, template: str, **context: Any) -> Page:
-    context |= {"status": await owner.status(), "seq": owner.flock.seq}
+    context |= {"status": await owner.status(), "seq": owner.flock.seq, "open_asks": set(owner.flock.asks)}
     # In a thread: a long answer's Markdown must not hold up the flock that shares this event loop.
     return Response(await asyncio.to_thread(html, template, **context), media_type="text/html")
 
@@ -55,16 +57,19 @@ async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
     reviews = await owner.reviews(ASKS_SHOWN)
     spot_checks = [review for review in reviews.reviews if review.doubts]
     asks = [ask for ask in (*(await owner.asks()).asks, *spot_checks) if nest in ("", ask.nest)]
-    return await _cards(owner, "inbox.html", asks, nest=nest, unreviewed=reviews.total)
+    stalled = defaultdict(list)
+    for job in owner.flock.jobs.values():
+        if job.stalled and nest in ("", job.nest):
+            stalled[job.nest].append(job.stalled)
+    return await _cards(owner, "inbox.html", asks, nest=nest, unreviewed=reviews.total, stalled=stalled)
 
 
 @get("/unreviewed")
 async def unreviewed(owner: TheOwner) -> Page:
     reviews = await owner.reviews(5 * ASKS_SHOWN)
+    asks = [*(ask for ask in (await owner.asks()).asks if ask.kind == "review"), *reviews.reviews]
     autonomy = (await owner.trust()).autonomy
-    return await _cards(
-        owner, "unreviewed.html", reviews.reviews, unreviewed=reviews.total, autonomy=autonomy
-    )
+    return await _cards(owner, "unreviewed.html", asks, unreviewed=reviews.total, autonomy=autonomy)
 
 
 @get("/digest")
@@ -154,6 +159,7 @@ async def flock(owner: TheOwner) -> Page:
         "flock.html",
         crows=(await owner.crows()).crows,
         cases={ask.asked.crow for ask in owner.flock.asks.values() if ask.asked.kind == "case"},
+        starts={crow.name: LEVELS[crow.start] for crow in owner.flock.roster()},
         trust=trust,
         grid=layout.trust_grid(trust.trust),
         task_types=layout.TASK_TYPES,

@@ -16,9 +16,11 @@ const selected = () => list?.querySelector("[data-is-selected]");
 const tickOf = (card) => card.querySelector("[data-tick]") ?? {};
 const ticked = () => openCards().filter((card) => tickOf(card).checked);
 const top = (card) => card.getBoundingClientRect().top;
+const isReady = (card) => !card.querySelector("[aria-disabled]");
 
 function setReady(card, ready) {
   for (const button of card.querySelectorAll("button")) button.ariaDisabled = ready ? null : "true";
+  showBatch();
 }
 
 function settle(card) {
@@ -28,7 +30,7 @@ function settle(card) {
 }
 
 function shut(card, why) {
-  card.dataset.isShut ??= why;
+  card.dataset.isShut = why;
   setReady(card, false);
 }
 
@@ -48,6 +50,7 @@ function showBatch() {
   const counts = [...kinds].map(([kind, { length }]) => `${length} ${kind}${length > 1 ? "s" : ""}`);
   batch.dataset.body = JSON.stringify({ asks: ticked().map((card) => card.dataset.ask), answer: "y" });
   batch.querySelector("output").textContent = counts.join(", ");
+  batch.querySelector("button").ariaDisabled = ticked().every(isReady) ? null : "true";
   batch.hidden = !kinds.size;
 }
 
@@ -70,7 +73,9 @@ function holdInPlace(_, fresh) {
   list.append(...coming.values());
   const kinds = (ids) => ids.map((id) => document.getElementById(id).dataset.kind).join();
   const shown = cards().map((card) => card.id);
-  sorter.hidden = kinds(order) === kinds(shown.filter((id) => order.includes(id)));
+  const sorted = kinds(order) === kinds(shown.filter((id) => order.includes(id)));
+  sorter.firstChild.textContent = sorted ? "Clear what is closed" : "Something more urgent is below. Sort";
+  sorter.hidden = sorted && openCards().length === cards().length;
 }
 
 /** Applies a fetched view. Only with `sort`, which follows the owner's own act, do cards move or leave. */
@@ -98,7 +103,7 @@ export function update(view, fresh, sort) {
 /** Shuts the cards that a form has just answered. */
 export function answered(form) {
   const { asks = [] } = JSON.parse(form.dataset.body ?? "{}");
-  for (const card of cards()) if (asks.includes(card.dataset.ask)) card.dataset.isShut = "Answered";
+  for (const card of cards()) if (asks.includes(card.dataset.ask)) shut(card, "Answered");
 }
 
 function step(by) {

@@ -4,6 +4,7 @@ import { submit } from "./forms.js";
 import * as inbox from "./inbox.js";
 
 const REST_MS = 250;
+const LONGEST_REST_MS = 2000;
 const IDLE_MS = 30000;
 const view = document.getElementById("view");
 const offline = document.getElementById("offline");
@@ -12,6 +13,7 @@ const follows = Boolean(view.querySelector("[data-follow]"));
 let stream;
 let queue = Promise.resolve();
 let waiting = false;
+let rest = REST_MS;
 
 const atEnd = () => innerHeight + scrollY > document.documentElement.scrollHeight - 80;
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
@@ -22,7 +24,9 @@ function localise(root) {
 
 async function redraw(sort) {
   try {
+    const asked = performance.now();
     const reply = await fetch(view.dataset.source || location.href, { signal: AbortSignal.timeout(IDLE_MS) });
+    rest = Math.min(LONGEST_REST_MS, Math.max(REST_MS, 5 * (performance.now() - asked)));
     if (!reply.ok) throw new Error((await reply.json()).message, { cause: reply });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const fresh = page.getElementById("view");
@@ -40,11 +44,16 @@ async function redraw(sort) {
   }
 }
 
-/** One redraw at a time, with a rest between those that news asks for. */
+/** One redraw at a time, after a rest that is longer while the gateway is slow to answer. */
 function refresh() {
   if (waiting) return;
   waiting = true;
-  setTimeout(() => (queue = queue.then(() => ((waiting = false), redraw(false)))), REST_MS);
+  setTimeout(() => {
+    queue = queue.then(() => {
+      waiting = false;
+      return redraw(false);
+    });
+  }, rest);
 }
 
 const refreshAndSort = () => (queue = queue.then(() => redraw(true)));
@@ -92,8 +101,6 @@ document.addEventListener("keydown", (event) => {
 localise(view);
 inbox.start(refreshAndSort);
 if (follows) toEnd();
-if (view.dataset.source !== "none") {
-  document.addEventListener("visibilitychange", listen);
-  setInterval(refresh, IDLE_MS);
-  listen();
-}
+document.addEventListener("visibilitychange", listen);
+setInterval(refresh, IDLE_MS);
+listen();

@@ -1,0 +1,49 @@
+"""The page as a whole: on a phone, beside another flock, and with its switches."""
+
+from playwright.async_api import expect
+
+from crows_shared import signin
+from tests.flock import open_flock
+from tests.web.test_stories import HOSTILE, button
+
+
+async def test_every_view_fits_a_phone_whatever_the_text(flock, visit):
+    wide = f"{'W' * 150} {HOSTILE}"
+    report = await flock.fly(f"# {wide}\n- Compare {wide}\n- Plan {wide}", title=wide)
+    await flock.answer("plan")
+    await flock.order(f"spin up {'W' * 32}: {wide[:180]}")
+    await flock.say(f"```\n{wide}\n```\n\n|{'column|' * 30}\n|{'-|' * 30}", author="Bran")
+    page = await visit(flock)
+    await page.set_viewport_size({"width": 360, "height": 740})
+    views = ["", "unreviewed", "digest", "lists", "nests", "flock", "replay?threshold=0.99", "budgets"]
+    for path in [*views, f"lists/{report.id}", f"nests/{report.id}", f"threads/{report.items[0].id}"]:
+        assert (await page.goto(f"{flock.url}/{path}")).ok, path
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        assert await page.locator("#minds").is_visible(), path
+
+
+async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(flock, visit, tmp_path):
+    async with open_flock(tmp_path / "other") as other:
+        mine, theirs = await visit(flock, "/budgets"), await visit(other)
+        await mine.bring_to_front()
+        await button(mine, "Pause new flights").click()
+        await expect(mine.locator("#notices")).to_contain_text("Paused")
+        assert flock.state.paused and not other.state.paused
+        await button(mine, "Resume").click()
+        await flock.until(lambda: not flock.state.paused)
+
+        await mine.keyboard.press("?")
+        await button(mine, "Sign out").click()
+        await expect(mine.locator("main")).to_contain_text("crows link")
+        assert (await theirs.reload()).ok
+
+
+async def test_a_preview_that_runs_scripts_does_not_spend_the_link(flock, context):
+    link = signin.link(flock.url, flock.token)
+    preview, first, second = [await context.new_page() for _ in range(3)]
+    await preview.add_init_script("Object.defineProperty(document, 'hidden', {value: true})")
+    await preview.goto(link)
+    await first.goto(link)
+    await expect(first.locator("h1")).to_have_text("Inbox")
+    await second.goto(link)
+    await expect(second.locator("h1")).to_have_text("This link has been used.")
