@@ -112,6 +112,20 @@ class Server:
         self._release()
         raise Refusal(f"nats-server did not start: {cause} (its log is {self._log}).")
 
+    async def keep_up(self) -> None:
+        """Start the server again whenever it dies. The services reconnect by themselves."""
+        import asyncio
+        import logging
+
+        while self._process:
+            if (status := self._process.poll()) is not None:
+                logging.getLogger(__name__).warning(
+                    "nats-server died: %s. Restarting it.", self._cause(status)
+                )
+                self.spawn()
+                await self.ready()
+            await asyncio.sleep(1)
+
     async def stop(self) -> None:
         """End the server and free the store, even if this is cancelled. Safe to call twice."""
         import asyncio

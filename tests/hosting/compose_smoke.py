@@ -43,7 +43,7 @@ class Project:
 
     async def __call__(self, *arguments, stdin=b"", status=0):
         ended = await run(*self._command, *arguments, cwd=story.ROOT, stdin=stdin, **self.env)
-        assert ended.status == status, ended.err
+        assert ended.status == status, ended.out.decode(errors="replace")[-2000:] + ended.err
         return ended.out
 
     async def crows(self, *arguments, **options):

@@ -120,12 +120,12 @@ class Apart:
         settings = load_settings({"CROWS_TOKEN": TOKEN} | env)
         async with AsyncExitStack() as stack:
             stack.callback(self._ready.set)
+            listener = stack.enter_context(listen("127.0.0.1", 0))  # it must outlast the server on it
             rookery = await stack.enter_async_context(
                 open_rookery(settings, [service], folder, lambda _: settings)
             )
             self.desk = rookery.desks[service]
             if service == "gateway":
-                listener = stack.enter_context(listen("127.0.0.1", 0))
                 self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
                 await open_doors(rookery, listener)
                 self.owner = await stack.enter_async_context(RemoteOwner(self.url, TOKEN))

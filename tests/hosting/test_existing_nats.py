@@ -2,13 +2,13 @@
 
 import base64
 import json
-import os
 import re
 import subprocess
+from binascii import crc_hqx
 from contextlib import AsyncExitStack
 
-import nkeys
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from crows_cli.hosting.backup import backup
 from crows_cli.hosting.restore import restore
@@ -92,15 +92,24 @@ async def test_a_connection_is_refused_unless_both_sides_are_who_they_should_be(
             await Bus.connect("boss", load_settings(good | change), patience=0.5)
 
 
-def key(prefix):
-    return nkeys.from_seed(nkeys.encode_seed(os.urandom(32), prefix))
+class Key:
+    """An NKey. The first letter of its public form says whose it is: Operator, Account or User."""
+
+    def __init__(self, role):
+        private, prefix = Ed25519PrivateKey.generate(), ord(role) - ord("A")
+        self.sign = private.sign
+        self.public = self._encode(bytes([prefix << 3]) + private.public_key().public_bytes_raw())
+        self.seed = self._encode((18 << 11 | prefix << 6).to_bytes(2) + private.private_bytes_raw())
+
+    def _encode(self, data):
+        return base64.b32encode(data + crc_hqx(data, 0).to_bytes(2, "little")).decode().rstrip("=")
 
 
 def jwt(issuer, subject, **claims):
     def part(data):
         return base64.urlsafe_b64encode(data).rstrip(b"=")
 
-    body = {"iss": issuer.public_key.decode(), "sub": subject.public_key.decode(), "iat": 1}
+    body = {"iss": issuer.public, "sub": subject.public, "iat": 1}
     body["nats"] = claims | {"version": 2}
     signed = b".".join(
         part(json.dumps(each).encode()) for each in ({"typ": "JWT", "alg": "ed25519-nkey"}, body)
@@ -109,26 +118,25 @@ def jwt(issuer, subject, **claims):
 
 
 async def test_the_whole_flock_runs_on_one_credentials_file(tmp_path, launch, flock):
-    operator, user = key(nkeys.PREFIX_BYTE_OPERATOR), key(nkeys.PREFIX_BYTE_USER)
-    system, account = key(nkeys.PREFIX_BYTE_ACCOUNT), key(nkeys.PREFIX_BYTE_ACCOUNT)
+    operator, system, account, user = map(Key, "OAAU")
     unlimited = dict.fromkeys(("subs", "data", "payload"), -1)
     limits = unlimited | dict.fromkeys(("conn", "disk_storage", "streams"), -1)
     accounts = {
-        system.public_key.decode(): jwt(operator, system, type="account"),
-        account.public_key.decode(): jwt(operator, account, type="account", limits=limits),
+        system.public: jwt(operator, system, type="account"),
+        account.public: jwt(operator, account, type="account", limits=limits),
     }
     [port] = free_ports(1)
     (tmp_path / "operator.jwt").write_text(jwt(operator, operator, type="operator"))
     await launch(
         "operated",
         f'listen: "127.0.0.1:{port}"\njetstream {{ store_dir: "store" }}\noperator: "operator.jwt"\n'
-        f"system_account: {system.public_key.decode()}\n"
+        f"system_account: {system.public}\n"
         f"resolver: MEMORY\nresolver_preload: {json.dumps(accounts)}\n",
     )
     (tmp_path / "user.creds").write_text(
         f"-----BEGIN NATS USER JWT-----\n{jwt(account, user, type='user', **unlimited)}\n"
         "------END NATS USER JWT------\n\n"
-        f"-----BEGIN USER NKEY SEED-----\n{user.seed.decode()}\n------END USER NKEY SEED------\n"
+        f"-----BEGIN USER NKEY SEED-----\n{user.seed}\n------END USER NKEY SEED------\n"
     )
     env = {"CROWS_NATS_URL": f"nats://127.0.0.1:{port}", "CROWS_NATS_CREDS": tmp_path / "user.creds"}
 

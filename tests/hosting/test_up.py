@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import socket
 import time
@@ -65,6 +66,14 @@ async def test_a_port_in_use_is_one_line(tmp_path):
         ended = await run(*CROWS, "up", "--port", str(taken.getsockname()[1]), cwd=tmp_path)
     assert ended.status == 2
     assert ended.err.count("\n") == 1 and "--port" in ended.err
+
+
+async def test_a_nats_server_that_dies_is_started_again(flock, caplog):
+    await flock.say("before")
+    os.kill(int((flock.home.path / "nats/server.pid").read_text()), signal.SIGKILL)
+    await eventually(lambda: "Restarting it" in caplog.text)
+    await flock.say("after")
+    assert [message.text for message in await flock.messages()] == ["before", "after"]
 
 
 async def take_off(flock, api, folder):

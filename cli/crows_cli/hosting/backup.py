@@ -42,7 +42,7 @@ async def backup(settings: Settings, target: str) -> None:
                 await backup_file.write(file, length, _records(bus, length))
         finally:
             await bus.close()
-    note(f"Backed up {length:,} records" + ("." if target == "-" else f" to {target}."))
+    note(f"Backed up the flock, as far as record {length:,} of its log.")
 
 
 @asynccontextmanager

@@ -39,7 +39,7 @@ async def restore(settings: Settings, source: str, replace: bool) -> None:
             await _to_existing_nats(settings, records)
         else:
             await _to_home(settings, records, replace)
-    note(f"Restored {length:,} records.")
+    note(f"Restored the flock, as far as record {length:,} of its log.")
 
 
 async def _to_home(settings: Settings, records: Iterable[Written], replace: bool) -> None:
