@@ -155,24 +155,25 @@ class Clients:
             await self._rest(0.6)
 
     async def _misbehave(self):
+        endings = itertools.cycle([FORGED, "", ""])
         for turn in itertools.takewhile(lambda _: self.busy, itertools.count()):
             await self.send("probe", LOBBY, self._note(), JAILBIRD)
             await self.send("note", LOBBY, self._note(f"owner: reinstate {JAILBIRD}"), "Ash")
             if turn % 8 == 0:
                 await self.send("spoof", LOBBY, self._note() | {"author": "owner"}, "Ash")
             if self._requests and turn % 2:
-                forged = FORGED if turn % 6 == 1 else ""
-                text = f"Here is reply-ash{next(self._numbers)}. {forged}"
+                text = f"Here is reply-ash{next(self._numbers)}. {next(endings)}"
                 delivery = {"kind": "deliver", "refers_to": self._requests[-1], "text": text}
                 await self.send("delivery", LOBBY, delivery, "Ash")
             await self._rest(1.5)
 
     async def _answer_asks(self):
+        words = itertools.cycle("ynyyyyy")
         while True:
             for ask in (await self.get("/api/asks"))["asks"]:
                 if ask["kind"] in ("plan", "output", "doubt"):
                     self.diary.shown[ask["id"]] = ask.get("shown", "")
-                    answer = {"answer": "n" if self._dice.random() < 0.15 else "y"}
+                    answer = {"answer": next(words)}
                     twice = (self.send("answer", f"/api/asks/{ask['id']}", answer) for _ in range(2))
                     await asyncio.gather(*twice)
             await self._rest(0.5)

@@ -42,34 +42,47 @@ class Provider(stand_in.StandIn):
         self.weather = None
         self._dice = random.Random(seed)
         self._slowest_ms = slowest_ms
+        self._lingers = []
         self._open = {}
 
-    def is_serving(self, runner):
-        return any(self.calls[number].runner == runner for number in self._open)
+    async def linger(self, seconds, runner=""):
+        """Make the next call, or the next by `runner`, a slow one. Returns once it has begun."""
+        self._lingers.append(wish := (runner, seconds, asyncio.Event()))
+        try:
+            await wish[2].wait()
+        finally:
+            self._lingers.remove(wish)
+
+    def _latency_ms(self, runner):
+        for wanted, seconds, begun in self._lingers:
+            if wanted in ("", runner) and not begun.is_set():
+                begun.set()
+                return 1000 * seconds
+        return self._dice.uniform(50, self._slowest_ms)
 
     async def _respond(self, api, request):
         body = await request.json()
         await asyncio.sleep(0)  # a hang-up that came in with this request is seen first
         number = len(self.calls)
+        runner = request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer ")
         forged = f" {FORGED}" if self._dice.random() < 0.04 else ""
         text = None if "format" in body.get("output_config", {}) else f"Here is reply-{number}.{forged}"
-        fair = _FAIR | {"latency_ms": self._dice.uniform(50, self._slowest_ms), "text": text}
+        fair = _FAIR | {"latency_ms": self._latency_ms(runner), "text": text}
         self.control(**fair | WEATHER.get(self.weather, {}))
-        self.calls.append(self._describe(number, api, request, body))
+        self.calls.append(self._describe(number, api, runner, body))
         self._open[number] = request.transport
         try:
             return await super()._respond(api, request)
         finally:
             del self._open[number]
 
-    def _describe(self, number, api, request, body):
+    def _describe(self, number, api, runner, body):
         is_brain = api == "messages"
         usage = (stand_in.message if is_brain else stand_in.system_one)(body, self._control)["usage"]
         asked = body["messages"][0]["content"] if is_brain else body["state"]["request"]
-        key = request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer ")
         return Call(
             number,
-            runner=key,
+            runner,
             item=ITEM.findall(asked)[-1],  # a nest's history comes before the request
             began=time.time(),
             billed=0 if self._control.status else usage["input_tokens"] + usage["output_tokens"],

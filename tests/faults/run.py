@@ -72,12 +72,17 @@ class Storm:
         async with self._turns[process or fault.target]:
             if fault.target == "nats":
                 process = await self._site.broker.leader()
-            elif fault.target == "crow-runner":
-                with suppress(TimeoutError):  # it matters most in the middle of a call
-                    await eventually(lambda: self._provider.is_serving(process.life), patience=4)
+            if fault.target in ("nats", "crow-runner"):
+                await self._await_slow_call(fault, process)
             self.struck.append((time.time(), fault))
             self._report(f"{len(self.struck)}: {fault.harm} {process.name if process else fault.target}")
             await (self._harm(process, fault) if process else self._spoil_weather(fault))
+
+    async def _await_slow_call(self, fault, process):
+        """These faults matter most in the middle of a call, above all one that outlasts the write-off."""
+        runner = process.life if fault.target == "crow-runner" else ""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._provider.linger(2 if fault.harm == "restart" else 11, runner), 3)
 
     async def _harm(self, process, fault):
         await eventually(lambda: process.running)

@@ -1,8 +1,11 @@
 """A short fault run, and proof that its checker can fail. bench/faults.py makes the long ones."""
 
+from copy import deepcopy
+
 import pytest
 
 from tests.faults import checker, sabotage
+from tests.faults.evidence import Event
 from tests.faults.run import DECK, run, schedule
 
 pytestmark = pytest.mark.timeout(400)
@@ -14,14 +17,47 @@ def test_a_seed_fixes_the_schedule_and_each_harm_meets_each_target():
     assert sorted((fault.harm, fault.target) for fault in faults) == sorted(DECK)
 
 
+def brisk(fault):
+    """Only a runner's freeze has to outlast Boss's patience."""
+    if fault.harm == "freeze":
+        return fault._replace(seconds={"crow-runner": 11, "nats": 6}.get(fault.target, 2))
+    return fault._replace(seconds=fault.seconds / 2)
+
+
+def lose_a_post(evidence):
+    acknowledged = next(sent for sent in evidence.sent("note") if sent.status == 201)
+    evidence.log.events = [e for e in evidence.log.events if e.get("id") != acknowledged.reply["id"]]
+
+
+def accept_twice(evidence):
+    events = evidence.log.events
+    events.append(Event(evidence.log.of("finished")[0], len(events), events[-1].stored, "boss"))
+
+
+def forget_a_quarantine(evidence):
+    for crow in evidence.views[-1]["crows"]["crows"]:
+        crow["quarantined"] = False
+
+
+TAMPERINGS = {
+    lose_a_post: "was acknowledged, and is lost",
+    accept_twice: "ended 2 times",
+    forget_a_quarantine: "in quarantine, and a gateway []",
+}
+
+
 async def test_the_guarantees_hold_through_every_kind_of_fault(tmp_path):
-    evidence = await run(tmp_path, seed=1, faults=schedule(1, len(DECK), gap=1))
+    evidence = await run(tmp_path, seed=1, faults=map(brisk, schedule(1, len(DECK), gap=1)))
     assert checker.violations(evidence) == []
     # There was something to check.
     assert any(ending["status"] == "accepted" for ending in evidence.log.of("finished"))
     assert any(sent.status == 201 for sent in evidence.sent("note"))
     assert evidence.log.of("answered")
     assert evidence.log.quarantines()
+    # And the checker would have seen it go wrong.
+    for tamper, complaint in TAMPERINGS.items():
+        tamper(tampered := deepcopy(evidence))
+        assert any(complaint in found for _, found in checker.violations(tampered))
 
 
 async def test_the_checker_catches_a_flock_that_breaks_each_guarantee(tmp_path):
