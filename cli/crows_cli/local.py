@@ -78,6 +78,7 @@ async def local_flock(
                 settings, services, folder, login, private=private, pilot=pilot
             ) as rookery:
                 rookery.gateway.private = private
+                rookery.spawn(server.keep_up())
                 if private:
                     rookery.spawn(_serve_if_called(rookery.gateway, listener))
                 else:

@@ -152,7 +152,10 @@ async def _land(runner: "Runner", grace: float) -> None:
 
 async def _stop(task: "asyncio.Task[None]") -> None:
     task.cancel()
-    await asyncio.wait([task])
+    try:
+        await asyncio.wait([task])
+    finally:
+        await asyncio.wait([task], timeout=3)  # a second Ctrl-C hurries the flights, not a closing door
 
 
 async def _require_log(bus: Bus) -> None:

@@ -327,6 +327,7 @@ class FlockStatus(Struct, kw_only=True):
     paused: bool
     trouble: str
     services: dict[str, int]  # how many copies of each are up
+    down: list[str]  # services with no copy up, and "storage" while the log refuses writes
     limits: dict[str, float]  # by environment variable
     flying: int
     queued: int

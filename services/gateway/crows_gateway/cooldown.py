@@ -6,9 +6,11 @@ from crows_gateway.gateway import Offence, Scene
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, Hit, Struck
 from crows_shared.names import OWNER
+from crows_shared.state import Crow
 
 FIRST_COOLDOWN = 30
 LONGEST_COOLDOWN = 3600
+POSTS_PER_MINUTE = 5000
 
 PRANKS = (
     "Caw! A crow has made off with your pen.",
@@ -33,6 +35,14 @@ def check_rate(scene: Scene, name: str, nest: str) -> None:
     if name != OWNER:
         events.append(Hit(name, nest, f"more than {limit} requests in a minute."))
     raise Offence(_prank(strikes, limit, wait), 429, events, wait)
+
+
+def check_volume(scene: Scene, crow: Crow) -> None:
+    """A crow caught in a loop must not fill the disk."""
+    if crow.posted >= POSTS_PER_MINUTE and crow.minute == int(scene.now // 60):
+        wait = math.ceil(60 - scene.now % 60)
+        limit = f"{POSTS_PER_MINUTE:,} posts a minute, where each 4 KB of text counts as one more"
+        raise Refusal(f"{crow.name} is past the limit of {limit}. Try again in {wait} s.", 429, wait)
 
 
 def _prank(strikes: int, limit: int, wait: int) -> str:

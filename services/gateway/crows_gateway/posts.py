@@ -4,7 +4,7 @@ from typing import get_args
 
 import msgspec
 
-from crows_gateway.cooldown import check_rate
+from crows_gateway.cooldown import check_rate, check_volume
 from crows_gateway.gateway import Offence, Scene
 from crows_shared.calls import Source
 from crows_shared.errors import Refusal
@@ -81,6 +81,8 @@ def admit(scene: Scene, caller: str, nest: str, post: Post, id: str, awake: tupl
     kind = _kind(crow, nest, post.kind)
     if crow and not flock.is_member(crow, nest):
         raise Refusal(f"{crow.name} is not a member of {nest}.", 403)
+    if crow and caller != OWNER:
+        check_volume(scene, crow)
     _check_content(flock, author, nest, post)
     to = _addressee(flock, crow, nest, kind, post.to)
     referent = _referent(scene, nest, kind, post.refers_to)

@@ -28,12 +28,14 @@ def nest_views(flock: Flock) -> list[NestView]:
 
 def status(scene: Scene, pulse: Pulse) -> FlockStatus:
     flock, settings = scene.flock, scene.settings
+    copies: dict[str, int] = {name: len(pulse.alive(name, within=4)) for name in subjects.SERVICES}
     return FlockStatus(
         minds=flock.minds,
         threshold=settings.jev_threshold,
         paused=flock.paused,
         trouble=flock.trouble,
-        services={service: len(pulse.alive(service, within=4)) for service in subjects.SERVICES},
+        services=copies,
+        down=[name for name, count in copies.items() if not count] + ["storage"] * pulse.writes_refused,
         limits={variable(name): getattr(settings, name) for name in GUARDRAILS},
         flying=len(flock.flying),
         queued=flock.queued,

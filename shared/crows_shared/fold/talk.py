@@ -17,6 +17,7 @@ RECENT_LINES = 30
 HISTORY_CHARACTERS = 1500
 LINE_CHARACTERS = 600
 EARLIER_LINES = 3
+POST_WEIGHT = 4096  # a post counts once more for each such length of text
 FLAGS_REMEMBERED = 200
 
 
@@ -25,6 +26,10 @@ def _posted(flock: Flock, post: Posted) -> bool:
     crow = flock.crow(post.author)
     if crow and not crow.in_good_standing:
         return False
+    if crow and crow.outside and not post.sent_by:
+        minute = int(flock.now // 60)
+        weight = 1 + len(post.text) // POST_WEIGHT
+        crow.minute, crow.posted = minute, weight + (crow.posted if crow.minute == minute else 0)
     if post.author == QUILL and post.kind == "deliver":
         return _quill_delivered(flock, post)
     if post.kind in ("claim", "deliver"):

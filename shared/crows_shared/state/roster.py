@@ -32,6 +32,8 @@ class Crow(Struct, omit_defaults=True):
     hops: int = 0  # of the request it was last given
     worked_at: float = 0
     heard_at: float = 0  # when it last claimed, renewed or delivered
+    minute: int = 0  # the last in which it posted, and how much in that minute
+    posted: int = 0
     spared_at: float = 0  # when the owner last refused to retire it
 
     @property

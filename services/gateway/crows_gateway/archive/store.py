@@ -1,5 +1,6 @@
 """The archive's file."""
 
+import fcntl
 import sqlite3
 from itertools import count
 from pathlib import Path
@@ -48,20 +49,24 @@ def open_store(folder: Path, log: str, length: int) -> tuple[sqlite3.Connection,
 
     One that is damaged, in another format or made from another `log` is started again.
     """
-    for number in count():
-        path = folder / f"archive{number}.sqlite"
-        db = sqlite3.connect(path, timeout=0)
-        try:
-            _lock(db)
-            row = db.execute("SELECT snapshot FROM checkpoint WHERE version = ? AND log = ?", (VERSION, log))
-            if (found := row.fetchone()) and 0 < (flock := thaw(found[0])).position <= length:
-                return db, flock
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
-                db.close()
-                continue
-        return _start_over(db, path), Flock()
-    raise AssertionError
+    with (folder / "opening.lock").open("w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # a file that is being started again is briefly nobody's
+        paths = (folder / f"archive{number}.sqlite" for number in count())
+        return next(filter(None, (_open(path, log, length) for path in paths)))
+
+
+def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock] | None:
+    db = sqlite3.connect(path, timeout=0)
+    try:
+        _lock(db)
+        row = db.execute("SELECT snapshot FROM checkpoint WHERE version = ? AND log = ?", (VERSION, log))
+        if (found := row.fetchone()) and 0 < (flock := thaw(found[0])).position <= length:
+            return db, flock
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+            db.close()
+            return None
+    return _start_over(db, path), Flock()
 
 
 def _start_over(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:

@@ -1,0 +1,8 @@
+"""Each benchmark in a process of its own, one after another."""
+
+import subprocess
+import sys
+
+for name in sys.argv[1:] or ("compare", "watch", "agents", "page", "growth", "trust"):
+    print(f"## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"bench.{name}"], check=True)
