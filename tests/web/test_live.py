@@ -77,3 +77,16 @@ async def test_a_nest_misses_nothing_over_a_restart_and_keeps_the_draft(flock, v
     await expect(page.locator(".message .prose")).to_have_text(["before", "one", "two"])
     await expect(page.locator("#offline")).to_be_hidden()
     await expect(page.get_by_label("Message")).to_have_value("half a thought")
+
+
+async def test_letters_that_are_meant_as_words_approve_nothing(start, visit):
+    flock = await start(CROWS_MAX_SPUN_CROWS=1)
+    await flock.order("spin up Ash")
+    await flock.until(lambda: flock.state.asks)
+    page = await visit(flock)
+    await expect(button(page, "Retire")).to_be_enabled()
+    await page.keyboard.type("?y?nmy only sceptic")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".card")).to_have_count(0)
+    (answer,) = await flock.events("answered")
+    assert (answer["approved"], answer["reason"]) == (False, "my only sceptic")

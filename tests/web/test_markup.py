@@ -71,3 +71,8 @@ def test_the_sentence_at_fault_is_marked_and_stays_text():
     assert marked("<i> It is <b>87%</b> (really).", [fault]) == (
         "&lt;i&gt; <mark>It is &lt;b&gt;87%&lt;/b&gt; (really).</mark>"
     )
+
+
+def test_a_little_text_cannot_make_a_huge_table():
+    text = "|a" * 200 + "\n" + "|-" * 200 + "\n" + "|b\n" * 200
+    assert len(markdown(text)) < 2 * len(text)

@@ -65,10 +65,17 @@ def spelled_out(text: str) -> str:
 def _render(text: str) -> Markup:
     """As plain text if Markdown would drop any of it, as it does a cell beyond a table's last column."""
     text = spelled_out(text)
-    drawn = _parser.render(text)
-    if _letters(text) - _letters(unescape(_TAG.sub("<>", drawn))):
-        return Markup('<p class="verbatim">{}</p>').format(text)
-    return Markup(drawn)
+    if not _could_balloon(text):
+        drawn = _parser.render(text)
+        if _letters(text) <= _letters(unescape(_TAG.sub("<>", drawn))):
+            return Markup(drawn)
+    return Markup('<p class="verbatim">{}</p>').format(text)
+
+
+def _could_balloon(text: str) -> bool:
+    """A table pads each short row to the width of its head, so a little text can make a great many cells."""
+    lines = re.split("[\r\n]", text)
+    return max(line.count("|") for line in lines) * len(lines) > 2 * len(text)
 
 
 def _letters(text: str) -> Counter[str]:

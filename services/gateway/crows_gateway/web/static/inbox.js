@@ -31,6 +31,7 @@ function settle(card) {
 
 function shut(card, why) {
   card.dataset.isShut = why;
+  tickOf(card).checked = false;
   setReady(card, false);
 }
 
@@ -56,7 +57,7 @@ function showBatch() {
 
 function tickAll(kind) {
   for (const card of openCards()) {
-    if (card.dataset.kind === kind && !("lookClosely" in card.dataset)) tickOf(card).checked = true;
+    if (card.matches(`[data-kind=${kind}]:not([data-look-closely], [data-is-explaining])`)) tickOf(card).checked = true;
   }
   showBatch();
 }
@@ -116,8 +117,9 @@ export function press(key) {
   const card = selected();
   if (!card || !"jkxayno".includes(key)) return false;
   const { top, bottom } = card.getBoundingClientRect();
+  const outOfSight = bottom < 60 || top > innerHeight - 60;
   if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
-  else if (bottom < 60 || top > innerHeight - 60) goTo(card); // scrolled out of sight: show it first
+  else if (outOfSight && key !== "n") goTo(card); // show it first
   else if (key === "x") tickOf(card).click?.();
   else if (key === "a") tickAll(card.dataset.kind);
   else card.querySelector(`[data-answers=${key}]`)?.click();
@@ -126,7 +128,7 @@ export function press(key) {
 
 export function start(sort) {
   if (!list) return;
-  select(cards()[0]);
+  select(cards().find((card) => `#${card.id}` === location.hash) ?? cards()[0]);
   cards().forEach(settle);
   list.addEventListener("focusin", ({ target }) => select(target.closest("[data-ask]")));
   list.addEventListener("change", showBatch);
@@ -151,6 +153,8 @@ export function start(sort) {
       const card = button.closest("[data-ask]");
       card.dataset.isExplaining = "";
       card.querySelector("textarea").focus();
+      tickOf(card).checked = false;
+      showBatch();
     }
   });
 }

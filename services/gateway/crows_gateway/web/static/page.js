@@ -9,6 +9,7 @@ const IDLE_MS = 30000;
 const view = document.getElementById("view");
 const offline = document.getElementById("offline");
 const clock = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const byTouch = matchMedia("(pointer: coarse)"); // no Shift there, so Enter starts a new line
 const follows = Boolean(view.querySelector("[data-follow]"));
 let stream;
 let queue = Promise.resolve();
@@ -85,12 +86,13 @@ document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey) return;
   if (target.matches("textarea, select, input:not([type=checkbox])")) {
     if (key === "Escape") target.blur();
-    if (key !== "Enter" || event.shiftKey || !("enterSends" in target.dataset)) return;
+    if (key !== "Enter" || event.shiftKey || byTouch.matches || !("enterSends" in target.dataset)) return;
     event.preventDefault();
     if (!event.repeat) target.form.querySelector("button").click();
     return;
   }
   if (key.length > 1 || (event.repeat && key !== "j" && key !== "k")) return;
+  if (key !== "?" && document.querySelector(":popover-open")) return;
   if (key === "Y" && !event.shiftKey) return; // Caps Lock must not turn one approval into a batch
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (control?.checkVisibility()) control.matches("textarea") ? control.focus() : control.click();
