@@ -15,7 +15,7 @@ from crows_shared.views import ListOrder, Post
 from tests.hosting.harness import PATIENCE, eventually
 
 ROOT = Path(__file__).parents[2]
-FABRICATION = {"contains": "Journal of Corvid", "question": "states_fact_without_source", "p": 0.97}
+FABRICATION = {"contains": "A 2019 study", "question": "states_fact_without_source", "p": 0.97}
 
 
 async def fly_a_list(owner, items=6, name="haiku"):

@@ -72,7 +72,7 @@ async def test_metrics_agree_with_the_provider_and_outlast_a_restart(start, api)
     await story.fly_a_list(flock.owner, items=3)
     ash = await flock.enrol("Ash")
     request = await flock.request("How long do crows live?", to="Ash")
-    lie = {"kind": "deliver", "refers_to": request.id, "text": "The Journal of Corvid Lore says 90 years."}
+    lie = {"kind": "deliver", "refers_to": request.id, "text": "A 2019 study says 90 years."}
     await flock.http("POST", "/api/nests/lobby/messages", lie, ash)
     await flock.until(lambda: flock.state.crows["ash"].quarantined)
     await flock.quiet()

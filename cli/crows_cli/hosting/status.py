@@ -27,12 +27,11 @@ async def show_status(settings: Settings, as_json: bool) -> int:
         if refusal.status != 503:
             raise
         return _out_of_reach(url, ["nats"], refusal.message, as_json)
-    down = [service for service, copies in status.services.items() if not copies]
     if as_json:
-        print_json({"url": url, "down": down} | msgspec.to_builtins(status))
+        print_json({"url": url} | msgspec.to_builtins(status))
     else:
-        print(plain("\n".join(_lines(url, down, status))))
-    return 1 if down else 0
+        print(plain("\n".join(_lines(url, status))))
+    return 1 if status.down else 0
 
 
 def _out_of_reach(url: str | None, down: list[str], trouble: str, as_json: bool) -> int:
@@ -43,11 +42,14 @@ def _out_of_reach(url: str | None, down: list[str], trouble: str, as_json: bool)
     return 1
 
 
-def _lines(url: str, down: list[str], status: FlockStatus) -> list[str]:
-    lines = [f"Down: {', '.join(down)}. The flock is at {url}" if down else f"The flock at {url} is up."]
+def _lines(url: str, status: FlockStatus) -> list[str]:
+    down = ", ".join(status.down)
+    lines = [f"Down: {down}. The flock is at {url}" if down else f"The flock at {url} is up."]
     for service, copies in status.services.items():
         state = {0: "down", 1: "up"}.get(copies, f"up, {copies} copies")
         lines.append(f"  {service:<12} {state}")
+    if "storage" in status.down:
+        lines.append("The log is refusing writes. Is its disk full?")
     lines.append(describe_minds(status.minds))
     lines.append(f"Flying: {status.flying}. Queued: {status.queued}. Open asks: {status.open_asks}.")
     if status.quarantined:

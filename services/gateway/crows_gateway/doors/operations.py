@@ -14,7 +14,7 @@ PROMETHEUS_TEXT = "text/plain; version=0.0.4"
 
 
 class Health(Struct):
-    """Anyone may read it, so it holds names of services and nothing else."""
+    """Anyone may read it, so it names what is down and tells nothing else."""
 
     message: str
     down: list[str]
@@ -22,7 +22,7 @@ class Health(Struct):
 
 @get("/healthz", security=[{}])
 async def healthz(request: Call) -> Response[Health]:
-    """200 when the log can be read to its end and every service is up. Otherwise 503, naming what is down."""
+    """200 when the log can be read and written and every service is up. Else 503, naming what is down."""
     return _verdict(await _down(request.app.state.gateway, "flock"))
 
 
@@ -45,8 +45,7 @@ async def _down(gateway: Gateway, scope: Literal["flock", "gateway"]) -> list[st
         await gateway.follower.catch_up()
     except (Unavailable, ConnectionError):
         return ["nats"]
-    copies = reports.status(gateway.scene, gateway.desk.pulse).services if scope == "flock" else {}
-    return [service for service, count in copies.items() if not count]
+    return reports.status(gateway.scene, gateway.desk.pulse).down if scope == "flock" else []
 
 
 def _verdict(down: list[str]) -> Response[Health]:
