@@ -20,7 +20,7 @@ def _when(at: datetime) -> Markup:
 def _dollars(cost: float | None) -> str:
     if cost is None:
         return "not known"
-    return "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
 
 
 def _count(number: int, noun: str = "", plural: str = "") -> str:
