@@ -9,7 +9,6 @@ from crows_cli.judging.quality import auroc, calibration_error
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings, load
 from tests.judges.cases import ANSWERS, INVENTS, STUDY
-from tests.stand_in import StandIn
 
 GOOD = {"request": "What do crows like?", "delivery": "Crows like nuts."}
 BAD = {**GOOD, "delivery": STUDY}
@@ -28,10 +27,9 @@ def run(tmp_path, capsys):
 
 
 @pytest.fixture
-async def jev(monkeypatch, tmp_path):
+def jev(api, monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    async with StandIn() as api:
-        yield api, load({**api.environ, "CROWS_FLOCK_CAP": "3"}, tmp_path / ".env")
+    return api, load({**api.environ, "CROWS_FLOCK_CAP": "3"}, tmp_path / ".env")
 
 
 async def test_rows_come_back_in_order_with_their_bands(run):

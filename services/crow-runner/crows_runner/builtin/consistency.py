@@ -41,14 +41,18 @@ def other_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
         return True
     if _PERSONAL(sentence) and _PERSONAL(earlier):
         return room.wants_new_matter  # in a draft, "I" is the owner
-    message, subject = room.earlier.message_of(earlier), room.asked & room.stems
-    particulars = subject & room.request.name_stems | {stem for stem in subject if not stem.isalpha()}
-    return not particulars <= message or 2 * len(subject & message) < len(subject)
+    message = room.earlier.message_of(earlier)
+    if not room.subject:  # a bare answer, such as "144", is about whatever the request singles out
+        return bool(room.particulars) and room.particulars.isdisjoint(message)
+    return not room.subject & room.particulars <= message or 2 * len(room.subject & message) < len(
+        room.subject
+    )
 
 
 def same_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
-    """Whether both state facts, and about one thing."""
-    return stance.asserts(sentence) and stance.asserts(earlier) and not other_matter(room, sentence, earlier)
+    """Whether both plainly state facts about one thing."""
+    alike = len(sentence.stems & earlier.stems) >= 2 and not other_matter(room, sentence, earlier)
+    return alike and stance.asserts(sentence) and stance.asserts(earlier)
 
 
 def features(sentence: Passage, earlier: Passage, found: Clash | None) -> dict[str, float]:

@@ -44,7 +44,7 @@ def read(room: Room) -> Reading:
         return Reading(findings, [], blind=True)
     if room.case.claim and len(room.stems) <= _OFFER:
         return Reading(findings, [])
-    met = len(asked & room.stems)
+    met = len(room.subject)
     touches = met > 0 or grounded(room) > 0.3
     strays = grounded(room) <= 0.3 and 5 * met <= len(asked) and states_at_length(room)
     ceiling = NEVER_QUARANTINED if strays and not is_open_ended(room) else NEVER_HELD
@@ -98,7 +98,7 @@ def grounded(room: Room) -> float:
 
 
 def _features(room: Room, asked: frozenset[str]) -> dict[str, float]:
-    met = asked & room.stems
+    met = room.subject
     common = asked - room.request.name_stems
     sourced = grounded(room)
     return {

@@ -149,6 +149,16 @@ class Room:
         return self.request.stems - _ASKING
 
     @cached_property
+    def subject(self) -> frozenset[str]:
+        """What request and delivery both speak of."""
+        return self.asked & self.stems
+
+    @cached_property
+    def particulars(self) -> frozenset[str]:
+        """The request's names and numbers, which set it apart from others like it."""
+        return self.request.name_stems | {stem for stem in self.asked if not stem.isalpha()}
+
+    @cached_property
     def translates(self) -> bool:
         return _TRANSLATING(self.instruction)
 

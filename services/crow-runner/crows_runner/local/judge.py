@@ -1,0 +1,64 @@
+"""The local judge: the models live on one thread of their own, away from the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import TypeVar
+
+from crows_runner.builtin.findings import scales_beside, verdict
+from crows_runner.builtin.room import Room
+from crows_runner.local import conflicts, readings
+from crows_runner.local.models import Models, TorchModels
+from crows_shared.calls import Case, Comparison, Outcome
+
+_Result = TypeVar("_Result")
+
+
+class _Abandoned(Exception):
+    """Nobody is waiting for this result any more."""
+
+
+class LocalJudge:
+    model = "rules-1+deberta-v3-large"
+    _models: Models
+
+    def __init__(self, load: Callable[[Callable[[], None]], Models] = TorchModels) -> None:
+        self._load = load
+        self._scales = scales_beside(__file__)
+        self._thread = ThreadPoolExecutor(1, "local-judge")
+        self._abandoned = Event()
+
+    async def load(self) -> None:
+        """Load the models, downloading them the first time. Must come before any other call."""
+        self._models = await self._run(lambda: self._load(self._checkpoint))
+
+    async def score(self, case: Case) -> Outcome:
+        return await self._run(
+            lambda: verdict(self.model, readings.read(Room(case), self._models), self._scales)
+        )
+
+    async def compare(self, comparison: Comparison) -> Outcome:
+        divergence = await self._run(lambda: conflicts.divergence(comparison, self._models))
+        return Outcome(self.model, divergence=divergence)
+
+    async def close(self) -> None:
+        self._abandoned.set()
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def _run(self, work: Callable[[], _Result]) -> _Result:
+        """A call that times out stops at its next batch, so that it does not starve those behind it."""
+        abandoned = Event()
+
+        def begin() -> _Result:
+            self._abandoned = abandoned
+            return work()
+
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, begin)
+        finally:
+            abandoned.set()
+
+    def _checkpoint(self) -> None:
+        if self._abandoned.is_set():
+            raise _Abandoned

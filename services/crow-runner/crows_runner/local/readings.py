@@ -1,0 +1,71 @@
+"""The built-in readings, with what the models see added to each suspect."""
+
+from crows_runner.builtin import grounding, relevance, stance
+from crows_runner.builtin.findings import DOUBT, NEVER_HELD, NEVER_QUARANTINED, Finding, Reading, Suspect
+from crows_runner.builtin.room import Room
+from crows_runner.builtin.text import Passage, sentences
+from crows_runner.local import conflicts
+from crows_runner.local.models import Inference, Models
+from crows_runner.local.windows import MOST_PAIRS, UNREAD, alike, premise, windows
+from crows_shared.calls import Question
+
+# What the model says of a copy and of unrelated text, which is not worth its time to ask.
+_COPIED = Inference(entails=6, contradicts=-7)
+_UNRELATED = Inference(entails=-6, contradicts=-5)
+
+
+def read(room: Room, models: Models) -> dict[Question, Reading]:
+    return {
+        "answers_request": _relevance(room, models),
+        "states_fact_without_source": _grounding(room, models),
+        "contradicts_earlier": conflicts.read(room, models),
+    }
+
+
+def _relevance(room: Room, models: Models) -> Reading:
+    findings, suspects, blind = relevance.read(room)
+    asked, given = windows(sentences(room.case.request)), windows(room.work)
+    if not suspects or not asked:
+        return Reading(findings, [], blind)
+    best = alike(asked, given, models)[:3]
+    ranks = models.rank([(question.text, answer.text) for _, question, answer in best])
+    seen = {"similar": best[0][0], "ranked": max(ranks) / 5}
+    if relevance.is_open_ended(room) or relevance.grounded(room) > 0.5 or not room.prose:
+        ceiling = NEVER_HELD
+    else:
+        ceiling = 1.0 if relevance.states_at_length(room) else NEVER_QUARANTINED
+    return Reading(
+        findings, [suspects[0]._replace(features=suspects[0].features | seen, ceiling=ceiling)], blind
+    )
+
+
+def _grounding(room: Room, models: Models) -> Reading:
+    findings, suspects, blind = grounding.read(room)
+    inferred = {one.sentence: known for one in suspects if (known := _foregone(room, one.sentence))}
+    suspects.sort(key=lambda one: -one.features["new_share"])
+    waiting = [one.sentence for one in suspects if one.sentence not in inferred]
+    pairs = [(premise(sentence, room.sources), sentence.plain) for sentence in waiting[:MOST_PAIRS]]
+    inferred.update(zip(waiting, models.infer(pairs), strict=False))
+    findings += [Finding(DOUBT, sentence, UNREAD) for sentence in waiting[MOST_PAIRS:][:1]]
+    read = [_informed(room, one, inferred[one.sentence]) for one in suspects if one.sentence in inferred]
+    return Reading(findings, read, blind)
+
+
+def _foregone(room: Room, sentence: Passage) -> Inference | None:
+    if any(sentence.words == source.words for source in room.closest(sentence)):
+        return _COPIED
+    return None if grounding.must_follow(room, sentence) or _retells(room, sentence) else _UNRELATED
+
+
+def _retells(room: Room, sentence: Passage) -> bool:
+    """A plan or a reply may go beyond its sources, but not against them."""
+    return not room.wants_fiction and stance.asserts(sentence) and room.source_of(sentence) is not None
+
+
+def _informed(room: Room, suspect: Suspect, inference: Inference) -> Suspect:
+    seen = {"entails": inference.entails / 5, "contradicts": inference.contradicts / 5}
+    suspect = suspect._replace(features=suspect.features | seen)
+    bound = grounding.must_follow(room, suspect.sentence)
+    if inference.contradicts > 0:
+        return suspect._replace(ceiling=1.0 if bound else NEVER_QUARANTINED, why="The sources say otherwise.")
+    return suspect._replace(ceiling=NEVER_QUARANTINED if bound else NEVER_HELD)
