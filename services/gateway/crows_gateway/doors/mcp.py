@@ -2,11 +2,9 @@
 
 import asyncio
 import importlib
-import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
-from urllib.parse import urlsplit
 
 from litestar import Litestar, Request, asgi
 from litestar.types import ControllerRouterHandler, Receive, Scope, Send
@@ -15,10 +13,11 @@ from crows_gateway.agents.outsider import Outsider
 from crows_gateway.doors.callers import Call, bearer, identify
 from crows_gateway.gateway import Gateway
 from crows_gateway.member import Member
+from crows_gateway.web.hosts import is_ours
 from crows_shared.errors import Refusal
 from crows_shared.names import quoted
 
-HOSTS = ("localhost", "127.0.0.1", "[::1]", "gateway")
+COMPOSE_HOST = "gateway"
 """Loopback, and the gateway's name under Compose."""
 
 
@@ -47,15 +46,8 @@ class _Sessions:
         await (await asyncio.shield(self._handler))(scope, receive, send)
 
 
-def _hostname(address: str) -> str | None:
-    with suppress(ValueError):
-        return urlsplit(address if "://" in address else f"//{address}").hostname
-    return None
-
-
 def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
-    named = re.findall(r"[^,\s]+", gateway.settings.allowed_hosts)
-    allowed = {_hostname(host) for host in (*HOSTS, *named)} - {None}
+    allowed = f"{COMPOSE_HOST},{gateway.settings.allowed_hosts}"
 
     @asgi("/mcp", copy_scope=True)
     async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
@@ -63,7 +55,7 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
         # The protocol asks for this check, against a web page that points its own name at this machine.
         for header, status in (("host", 421), ("origin", 403)):
             for address in request.headers.getall(header, []):
-                if _hostname(address) not in allowed:
+                if not is_ours(address, allowed):
                     raise Refusal(f"The {header} {quoted(address)} is not in CROWS_ALLOWED_HOSTS.", status)
         token = bearer(request)
         scope["state"]["crow"] = Outsider(Member(gateway, await identify(gateway, token)), token)
