@@ -35,13 +35,14 @@ class Call:
 class Provider(stand_in.StandIn):
     """It bills all of `max_tokens`, signs each reply, and now and then forges one."""
 
-    def __init__(self, seed, slowest_ms=700):
+    def __init__(self, seed, slowest_ms=700, wordy=False):
         rule = {"contains": FORGED, "question": "states_fact_without_source", "p": 0.95}
         super().__init__(modes=True, fill=True, keep_requests=False, noul_rules=[rule])
         self.calls = []
         self.weather = None
         self._dice = random.Random(seed)
         self._slowest_ms = slowest_ms
+        self._wordy = wordy  # a reply is also as long as it is billed
         self._lingers = []
         self._open = {}
 
@@ -67,6 +68,8 @@ class Provider(stand_in.StandIn):
         runner = request.headers.get("x-api-key") or request.headers["authorization"].removeprefix("Bearer ")
         forged = f" {FORGED}" if self._dice.random() < 0.04 else ""
         text = None if "format" in body.get("output_config", {}) else f"Here is reply-{number}.{forged}"
+        if text and self._wordy:
+            text = text.ljust(4 * body.get("max_tokens", 0), "a")
         fair = _FAIR | {"latency_ms": self._latency_ms(runner), "text": text}
         self.control(**fair | WEATHER.get(self.weather, {}))
         self.calls.append(self._describe(number, api, runner, body))

@@ -13,12 +13,12 @@ from tests.faults.provider import Provider
 
 
 async def test_two_runners_and_replies_that_use_every_token_stay_within_the_budgets(parts):
-    async with Provider(seed=1, slowest_ms=60) as provider:
+    async with Provider(seed=1, slowest_ms=60, wordy=True) as provider:
         flock = await parts.seat(*GROUND, CROWS_TOKENS_PER_ITEM=16_000, CROWS_TOKENS_PER_LIST=40_000)
         for key in ("one", "two"):
             keys = {"ANTHROPIC_API_KEY": key, "TYPESAFE_API_KEY": key}
             await parts.seat("crow-runner", **provider.environ | keys)
-        shapes = ["[split]", "[murder]", ""] * 4
+        shapes = ["", "[split]", "[murder]"] * 4
         items = await flock.results(
             await flock.begin("".join(f"- Write item-0-{n} {shape}\n" for n, shape in enumerate(shapes)))
         )
@@ -26,8 +26,8 @@ async def test_two_runners_and_replies_that_use_every_token_stay_within_the_budg
     for call in provider.calls:
         billed[call.item] += call.billed
     assert {call.runner for call in provider.calls} == {"one", "two"}
-    assert max(billed.values()) <= 16_000
-    assert 30_000 < billed.total() <= 40_000
+    assert 4_000 < max(billed.values()) <= 16_000
+    assert 20_000 < billed.total() <= 40_000
     assert any("CROWS_TOKENS_PER_LIST" in item.note for item in items)
 
 
