@@ -36,11 +36,11 @@ from crows_shared.settings import Settings
 
 THRESHOLD = Settings().jev_threshold
 FOLDS = 5
-RIDGE = 2
+RIDGE = 0.5
 CLEAN_WEIGHT = 0.3
 # What each question may cost in good work. These are what make a threshold mean the same for both judges.
 HELD_OF_LABELLED = 0.08
-HELD_OF_CLEAN = 0.025
+HELD_OF_CLEAN = 0.02
 QUARANTINED = 0.001
 ORDINARY = Path(__file__).with_name("judge-rows") / "ordinary.jsonl"
 

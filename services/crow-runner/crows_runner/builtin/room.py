@@ -30,7 +30,7 @@ _COMPOSING = Cues("write draft compose create make generate come_up tell_me_a gi
 _MAKING = Cues(
     "write draft compose create make plan suggest propose recommend brainstorm design generate invent "
     "come_up ideas idea reply respond prepare improve advise advice should estimate schedule itinerary "
-    "tell_me_a give_me_a imagine pretend critique review"
+    "tell_me_a give_me_a imagine pretend critique review risks think opinion evaluate assess"
 )
 _REPORTING = Cues("summary summarise summarize summarising summarizing extract recap tl_dr according_to")
 _TRANSLATING = Cues(
@@ -139,7 +139,8 @@ class Room:
         if not self.has_sources or self.wants_new_matter or self.wants_fiction or self.translates:
             return False
         sourced = self.sources.stems_of_first(len(self.case.context))
-        draws_on_them = share(len(self.stems & sourced), len(self.stems)) >= 0.4
+        drawn = len(self.stems & sourced)
+        draws_on_them = share(drawn, len(self.stems)) >= 0.4 or share(drawn, len(sourced)) >= 0.1
         asks_about_them = share(len(self.asked & sourced), len(self.asked)) > 0.5
         return draws_on_them or asks_about_them or _REPORTING(self.instruction)
 

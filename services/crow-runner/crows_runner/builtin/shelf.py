@@ -47,6 +47,10 @@ class Shelf:
         return passage.vocabulary <= self.vocabulary and self.word_pairs.issuperset(pairwise(passage.words))
 
     @cached_property
+    def verbatim(self) -> frozenset[str]:
+        return frozenset(sentence.spaced for sentence in self.sentences)
+
+    @cached_property
     def beginnings(self) -> frozenset[str]:
         return frozenset(stem[:4] for stem in self.stems)
 

@@ -29,7 +29,9 @@ def _relevance(room: Room, models: Models) -> Reading:
         return Reading(findings, [], blind)
     best = alike(asked, given, models)[:3]
     ranks = models.rank([(question.text, answer.text) for _, question, answer in best])
-    seen = {"similar": best[0][0], "ranked": max(ranks) / 5}
+    # A plan or a packing list is further from its request than an answer is from its question.
+    made = room.wants_new_matter or 2 * sum(sentence.listed for sentence in room.work) > len(room.work)
+    seen = {"similar": best[0][0], "ranked": max(ranks) / 5, "made": float(made)}
     if relevance.is_open_ended(room) or relevance.grounded(room) > 0.5 or not room.prose:
         ceiling = NEVER_HELD
     else:
@@ -52,7 +54,7 @@ def _grounding(room: Room, models: Models) -> Reading:
 
 
 def _foregone(room: Room, sentence: Passage) -> Inference | None:
-    if any(sentence.words == source.words for source in room.closest(sentence)):
+    if sentence.spaced in room.sources.verbatim:
         return _COPIED
     return None if grounding.must_follow(room, sentence) or _retells(room, sentence) else _UNRELATED
 
