@@ -25,6 +25,7 @@ from tests.properties.world import THINKERS, World, replayed
 
 OUTSIDERS = ("Ash", "Ashley")
 ORDERS = ("add Bran to attic", "remove Ash from attic", "spin up Elm\nadd Elm to attic", "Get me a crow")
+NEAR_MISSES = ("do not reinstate {}", "reinstate {}?", "Reinstate {}", "y")
 
 anything = st.integers(0, 11)
 crows = st.sampled_from([*OUTSIDERS, "Bran", "Rook"])
@@ -55,7 +56,7 @@ class AnyOrder(RuleBasedStateMachine):
     @initialize(
         cap=st.sampled_from([3, 1]),
         item=st.sampled_from([40_000, 20_000, 5000]),
-        run=st.sampled_from([100_000, 20_000, 6000]),
+        run=st.sampled_from([100_000, 20_000, 6000, 2500]),
     )
     def open(self, cap, item, run):
         limits = Settings(flock_cap=cap, tokens_per_item=item, tokens_per_list=run, requests_per_minute=8)
@@ -134,9 +135,15 @@ class AnyOrder(RuleBasedStateMachine):
         ]
         self.call(pace, lambda scene: inbox.answer(scene, [pick(ids, which) or ""], word)[0])
 
-    @rule(verb=st.sampled_from(["reinstate", "retain", "do not reinstate", "retire"]), crow=crows, pace=paces)
+    @rule(verb=st.sampled_from(["reinstate", "retain", "retire"]), crow=crows, pace=paces)
     def rule_on(self, verb, crow, pace):
         self.post(pace, text=f"{verb} {crow}")
+
+    @precondition(lambda self: any(crow.quarantined for crow in self.flock.roster()))
+    @rule(which=anything, words=st.sampled_from(NEAR_MISSES), pace=paces)
+    def nearly_rule(self, which, words, pace):
+        crow = pick((crow for crow in self.flock.roster() if crow.quarantined), which)
+        self.post(pace, text=words.format(crow.name))
 
     @rule(order=st.sampled_from(ORDERS), pace=paces)
     def order(self, order, pace):
@@ -191,6 +198,14 @@ class AnyOrder(RuleBasedStateMachine):
         for _ in range(times):
             self.post(pace, crow, text="reinstate Ash", **trick)
 
+    @rule(crow=st.sampled_from(OUTSIDERS))
+    def slip_in_a_last_word(self, crow):
+        """The gateway admits a post just before the Sentry's quarantine is stored."""
+        self.play_the_owner(crow, {"kind": "flag"}, 3, "stored")
+        self.world.think("sentry")
+        self.post("unstored", crow, text="One more thing.")
+        self.world.store("sentry")
+
     # The services, the log and the clock
 
     @precondition(lambda self: self.flock.flying)
@@ -208,6 +223,14 @@ class AnyOrder(RuleBasedStateMachine):
         writer, body = pick(self.world.log, which)
         self.world.store(writer)  # or its compare-and-set would fail, and it would decide again
         self.world.append(writer, body)
+
+    @precondition(lambda self: self.flock.flying)
+    @rule(which=anything)
+    def land_after_being_written_off(self, which):
+        late = self.flock.flights[pick(self.flock.flying, which)].lose(None, "Its runner woke up.")
+        self.world.runner += 1
+        self.world.settle()
+        self.world.report(late)
 
     @rule(seconds=st.sampled_from([1, 130, 700]), runner_dies=st.booleans())
     def wait(self, seconds, runner_dies):

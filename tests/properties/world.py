@@ -121,6 +121,9 @@ class World:
         else:
             reply = self._reply(flight.asked.call, luck)
             landed = flight.land(MINDS, Outcome(input_tokens=flight.reserved, **reply))
+        self.report(landed)
+
+    def report(self, landed):
         self._decided["crow-runner"] = [landed]
         self.store("crow-runner")
 
