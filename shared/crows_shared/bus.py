@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import re
 import secrets
 import ssl
 import time
-from base64 import b64decode
+from base64 import b32decode, b64decode, b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -72,8 +74,8 @@ class Bus:
                     name=service,
                     user=settings.nats_user or (service if settings.nats_password else None),
                     password=settings.nats_password or None,
-                    user_credentials=settings.nats_creds or None,
                     tls=_tls(settings),
+                    **_credentials(settings.nats_creds),
                     inbox_prefix=subjects.inbox(service),
                     error_cb=on_error,
                     max_reconnect_attempts=-1,
@@ -231,10 +233,29 @@ async def _promptly(call: Awaitable[T]) -> T:
             raise asyncio.CancelledError
 
 
+def _credentials(path: str) -> dict[str, Any]:
+    """A .creds file holds a JWT and an Ed25519 seed. nats-py's own reader needs a package with no wheel."""
+    if not path:
+        return {}
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    try:
+        jwt, seed = re.findall(r"BEGIN [A-Z ]+-+\s+(\S+)", Path(path).read_text())
+        key = Ed25519PrivateKey.from_private_bytes(b32decode(f"{seed}======")[2:34])
+    except (OSError, ValueError):
+        raise Refusal(f"CROWS_NATS_CREDS names {path}, which cannot be read as a .creds file.") from None
+    return {"user_jwt_cb": jwt.encode, "signature_cb": lambda nonce: b64encode(key.sign(nonce.encode()))}
+
+
 def _tls(settings: Settings) -> ssl.SSLContext | None:
     if not (settings.nats_ca or settings.nats_cert):
         return None
-    context = ssl.create_default_context(cafile=settings.nats_ca or None)
-    if settings.nats_cert:
-        context.load_cert_chain(settings.nats_cert, settings.nats_key or None)
+    try:
+        context = ssl.create_default_context(cafile=settings.nats_ca or None)
+        if settings.nats_cert:
+            context.load_cert_chain(settings.nats_cert, settings.nats_key or None)
+    except OSError as error:
+        raise Refusal(
+            f"Cannot use CROWS_NATS_CA, CROWS_NATS_CERT or CROWS_NATS_KEY: {error.strerror}."
+        ) from None
     return context
