@@ -1,0 +1,15 @@
+"""The commands on docs/assistant.md, as written."""
+
+import re
+import shlex
+from pathlib import Path
+
+PAGE = Path(__file__).parents[2] / "docs" / "assistant.md"
+
+
+async def test_the_examples_run(crows):
+    examples = re.findall(r"^crows (.+)$", PAGE.read_text(), re.MULTILINE)
+    expected = ["Dissent", "That covers", "Fly this list", "drafted lists (1)", "At 0.8"]
+    for example, shown in zip(examples, expected, strict=True):
+        ended = await crows(*shlex.split(example))
+        assert (ended.status, shown in ended.out) == (0, True), ended
