@@ -5,7 +5,7 @@ WORKDIR /src
 COPY requirements/build.txt requirements/runtime.txt ./
 RUN pip install --quiet --require-hashes --only-binary :all: -r build.txt \
  && python -m venv --without-pip /opt/crows \
- && pip --python /opt/crows/bin/python install --quiet --require-hashes -r runtime.txt
+ && pip --python /opt/crows/bin/python install --quiet --require-hashes --only-binary :all: -r runtime.txt
 COPY . .
 RUN pip wheel --quiet --no-deps --no-build-isolation --wheel-dir /wheel . \
  && pip --python /opt/crows/bin/python install --quiet --no-index --no-deps /wheel/*.whl
