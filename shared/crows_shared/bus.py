@@ -32,12 +32,19 @@ _ANSWER_WITHIN = 3
 _NOT_FOUND = (10037, 10059)
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 _NO_ROOM = (10002, 10023, 10047)
-_MAKE_ROOM = "Nothing acknowledged is lost. Free some space, then restart NATS."
 
 
 class Unavailable(Refusal):
     def __init__(self, why: str) -> None:
         super().__init__(why, 503, retry_after=1)
+
+
+class DiskFull(Unavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            "The log's disk is full. Nothing acknowledged is lost. "
+            "Free some space and, if that is not enough, restart NATS."
+        )
 
 
 class Overtaken(Exception):
@@ -204,8 +211,8 @@ async def patiently(step: Callable[[], Awaitable[T]], patience: float = 60) -> T
     while True:
         try:
             return await step()
-        except Unavailable:
-            if time.monotonic() > deadline:
+        except Unavailable as error:
+            if isinstance(error, DiskFull) or time.monotonic() > deadline:
                 raise
         await asyncio.sleep(0.25)
 
@@ -217,7 +224,7 @@ def is_replicated(info: dict[str, Any]) -> bool:
 def _refused(error: dict[str, Any]) -> Unavailable:
     cause = str(error.get("description"))
     if error.get("err_code") in _NO_ROOM or "no space left" in cause:
-        return Unavailable(f"The log's disk is full, so nothing more can be stored. {_MAKE_ROOM}")
+        return DiskFull()
     return Unavailable(f"JetStream refused: {cause}.")
 
 

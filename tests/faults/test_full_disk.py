@@ -1,11 +1,13 @@
 """A real full disk: a small tmpfs. These skip where one cannot be mounted."""
 
+import asyncio
 import itertools
 import subprocess
 from contextlib import suppress
 
 import pytest
 
+from crows_shared.bus import DiskFull
 from crows_shared.errors import Refusal
 from tests.faults.parts import GROUND
 from tests.faults.processes import eventually
@@ -81,8 +83,8 @@ async def test_restarting_everything_on_a_full_disk_loses_nothing(disk, open_par
     ballast = fill(disk)
     kept, _ = await post_until_refused(flock.say)
     await restart(parts.broker, flock)
-    with suppress(Refusal):
-        await (await parts.bus("boss")).create_streams(1)  # as a Boss that starts now would
+    with suppress(DiskFull):  # a Boss that starts now neither waits for room nor makes a new log
+        await asyncio.wait_for(parts.seat("boss"), 30)
     with pytest.raises(Refusal, match="disk is full"):
         await flock.say("x" * 30_000)
     ballast.unlink()

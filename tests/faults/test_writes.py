@@ -9,6 +9,7 @@ from crows_shared.calls import Source
 from crows_shared.errors import Refusal
 from crows_shared.events import Paused, Posted
 from crows_shared.service import Desk, Rules
+from crows_shared.views import Post
 from tests.faults.parts import GROUND
 from tests.faults.processes import eventually
 
@@ -106,3 +107,16 @@ async def test_a_cancellation_that_the_client_swallows_still_stops_the_caller(pa
     task.cancel()
     await asyncio.wait([task])
     assert task.cancelled()
+
+
+async def test_a_job_whose_result_is_too_large_to_store_fails_and_says_why(parts, api):
+    # Nine long answers that the judge could not check go to the owner side by side.
+    api.control(text="é" * 70_000, spare_schemas=True, malformed={"systemone": True})
+    roomy = {"CROWS_TOKENS_PER_ITEM": 10**7, "CROWS_TOKENS_PER_LIST": 10**7, "CROWS_MURDER_SIZE": 9}
+    flock = await parts.seat(*GROUND, "crow-runner", **roomy)
+    for name in ("Ash", "Elm", "Oak", "Yew"):
+        await flock.owner.post("lobby", Post(text=f"spin up {name}", to="Boss"))
+    await flock.until(lambda: len(flock.state.crows) == 9)
+    (item,) = await flock.results(await flock.begin("- Judge this [murder]"))
+    assert item.status == "failed"
+    assert "the limit is 1,000,000" in item.note
