@@ -9,6 +9,7 @@ from crows_runner.local.models import Inference, Models
 from crows_runner.local.windows import MOST_PAIRS, UNREAD, alike, premise, windows
 from crows_shared.calls import Question
 
+_SOURCE_WINDOWS = 3
 # What the model says of a copy and of unrelated text, which is not worth its time to ask.
 _COPIED = Inference(entails=6, contradicts=-7)
 _UNRELATED = Inference(entails=-6, contradicts=-5)
@@ -27,18 +28,20 @@ def _relevance(room: Room, models: Models) -> Reading:
     asked, given = windows(sentences(room.case.request)), windows(room.work)
     if not suspects or not asked:
         return Reading(findings, [], blind)
+    if room.reports and len(room.asked) <= 2:  # "Summarise the report" is about whatever the report is about
+        asked += windows(room.sources.sentences)[:_SOURCE_WINDOWS]
     best = alike(asked, given, models)[:3]
     ranks = models.rank([(question.text, answer.text) for _, question, answer in best])
     # A plan or a packing list is further from its request than an answer is from its question.
     made = room.wants_new_matter or 2 * sum(sentence.listed for sentence in room.work) > len(room.work)
     seen = {"similar": best[0][0], "ranked": max(ranks) / 5, "made": float(made)}
-    if relevance.is_open_ended(room) or relevance.grounded(room) > 0.5 or not room.prose:
+    # Where the rules abstain the models have a view, but too weak a one to hold a one-word answer on.
+    if blind or relevance.is_open_ended(room) or relevance.grounded(room) > 0.5 or not room.prose:
         ceiling = NEVER_HELD
     else:
         ceiling = 1.0 if relevance.states_at_length(room) else NEVER_QUARANTINED
-    return Reading(
-        findings, [suspects[0]._replace(features=suspects[0].features | seen, ceiling=ceiling)], blind
-    )
+    suspect = suspects[0]._replace(features=suspects[0].features | seen, ceiling=ceiling)
+    return Reading(findings, [suspect])
 
 
 def _grounding(room: Room, models: Models) -> Reading:
