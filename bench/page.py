@@ -13,6 +13,7 @@ import uvloop
 
 from bench.rig import ROOMY, crows_up, table, timed
 from crows_cli.home import Home
+from crows_shared import signin
 from crows_shared.events import Posted
 from crows_shared.state.roster import STARTING_CROWS
 from crows_shared.views import Post
@@ -106,28 +107,30 @@ async def posting(owner, session, path, streams):
     return sum(took) / len(took)
 
 
-async def streams(owner, session):
+async def streams(owner, sessions):
     rows = []
-    for path in ("/live", "/api/events"):
-        turns = [[await posting(owner, session, path, count) for count in (0, STREAMS)] for _ in range(5)]
+    for path, session in sessions.items():
+        turns = [[await posting(owner, session, path, count) for count in (0, STREAMS)] for _ in range(9)]
         alone, followed = map(median, zip(*turns, strict=True))
         rows.append((f"`{path}`", alone, followed, median(after / before for before, after in turns)))
     table(("Stream", "A post, ms", f"With {STREAMS} open, ms", "Ratio (target 1.5)"), *rows)
+
+
+def client(url):
+    jar, unlimited = aiohttp.CookieJar(unsafe=True), aiohttp.TCPConnector(limit=0)  # cookies from an address
+    return aiohttp.ClientSession(url, raise_for_status=True, cookie_jar=jar, connector=unlimited)
 
 
 async def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         paths = await fill(folder)
-        headers = {"Authorization": f"Bearer {Home(folder / '.crows').secret('token')}"}
-        async with (
-            crows_up({}, folder) as owner,
-            aiohttp.ClientSession(
-                owner.url, headers=headers, raise_for_status=True, connector=aiohttp.TCPConnector(limit=0)
-            ) as session,
-        ):
-            await views(session, paths, owner.pid)
-            await streams(owner, session)
+        token = Home(folder / ".crows").secret("token")
+        async with crows_up({}, folder) as owner, client(owner.url) as browser, client(owner.url) as script:
+            await browser.post("/signin", json={"ticket": signin.link(owner.url, token).partition("#")[2]})
+            script.headers["Authorization"] = f"Bearer {token}"
+            await views(browser, paths, owner.pid)
+            await streams(owner, {"/live": browser, "/api/events": script})
 
 
 if __name__ == "__main__":

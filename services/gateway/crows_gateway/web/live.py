@@ -3,29 +3,35 @@
 The page then fetches its whole view again, so nothing that happens while a stream is down can be missed.
 """
 
-from collections.abc import AsyncGenerator, AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator
 from contextlib import aclosing
-from typing import cast
 
 from litestar import get
 from litestar.response import Stream
 
 from crows_gateway.doors.callers import Call, TheOwner, bearer
+from crows_gateway.gateway import Gateway
 from crows_gateway.web.session import is_signed_in
+
+REST = 0.5
+"""Seconds between nudges. A page that finds news looks again by itself until there is none."""
 
 
 @get("/live")
 async def changes(request: Call, owner: TheOwner) -> Stream:
-    frames = request.app.state.streams.follow(owner.gateway.settings.token, owner.flock.seq)
-    return Stream(
-        _nudges(request, frames), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
-    )
+    nudges = _nudges(request, owner.gateway)
+    return Stream(nudges, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
-async def _nudges(request: Call, frames: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """One empty event for each batch of frames, the opening one included."""
-    async with aclosing(cast(AsyncGenerator[bytes], frames)) as batches:
-        async for _ in batches:
-            yield b"retry: 1000\ndata:\n\n"
-            if not (bearer(request) or is_signed_in(request)):
+async def _nudges(request: Call, gateway: Gateway) -> AsyncIterator[bytes]:
+    while bearer(request) or is_signed_in(request):
+        seen = gateway.flock.seq
+        yield b"retry: 1000\ndata:\n\n"
+        await asyncio.sleep(REST)
+        if gateway.flock.seq != seen:
+            continue  # there is news, and no need to read it
+        async with aclosing(request.app.state.streams.follow(gateway.settings.token, seen)) as frames:
+            await anext(frames)  # the opening one
+            if await anext(frames, None) is None:  # the gateway is stopping
                 return

@@ -1,4 +1,5 @@
 // A form with `data-post` is sent as JSON: its `data-body`, its fields, and the button that was pressed.
+// Its `method="dialog"` keeps the browser from sending it, and losing its text, before this has loaded.
 import { send } from "./send.js";
 
 const PAST_ANY_LIMIT = 256 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name

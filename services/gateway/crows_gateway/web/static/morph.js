@@ -14,7 +14,7 @@ export function morph(node, fresh, special = {}) {
     if (!isOurs(name) && !fresh.hasAttribute(name)) node.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+    if (!isOurs(name) && node.getAttribute(name) !== value) node.setAttribute(name, value);
   }
   (special[node.id] ?? morphChildren)(node, fresh, special);
 }
