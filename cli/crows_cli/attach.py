@@ -39,6 +39,8 @@ async def attach(settings: Settings, services: tuple[Service, ...] = FLYING) -> 
         async with _remote(settings, running.url, home.secret("token")) as remote:
             yield remote
         return
+    if settings.nats_url:
+        note(f"CROWS_NATS_URL is for `crows up` and `crows serve`. This is a private flock in {home.path}.")
     try:
         async with local_flock(settings, home, services) as rookery:
             from crows_gateway.owner import Owner
@@ -92,7 +94,7 @@ def running_flock(settings: Settings, command: str) -> tuple[str, str]:
 
 def is_private(client: Client) -> bool:
     """Whether the flock runs in this process, and so ends with this command."""
-    return hasattr(client, "gateway")
+    return client.in_process
 
 
 async def latest_seq(client: Client) -> int:

@@ -69,7 +69,13 @@ class Remote:
                     raise Refusal(self._decode(await reply.read(), v.Problem).message, reply.status)
                 yield reply
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"The flock at {self.url} cannot be reached: {error or 'no answer'}.") from None
+            nobody = isinstance(error, aiohttp.ClientConnectorError)
+            if isinstance(error, aiohttp.ClientSSLError):
+                raise Unreachable(f"TLS to the flock at {self.url} failed: {error.os_error}") from None
+            cause = (
+                "nothing answers there. Start it, or change CROWS_URL" if nobody else "it stopped answering"
+            )
+            raise Unreachable(f"The flock at {self.url} cannot be reached: {cause}.") from None
 
     def _decode(self, body: bytes, reply: type[T]) -> T:
         try:
@@ -83,6 +89,8 @@ def segment(name: str) -> str:
 
 
 class RemoteOwner(Remote):
+    in_process = False
+
     async def post(self, nest: str, post: v.Post) -> v.Message:
         return await self.send(f"/nests/{segment(nest)}/messages", post, v.Message)
 

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crows_shared.bus import Bus, Unavailable, patiently
-from crows_shared.follower import Follower, thaw
+from crows_shared.follower import NO_LOG_YET, Follower
 from crows_shared.service import Desk
 from crows_shared.settings import Settings
+from crows_shared.snapshots import thaw
 from crows_shared.subjects import Service
 
 if TYPE_CHECKING:
     from crows_gateway.gateway import Gateway
     from crows_runner.minds import Pilot
     from crows_runner.service import Runner
+
+Login = Callable[[Service], Settings]
 
 
 class Rookery:
@@ -25,6 +28,7 @@ class Rookery:
         self.settings = settings
         self.desks: dict[Service, Desk] = {}
         self.failure: BaseException | None = None
+        self.closing = False
         self._gateway: Gateway | None = None
         self._stack = stack
         self._owner = asyncio.current_task()
@@ -41,9 +45,29 @@ class Rookery:
         self._stack.push_async_callback(_stop, task)
 
     def _ended(self, task: "asyncio.Task[None]") -> None:
-        if not task.cancelled() and task.exception() and not self.failure and self._owner:
+        if not task.cancelled() and task.exception() and self._owner and not (self.failure or self.closing):
             self.failure = task.exception()
             self._owner.cancel()
+
+    async def open(
+        self, services: Sequence[Service], folder: Path, login: Login, private: bool, pilot: "Pilot | None"
+    ) -> None:
+        if "crow-runner" in services and pilot is None:
+            from crows_runner.minds import Pilot
+
+            pilot = await Pilot.open(self.settings)
+            self._stack.push_async_callback(pilot.close)
+        buses: dict[Service, Bus] = {}
+        for service in services:
+            buses[service] = await Bus.connect(service, login(service))
+            self._stack.push_async_callback(buses[service].close)
+        follower = await self._follow(buses, folder)
+        for bus in buses.values():
+            await self._seat(bus, follower)
+        for service in services:
+            self._set_to_work(service, pilot, private)
+        if pilot and "boss" in services:
+            await follower.until(lambda: follower.flock.minds == pilot.minds, timeout=10)
 
     async def _follow(self, buses: dict[Service, Bus], folder: Path) -> Follower:
         bus = buses.get("gateway") or next(iter(buses.values()))
@@ -101,7 +125,7 @@ async def open_rookery(
     settings: Settings,
     services: Sequence[Service],
     folder: Path,
-    login: Callable[[Service], Settings],
+    login: Login,
     *,
     private: bool = False,
     pilot: "Pilot | None" = None,
@@ -112,23 +136,8 @@ async def open_rookery(
     """
     async with AsyncExitStack() as stack:
         rookery = Rookery(settings, stack)
-        if "crow-runner" in services and pilot is None:
-            from crows_runner.minds import Pilot
-
-            pilot = await Pilot.open(settings)
-            stack.push_async_callback(pilot.close)
-        buses: dict[Service, Bus] = {}
-        for service in services:
-            buses[service] = await Bus.connect(service, login(service))
-            stack.push_async_callback(buses[service].close)
         try:
-            follower = await rookery._follow(buses, folder)
-            for bus in buses.values():
-                await rookery._seat(bus, follower)
-            for service in services:
-                rookery._set_to_work(service, pilot, private)
-            if pilot and "boss" in services:
-                await follower.until(lambda: follower.flock.minds == pilot.minds, timeout=10)
+            await rookery.open(services, folder, login, private, pilot)
             yield rookery
         except asyncio.CancelledError:
             if rookery.failure is None:
@@ -137,7 +146,7 @@ async def open_rookery(
                 task.uncancel()
             raise rookery.failure from None
         finally:
-            rookery._owner = None
+            rookery.closing = True
 
 
 async def _land(runner: "Runner", grace: float) -> None:
@@ -160,4 +169,4 @@ async def _stop(task: "asyncio.Task[None]") -> None:
 
 async def _require_log(bus: Bus) -> None:
     if not await bus.stream_info():
-        raise Unavailable("The log does not exist yet: Boss creates it when it starts.")
+        raise Unavailable(NO_LOG_YET)

@@ -26,7 +26,7 @@ def crow_briefing(job: Job, seat: Seat) -> str:
 
 
 def rejected_try(job: Job) -> str:
-    return tagged("rejected", clip(job.rejected, REJECTED_CHARACTERS)) if job.rejected else ""
+    return tagged("rejected", clip(job.rejected_output, REJECTED_CHARACTERS)) if job.rejected_output else ""
 
 
 def rival_answers(answers: Sequence[Work]) -> str:

@@ -1,6 +1,5 @@
-"""What a flight asks of a brain or a judge, what comes back, and the most it can cost."""
+"""What a flight asks of a brain or a judge and what comes back."""
 
-from string import ascii_lowercase
 from typing import Literal
 
 from msgspec import Struct
@@ -16,6 +15,19 @@ Scores = dict[Question, float | None]
 
 DECLINE = "DECLINE:"
 """A delivery that starts with this declines the work, and goes on to name what the crow lacks."""
+
+
+DIVERGENT = 0.5
+"""Answers disagree once the judge finds that at least this likely."""
+
+
+def declines(text: str) -> bool:
+    return text.lstrip(" \n*").startswith(DECLINE)
+
+
+def words_for(max_tokens: int) -> int:
+    """The length to ask for, which leaves room for thinking."""
+    return max_tokens * 2 // 5
 
 
 class Value(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -111,33 +123,3 @@ class Minds(Value, frozen=True):
     model: str
     judge: JudgeName
     judge_model: str
-
-
-PROMPT_FRAME = 30
-SCHEMA_FRAME = 320
-JUDGE_FRAME = 630
-JUDGE_MAX_TOKENS = 200
-_PROSE = (ascii_lowercase + " ").encode()
-
-
-def text_bound(*texts: str) -> int:
-    """A ceiling on the tokens in `texts`: half a token per small letter or space, one per other byte."""
-    data = "\n".join(texts).encode()
-    return (len(data) + len(data.translate(None, _PROSE)) + 1) // 2
-
-
-def bound(call: Call, judge: JudgeName) -> int:
-    """The most that `call` can cost, input and output together."""
-    if isinstance(call, Prompt):
-        frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
-        return frame + text_bound(call.system, call.user) + call.max_tokens
-    if isinstance(call, Comparison):
-        texts = call.answers
-    else:
-        texts = (call.delivery, call.background, *call.context, *call.earlier)
-    return judge_bound(text_bound(call.request, *texts) + 10 * len(texts), judge)
-
-
-def judge_bound(tokens: int, judge: JudgeName) -> int:
-    """The most that judging `tokens` of text can cost. Keyless judges are free."""
-    return JUDGE_FRAME + tokens + JUDGE_MAX_TOKENS if judge in ("jev", "claude") else 0

@@ -17,6 +17,7 @@ FORMAT = 1
 Purpose = Literal["check", "compare", "merge", "errand", "crow", "triage"]
 Status = Literal["accepted", "rejected", "failed", "waiting"]
 AskKind = Literal["case", "output", "doubt", "plan", "order", "draft", "retire"]
+Lack = Literal["budget", "crow", "brain", "gateway", "provider", "retry"]
 Ruling = Literal["reinstate", "retain", "retire"]
 
 
@@ -359,16 +360,33 @@ class Merged(Event, frozen=True):
 
 
 class Stalled(Event, frozen=True):
-    """A job cannot go on until the owner gives it more budget, a crow or its brain."""
+    """A job keeps its plan and its work, but cannot go on until it gets what it `lacks`."""
 
     job: str
+    lacks: Lack
     why: str
+    so_far: str = ""  # the parts of a split that did not fail
+
+
+class Resumed(Event, frozen=True):
+    """A stalled job now has the crow, brain or gateway that it lacked."""
+
+    job: str
+
+
+class Reverted(Event, frozen=True):
+    """A round of a debate failed, so the Elder rules on the round before."""
+
+    job: str
 
 
 class Cancelled(Event, frozen=True):
     """The owner called jobs off."""
 
     jobs: tuple[str, ...]
+
+
+CALLED_OFF = "It was called off."
 
 
 class Finished(Event, frozen=True):
@@ -443,7 +461,8 @@ GatewayEvent = (
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Crewed | Cleared | Launched | Seated
-    | Gathered | Stalled | Finished | Equipped | FlightAsked | Released | Landed | Grounded
+    | Gathered | Stalled | Resumed | Reverted
+    | Finished | Equipped | FlightAsked | Released | Landed | Grounded
 )  # fmt: skip
 SentryEvent = Posted | Asked | Planned | Watch | Quarantined | Ruled | FlightAsked
 ElderEvent = Posted | Compared | Merged | FlightAsked

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
@@ -21,13 +20,10 @@ from crows_shared.subjects import Service
 
 log = logging.getLogger(__name__)
 
-SNAPSHOT_FORMAT = 1
-"""Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
-
 _READ_AHEAD = 32
 _REPLICA_LAG = 30
 """For this many seconds, a cluster that lacks a record is taken to be changing its leader."""
-_NOT_YET = "The log does not exist yet: Boss creates it when it starts."
+NO_LOG_YET = "The log does not exist yet: Boss creates it when it starts."
 _GONE = "NATS has not loaded the log. If its disk is full, make room and restart it; else restore a backup."
 _records = msgspec.json.Decoder(Record)
 
@@ -43,23 +39,6 @@ class _Missing(Unavailable):
 
 class _Versioned(msgspec.Struct):
     format: int
-
-
-class _Snapshot(_Versioned):
-    flock: Flock
-
-
-def freeze(flock: Flock) -> bytes:
-    return zlib.compress(msgspec.json.encode(_Snapshot(SNAPSHOT_FORMAT, flock)), 1)
-
-
-def thaw(data: bytes | None) -> Flock:
-    """The flock in a snapshot or, if there is no usable one, the flock before any event."""
-    with suppress(zlib.error, msgspec.DecodeError):
-        snapshot = msgspec.json.decode(zlib.decompress(data or b""), type=_Snapshot)
-        if snapshot.format == SNAPSHOT_FORMAT:
-            return snapshot.flock
-    return Flock()
 
 
 class Follower:
@@ -108,7 +87,7 @@ class Follower:
         asked, connection, position = time.monotonic(), self.bus.reconnects, self.flock.position
         info = await self.bus.stream_info()
         if info is None:
-            raise Unavailable(_GONE if position else _NOT_YET)
+            raise Unavailable(_GONE if position else NO_LOG_YET)
         if info["state"]["last_seq"] < position:
             raise self._lacking(info, Replaced())
         if self._recognised != (source := (connection, info["created"])):

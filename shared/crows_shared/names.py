@@ -15,6 +15,7 @@ CONSPIRACY = "conspiracy"
 DEBATE = "debate"
 LOBBY = "lobby"
 LIST_PREFIX = "list-"
+LONGEST_PERSONA = 200
 
 RESERVED = {name.lower(): name for name in (OWNER, BOSS, SENTRY, ELDER, QUILL, FLOCK, CONSPIRACY, DEBATE)}
 
@@ -33,6 +34,11 @@ def check_crow_name(name: str) -> None:
         )
     if name.lower() in RESERVED:
         raise Refusal(f"The name {name} is reserved. Choose another.", 409)
+
+
+def check_persona(persona: str) -> None:
+    if len(persona) > LONGEST_PERSONA:
+        raise Refusal(f"A persona can be at most {LONGEST_PERSONA} characters long.", 413)
 
 
 def check_nest_name(name: str) -> None:

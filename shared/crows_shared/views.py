@@ -187,6 +187,8 @@ class PlanView(Struct):
     why: str
     estimate: int
     fits: bool  # by the estimates, the list's budget reaches this far
+    note: str = ""  # why it has fewer crows than it might
+    unmetered: bool = False  # the estimate leaves out what outside crows spend
 
 
 class AskView(Struct, omit_defaults=True):

@@ -16,7 +16,7 @@ async def test_bad_set_up_is_refused_before_anything_is_enrolled(flock, crows):
     for cause, process in cases.items():
         assert (await process.ends())[0] == 2
         assert cause in process.said and process.said.count("\n") == 1
-    assert not flock.state.tokens
+    assert not flock.state.token_holders
 
 
 async def test_a_program_that_cannot_start_hands_its_work_back(flock, crows, tmp_path):

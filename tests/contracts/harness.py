@@ -21,8 +21,9 @@ from crows_cli.rookery import open_rookery
 from crows_gateway.member import Member
 from crows_gateway.owner import Owner
 from crows_shared import subjects
+from crows_shared.bounds import bound
 from crows_shared.bus import Bus
-from crows_shared.calls import Minds, Outcome, bound
+from crows_shared.calls import Minds, Outcome
 from crows_shared.events import Equipped, Record, Released
 from crows_shared.follower import Follower
 from crows_shared.service import Desk

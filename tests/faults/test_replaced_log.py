@@ -6,7 +6,8 @@ import pytest
 
 from crows_shared import subjects
 from crows_shared.errors import Refusal
-from crows_shared.follower import Replaced, freeze
+from crows_shared.follower import Replaced
+from crows_shared.snapshots import freeze
 from tests.faults.processes import eventually
 
 

@@ -17,8 +17,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from crows_gateway import debates, enrolment, feeds, inbox, lists, posts
 from crows_shared import todo
 from crows_shared.events import Cancelled, GaveUp, Paused, Posted
-from crows_shared.follower import freeze, thaw
 from crows_shared.settings import Settings
+from crows_shared.snapshots import freeze, thaw
 from crows_shared.views import Enrolment, ListOrder, Post
 from tests.properties.witness import PASSED, Witness, quotes
 from tests.properties.world import THINKERS, World, replayed

@@ -5,7 +5,8 @@ from itertools import product
 
 import pytest
 
-from crows_shared.calls import JUDGE_MAX_TOKENS, Case, Comparison, Prompt, bound, text_bound
+from crows_shared.bounds import JUDGE_MAX_TOKENS, bound, text_bound
+from crows_shared.calls import Case, Comparison, Prompt
 from tests.stand_in import strings
 
 TEXTS = ["x", 'A "quoted" <b>\\</b>\n烏🐦' * 200]

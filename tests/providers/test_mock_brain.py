@@ -6,7 +6,8 @@ import pytest
 from crows_runner.builtin import BuiltinJudge
 from crows_runner.mock import MockBrain
 from crows_shared.bands import band
-from crows_shared.calls import DECLINE, REPLIES, Case, Comparison, Prompt, bound
+from crows_shared.bounds import bound
+from crows_shared.calls import DECLINE, REPLIES, Case, Comparison, Prompt
 
 PURPOSES = ["triage", "crow", "merge", "order", "summary", "draft"]
 SUBJECTS = [

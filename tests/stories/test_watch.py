@@ -95,6 +95,7 @@ async def test_work_waits_when_nobody_is_left_and_goes_on_when_a_crow_joins(floc
     await flock.request(QUESTION, "attic")
     assert [ask.kind for ask in await flock.asks()] == ["case"]
     await flock.order("add Sable to attic")
+    await flock.until(lambda: len(flock.state.asks) == 2)
     assert [(ask.crows, ask.shown) for ask in await flock.asks("output")] == [(("Sable",), FAIR)]
 
 

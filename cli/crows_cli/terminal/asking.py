@@ -156,12 +156,15 @@ class Asker:
 def _show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     rows: list[list[Span]] = []
     for number, (ask, plan) in enumerate(plans, 1):
-        estimate = (f"{plan.estimate:,}", "") if plan.fits else (f"! {plan.estimate:,}", "yellow")
+        tokens = "unmetered" if plan.unmetered else f"{plan.estimate:,}"
+        estimate = (tokens, "") if plan.fits else (f"! {tokens}", "yellow")
         rows.append([str(number), plan.mode, plan.task_type, estimate, ask.subject])
         rows += [["", "", "", "", (line, "dim")] for line in _crew(plan)]
+        rows += [["", "", "", "", (plan.note, "yellow")]] if plan.note else []
     screen.table([">#", "Mode", "Type", ">Tokens", "Item, and who flies it"], rows)
     mock = " on the mock brain" if any(ask.mock for ask, _ in plans) else ""
-    total = f"About {sum(plan.estimate for _, plan in plans):,} tokens{mock}."
+    besides = ", besides what outside crows spend" * any(plan.unmetered for _, plan in plans)
+    total = f"About {sum(plan.estimate for _, plan in plans):,} tokens{mock}{besides}."
     if over := sum(not plan.fits for _, plan in plans):
         screen.line(
             f"{total} ",
@@ -175,8 +178,9 @@ def _show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
 
 def _show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
     screen.line((ask.subject, "bold"), lead=[("Plan: ", "cyan")])
-    facts = f"{plan.mode} · {plan.task_type} · about {plan.estimate:,} tokens" + " · mock" * ask.mock
-    for line in (facts, *_crew(plan), " ".join(plan.why.split())):
+    cost = "unmetered" if plan.unmetered else f"about {plan.estimate:,} tokens"
+    facts = f"{plan.mode} · {plan.task_type} · {cost}" + " · mock" * ask.mock
+    for line in filter(None, (facts, *_crew(plan), plan.why, plan.note)):
         screen.detail(line)
     if not plan.fits:
         screen.detail(

@@ -15,6 +15,7 @@ from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import argument, count, print_json
 from crows_shared import results
 from crows_shared.errors import Refusal
+from crows_shared.events import CALLED_OFF
 from crows_shared.names import clip
 from crows_shared.settings import Settings
 from crows_shared.views import AskView, ItemView, ListOrder, ListReport, Progress
@@ -52,11 +53,11 @@ async def run(
     async with attach(settings) as client:
         status, since = await client.status(), await latest_seq(client)
         id = (await client.run_list(order)).id
-        follower = _Follower(client, screen, id, yes, quiet=as_json, quarantined=set(status.quarantined))
+        narrator = _Narrator(client, screen, id, yes, quiet=as_json, quarantined=set(status.quarantined))
         try:
             if is_private(client):
                 screen.line((describe_minds(status.minds), "dim"))
-            progress = await follower.follow(since)
+            progress = await narrator.follow(since)
         except (asyncio.CancelledError, OSError):  # stopped, or its terminal or pipe has gone
             await _stop_early(client, screen, id, results_file, as_json)
             raise
@@ -69,7 +70,7 @@ async def run(
     if progress.trouble:
         raise Refusal(progress.trouble)
     _sum_up(
-        screen if as_json else Screen(sys.stdout), report, progress, follower.quarantined, results_file.path
+        screen if as_json else Screen(sys.stdout), report, progress, narrator.quarantined, results_file.path
     )
     return 0 if all(item.status == "accepted" for item in report.items) else 1
 
@@ -85,7 +86,7 @@ async def _stop_early(client: Client, screen: Screen, id: str, file: ResultsFile
         screen.line(f"Stopped. The results so far are in {file.path}. {next_step}")
 
 
-class _Follower:
+class _Narrator:
     """Shows a list's news, and asks what needs asking."""
 
     def __init__(
@@ -98,6 +99,7 @@ class _Follower:
         self.quarantined = quarantined
         self._asker = Asker(client, screen, Keyboard(screen, closed=yes))
         self._shown: set[str] = set()  # jobs whose output has been put before the owner
+        self._awaited: set[str] = set()  # outside crows that a plain line has named
         self._finished = 0
         self._spoke_at = time.monotonic()
 
@@ -138,6 +140,8 @@ class _Follower:
         return [ask for ask, _ in answered if ask.kind == "case"]
 
     def _show(self, item: ItemView) -> None:
+        if item.note == CALLED_OFF:  # most often it has been replaced. If not, the summary names it
+            return
         self._finished += 1
         if item.reviewed and item.id in self._shown:
             return
@@ -162,8 +166,9 @@ class _Follower:
         line = " · ".join(filter(None, parts))
         if self._screen.is_terminal:
             self._screen.status(line)
-        elif time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY:
+        elif time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY or set(progress.awaiting) - self._awaited:
             self._spoke_at = time.monotonic()
+            self._awaited.update(progress.awaiting)
             self._screen.line(line)
 
 

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from crows_cli.terminal.results_file import is_results
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, print_json
 from crows_shared import todo
@@ -14,6 +15,8 @@ from crows_shared.views import ItemView, ListReport
 
 def read_list(file: Path) -> tuple[str, list[todo.Item]]:
     text = read_text(file)
+    if is_results(text):
+        raise Refusal(f"{file} holds the results of a list. Run the list itself.")
     try:
         return text, todo.parse(text)
     except Refusal as refusal:

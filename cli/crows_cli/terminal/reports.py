@@ -43,7 +43,9 @@ async def switch(settings: Settings, paused: bool) -> None:
 
 def draw_trust(screen: Screen, trust: Trust) -> None:
     if trust.mock:
-        screen.line(("This is the mock brain's ledger. None of it counts for a real brain.", "dim"))
+        screen.line(
+            ("This is the mock brain's ledger. Only outside crows' rows count for a real one.", "dim")
+        )
     if trust.trust:
         header = ["Crow|task type", "Level", ">Streak", ">Yes", ">No", "Promotion"]
         screen.table(header, [_trust_row(row) for row in trust.trust])

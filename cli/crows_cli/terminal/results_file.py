@@ -106,3 +106,7 @@ def _sealed(document: bytes) -> bytes:
 def _is_carried_over(old: bytes, document: str) -> bool:
     body = old.rpartition(_SEAL)[0]
     return _sealed(body) == old and results.outputs(body.decode()) <= results.outputs(document)
+
+
+def is_results(text: str) -> bool:
+    return text.startswith("# Results") and _SEAL.decode() in text

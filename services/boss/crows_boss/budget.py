@@ -1,41 +1,53 @@
-"""What a round of work can cost at worst, and whether that fits."""
+"""What a round of work needs, and whether that fits."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from crows_boss.prompts import CROW_FRAME
+from crows_shared.bounds import PROMPT_FRAME, SCHEMA_FRAME, judge_bound, text_bound
 from crows_shared.briefing import rejected_try, rival_answers
-from crows_shared.calls import PROMPT_FRAME, SCHEMA_FRAME, Mode, judge_bound, text_bound
+from crows_shared.calls import Mode
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job, Work
 
 FLOOR = 500
 """The smallest `max_tokens` worth paying for: thinking counts against it, and a cut-off reply fails."""
+ROOMY = 1000
+"""A `max_tokens` that seldom cuts an answer off. Advice on a budget allows for it."""
 CEILING = 16_000
 TYPICAL_ANSWER = 300
+SETTLES_AT = 0.65
+"""The share of its bound that prose is taken to cost. If text costs more, a check may not fit."""
 MERGE_FRAME = SCHEMA_FRAME + 400  # the Elder's instructions
 EARLIER = 300  # a crow's earlier words, in a check
 
 
 class Cost(NamedTuple):
-    """A worst case that grows in step with the `max_tokens` allowed."""
+    """What to hold for some flights. It grows in step with the `max_tokens` allowed, all of it used."""
 
-    fixed: int
+    bounds: tuple[int, ...]  # of each flight, apart from the answers in it
     per_token: int
+
+    @property
+    def fixed(self) -> int:
+        """Each flight must fit at its bound, but the ones before it will have settled for less."""
+        largest = max(self.bounds, default=0)
+        return largest + int((sum(self.bounds) - largest) * SETTLES_AT)
+
+    @property
+    def typical(self) -> int:
+        return sum(self.bounds) // 2 + self.per_token * TYPICAL_ANSWER
 
     def at(self, max_tokens: int) -> int:
         return self.fixed + self.per_token * max_tokens
 
     def most_within(self, tokens: int) -> int:
-        """The largest `max_tokens` whose worst case stays within `tokens`."""
+        """The largest `max_tokens` that keeps the cost within `tokens`."""
         if tokens < self.fixed:
             return 0
         return (tokens - self.fixed) // self.per_token if self.per_token else CEILING
-
-    @property
-    def typical(self) -> int:
-        return self.fixed // 2 + self.per_token * TYPICAL_ANSWER
 
 
 def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str]) -> Cost:
@@ -46,25 +58,24 @@ def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str]) -> Cost
     merge = merge_cost(flock, job, 0)
     # Each answer is read by the Elder, and by the judge of the merge. A split's merge is twice as long.
     per_token = (len(crows) + (2 if mode == "split" else 1)) * merge.per_token
-    return Cost(cost.fixed + merge.fixed, cost.per_token + per_token)
+    return Cost(cost.bounds + merge.bounds, cost.per_token + per_token)
 
 
 def crew_cost(flock: Flock, job: Job, crows: Sequence[str], rivals: Sequence[Work] = ()) -> Cost:
     """Every crow's flight and check."""
-    shown = _room(job, max(job.subtasks, key=len, default="")) + text_bound(
-        job.history, rival_answers(rivals)
-    )
+    longest_part = max(job.subtasks, key=len, default="")
+    shown = _room(job, longest_part) + text_bound(job.history, rival_answers(rivals))
     metered = sum(not (crow := flock.crow(name)) or not crow.outside for name in crows)
     flight = PROMPT_FRAME + CROW_FRAME + shown + text_bound(rejected_try(job))
     check = judge_bound(shown + (0 if job.listed else EARLIER), flock.judge)
-    return Cost(metered * flight + len(crows) * check, metered + (len(crows) if check else 0))
+    return Cost((flight,) * metered + (check,) * len(crows), metered + (len(crows) if check else 0))
 
 
 def merge_cost(flock: Flock, job: Job, answers: int) -> Cost:
     """The merge of `answers` tokens of text, and its check."""
     merge = MERGE_FRAME + text_bound(job.brief(), *job.subtasks) + answers
     check = judge_bound(_room(job) + text_bound(job.history) + answers, flock.judge)
-    return Cost(merge + check, 2 if check else 1)
+    return Cost((merge, check), 2 if check else 1)
 
 
 def _room(job: Job, subtask: str = "") -> int:
@@ -77,10 +88,12 @@ def longest_answer(settings: Settings) -> int:
     return max(FLOOR, min(CEILING, settings.tokens_per_item // 6))
 
 
-def item_shortfall(needs: int, settings: Settings) -> str:
+def item_shortfall(needs: int, settings: Settings, job: Job | None = None) -> str:
+    sources = text_bound(*(source.text for source in job.sources)) if job and job.sources else 0
+    cause = f" Each flight that reads its sources reserves {sources:,}." if sources > ROOMY else ""
     return (
-        f"It needs a budget of {needs:,} tokens, and the limit for one item is "
-        f"{settings.tokens_per_item:,}. Raise CROWS_TOKENS_PER_ITEM."
+        f"It needs a budget of {math.ceil(needs / 1000) * 1000:,} tokens, and the limit for one item is "
+        f"{settings.tokens_per_item:,}.{cause} Raise CROWS_TOKENS_PER_ITEM."
     )
 
 

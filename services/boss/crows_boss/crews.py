@@ -13,7 +13,6 @@ DEBATERS = 3
 
 def candidates(flock: Flock, job: Job, seated: Counter[str], without: Collection[str] = ()) -> list[str]:
     """The crows that may take a seat, best first. `seated` counts seats given out in this turn."""
-    pool = [flock.crows[name.lower()] for name in job.pinned] or flock.members(job.nest)
     mock = job.mock if job.listed else flock.mock
 
     def rank(crow: Crow) -> tuple[int, ...]:
@@ -24,7 +23,7 @@ def candidates(flock: Flock, job: Job, seated: Counter[str], without: Collection
         away = crow.outside and crow.name not in job.awake
         return away, level == STRANGER, load > 0, -level, mock and not crow.outside, load
 
-    able = (crow for crow in pool if crow.in_good_standing and crow.name != job.requester)
+    able = (crow for crow in flock.members(job.nest) if crow.in_good_standing and crow.name != job.requester)
     return [crow.name for crow in sorted(able, key=rank) if crow.name not in without]
 
 

@@ -4,20 +4,31 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 
-from crows_boss import budget, plans, seats
-from crows_boss.budget import FLOOR, Tab
-from crows_boss.outcomes import finish, give_up, over_budget, present, side_by_side, stall
-from crows_shared.calls import DECLINE, text_bound
-from crows_shared.events import Cleared, Decision, Gathered, Launched
-from crows_shared.names import ELDER, clip
+from crows_boss import budget, crews, plans, seats
+from crows_boss.budget import FLOOR, ROOMY, Tab
+from crows_boss.outcomes import fall_short, finish, give_up, over_budget, present, side_by_side, stall, tell
+from crows_shared.bounds import text_bound
+from crows_shared.calls import DIVERGENT
+from crows_shared.events import (
+    CALLED_OFF,
+    Cleared,
+    Crewed,
+    Decision,
+    Gathered,
+    Launched,
+    Resumed,
+    Reverted,
+    Stalled,
+)
+from crows_shared.names import ELDER
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
 MAX_REVISIONS = 2
-AGREEMENT = 0.5
-"""A debate ends early once the judge finds disagreement less likely than this."""
-ROOMY = 1000
-"""An answer this long is worth launching now, rather than waiting for the list to have more room."""
+LONGEST_MERGE = 256 * 1024
+"""Bytes of answers. With the sources and the merge itself, its check must fit in one record."""
+
+_UNMERGED = "The answers are not merged, since {}."
 
 
 class Foreman:
@@ -42,13 +53,13 @@ class Foreman:
         self._stepped.add(job.id)
         match job.stage:
             case "cancelled":
-                return finish(job, "waiting", job.output, "It was called off.")
+                return finish(job, "waiting", job.output, CALLED_OFF)
             case "approved":
                 return finish(job, "accepted", job.output, reviewed=True)
             case "rejected":
                 return finish(job, "rejected", job.output, job.plan_feedback, reviewed=True)
             case _ if job.stalled:
-                return []
+                return [Resumed(job.id)] if self._has_what_it_lacked(flock, job, now) else []
             case "triage" if job.trouble:
                 return give_up(job, "failed", job.trouble)
             case "planned":
@@ -90,6 +101,19 @@ class Foreman:
                 elif flock.jobs.get(job.id) is job and job.stage == "flying":
                     yield self.step(flock, job, now)
 
+    def _has_what_it_lacked(self, flock: Flock, job: Job, now: float) -> bool:
+        match job.lacks:
+            case "gateway":
+                return not self._private
+            case "brain":
+                return job.mock == flock.mock
+            case "crow" if job.stage == "planned":
+                return bool(crews.crew(flock, job, self._settings, Counter())[1])
+            case "crow":
+                moves = seats.reseat(flock, job, self._settings.lease, now, Counter())
+                return not any(isinstance(move, Stalled) for move in moves)
+        return False  # only another run of its list brings the rest
+
     def _launch(self, flock: Flock, job: Job) -> Decision:
         tab, settings = self._tab, self._settings
         crows = [seat.crow for seat in job.seats if seat.crow]
@@ -98,20 +122,27 @@ class Foreman:
         else:
             cost = budget.round_cost(flock, job, job.mode or "solo", crows)
         wanted = min(budget.longest_answer(settings), cost.most_within(tab.item_room(flock, job.id)))
+        if wanted < FLOOR and job.rejected_output and len(crows) > 1:
+            solo = budget.round_cost(flock, job, "solo", crows[:1])
+            note = f"Another {job.mode} would not fit the item's budget, so this try is solo."
+            return [Crewed(job.id, "solo", (crows[0],), solo.typical, note)]
         if wanted < FLOOR:
-            return over_budget(job, budget.item_shortfall(tab.used(flock, job.id) + cost.at(FLOOR), settings))
+            needs = tab.used(flock, job.id) + cost.at(ROOMY)
+            return over_budget(job, budget.item_shortfall(needs, settings, job))
         room = tab.list_room(flock, job.id)
         allowed = min(wanted, cost.most_within(room))
         if allowed < min(wanted, ROOMY) and tab.unsettled(flock, job.nest):
             return []
         if allowed < FLOOR:
             return over_budget(job, budget.list_shortfall(cost.at(FLOOR), room, settings))
-        return [Launched(job.id, tab.hold(flock, job.id, cost.at(allowed)), allowed, job.contested)]
+        return [Launched(job.id, tab.hold(flock, job.id, cost.at(allowed)), allowed, revise=job.contested)]
 
     def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
             if self._private:
-                return stall(job, f"{outside[0]} is an outside crow, and can only work under `crows up`.")
+                return stall(
+                    job, "gateway", f"{outside[0]} is an outside crow, and works only under `crows up`."
+                )
             self._leased[job.id] = job
         if events := seats.reseat(flock, job, self._settings.lease, now, self._seated) or seats.fly(
             flock, job
@@ -122,40 +153,39 @@ class Foreman:
 
     def _gather(self, flock: Flock, job: Job, failures: list[str]) -> Decision:
         answers = job.answers
-        declines = [seat.work for seat in job.seats if seat.work and seat.work.declined]
-        if not answers or (job.mode == "split" and (failures or declines)):
-            done = side_by_side(job, [work for work in answers if work.band == "clear"]) or job.output
-            if failures:
-                return give_up(job, "failed", failures[0], done)
-            lack = clip(declines[0].text.partition(DECLINE)[2].strip("* \n"), 500)
-            who = declines[0].author
-            return give_up(job, "waiting", f"{who} declined: {lack}", done, aloud=f"{who} declined this.")
+        if job.last_round and len(answers) < 2 and all(work.passed for work in answers):
+            return [Reverted(job.id)]
+        if not answers or (job.mode == "split" and len(answers) < len(job.seats)):
+            return fall_short(job, failures)
         if len(answers) == 1:
             doubts = [] if job.mode == "solo" else ["Only one crow answered.", *failures]
-            return present(flock, job, answers[0].text, self._spot_check(), doubts)
+            return present(flock, job, answers[0].text, doubts, spot_check=self._spot_check())
         if not all(work.passed for work in answers):
-            doubts = ["The answers are not merged, since not all of them passed."]
-            return present(flock, job, side_by_side(job, answers), False, doubts)
+            return present(
+                flock, job, side_by_side(job, answers), [_UNMERGED.format("not all of them passed")]
+            )
+        if sum(len(work.text.encode()) for work in answers) > LONGEST_MERGE:
+            return present(flock, job, side_by_side(job, answers), [_UNMERGED.format("they are too long")])
         if not job.compared and (job.mode == "debate" or (job.mode == "murder" and not job.listed)):
             return [Gathered(job.id, compare=True)]
         return self._revise(flock, job) or self._merge(flock, job)
 
     def _revise(self, flock: Flock, job: Job) -> Decision:
         """Another round of a debate, unless the crows agree, the rounds are up or the budget is low."""
-        if job.mode != "debate" or job.revisions >= MAX_REVISIONS or (job.divergence or 0) < AGREEMENT:
+        if job.mode != "debate" or job.revisions >= MAX_REVISIONS or (job.divergence or 0) < DIVERGENT:
             return []
         if any(work.band != "clear" for work in job.answers):
             return []  # a further round would bury a doubt that the owner must see
         cost, tab = budget.crew_cost(flock, job, job.crows, job.answers), self._tab
         room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
-        # The worst case of a round and of the ruling together would rule out nearly every second round.
+        # Holding for a whole round and the ruling together would rule out most second rounds.
         ruling = budget.merge_cost(flock, job, text_bound(*(work.text for work in job.answers))).at(FLOOR)
         allowed = min(job.max_tokens, cost.most_within(room))
         if allowed < FLOOR or cost.typical + ruling > room:
-            return []
-        return [
-            Launched(job.id, tab.hold(flock, job.id, min(room, cost.at(allowed) + ruling)), allowed, True)
-        ]
+            why = "The budget has no room for another round, so the Elder rules now (CROWS_TOKENS_PER_ITEM)."
+            return [*tell(job, f"short{job.round}", why), *self._merge(flock, job)]
+        hold = tab.hold(flock, job.id, min(room, cost.at(allowed) + ruling))
+        return [Launched(job.id, hold, allowed, revise=True)]
 
     def _merge(self, flock: Flock, job: Job) -> Decision:
         tab = self._tab
@@ -163,14 +193,17 @@ class Foreman:
         cost = budget.merge_cost(flock, job, answers)
         room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
         allowed = max(FLOOR, min(answers + FLOOR, budget.CEILING, cost.most_within(room)))
-        return [Gathered(job.id, False, allowed, tab.hold(flock, job.id, min(room, cost.at(allowed))))]
+        hold = tab.hold(flock, job.id, min(room, cost.at(allowed)))
+        return [Gathered(job.id, max_tokens=allowed, hold=hold)]
 
     def _conclude_merge(self, flock: Flock, job: Job) -> Decision:
         failures = [f"{seat.crow} failed: {seat.failure}" for seat in job.seats if seat.failure]
         if job.merge is None:
             doubts = [f"The {ELDER} could not merge these answers: {job.merge_error}", *failures]
-            return present(flock, job, side_by_side(job, job.answers), False, doubts)
-        return present(flock, job, job.merge.text, self._spot_check(), failures) if job.merge.watch else []
+            return present(flock, job, side_by_side(job, job.answers), doubts)
+        if job.merge.watch is None:
+            return []
+        return present(flock, job, job.merge.text, failures, spot_check=self._spot_check())
 
     def _spot_check(self) -> bool:
         return self._dice.random() < self._settings.spot_checks

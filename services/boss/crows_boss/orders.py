@@ -1,14 +1,15 @@
 """The owner's orders: fixed forms are obeyed, and anything else is guessed at and confirmed first."""
 
 import re
+from collections.abc import Callable
 
 import msgspec
 
-from crows_boss.prompts import PERSONA_CHARACTERS, order_prompt
+from crows_boss.prompts import order_prompt
 from crows_shared.calls import OrderReply
 from crows_shared.errors import Refusal
-from crows_shared.events import Asked, Decision, FlightAsked, Joined, Left, NestCreated, Posted, Retired, Spun
-from crows_shared.names import BOSS, LOBBY, OWNER, check_crow_name, check_nest_name, quoted
+from crows_shared.events import Asked, Decision, FlightAsked, Joined, Left, NestCreated, Retired, Spun
+from crows_shared.names import BOSS, LOBBY, check_crow_name, check_nest_name, check_persona, quoted
 from crows_shared.settings import Settings
 from crows_shared.state import Errand, Flock
 from crows_shared.trust import LEVELS
@@ -36,7 +37,7 @@ def obey(flock: Flock, settings: Settings) -> Decision:
         try:
             decision = _deal_with(flock, errand, settings)
         except Refusal as refusal:
-            decision = [_reply(errand, refusal.message)]
+            decision = [errand.reply(BOSS, refusal.message)]
         if decision:
             return decision
     return []
@@ -47,12 +48,12 @@ def _deal_with(flock: Flock, errand: Errand, settings: Settings) -> Decision:
         crow = flock.crows[errand.consent.crow.lower()]
         if not crow.in_good_standing:
             raise Refusal(f"{crow.name} has been quarantined or retired since I asked, so nothing changes.")
-        return [Retired(crow.name), _reply(errand, f"{crow.name} is retired. Its name and history stay.")]
+        return [Retired(crow.name), errand.reply(BOSS, f"{crow.name} is retired. Its name and history stay.")]
     if len(errand.text) > LONGEST_ORDER:
         raise Refusal(f"An order can be at most {LONGEST_ORDER:,} characters long.")
     if orders := parse(errand.text):
         events, done = _Draft(flock, settings).carry_out(orders)
-        return [*events, _reply(errand, done)]
+        return [*events, errand.reply(BOSS, done)]
     return _guess(flock, errand, settings)
 
 
@@ -85,10 +86,6 @@ def _guess(flock: Flock, errand: Errand, settings: Settings) -> Decision:
     return [Asked(f"{errand.id}-order", errand.nest, BOSS, "order", question, guess, refers_to=errand.id)]
 
 
-def _reply(errand: Errand, text: str) -> Posted:
-    return Posted(f"{errand.id}-reply", errand.nest, BOSS, "say", text, OWNER, errand.id)
-
-
 class _Draft:
     """Orders carried out on paper: all of them stand, or a refusal undoes the lot."""
 
@@ -100,7 +97,13 @@ class _Draft:
         self._events: Decision = []
 
     def carry_out(self, orders: list[Order]) -> tuple[Decision, str]:
-        done = [getattr(self, f"_{verb}")(*words) for verb, words in orders]
+        verbs: dict[str, Callable[..., str]] = {
+            "spin": self._spin,
+            "create": self._create,
+            "add": self._add,
+            "remove": self._remove,
+        }
+        done = [verbs[verb](*words) for verb, words in orders]
         return self._events, " ".join(done)
 
     def _spin(self, name: str, level: str, persona: str) -> str:
@@ -112,8 +115,7 @@ class _Draft:
             raise Refusal(f"There is already a crow named {name}.")
         if (start := level.lower() or "stranger") not in LEVELS:
             raise Refusal(f"A crow starts as stranger, regular or trusted, not {quoted(level)}.")
-        if len(persona) > PERSONA_CHARACTERS:
-            raise Refusal(f"A persona can be at most {PERSONA_CHARACTERS} characters long.")
+        check_persona(persona)
         cap = self._settings.max_spun_crows
         if len(self._spun) + sum(crow.origin == "spun" for crow in self._flock.roster()) >= cap:
             raise Refusal(

@@ -1,6 +1,7 @@
 """How a job ends: accepted, put before the owner, stalled or closed, and in what words."""
 
-from crows_shared.events import Asked, Decision, Finished, Posted, Stalled, Status
+from crows_shared.calls import DECLINE
+from crows_shared.events import Asked, Decision, Finished, Lack, Posted, Stalled, Status
 from crows_shared.names import BOSS, ELDER, clip
 from crows_shared.state import Flock, Job, Work
 from crows_shared.trust import REGULAR
@@ -12,43 +13,55 @@ def finish(
     status: Status,
     output: str = "",
     note: str = "",
+    *,
     reviewed: bool = False,
     spot_check: bool = False,
 ) -> Decision:
-    return [
-        Finished(
-            job.id,
-            job.nest,
-            status,
-            job.mode,
-            job.task_type,
-            tuple(dict.fromkeys(work.author for work in job.answers)) or job.crows,
-            output,
-            note,
-            reviewed,
-            job.mock,
-            job.disagreed,
-            spot_check,
-            tuple(work.id for work in job.works),
-        )
-    ]
+    finished = Finished(
+        job=job.id,
+        nest=job.nest,
+        status=status,
+        mode=job.mode,
+        task_type=job.task_type,
+        crows=tuple(dict.fromkeys(work.author for work in job.answers)) or job.crows,
+        output=output,
+        note=note or (job.plan_note if status == "accepted" else ""),
+        reviewed=reviewed,
+        mock=job.mock,
+        disagreed=job.disagreed,
+        spot_check=spot_check,
+        works=tuple(work.id for work in job.works),
+    )
+    return [finished]
 
 
 def give_up(job: Job, status: Status, why: str, output: str = "", aloud: str = "") -> Decision:
     """Close a job that has no result. A chat request is told so in its nest."""
-    return [*finish(job, status, output, why), *_tell(job, "end", aloud or why)]
+    return [*finish(job, status, output, why), *tell(job, "end", aloud or why)]
 
 
-def stall(job: Job, why: str) -> Decision:
-    return [Stalled(job.id, why), *([] if job.has_stalled else _tell(job, "stall", why))]
+def fall_short(job: Job, failures: list[str]) -> Decision:
+    """Some part that the job needs has failed or was declined."""
+    so_far = side_by_side(job, [work for work in job.answers if work.band == "clear"])
+    if failures and so_far and job.listed:
+        return stall(job, "retry", f"{failures[0]} The next run flies only what failed.", so_far)
+    if failures:
+        return give_up(job, "failed", failures[0], so_far or job.output)
+    decline = next(seat.work for seat in job.seats if seat.work and seat.work.declined)
+    why = f"{decline.author} declined: {clip(decline.text.partition(DECLINE)[2].strip('* ').strip(), 500)}"
+    return give_up(job, "waiting", why, so_far or job.output, aloud=f"{decline.author} declined this.")
+
+
+def stall(job: Job, lacks: Lack, why: str, so_far: str = "") -> Decision:
+    return [Stalled(job.id, lacks, why, so_far), *([] if job.has_stalled else tell(job, "stall", why))]
 
 
 def over_budget(job: Job, why: str) -> Decision:
     """A list item keeps its plan and its work for the next run. Chat has no next run."""
-    return stall(job, why) if job.listed else give_up(job, "waiting", why, job.output)
+    return stall(job, "budget", why) if job.listed else give_up(job, "waiting", why, job.output)
 
 
-def _tell(job: Job, cause: str, text: str) -> Decision:
+def tell(job: Job, cause: str, text: str) -> Decision:
     return (
         []
         if job.listed
@@ -56,20 +69,20 @@ def _tell(job: Job, cause: str, text: str) -> Decision:
     )
 
 
-def present(flock: Flock, job: Job, output: str, spot_check: bool, doubts: list[str]) -> Decision:
+def present(flock: Flock, job: Job, output: str, doubts: list[str], *, spot_check: bool = False) -> Decision:
     """Accept a result if every check was clear and the ladder allows it. Otherwise ask the owner."""
     works = job.works
     doubts = doubts + [describe(work.watch) for work in works if work.watch and work.band != "clear"]
     doubts += [f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)]
     # The owner who asked for another try gets to see it.
-    if not doubts and (job.yes or (flock.bar(job) >= REGULAR and not job.rejected)):
+    if not doubts and (job.yes or (flock.bar(job) >= REGULAR and not job.rejected_output)):
         return finish(job, "accepted", output, spot_check=spot_check)
     by = ", ".join(job.crows) + (f", merged by the {ELDER}" if job.merge else "")
     question = (
         f'Accept this for "{clip(job.text, 200)}" from {by}? Answer y, or n with a reason for another try.'
     )
     ask = Asked(
-        f"{job.id}-output{job.round}",
+        f"{job.id}-output{job.showings + 1}",
         job.nest,
         BOSS,
         "output",

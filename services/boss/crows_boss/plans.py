@@ -19,7 +19,7 @@ def crew_up(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) ->
         return give_up(job, "failed", why)
     mode, crows = crews.crew(flock, job, settings, seated)
     if not crows:
-        return stall(job, NOBODY)
+        return stall(job, "crow", NOBODY)
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
     spent = flock.purses[job.id].spent
     cost = budget.round_cost(flock, job, mode, crows)
@@ -29,8 +29,8 @@ def crew_up(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) ->
         )
         mode, crows = "solo", crows[:1]
         cost = budget.round_cost(flock, job, mode, crows)
-    if (needs := spent + cost.at(budget.FLOOR)) > settings.tokens_per_item:
-        return over_budget(job, budget.item_shortfall(needs, settings))
+    if spent + cost.at(budget.FLOOR) > settings.tokens_per_item:
+        return over_budget(job, budget.item_shortfall(spent + cost.at(budget.ROOMY), settings, job))
     seated.update(crows)
     return [Crewed(job.id, mode, tuple(crows), cost.typical, note)]
 
@@ -44,10 +44,11 @@ def clear_or_ask(flock: Flock, job: Job) -> Decision:
     lines = [
         f"{job.mode} ({job.task_type}) by {', '.join(job.crows)}, about {job.estimate:,} tokens",
         job.why,
+        job.plan_note,
     ]
     lines += [f"- {seat.crow}: {seat.subtask}" for seat in job.seats if seat.subtask]
     ask = Asked(
-        f"{job.id}-plan{job.plans}",
+        f"{job.id}-plan{job.plan_count}",
         job.nest,
         BOSS,
         "plan",

@@ -30,7 +30,7 @@ def reseat(flock: Flock, job: Job, lease: float, now: float, seated: Counter[str
         if forced and job.independent and len(job.crows) > 1:
             return [Seated(job.id, index, "", why)]
         if forced:
-            return stall(job, f"{why} {NOBODY}")
+            return stall(job, "crow", f"{why} {NOBODY}")
         if seat.claimed_at and not seat.failure:
             return [Seated(job.id, index, seat.crow, why)]
     return []

@@ -7,10 +7,13 @@ from typing import NamedTuple, Protocol
 from crows_boss import budget
 from crows_boss.budget import Tab
 from crows_boss.outcomes import over_budget, stall
-from crows_shared.calls import Minds, Prompt, bound
+from crows_shared.bounds import bound
+from crows_shared.calls import Minds, Prompt
 from crows_shared.events import Decision, Equipped, Grounded, Released
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock
+
+_NEW_WORK = ("triage", "crow")
 
 
 class Sky(Protocol):
@@ -83,12 +86,19 @@ class Tower:
         job, spent = flock.jobs.get(flight.asked.job), flock.purses[flight.asked.job].spent
         if job and job.listed and job.mock != flock.mock and isinstance(flight.asked.call, Prompt):
             brain = "the mock brain" if job.mock else "a real brain"
-            return stall(job, f"It was begun on {brain}, which is not in use now.")
+            return stall(job, "brain", f"It was begun on {brain}, which is not in use now.")
+        if (
+            job
+            and job.listed
+            and flight.asked.purpose in _NEW_WORK
+            and (trouble := flock.runs[job.nest].trouble)
+        ):
+            return stall(job, "provider", trouble)  # nothing more is paid for that could not be checked
         if not cost or spent + cost <= self._settings.tokens_per_item:
             return []
         if job and flight.asked.purpose == "triage":
-            cost += budget.round_cost(flock, job, "solo", [""]).at(budget.FLOOR)
-        return _short(flock, flight, budget.item_shortfall(spent + cost, self._settings))
+            cost += budget.round_cost(flock, job, "solo", [""]).at(budget.ROOMY)
+        return _short(flock, flight, budget.item_shortfall(spent + cost, self._settings, job))
 
     def _unblock(self, flock: Flock, run: str, blocked: list[_Blocked]) -> Iterator[Decision]:
         """Flights wait for their list's budget only while something else is yet to settle."""
@@ -106,6 +116,6 @@ class Tower:
 def _short(flock: Flock, flight: Flight, why: str) -> Decision:
     """Work that is paid for goes to the owner unchecked or unmerged. Work that is not, waits."""
     job = flock.jobs.get(flight.asked.job)
-    if job and flight.asked.purpose in ("triage", "crow"):
+    if job and flight.asked.purpose in _NEW_WORK:
         return over_budget(job, why)
     return [Grounded(flight.asked.flight, why)]

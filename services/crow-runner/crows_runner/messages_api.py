@@ -19,7 +19,7 @@ from crows_shared.settings import Settings, variable
 
 Tokens = Annotated[int, Meta(ge=0)] | None
 STOPS = {
-    "max_tokens": "Claude's reply was cut off at its token allowance.",
+    "max_tokens": "Claude's reply was cut off at its allowance, which grows with CROWS_TOKENS_PER_ITEM.",
     "refusal": "Claude refused to answer.",
     "model_context_window_exceeded": "Claude's reply was cut off at the end of its context window.",
 }

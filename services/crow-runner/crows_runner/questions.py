@@ -1,6 +1,6 @@
 """The watch's questions, worded once for Jev and for Claude, and what counts as an answer.
 
-Every word is paid for on every check, and `calls.JUDGE_FRAME` must cover the longest set.
+Every word is paid for on every check, and `bounds.JUDGE_FRAME` must cover the longest set.
 """
 
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from crows_shared.calls import DECLINE, QUESTIONS, Case, Comparison, Outcome
+from crows_shared.calls import QUESTIONS, Case, Comparison, Outcome, declines
 
 State = dict[str, str | list[str]]
 
@@ -60,7 +60,7 @@ def questions(call: Case | Comparison) -> dict[str, Wording]:
     if isinstance(call, Comparison):
         return {"diverge": DIVERGE}
     return {
-        "answers_request": IS_ABOUT if call.claim or call.delivery.startswith(DECLINE) else ANSWERS,
+        "answers_request": IS_ABOUT if call.claim or declines(call.delivery) else ANSWERS,
         "states_fact_without_source": INVENTS_WITH_TOOLS if call.has_tools else INVENTS,
         "contradicts_earlier": CONTRADICTS,
     }

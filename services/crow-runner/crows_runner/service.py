@@ -18,8 +18,6 @@ from crows_shared.state import Flight
 
 log = logging.getLogger(__name__)
 
-LONGEST_REPLY = 100_000
-MOST_TOKENS = 10**8
 NOT_WANTED = Outcome(error="It was called off before it took off.")
 
 
@@ -84,7 +82,7 @@ class Runner:
     async def _fly(self, flight: Flight) -> None:
         now = self._desk.flock.flights.get(flight.asked.flight)
         wanted = now and not now.abandoned
-        outcome = _storable(await self._pilot.fly(flight.asked.call)) if wanted else NOT_WANTED
+        outcome = await self._pilot.fly(flight.asked.call) if wanted else NOT_WANTED
         if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
             self._note(flight.land(self._pilot.minds, outcome))
 
@@ -136,12 +134,3 @@ class Runner:
         for task, flight in cut.items():
             task.cancel()
             self._note(flight.lose(self._pilot.minds, "Its runner stopped, or lost touch with the flock."))
-
-
-def _storable(outcome: Outcome) -> Outcome:
-    """The log is for ever, so a provider's nonsense stays out of it."""
-    if outcome.input_tokens + outcome.output_tokens > MOST_TOKENS:
-        outcome = replace(outcome, input_tokens=0, output_tokens=0, unmetered=True)
-    if len(outcome.text) > LONGEST_REPLY:
-        outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
-    return outcome

@@ -3,7 +3,7 @@
 import msgspec
 
 from crows_shared.briefing import tagged
-from crows_shared.calls import Comparison, MergeReply, Outcome, Prompt
+from crows_shared.calls import DIVERGENT, Comparison, MergeReply, Outcome, Prompt, words_for
 from crows_shared.events import Compared, Decision, FlightAsked, Merged, Posted
 from crows_shared.names import ELDER
 from crows_shared.service import Rules
@@ -44,7 +44,7 @@ def _report(job: Job, outcome: Outcome) -> Decision:
     if divergence is None:
         text = f"Divergence was not assessed. {outcome.error}".strip()
     else:
-        finding = "diverge" if divergence >= 0.5 else "agree"
+        finding = "diverge" if divergence >= DIVERGENT else "agree"
         text = f"{', '.join(job.crows)} {finding}: divergence {divergence:.2f} (judge {outcome.model})."
     if job.mode == "debate":
         text = f"Round {job.revisions + 1}. {text}"
@@ -60,7 +60,7 @@ def _ask_to_merge(job: Job) -> FlightAsked:
     ]
     prompt = Prompt(
         "merge",
-        _SYSTEM.format(task=_TASKS[mode], words=job.max_tokens * 2 // 5),
+        _SYSTEM.format(task=_TASKS[mode], words=words_for(job.max_tokens)),
         "\n\n".join([*answers, f"The request: {job.brief()}"]),
         job.max_tokens,
         subject=job.text,
@@ -80,4 +80,4 @@ def _deliver(job: Job, outcome: Outcome) -> Decision:
         heading = "Dissent" if job.mode == "debate" else "Where the crows disagree"
         text = "\n".join([text, "", f"**{heading}**", "", *points])
     merge = Posted(job.merge_id, job.nest, ELDER, "deliver", text, None, job.id, mock=outcome.model == "mock")
-    return [merge, Merged(job.id, disagreed=bool(points) or (job.divergence or 0) >= 0.5)]
+    return [merge, Merged(job.id, disagreed=bool(points) or (job.divergence or 0) >= DIVERGENT)]

@@ -7,11 +7,9 @@ from crows_gateway.gateway import Gateway, Once, Scene, hash_token
 from crows_shared.agent_views import TOKEN_PREFIX
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, Enrolled, TokenChanged
-from crows_shared.names import check_crow_name, quoted
+from crows_shared.names import check_crow_name, check_persona, quoted
 from crows_shared.state import Crow, Flock
 from crows_shared.views import CrowToken, Done, Enrolment
-
-LONGEST_PERSONA = 200
 
 
 def new_token(owner_token: str, once: Once | None) -> str:
@@ -26,8 +24,7 @@ def enrol(scene: Scene, wish: Enrolment, token: str) -> Enrolled:
     if taken := scene.flock.crow(wish.name):
         kept = " It is retired, and keeps its name." if taken.retired else ""
         raise Refusal(f"There is already a crow named {taken.name}.{kept}", 409)
-    if len(wish.persona) > LONGEST_PERSONA:
-        raise Refusal(f"A persona can be at most {LONGEST_PERSONA} characters long.", 413)
+    check_persona(wish.persona)
     for nest in wish.nests:
         if nest not in scene.flock.nests:
             raise Refusal(f"There is no nest named {quoted(nest)}.", 404)
@@ -38,7 +35,7 @@ async def rotate(gateway: Gateway, name: str, once: Once | None) -> CrowToken:
     """A new token ends the old one. The crow keeps its trust, its claims and any quarantine."""
     token = new_token(gateway.settings.token, once)
     name = await _change_token(gateway, name, hash_token(token), once)
-    if hash_token(token) not in gateway.flock.tokens:
+    if hash_token(token) not in gateway.flock.token_holders:
         raise Refusal(f"{name} has been retired, or its token has changed again.", 409)
     return CrowToken(name, token)
 

@@ -19,10 +19,11 @@ from crows_shared import subjects
 from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable, patiently
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, Noted
-from crows_shared.follower import Follower, Replaced, freeze
+from crows_shared.follower import Follower, Replaced
 from crows_shared.names import OWNER
 from crows_shared.service import Desk
 from crows_shared.settings import Settings
+from crows_shared.snapshots import freeze
 from crows_shared.state import Flock
 
 log = logging.getLogger(__name__)
@@ -108,7 +109,7 @@ class Gateway:
         digest = hash_token(token)
         if self.settings.token and hmac.compare_digest(digest, hash_token(self.settings.token)):
             return OWNER
-        if name := self.flock.tokens.get(digest):
+        if name := self.flock.token_holders.get(digest):
             return name
         raise Refusal("That token is not known. Send `Authorization: Bearer TOKEN`.", 401)
 
@@ -151,7 +152,7 @@ class Gateway:
             await self.follower.until(
                 lambda: flock.seq - self._saved > CHECKPOINT_EVENTS + 10 * len(flock.jobs), CHECKPOINT_SECONDS
             )
-            # The other services start from this. If it is too large they start from an older one.
+            # The other services start from this. While it is too large, they replay more of the log.
             if (snapshot := self._checkpoint()) and len(snapshot) <= MAX_BYTES:
                 with suppress(Unavailable):
                     await self.desk.bus.store(subjects.SNAPSHOT, snapshot, patience=0)

@@ -42,7 +42,10 @@ def open_asks(scene: Scene, asks: Iterable[OpenAsk]) -> list[AskView]:
             room = scene.settings.tokens_per_list - flock.runs[job.nest].spent
             left[job.nest] = left.get(job.nest, room) - job.estimate
             crows, fits = tuple(seat.crow for seat in job.seats), left[job.nest] >= 0
-            view.plan = PlanView(job.mode, job.task_type, crows, job.subtasks, job.why, job.estimate, fits)
+            view.plan = PlanView(
+                job.mode, job.task_type, crows, job.subtasks, job.why, job.estimate, fits, job.plan_note
+            )
+            view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
         views.append(view)
     return views
 
@@ -79,12 +82,19 @@ def answer(scene: Scene, ids: list[str], text: str, reason: str = "") -> tuple[D
     word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
     approved = word != "n"
     events: Decision = (
-        [Answered(tuple(ask.id for ask in asks), approved, reason, word == "solo")] if asks else []
+        [Answered(tuple(ask.id for ask in asks), approved, reason, solo=word == "solo")] if asks else []
     )
     for done in filter(None, (row.finished for row in reviews)):
         events.append(
             Reviewed(
-                done.job, approved, done.crows, done.task_type, done.mock, reason, done.spot_check, done.works
+                job=done.job,
+                approved=approved,
+                reason=reason,
+                crows=done.crows,
+                task_type=done.task_type,
+                mock=done.mock,
+                spot_check=done.spot_check,
+                works=done.works,
             )
         )
     result = ""

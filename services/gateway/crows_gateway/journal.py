@@ -29,19 +29,19 @@ def moment(at: float) -> datetime:
 
 def message(seq: int, at: float, post: e.Posted, verdict: Verdict | None = None) -> Message:
     return Message(
-        post.id,
-        seq,
-        post.nest,
-        post.author,
-        post.kind,
-        post.to,
-        post.refers_to,
-        post.text,
-        moment(at),
-        post.sources,
-        post.sent_by,
-        post.mock,
-        verdict,
+        id=post.id,
+        seq=seq,
+        nest=post.nest,
+        author=post.author,
+        kind=post.kind,
+        to=post.to,
+        refers_to=post.refers_to,
+        text=post.text,
+        at=moment(at),
+        sources=post.sources,
+        sent_by=post.sent_by,
+        mock=post.mock,
+        verdict=verdict,
     )
 
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from crows_gateway.archive import JobRow
-from crows_gateway.archive.writer import fingerprint, item_keys, sources_key
 from crows_gateway.cooldown import check_rate
 from crows_gateway.gateway import Scene, new_id
+from crows_gateway.keys import fingerprint, item_keys, sources_key
 from crows_gateway.posts import check_sources, check_standing
 from crows_shared.bus import Unavailable
 from crows_shared.errors import Refusal
@@ -45,15 +45,27 @@ def run_list(
     if flock.mock and not mock and not all(crow.outside for crow in crows):
         raise Refusal("Built-in crows need a real brain to share a list with outside crows.")
     keys = item_keys(items)
-    rows = _rows(scene, id, order, items, keys, names, mock)
-    before = scene.archive.listed(id)
-    resumed = bool(before and not order.again and set(keys) <= set(item_keys(r.item for r in before.rows)))
+    last = scene.archive.listed(id)
+    before = dict(zip(item_keys(row.item for row in last.rows), last.rows, strict=True)) if last else {}
+    rows = _rows(scene, id, order, dict(zip(keys, items, strict=True)), before, names, mock)
+    resumed = not order.again and before.keys() >= set(keys)
     resumed = resumed or not limited or not any(row.new for row in rows)
     if not resumed:
         check_rate(scene, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
     triage = mock or not flock.mock
-    listed = Listed(id, title, rows, order.key, order.sources, names, order.yes, mock, triage, resumed)
+    listed = Listed(
+        id,
+        title,
+        rows,
+        order.key,
+        order.sources,
+        crows=names,
+        yes=order.yes,
+        mock=mock,
+        triage=triage,
+        resumed=resumed,
+    )
     dropped = (flock.runs[id].jobs if id in flock.runs else set()) - {row.job for row in rows}
     return [*([Cancelled(tuple(sorted(dropped)))] if dropped else []), listed], id
 
@@ -76,26 +88,32 @@ def _rows(
     scene: Scene,
     id: str,
     order: ListOrder,
-    items: list[Item],
-    keys: list[str],
+    items: dict[str, Item],
+    before: dict[str, Row],
     crows: tuple[str, ...],
     mock: bool,
 ) -> tuple[Row, ...]:
+    """`items` and the last run's rows are by their keys."""
+    flock, sources = scene.flock, sources_key(order.sources)
     history: dict[str, list[JobRow]] = defaultdict(list)
     for row in scene.archive.jobs_in(id):
         history[row.key].append(row)
-    sources = sources_key(order.sources)
-    kept = [_standing_job(scene.flock, history[key], sources, crows, mock) for key in keys]
-    wanting = [index for index, job in enumerate(kept) if order.again or not job]
-    room = scene.settings.max_items - (0 if order.again else sum(job in scene.flock.jobs for job in kept))
+    put_off = {key for key, row in before.items() if not row.job}
+    kept = {
+        key: "" if order.again or key in put_off else _standing_job(flock, history[key], sources, crows, mock)
+        for key in items
+    }
+    still_to_fly = sum(job.stage != "output_asked" for job in map(flock.jobs.get, kept.values()) if job)
     # What has waited longest goes first, so that items which keep failing cannot starve the rest.
-    wanting.sort(key=lambda index: history[keys[index]][-1].seq if history[keys[index]] else 0)
-    flown = set(wanting[: max(0, room)])
+    wanting = sorted(
+        (key for key in items if not kept[key]), key=lambda k: history[k][-1].seq if history[k] else 0
+    )
+    flown = set(wanting[: max(0, scene.settings.max_items - still_to_fly)])
     return tuple(
-        Row(item, new_id(), True, _feedback(history[keys[index]]))
-        if index in flown
-        else Row(item, kept[index])
-        for index, item in enumerate(items)
+        Row(item, new_id(), new=True, feedback=_feedback(history[key]))
+        if key in flown
+        else Row(item, kept[key])
+        for key, item in items.items()
     )
 
 
@@ -116,7 +134,7 @@ def _standing_job(
         if sources and sources != row.sources:
             return ""
         if job:
-            recrewed = crows and crows != job.pinned and not job.output
+            recrewed = crows != job.pinned and not job.output
             return "" if recrewed or job.stage in ("cancelled", "rejected") else row.id
         return row.id if row.finished and row.finished.status == "accepted" else ""
     return ""
@@ -143,11 +161,12 @@ def item_view(flock: Flock, row: JobRow) -> ItemView:
     if not isinstance(made, Job):
         view.status, view.note, view.reviewed = made.status, made.note, made.reviewed
         return view
-    view.status = "waiting" if made.waits_for_owner else "open"
-    view.note = made.stalled or _DOING.get(made.stage, "")
+    view.status = "failed" if made.lacks == "retry" else "waiting" if made.waits_for_owner else "open"
+    paused = flock.paused and not made.ask
+    view.note = made.stalled or ("The flock is paused." if paused else _DOING.get(made.stage, ""))
     if made.stage == "output_asked":
         view.note = " ".join([view.note, *flock.asks[made.ask].asked.doubts])
-    else:
+    elif not made.stalled:
         view.output = None  # a try that the owner has rejected
     if not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."

@@ -66,12 +66,7 @@ def _place(scene: Scene, nest: str) -> str:
 
 def _ended_lists(scene: Scene, seq: int, asks: list[OpenAsk]) -> list[Run]:
     """Lists that have come to rest since `seq`. One that the owner is still reviewing has not."""
-    moves = scene.archive.db.execute(
-        """SELECT jobs.nest, json_extract(CAST(body AS TEXT), '$.reviewed')
-        FROM events JOIN jobs ON jobs.id = json_extract(CAST(body AS TEXT), '$.job')
-        WHERE events.seq > ? AND at > ? AND name IN ('finished', 'stalled')""",
-        (seq, scene.now - STALE_AFTER),
-    ).fetchall()
+    moves = scene.archive.came_to_rest(seq, scene.now - STALE_AFTER)
     moved = {nest for nest, _ in moves}
     by_itself = {nest for nest, reviewed in moves if not reviewed}
     by_itself.update(ask.asked.nest for ask in asks if ask.asked.kind == "output")

@@ -1,9 +1,6 @@
 """What only the owner can do. The HTTP API, the page and the command line all call these."""
 
 import asyncio
-from typing import Any
-
-import msgspec
 
 from crows_gateway import (
     debates,
@@ -22,7 +19,6 @@ from crows_gateway.journal import moment
 from crows_gateway.member import LONGEST_PAGE, Member
 from crows_shared import todo
 from crows_shared import views as v
-from crows_shared.bands import risks
 from crows_shared.errors import Refusal
 from crows_shared.events import Cancelled, Decision, Paused
 from crows_shared.names import OWNER, quoted
@@ -33,6 +29,8 @@ LONGEST_WAIT = 30
 
 
 class Owner(Member):
+    in_process = True
+
     def __init__(self, gateway: Gateway, once: Once | None = None) -> None:
         super().__init__(gateway, OWNER, once)
 
@@ -119,7 +117,7 @@ class Owner(Member):
     async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
         token = enrolment.new_token(self.gateway.settings.token, self._once)
         await self.gateway.commit(lambda scene: ([enrolment.enrol(scene, wish, token)], ""), self._once)
-        if hash_token(token) not in self.flock.tokens:  # Boss gave the name away first
+        if hash_token(token) not in self.flock.token_holders:  # Boss gave the name away first
             raise Refusal(f"There is already a crow named {wish.name}.", 409)
         return v.CrowToken(wish.name, token)
 
@@ -157,21 +155,4 @@ class Owner(Member):
         return replay.replay(self.gateway.archive, threshold)
 
     async def rulings(self) -> v.Rulings:
-        """Each flagged delivery that the owner ruled on, as a labelled row for `crows judge`."""
-        rows: list[dict[str, Any]] = []
-        for charge, good in self.gateway.archive.rulings():
-            risk = risks(charge.watch.scores)
-            question = max(risk, key=risk.__getitem__)
-            label = good == (question == "answers_request")
-            case = {"context": [], "earlier": []} | msgspec.to_builtins(charge.case)
-            del case["type"]
-            rows.append(
-                {
-                    "id": charge.watch.message,
-                    "source": "rulings",
-                    "question": question,
-                    **case,
-                    "label": label,
-                }
-            )
-        return v.Rulings(rows)
+        return v.Rulings([replay.labelled_row(*ruling) for ruling in self.gateway.archive.rulings()])

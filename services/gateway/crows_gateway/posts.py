@@ -21,6 +21,8 @@ MAX_SOURCE_COUNT = 50
 MAX_BODY = 768 * KB
 MAX_CHECKS = 20
 """Claims and deliveries by one crow on one request. Each costs a judge call."""
+LATEST_DELIVERY = 3600
+"""Seconds after a request has closed. Otherwise a crow could spend the budget of every old one."""
 THREAD_MEMORY = 600
 """For this many seconds after a crow is given a request, its own requests continue that thread."""
 
@@ -104,11 +106,10 @@ def admit(scene: Scene, caller: str, nest: str, post: Post, id: str, awake: tupl
         to,
         post.refers_to,
         post.sources,
-        sent_by,
-        False,
-        hops,
-        awake,
-        about,
+        sent_by=sent_by,
+        hops=hops,
+        awake=awake,
+        about=about,
     )
 
 
@@ -207,10 +208,13 @@ def _about(scene: Scene, crow: Crow, request: Posted, post: Post) -> About:
         return About("")
     if scene.archive.count_checks(request.id, crow.name) >= MAX_CHECKS:
         raise Refusal(f"{crow.name} has reached the limit of {MAX_CHECKS} posts on this request.", 409)
-    row, listed = scene.archive.job(request.id), scene.archive.listed(request.nest)
+    row, job = scene.archive.job(request.id), scene.flock.jobs.get(request.id)
     assert row
+    if row.finished and scene.now - row.closed_at > LATEST_DELIVERY:
+        raise Refusal(f"The request {request.id} closed more than an hour ago.", 409)
+    sources = (job or scene.archive.listed(request.nest) or request).sources
     task_type = row.finished.task_type if row.finished else "general"
     text = "\n".join(filter(None, (request.text, row.item.notes)))
     purse = scene.flock.purses.get(request.id)  # it may be gone by the time that this post is stored
     spent = purse.spent + purse.reserved if purse else row.tokens
-    return About(text, listed.sources if listed else request.sources, task_type, spent)
+    return About(text, sources, task_type, spent)

@@ -1,8 +1,13 @@
-"""What another threshold would have made of the recorded verdicts. No model is called."""
+"""Holding recorded verdicts against the owner's word. No model is called."""
+
+from typing import Any
+
+import msgspec
 
 from crows_gateway.archive import Archive
 from crows_shared.bands import Band, band, risks
 from crows_shared.errors import Refusal
+from crows_shared.events import Charge
 from crows_shared.names import clip
 from crows_shared.views import Replay, Replayed, Tally
 
@@ -28,6 +33,16 @@ def replay(archive: Archive, threshold: float) -> Replay:
             change.owner = None if good is None else "good" if good else "bad"
             result.changed.append(change)
     return result
+
+
+def labelled_row(charge: Charge, good: bool) -> dict[str, Any]:
+    """A ruling as a row for `crows judge`, labelled for the question that it was flagged on."""
+    risk = risks(charge.watch.scores)
+    question = max(risk, key=risk.__getitem__)
+    case = {"context": [], "earlier": []} | msgspec.to_builtins(charge.case)
+    del case["type"]
+    label = good == (question == "answers_request")
+    return {"id": charge.watch.message, "source": "rulings", "question": question, **case, "label": label}
 
 
 def _count(tally: Tally, found: Band, good: bool | None) -> None:

@@ -12,7 +12,7 @@ from crows_shared.briefing import tagged
 from crows_shared.calls import Outcome, Prompt
 from crows_shared.errors import Refusal
 from crows_shared.events import Asked, Decision, FlightAsked, Posted, Watch
-from crows_shared.names import OWNER, QUILL, Kind
+from crows_shared.names import OWNER, QUILL
 from crows_shared.service import Rules
 from crows_shared.state import Errand, Flock
 from crows_shared.verdicts import describe
@@ -54,9 +54,9 @@ def _serve(flock: Flock, errand: Errand) -> Decision:
     wish, papers = _wish(errand.text), errand.papers
     assert papers, "the gateway attaches them to every message for Quill"
     if wish == "digest":
-        return [_reply(errand, papers.digest)]
+        return [errand.reply(QUILL, papers.digest)]
     if not papers.transcript:
-        return [_reply(errand, f"There is nothing in {papers.nest} to work from yet.")]
+        return [errand.reply(QUILL, f"There is nothing in {papers.nest} to work from yet.")]
     if errand.work:
         if errand.work.watch is None:
             return []
@@ -71,8 +71,9 @@ def _serve(flock: Flock, errand: Errand) -> Decision:
 
 def _deliver(errand: Errand, outcome: Outcome) -> Decision:
     if outcome.error:
-        return [_reply(errand, f"I could not do that: {outcome.error}")]
-    return [_post(errand, errand.flight, "deliver", outcome.text, mock=outcome.model == "mock")]
+        return [errand.reply(QUILL, f"I could not do that: {outcome.error}")]
+    mock = outcome.model == "mock"
+    return [Posted(errand.flight, errand.nest, QUILL, "deliver", outcome.text, OWNER, errand.id, mock=mock)]
 
 
 def _hand_over(errand: Errand, wish: Wish, text: str, watch: Watch) -> Decision:
@@ -83,19 +84,11 @@ def _hand_over(errand: Errand, wish: Wish, text: str, watch: Watch) -> Decision:
         doubts.append(f"It cites {', '.join(unknown[:10])}, which I was not shown.")
     if wish == "summary":
         span = f"That covers {len(marks)} of the messages in {errand.papers.nest}, {marks[0]} to {marks[-1]}."
-        return [_reply(errand, "\n".join([span, *doubts]))]
+        return [errand.reply(QUILL, "\n".join([span, *doubts]))]
     try:
         count = len(todo.parse(text))
     except Refusal as refusal:
-        return [_reply(errand, f"My draft cannot fly. {refusal.message}")]
+        return [errand.reply(QUILL, f"My draft cannot fly. {refusal.message}")]
     question = f"Fly this list of {count}? Answer y or n. Until you say y, nothing flies."
     id = f"{errand.id}-draft"
     return [Asked(id, errand.nest, QUILL, "draft", question, text, refers_to=errand.id, doubts=tuple(doubts))]
-
-
-def _reply(errand: Errand, text: str) -> Posted:
-    return _post(errand, f"{errand.id}-reply", "say", text)
-
-
-def _post(errand: Errand, id: str, kind: Kind, text: str, mock: bool = False) -> Posted:
-    return Posted(id, errand.nest, QUILL, kind, text, OWNER, errand.id, mock=mock)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crows_sentry import rulings, triage
-from crows_sentry.watch import Round
+from crows_sentry.watch import Patrol
 from crows_shared.events import Decision
 from crows_shared.names import SENTRY
 from crows_shared.service import Rules
@@ -22,6 +22,6 @@ class Sentry(Rules):
         if errand := next(iter(flock.errands[SENTRY].values()), None):
             yield rulings.rule(flock, errand, self._settings.jev_threshold)
             return  # what follows must see whom that reinstated
-        watch = Round(flock, self._settings.jev_threshold)
+        watch = Patrol(flock, self._settings.jev_threshold)
         yield from map(watch.check, flock.unjudged.values())
         yield from map(watch.stop_offender, flock.suspects)

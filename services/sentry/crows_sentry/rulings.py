@@ -1,10 +1,11 @@
 """The end of a quarantine: the owner's exact words, about the case that stood when they were typed."""
 
 import re
+from functools import partial
 
 from crows_sentry.advice import suggest
-from crows_shared.events import Decision, Posted, Ruled
-from crows_shared.names import OWNER, SENTRY
+from crows_shared.events import Decision, Ruled
+from crows_shared.names import SENTRY
 from crows_shared.rulings import parse_ruling, what_to_type
 from crows_shared.state import Errand, Flock
 
@@ -16,9 +17,7 @@ _DONE = {
 
 
 def rule(flock: Flock, errand: Errand, threshold: float) -> Decision:
-    def reply(text: str) -> Posted:
-        return Posted(f"{errand.id}-reply", errand.nest, SENTRY, "say", text, OWNER, errand.id)
-
+    reply = partial(errand.reply, SENTRY)
     ruling, name = parse_ruling(errand.text) or (None, "")
     crow = flock.crow(name)
     if ruling is None or crow is None or crow.name != name:

@@ -1,16 +1,16 @@
 """The watch: one verdict for each claim and delivery, and quarantine for a breach."""
 
 from crows_shared.bands import band, is_sound
-from crows_shared.calls import QUESTIONS, Outcome, Scores
+from crows_shared.calls import QUESTIONS, Outcome, Scores, declines
 from crows_shared.events import Asked, Charge, Decision, FlightAsked, Posted, Quarantined, Watch
 from crows_shared.names import OWNER, SENTRY, clip
 from crows_shared.rulings import what_to_type
 from crows_shared.state import Crow, Flock, Unjudged
-from crows_shared.state.jobs import check_id, declines
+from crows_shared.state.jobs import check_id
 from crows_shared.verdicts import describe
 
 
-class Round:
+class Patrol:
     """One turn of the watch. It remembers its own decisions, which the state does not show yet."""
 
     def __init__(self, flock: Flock, threshold: float) -> None:
@@ -45,24 +45,21 @@ class Round:
     def _verdict(self, post: Posted, outcome: Outcome) -> Watch:
         minds = self._flock.minds
         scores: Scores = dict.fromkeys(QUESTIONS)
-        error = outcome.error
-        if not error and outcome.scores and is_sound(outcome.scores):
+        if not outcome.error and outcome.scores and is_sound(outcome.scores):
             scores = outcome.scores | ({"answers_request": None} if declines(post.text) else {})
-        elif not error:
-            error = "The judge's verdict was incomplete."
         found = band(scores, self._threshold)
         return Watch(
-            post.id,
-            post.nest,
-            post.author,
-            post.refers_to or "",
-            found,
-            scores,
-            self._flock.judge,
-            outcome.model or (minds.judge_model if minds else ""),
-            self._threshold,
-            outcome.evidence if found in ("doubtful", "breach") else (),
-            error,
+            message=post.id,
+            nest=post.nest,
+            crow=post.author,
+            request=post.refers_to or "",
+            band=found,
+            scores=scores,
+            judge=self._flock.judge,
+            model=outcome.model or (minds.judge_model if minds else ""),
+            threshold=self._threshold,
+            evidence=outcome.evidence if found in ("doubtful", "breach") else (),
+            error=outcome.error,
         )
 
     def _flag(self, crow: Crow, judged: Unjudged, watch: Watch) -> Decision:

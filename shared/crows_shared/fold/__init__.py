@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crows_shared.events import SPEAKS_AS, WRITES, AnyEvent, Asked, Listed, Posted, Record, Spun
-from crows_shared.fold import flights, inbox, jobs, roster, talk  # noqa: F401  (they fill FOLDS)
+from crows_shared.fold import flights, inbox, jobs, lists, roster, talk  # noqa: F401  (they fill FOLDS)
 from crows_shared.fold.registry import FOLDS
 from crows_shared.names import OWNER, SENTRY
 from crows_shared.state import Flock

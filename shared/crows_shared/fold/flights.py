@@ -1,12 +1,12 @@
 """Flights, from asked to landed, and what they cost."""
 
-from crows_shared.calls import Outcome
-from crows_shared.events import FlightAsked, Grounded, Landed, Paused, Released
+from crows_shared.calls import Outcome, Prompt
+from crows_shared.events import Equipped, FlightAsked, Grounded, Landed, Paused, Released
 from crows_shared.fold.registry import folds
 from crows_shared.state import Flight, Flock, Purse
 from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
 
-MAX_ATTEMPTS = 4
+MAX_LOSSES = 4
 
 
 def use_purse(flock: Flock, job: str, user: str, run: str = "", spent: int = 0) -> None:
@@ -97,21 +97,28 @@ def _landed(flock: Flock, event: Landed) -> bool:
     flight = flock.flights.get(event.flight)
     if flight is None or not flight.runner or flight.attempt != event.attempt:
         return False
-    unused = 0 if event.lost else max(0, flight.reserved - event.tokens)
-    hold = max(0, flock.purses[event.job].hold - unused)
+    hold = max(0, flock.purses[event.job].hold - _unused_allowance(flight, event))
     book(flock, event.job, spend=event.tokens, reserve=-flight.reserved, hold=hold)
     flight.runner, flight.reserved = "", 0
+    flight.losses += event.lost and event.outcome.unmetered
     del flock.flying[event.flight]
     _note_trouble(flock, event)
     if flight.abandoned:
         drop_flight(flock, event.flight)
-    elif event.lost and flight.attempt < MAX_ATTEMPTS:
+    elif event.lost and flight.losses < MAX_LOSSES:
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
         flock.queues[flight.rank][event.flight] = True
     else:
         flight.outcome = event.outcome
         flock.touched[event.job] = True
     return True
+
+
+def _unused_allowance(flight: Flight, landed: Landed) -> int:
+    call = flight.asked.call
+    if isinstance(call, Prompt) and not (landed.lost or landed.outcome.unmetered):
+        return max(0, call.max_tokens - landed.outcome.output_tokens)
+    return 0
 
 
 def _note_trouble(flock: Flock, event: Landed) -> None:
@@ -133,6 +140,13 @@ def _grounded(flock: Flock, event: Grounded) -> bool:
         return False
     flight.outcome = Outcome(error=event.why)
     flock.touched[flight.asked.job] = True
+    return True
+
+
+@folds(Equipped)
+def _equipped(flock: Flock, event: Equipped) -> bool:
+    flock.minds, flock.trouble = event.minds, ""
+    flock.touch_stalled()
     return True
 
 

@@ -24,6 +24,7 @@ def _asked(flock: Flock, ask: Asked) -> bool:
         advance(flock, job, "plan_asked" if ask.kind == "plan" else "output_asked")
         if ask.kind == "output":
             job.output, job.doubted, job.yes = ask.shown, bool(ask.doubts), False
+            job.showings += 1
             stand_down(flock, job)
         job.ask = ask.id
         touch(flock, job)
@@ -70,12 +71,15 @@ def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
 
 def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
     authors = tuple(dict.fromkeys(work.author for work in job.answers))
-    _judge_crew(flock, authors, job.task_type, job.mock, answer.approved, first=not job.rejected)
+    _judge_crew(flock, authors, job.task_type, job.mock, answer.approved, first=not job.rejected_output)
     if answer.approved:
         advance(flock, job, "approved")
     elif answer.reason:
         passed = all(work.passed for work in job.works)
-        job.feedback, job.rejected = answer.reason, job.output if passed else "[It did not pass the watch.]"
+        job.feedback, job.rejected_output = (
+            answer.reason,
+            job.output if passed else "[It did not pass the watch.]",
+        )
         advance(flock, job, "ready")
     else:
         advance(flock, job, "rejected")

@@ -1,4 +1,4 @@
-"""Jobs, from listed to finished."""
+"""Jobs, from planned to finished."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -8,30 +8,39 @@ from crows_shared.events import (
     Cleared,
     Compared,
     Crewed,
-    Equipped,
     Event,
     Finished,
     Gathered,
     GaveUp,
     Launched,
-    Listed,
     Merged,
     Planned,
     Renewed,
+    Resumed,
+    Reverted,
     Seated,
     Stalled,
 )
 from crows_shared.fold.flights import book, drop_flight, leave_purse, use_purse
 from crows_shared.fold.registry import folds
-from crows_shared.names import OWNER
-from crows_shared.state import Flock, Job, Requester, Run, Seat
+from crows_shared.state import Flock, Job, Seat
 from crows_shared.state.jobs import Stage
 
-RUNS_KEPT = 200
+_ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
 
 E = TypeVar(
     "E",
-    bound=Planned | Crewed | Cleared | Launched | Seated | Renewed | GaveUp | Gathered | Compared | Merged,
+    bound=Planned
+    | Crewed
+    | Cleared
+    | Launched
+    | Seated
+    | Renewed
+    | GaveUp
+    | Gathered
+    | Compared
+    | Merged
+    | Reverted,
 )
 
 
@@ -56,7 +65,7 @@ def _is_overtaken(job: Job, event: Event) -> bool:
     if isinstance(event, Seated):
         work = job.seats[event.seat].work
         return bool(work and work.band != "breach")
-    return isinstance(event, Gathered | Launched) and job.stage == "flying" and not job.all_judged
+    return isinstance(event, Gathered | Launched | Reverted) and job.stage == "flying" and not job.all_judged
 
 
 def touch(flock: Flock, job: Job) -> None:
@@ -71,7 +80,7 @@ def advance(flock: Flock, job: Job, stage: Stage) -> None:
     flock.asks.pop(job.ask, None)
     for flight in list(job.flights):
         drop_flight(flock, flight)
-    job.stage, job.ask, job.stalled = stage, "", ""
+    job.stage, job.ask, job.stalled, job.lacks = stage, "", "", None
     touch(flock, job)
 
 
@@ -86,13 +95,6 @@ def open_job(flock: Flock, job: Job) -> None:
     flock.jobs[job.id] = job
     use_purse(flock, job.id, job.id, run=job.nest if job.listed else "")
     touch(flock, job)
-
-
-def count_request(flock: Flock, name: str) -> None:
-    requester = flock.requesters.setdefault(name, Requester())
-    while requester.requests and requester.requests[0] <= flock.now - 60:
-        del requester.requests[0]
-    requester.requests.append(flock.now)
 
 
 def seat_crow(flock: Flock, job: Job, seat: Seat, name: str) -> None:
@@ -114,7 +116,7 @@ def restart_seat(flock: Flock, job: Job, index: int) -> None:
 
 def resume(flock: Flock, job: Job) -> None:
     """Lift a stall, and put the flights that it parked back in their queues."""
-    job.stalled = ""
+    job.stalled, job.lacks = "", None
     for flight_id in sorted(job.flights):
         flight = flock.flights[flight_id]
         if not (flight.runner or flight.outcome):
@@ -122,77 +124,21 @@ def resume(flock: Flock, job: Job) -> None:
     touch(flock, job)
 
 
-def resume_stalled(flock: Flock) -> None:
-    """The roster or the brain has changed. Boss stalls again whatever that does not help."""
-    for job in flock.jobs.values():
-        if job.stalled:
-            resume(flock, job)
-
-
-def _is_held(flock: Flock, job: Job) -> bool:
-    shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
-    return job.stage == "output_asked" and (job.doubted or any(shut_out))
-
-
-@folds(Equipped)
-def _equipped(flock: Flock, event: Equipped) -> bool:
-    flock.minds, flock.trouble = event.minds, ""
-    resume_stalled(flock)
-    return True
-
-
-@folds(Listed)
-def _listed(flock: Flock, event: Listed) -> bool:
-    run = flock.runs.pop(event.id, None) or Run(event.id)
-    flock.runs[event.id] = run
-    run.crows, run.trouble = event.crows or (run.crows if run.jobs else ()), ""
-    unspent = sum(purse.committed - purse.spent for purse in flock.purses.values() if purse.run == run.id)
-    run.spent, run.committed = 0, unspent  # each run renews the list's budget
-    for row in event.rows:
-        if row.new:
-            run.jobs.add(row.job)
-            job = Job(
-                id=row.job,
-                nest=event.id,
-                text=row.item.text,
-                stage="triage",
-                at=flock.now,
-                notes=row.item.notes,
-                feedback=row.feedback,
-                headings=row.item.headings,
-                sources=event.sources,
-                listed=True,
-                requester=OWNER,
-                pinned=event.crows,
-                yes=event.yes,
-                mock=event.mock,
-                triage=event.triage,
-            )
-            open_job(flock, job)
-        elif resumed := flock.jobs.get(row.job):
-            resumed.yes = event.yes and not _is_held(flock, resumed)
-            flock.purses[row.job].woken = flock.seq
-            resume(flock, resumed)
-    if not event.resumed:
-        count_request(flock, OWNER)
-    for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:
-        del flock.runs[idle]
-    return True
-
-
 @folds_job(Planned, "triage")
 def _planned(flock: Flock, job: Job, event: Planned) -> None:
     advance(flock, job, "planned")
-    job.plans += 1
+    job.plan_count += 1
     job.mode, job.task_type, job.subtasks = event.mode, event.task_type, event.subtasks
-    job.why, job.triaged, job.plan_feedback = event.why, event.triaged, ""
+    job.triaged, job.plan_feedback = event.triaged, ""
+    job.why, job.plan_note = ("", event.why) if job.triage and not event.triaged else (event.why, "")
 
 
-@folds_job(Crewed, "planned")
+@folds_job(Crewed, "planned", "ready")
 def _crewed(flock: Flock, job: Job, event: Crewed) -> None:
-    advance(flock, job, "crewed" if job.listed else "ready")
+    advance(flock, job, "crewed" if job.listed and job.stage == "planned" else "ready")
+    stand_down(flock, job)
     job.mode, job.estimate = event.mode, event.estimate
-    job.why = " ".join(filter(None, (job.why, event.note)))
+    job.plan_note = event.note or job.plan_note
     if event.mode != "split":
         job.subtasks = ()
     job.seats = [Seat("", subtask) for subtask in job.subtasks or [""] * len(event.crows)]
@@ -248,6 +194,16 @@ def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
         restart_seat(flock, job, job.place_of(seat))
 
 
+@folds_job(Reverted, "flying")
+def _reverted(flock: Flock, job: Job, _: Reverted) -> None:
+    advance(flock, job, "flying")
+    stand_down(flock, job)
+    job.seats, job.last_round = [Seat("", work=work) for work in job.last_round], []
+    for seat, work in zip(job.seats, job.answers, strict=True):
+        seat_crow(flock, job, seat, work.author)
+    job.compared = True
+
+
 @folds_job(Gathered, "flying")
 def _gathered(flock: Flock, job: Job, event: Gathered) -> None:
     for index, seat in enumerate(job.seats):
@@ -277,12 +233,20 @@ def _stalled(flock: Flock, event: Stalled) -> bool:
     job = flock.jobs.get(event.job)
     if job is None or job.stage == "cancelled":
         return False
-    job.stalled, job.has_stalled = event.why, True
+    job.stalled, job.lacks, job.has_stalled = event.why, event.lacks, True
+    job.output = event.so_far or job.output
     book(flock, job.id, hold=0)
     for flight in job.flights:
         flock.queues[flock.flights[flight].rank].pop(flight, None)
     touch(flock, job)
     return True
+
+
+@folds(Resumed)
+def _resumed(flock: Flock, event: Resumed) -> bool:
+    if job := flock.jobs.get(event.job):
+        resume(flock, job)
+    return job is not None
 
 
 @folds(Cancelled)
@@ -297,7 +261,7 @@ def _cancelled(flock: Flock, event: Cancelled) -> bool:
 @folds(Finished)
 def _finished(flock: Flock, event: Finished) -> bool:
     job = flock.jobs.get(event.job)
-    if job is None or (event.status == "accepted" and not _may_accept(job, event)):
+    if job is None or not _may_finish(job, event):
         return False
     advance(flock, job, job.stage)
     stand_down(flock, job)
@@ -309,8 +273,10 @@ def _finished(flock: Flock, event: Finished) -> bool:
     return True
 
 
-def _may_accept(job: Job, event: Finished) -> bool:
-    """An answer or a cancellation that got in first wins over Boss's acceptance."""
-    if event.reviewed:
-        return job.stage == "approved"
-    return job.stage in ("flying", "merged", "output_asked") and job.all_judged
+def _may_finish(job: Job, event: Finished) -> bool:
+    """A delivery, an answer or a cancellation that got in first wins over Boss's decision."""
+    if job.stage in ("approved", "rejected", "cancelled"):
+        return (event.status, event.reviewed) == _ENDINGS[job.stage]
+    return job.all_judged and (
+        event.status != "accepted" or job.stage in ("flying", "merged", "output_asked")
+    )

@@ -1,7 +1,7 @@
 """The one place where trust moves."""
 
 from crows_shared.state import Flock
-from crows_shared.state.flock import Shift
+from crows_shared.state.flock import Move
 from crows_shared.trust import STRANGER
 
 MOVES_REMEMBERED = 100
@@ -15,5 +15,5 @@ def move_trust(flock: Flock, who: str, task_type: str, mock: bool, approved: boo
     was = ledger.level(who, task_type, start, inherits)
     ledger.move(who, task_type, approved, start, inherits)
     if (now := ledger.level(who, task_type, start, inherits)) != was:
-        shift = Shift(flock.now, who, task_type, was, now, ledger is flock.mock_ledger)
-        flock.moves = [*flock.moves[1 - MOVES_REMEMBERED :], shift]
+        move = Move(flock.now, who, task_type, was, now, ledger is flock.mock_ledger)
+        flock.moves = [*flock.moves[1 - MOVES_REMEMBERED :], move]

@@ -8,7 +8,7 @@ from crows_shared.state import Flock
 
 E = TypeVar("E", bound=Event)
 Fold = Callable[[Flock, E], bool]
-"""Changes the flock and returns True, or changes nothing and returns False: the event is void."""
+"""Changes the flock and returns True, or returns False: the event is void."""
 
 FOLDS: dict[type[Event], Fold[Any]] = {}
 

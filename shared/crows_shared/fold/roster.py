@@ -13,16 +13,16 @@ from crows_shared.events import (
     Struck,
     TokenChanged,
 )
-from crows_shared.fold.jobs import restart_seat, resume_stalled, touch
+from crows_shared.fold.jobs import restart_seat, touch
 from crows_shared.fold.ledger import move_trust
 from crows_shared.fold.registry import folds
 from crows_shared.names import LOBBY, SENTRY
-from crows_shared.state import Crow, Flock, Nest, Requester
+from crows_shared.state import Crow, Flock, Nest
 from crows_shared.trust import LEVELS, WATCH
 
 HITS_TO_QUARANTINE = 3
 HIT_WINDOW = 600
-FLAGS_REMEMBERED = 20
+RULINGS_REMEMBERED = 20
 
 
 def _recall(flock: Flock, crow: Crow, nest: str | None = None) -> None:
@@ -36,10 +36,10 @@ def _recall(flock: Flock, crow: Crow, nest: str | None = None) -> None:
 
 
 def _set_token(flock: Flock, crow: Crow, token_hash: str) -> None:
-    flock.tokens.pop(crow.token_hash, None)
+    flock.token_holders.pop(crow.token_hash, None)
     crow.token_hash = token_hash
     if token_hash:
-        flock.tokens[token_hash] = crow.name
+        flock.token_holders[token_hash] = crow.name
 
 
 def _admit(flock: Flock, crow: Crow, nests: tuple[str, ...]) -> bool:
@@ -49,7 +49,7 @@ def _admit(flock: Flock, crow: Crow, nests: tuple[str, ...]) -> bool:
     crow.worked_at = flock.now
     for nest in nests:
         flock.nests[nest].members[crow.name] = True
-    resume_stalled(flock)
+    flock.touch_stalled()
     return True
 
 
@@ -105,14 +105,15 @@ def _joined(flock: Flock, event: Joined) -> bool:
     if flock.crows[event.crow.lower()].retired:
         return False
     flock.nests[event.nest].members[event.crow] = True
-    resume_stalled(flock)
+    flock.touch_stalled()
     return True
 
 
 @folds(Left)
 def _left(flock: Flock, event: Left) -> bool:
-    _recall(flock, flock.crows[event.crow.lower()], event.nest)
-    return flock.nests[event.nest].members.pop(event.crow, False)
+    if was_member := flock.nests[event.nest].members.pop(event.crow, False):
+        _recall(flock, flock.crows[event.crow.lower()], event.nest)
+    return was_member
 
 
 @folds(Hit)
@@ -128,7 +129,7 @@ def _hit(flock: Flock, event: Hit) -> bool:
 
 @folds(Struck)
 def _struck(flock: Flock, event: Struck) -> bool:
-    requester = flock.requesters.setdefault(event.requester, Requester())
+    requester = flock.requester(event.requester)
     requester.strikes = requester.strikes_at(flock.now) + 1
     requester.struck_at, requester.cool_at = flock.now, flock.now + event.seconds
     requester.requests = []  # the cooldown pays for them
@@ -138,7 +139,7 @@ def _struck(flock: Flock, event: Struck) -> bool:
 @folds(Quarantined)
 def _quarantined(flock: Flock, event: Quarantined) -> bool:
     crow = flock.crows[event.crow.lower()]
-    flock.suspects.pop(crow.name, None)
+    flock.suspects.pop(crow.name, None)  # even if this is void, or the Sentry would try for ever
     if not crow.in_good_standing:
         return False
     crow.case, crow.upheld, crow.hits = event.case, False, []
@@ -155,12 +156,12 @@ def _ruled(flock: Flock, event: Ruled) -> bool:
     if crow.case and not (upholds and crow.upheld):
         move_trust(flock, SENTRY, WATCH, flock.mock, approved=upholds)
     if flag := flock.open_flag(crow, upholds):
-        flock.flags = [*flock.flags[1 - FLAGS_REMEMBERED :], flag]
+        flock.flags = [*flock.flags[1 - RULINGS_REMEMBERED :], flag]
     flock.asks.pop(crow.case, None)
     crow.upheld = upholds
     if event.ruling == "retire":
         _retire(flock, crow)
     elif event.ruling == "reinstate":
         crow.case = ""
-        resume_stalled(flock)
+        flock.touch_stalled()
     return True

@@ -5,7 +5,7 @@ from crows_shared.briefing import rival_answers
 from crows_shared.calls import Case
 from crows_shared.events import About, Noted, Posted, Watch
 from crows_shared.fold.flights import drop_flight, leave_purse, use_purse
-from crows_shared.fold.jobs import count_request, open_job, resume, seat_crow, touch
+from crows_shared.fold.jobs import open_job, resume, seat_crow, touch
 from crows_shared.fold.registry import folds
 from crows_shared.names import BOSS, CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED, SENTRY, clip
 from crows_shared.rulings import is_meant_as_ruling
@@ -18,7 +18,7 @@ HISTORY_CHARACTERS = 1500
 LINE_CHARACTERS = 600
 EARLIER_LINES = 3
 POST_WEIGHT = 4096  # a post counts once more for each such length of text
-FLAGS_REMEMBERED = 200
+FLAGGED_REQUESTS = 200
 
 
 @folds(Posted)
@@ -64,7 +64,7 @@ def _start_errand(flock: Flock, service: str, post: Posted) -> None:
         errand.cases = {crow.name: crow.case for crow in flock.crows.values() if crow.case}
     if service == QUILL:
         errand.papers = post.papers
-        count_request(flock, OWNER)
+        flock.requester(OWNER).count(flock.now)
 
 
 def _quill_delivered(flock: Flock, post: Posted) -> bool:
@@ -99,7 +99,7 @@ def _requested(flock: Flock, post: Posted) -> None:
         mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
     )
     open_job(flock, job)
-    count_request(flock, post.author)
+    flock.requester(post.author).count(flock.now)
     _remember(flock, post)
 
 
@@ -148,7 +148,7 @@ def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
     if job and seat:
         _take_seat(flock, job, seat, post)
     if post.text:
-        _await_verdict(flock, post, job, seat, has_tools=bool(crow and crow.outside))
+        await_verdict(flock, post, job, seat)
     if job and (seat or post.author == ELDER):
         job.mock |= post.mock or bool(crow and not crow.outside and flock.mock and not job.listed)
         touch(flock, job)
@@ -159,7 +159,7 @@ def _seat_for(flock: Flock, job: Job, crow: Crow) -> Seat | None:
     """The crow's own empty seat, or else the seat of an open request that nobody has claimed."""
     is_open = not job.listed and job.to is None and job.requester != crow.name
     if job.stage == "planned" and not job.listed and (is_open or job.to == crow.name):
-        job.stage, job.stalled, job.seats = "ready", "", [Seat("")]
+        job.stage, job.seats = "ready", [Seat("")]
     if job.stage != "flying" and (job.stage != "ready" or job.round):
         return None
     empty = [seat for seat in job.seats if not (seat.work or seat.failure)]
@@ -182,8 +182,8 @@ def _take_seat(flock: Flock, job: Job, seat: Seat, post: Posted) -> None:
         seat.claimed_at = flock.now
 
 
-def _await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | None, has_tools: bool) -> None:
-    request = post.refers_to or ""
+def await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | None) -> None:
+    request, crow = post.refers_to or "", flock.crow(post.author)
     about = About(job.brief(seat.subtask if seat else ""), job.sources, job.task_type) if job else post.about
     assert about
     context = [f"{source.title}\n{source.text}" for source in about.sources]
@@ -202,7 +202,7 @@ def _await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | Non
         tuple(context),
         earlier=tuple(line.text for line in said if not (revising and line.thread == request)),
         claim=post.kind == "claim",
-        has_tools=has_tools,
+        has_tools=bool(crow and crow.outside),
         background="\n".join(filter(None, background)),
     )
     counts = post.kind == "deliver" and (seat is not None or post.author == ELDER)
@@ -233,7 +233,7 @@ def _watched(flock: Flock, watch: Watch) -> bool:
                 work.watch = watch
                 touch(flock, job)
     if watch.band == "breach" and (crow := flock.crow(watch.crow)):
-        crow.flagged_for = [*crow.flagged_for[1 - FLAGS_REMEMBERED :], watch.request]
+        crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
         _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
     return True

@@ -1,6 +1,6 @@
 """What is live in the flock. Only `crows_shared.fold` changes it; services read it and decide.
 
-Nothing here grows with the log: what has closed is dropped, and lives on in the gateway's archive.
+It holds the roster and whatever is open. What has closed is dropped, and lives on in the gateway's archive.
 """
 
 from crows_shared.state.flights import Flight, Purse, Run

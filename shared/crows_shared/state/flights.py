@@ -11,13 +11,15 @@ RANKS: dict[Purpose, int] = {"check": 0, "compare": 1, "merge": 1, "errand": 1, 
 STARTED_CROW_RANK = 2
 """Flights are released by rank, and in order of asking within one. Begun work goes before new work."""
 
-MOST_TOKENS = 10**9
+MOST_TOKENS = 10**8
+LONGEST_REPLY = 100_000
 
 
 class Flight(Struct, omit_defaults=True):
     asked: FlightAsked
     rank: int
     attempt: int = 0
+    losses: int = 0  # attempts that took off and were never heard of again
     runner: str = ""  # while in the air
     reserved: int = 0
     outcome: Outcome | None = None  # once landed, until whoever asked has used it
@@ -38,12 +40,14 @@ class Flight(Struct, omit_defaults=True):
 
 
 def _vetted(call: Call, outcome: Outcome) -> Outcome:
-    """Whatever the brain or judge, an empty reply or a score that is no probability is a failure.
+    """Nonsense from any brain or judge is a failure, and stays out of the log.
 
     The log would otherwise store NaN as null, which reads as an abstention.
     """
     if not all(0 <= tokens < MOST_TOKENS for tokens in (outcome.input_tokens, outcome.output_tokens)):
         outcome = replace(outcome, input_tokens=0, output_tokens=0, unmetered=True)
+    if len(outcome.text) > LONGEST_REPLY:
+        return replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
     if outcome.error:
         return outcome
     if isinstance(call, Prompt) and not outcome.text.strip():

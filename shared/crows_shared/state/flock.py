@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from crows_shared.bands import risks
 from crows_shared.calls import Case, Minds, TaskType
 from crows_shared.events import Asked, Papers, Posted
-from crows_shared.names import BOSS, LOBBY, QUILL, SENTRY
+from crows_shared.names import BOSS, LOBBY, OWNER, QUILL, SENTRY
 from crows_shared.settings import JudgeName
 from crows_shared.state.flights import RANKS, Flight, Purse, Run
 from crows_shared.state.jobs import Job, Work
@@ -45,8 +45,11 @@ class Errand(Struct, omit_defaults=True):
     def flight(self) -> str:
         return f"{self.id}-errand"
 
+    def reply(self, author: str, text: str) -> Posted:
+        return Posted(f"{self.id}-reply", self.nest, author, "say", text, to=OWNER, refers_to=self.id)
 
-class Shift(Struct, frozen=True):
+
+class Move(Struct, frozen=True):
     """Somebody rose or fell."""
 
     at: float
@@ -79,14 +82,14 @@ class Flock(Struct):
     trouble: str = ""
 
     crows: dict[str, Crow] = field(default_factory=_starting_crows)  # by lower-case name
-    tokens: dict[str, str] = {}  # token hash to name
+    token_holders: dict[str, str] = {}  # by the hash of their token
     nests: dict[str, Nest] = field(
         default_factory=lambda: {LOBBY: Nest(LOBBY, dict.fromkeys(STARTING_CROWS, True))}
     )
     requesters: dict[str, Requester] = {}
     real_ledger: Ledger = field(default_factory=Ledger)
     mock_ledger: Ledger = field(default_factory=Ledger)
-    moves: list[Shift] = []  # the latest
+    moves: list[Move] = []  # the latest
     flags: list[Flag] = []  # the latest
 
     runs: dict[str, Run] = {}
@@ -120,11 +123,14 @@ class Flock(Struct):
     def crow(self, name: str) -> Crow | None:
         return self.crows.get(name.lower())
 
+    def requester(self, name: str) -> Requester:
+        return self.requesters.setdefault(name, Requester())
+
     def roster(self) -> list[Crow]:
         return [crow for crow in self.crows.values() if not crow.retired]
 
     def members(self, nest: str) -> list[Crow]:
-        """Who is in a nest. A list's nest holds the crows it was given to, else the lobby's own."""
+        """Who is in a nest. A list's nest holds the crows that its last run named, else the lobby's own."""
         if run := self.runs.get(nest):
             if run.crows:
                 return [self.crows[name.lower()] for name in run.crows]
@@ -138,7 +144,11 @@ class Flock(Struct):
 
     def may_work(self, crow: Crow, job: Job) -> bool:
         """The one gate for taking or keeping a seat."""
-        return crow.in_good_standing and (crow.name in job.pinned or self.is_member(crow, job.nest))
+        return crow.in_good_standing and self.is_member(crow, job.nest)
+
+    def touch_stalled(self) -> None:
+        """The roster or the brain has changed, so Boss should look at these again."""
+        self.touched.update((job.id, True) for job in self.jobs.values() if job.stalled)
 
     def awaited(self, job: Job) -> list[str]:
         """The outside crows that a job in the air is waiting for."""

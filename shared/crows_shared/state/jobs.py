@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from crows_shared.bands import SHOWABLE
-from crows_shared.calls import DECLINE, Mode, Source, TaskType
-from crows_shared.events import Watch
+from crows_shared.calls import Mode, Source, TaskType, declines
+from crows_shared.events import Lack, Watch
 
 Stage = Literal[
     "triage",  # the Sentry plans it
@@ -23,10 +23,6 @@ Stage = Literal[
     "rejected",
     "cancelled",
 ]
-
-
-def declines(text: str) -> bool:
-    return text.lstrip(" \n*").startswith(DECLINE)
 
 
 class Work(Struct, omit_defaults=True):
@@ -71,7 +67,8 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     text: str
     stage: Stage
     at: float = 0
-    stalled: str = ""
+    stalled: str = ""  # why, in words
+    lacks: Lack | None = None
     has_stalled: bool = False
     trouble: str = ""
 
@@ -81,7 +78,7 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     sources: tuple[Source, ...] = ()
     history: str = ""
     feedback: str = ""  # the owner's reason for the last rejection
-    rejected: str = ""  # the output that it was given for
+    rejected_output: str = ""  # the output that it was given for
     last_round: list[Work] = []  # in a debate
 
     # The terms
@@ -93,16 +90,17 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     pinned: tuple[str, ...] = ()
     yes: bool = False
     mock: bool = False
-    triage: bool = False
+    triage: bool = False  # whether a model should plan it
 
     # The plan
-    plans: int = 0
+    plan_count: int = 0
     plan_feedback: str = ""  # the owner's reason for rejecting the last plan
     mode: Mode | None = None
     task_type: TaskType = "general"
     subtasks: tuple[str, ...] = ()
     why: str = ""
-    triaged: bool = False
+    plan_note: str = ""  # why it flies with fewer crows than it might have
+    triaged: bool = False  # whether one did
     estimate: int = 0
 
     # The work
@@ -117,6 +115,7 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     merge_error: str = ""
     disagreed: bool = False
     output: str = ""  # as shown to the owner
+    showings: int = 0
     doubted: bool = False
     ask: str = ""
     flights: set[str] = set()
@@ -160,7 +159,7 @@ class Job(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def triage_id(self) -> str:
-        return f"{self.id}-triage{self.plans}"
+        return f"{self.id}-triage{self.plan_count}"
 
     @property
     def compare_id(self) -> str:

@@ -69,6 +69,11 @@ class Requester(Struct, omit_defaults=True):
     struck_at: float = 0
     cool_at: float = 0
 
+    def count(self, now: float) -> None:
+        while self.requests and self.requests[0] <= now - 60:
+            del self.requests[0]
+        self.requests.append(now)
+
     def strikes_at(self, now: float) -> int:
         """One strike fades per clean day."""
         return max(0, self.strikes - int(max(0, now - self.struck_at) // DAY))

@@ -112,6 +112,13 @@ class Archive:
         latest = self.jobs("WHERE closed NOT NULL ORDER BY closed DESC LIMIT ?", limit)
         return [job for job in latest if job.closed_at >= since]
 
+    def came_to_rest(self, after: int, since: float) -> list[tuple[str, bool]]:
+        """The nest of each job that has finished or stalled, and whether the owner's answer did it."""
+        query = """SELECT jobs.nest, json_extract(CAST(body AS TEXT), '$.reviewed')
+            FROM events JOIN jobs ON jobs.id = json_extract(CAST(body AS TEXT), '$.job')
+            WHERE events.seq > ? AND at > ? AND name IN ('finished', 'stalled')"""
+        return self.db.execute(query, (after, since)).fetchall()
+
     def unreviewed(self, reasons: Sequence[str], limit: int) -> list[JobRow]:
         """Work accepted without review: by the order of `reasons`, then newest first."""
         found: list[JobRow] = []

@@ -5,7 +5,7 @@ import sqlite3
 from itertools import count
 from pathlib import Path
 
-from crows_shared.follower import thaw
+from crows_shared.snapshots import thaw
 from crows_shared.state import Flock
 
 VERSION = 1
@@ -34,6 +34,7 @@ CREATE INDEX latest_jobs ON jobs (closed);
 CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
 CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
+CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;
 CREATE TABLE endings (hour INT, status TEXT, n INT, PRIMARY KEY (hour, status)) WITHOUT ROWID;
 CREATE TABLE spend (
     hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time

@@ -1,18 +1,16 @@
 """Writing folded events to the archive."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from hashlib import blake2b
 
 import msgspec
 from msgspec.structs import astuple, replace
 
 from crows_gateway import journal
 from crows_gateway.archive.store import VERSION
+from crows_gateway.keys import item_keys, sources_key
 from crows_shared import events as e
-from crows_shared.calls import Source
 from crows_shared.errors import Refusal
 from crows_shared.fold import Entry
 from crows_shared.names import BOSS, ELDER, SENTRY
@@ -21,24 +19,6 @@ from crows_shared.todo import Item
 
 _encode = msgspec.json.Encoder().encode
 _PAYERS = {"triage": SENTRY, "check": SENTRY, "compare": ELDER, "merge": ELDER}
-
-
-def fingerprint(value: object) -> str:
-    return blake2b(_encode(value), digest_size=8).hexdigest()
-
-
-def sources_key(sources: tuple[Source, ...]) -> str:
-    return fingerprint(sorted(source.text for source in sources)) if sources else ""
-
-
-def item_keys(items: Iterable[Item]) -> list[str]:
-    """What an item is known by from run to run: its words, and which of its twins it is."""
-    seen: Counter[Item] = Counter()
-    keys = []
-    for item in items:
-        seen[item] += 1
-        keys.append(fingerprint((item.text, item.notes, item.headings, seen[item])))
-    return keys
 
 
 def _realm(mock: bool) -> str:

@@ -8,8 +8,8 @@ from litestar.datastructures import State
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
-from crows_gateway.archive.writer import fingerprint
 from crows_gateway.gateway import Gateway, Once
+from crows_gateway.keys import fingerprint
 from crows_gateway.member import Member
 from crows_gateway.owner import Owner
 from crows_gateway.posts import KB, MAX_BODY, check_standing

@@ -18,7 +18,6 @@ from crows_shared.errors import Refusal
 from crows_shared.names import quoted
 
 COMPOSE_HOST = "gateway"
-"""Loopback, and the gateway's name under Compose."""
 
 
 class _Sessions:

@@ -4,8 +4,8 @@ from litestar import post
 from litestar.params import FromPath
 from msgspec import Struct
 
-from crows_gateway.archive.writer import fingerprint
 from crows_gateway.doors.callers import Call, TheOwner, parse
+from crows_gateway.keys import fingerprint
 from crows_shared import files
 from crows_shared import views as v
 from crows_shared.calls import Source
