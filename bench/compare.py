@@ -13,7 +13,12 @@ import uvloop
 from bench.rig import CROWS, ROOMY, ROOT, crows_up, fly, megabytes, stand_in, table, todo, whole_process
 
 FLOCK = "So Many Crows"
-PEERS = {"LangGraph": "langgraph_sqlite", "Agent Framework": "agent_framework_memory", "Bare SDK": "bare"}
+PEERS = {
+    "LangGraph": "langgraph_sqlite",
+    "Agent Framework": "agent_framework_memory",
+    "SDK `create`": "bare",
+    "SDK `post`": "bare_post",
+}
 WARM_UP = todo(12)
 LATENCY = 0.2
 
@@ -67,7 +72,7 @@ class Race:
         return {system: median(each[system] for each in took) for system in took[0]}
 
     async def throughput(self):
-        for name, items in (("mixed", todo(600)), ("solo", todo(1000, ["solo"]))):
+        for name, items in (("mixed", todo(300)), ("solo", todo(600, ["solo"]))):
             rates = {system: len(items) / s for system, s in (await self.medians(3, items, 64)).items()}
             yield [f"Items a second, {len(items):,} {name}, cap 64", *rates.values()]
             yield [
@@ -76,7 +81,7 @@ class Race:
             ]
 
     async def latency(self):
-        for count, cap, rounds in ((20, 5, 1), (60, 5, 1), (900, 256, 3)):
+        for count, cap, rounds in ((20, 5, 1), (900, 256, 3)):
             ideal = calls(todo(count)) * LATENCY / cap
             took = await self.medians(rounds, todo(count), cap, LATENCY)
             yield [
@@ -84,19 +89,23 @@ class Race:
                 *(s / ideal for s in took.values()),
             ]
 
+        for count in (60, 200):
+            ratio = await self.seconds(FLOCK, todo(count), 5, LATENCY) / (calls(todo(count)) * LATENCY / 5)
+            yield [f"Time over ideal at 200 ms, {count} items, cap 5", ratio, *[""] * len(PEERS)]
+
     async def footprint(self):
         await self.api.reset()
         example, items = (ROOT / "examples/todo.txt").read_text(), todo(300)
         starts = [
             [await self.crows_run(example, {}), *[await self.peer(p, todo(3), 5) for p in PEERS]]
-            for _ in range(5)
+            for _ in range(3)
         ]
         yield [
             "Seconds for three items, whole process",
             *(median(run[0] for run in each) for each in zip(*starts, strict=True)),
         ]
         real = [await self.crows_run("\n".join(todo(3)), self.api.settings) for _ in range(3)]
-        yield ["The same on Claude, not the mock", median(run[0] for run in real), "", "", ""]
+        yield ["The same on Claude, not the mock", median(run[0] for run in real), *[""] * len(PEERS)]
         settings = ROOMY | self.api.settings | {"CROWS_FLOCK_CAP": 64}
         runs = [
             await self.crows_run("\n".join(items), settings),
@@ -105,7 +114,7 @@ class Race:
         yield ["Peak MB for 300 items, NATS included", *(round(run[1]) for run in runs)]
         async with crows_up(settings) as owner:
             await fly(owner, items)
-            yield ["The same under `crows up`", round(megabytes(owner.pid)), "", "", ""]
+            yield ["The same under `crows up`", round(megabytes(owner.pid)), *[""] * len(PEERS)]
 
 
 def synced_writes_a_second(folder):

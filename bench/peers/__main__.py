@@ -1,5 +1,6 @@
 """`python -m bench.peers NAME JOB.json` flies a list in one peer, and prints the seconds, start-up aside."""
 
+import gc
 import importlib
 import json
 import sys
@@ -11,10 +12,13 @@ import uvloop
 
 from bench.peers.model import Model
 
+GC_THRESHOLD = 50_000
+
 
 async def main(name, path):
     peer, job = importlib.import_module(f"bench.peers.{name}"), json.loads(Path(path).read_text())
-    model = Model(job["bodies"], job["cap"])
+    model = getattr(peer, "Model", Model)(job["bodies"], job["cap"])
+    gc.set_threshold(GC_THRESHOLD)  # as `crows` does
     with tempfile.TemporaryDirectory() as folder:
         if job["warm_up"]:
             await peer.fly(job["warm_up"], model, tempfile.mkdtemp(dir=folder))

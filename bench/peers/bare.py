@@ -1,4 +1,4 @@
-"""The floor: the SDK calls and nothing else."""
+"""The SDK calls as its manual has them, and nothing else."""
 
 import asyncio
 

@@ -9,10 +9,13 @@ import httpx2
 
 class Model:
     def __init__(self, bodies, cap):
-        limits = httpx2.Limits(max_connections=cap, max_keepalive_connections=cap)
-        self._client = anthropic.AsyncAnthropic(http_client=anthropic.DefaultAioHttpClient(limits=limits))
+        self._client = anthropic.AsyncAnthropic(http_client=self._transport(cap))
         self._bodies = bodies
         self._slots = asyncio.Semaphore(cap)
+
+    def _transport(self, cap):
+        limits = httpx2.Limits(max_connections=cap, max_keepalive_connections=cap)
+        return anthropic.DefaultAioHttpClient(limits=limits)
 
     async def triage(self, item):
         """The task for each crow."""
@@ -36,5 +39,8 @@ class Model:
     async def _call(self, purpose, text):
         body = self._bodies[purpose] | {"messages": [{"role": "user", "content": text}]}
         async with self._slots:
-            reply = await self._client.messages.create(**body)
+            return await self._send(body)
+
+    async def _send(self, body):
+        reply = await self._client.messages.create(**body)
         return "".join(block.text for block in reply.content if block.type == "text")

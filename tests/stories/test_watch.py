@@ -28,7 +28,8 @@ async def test_doubtful_and_unchecked_work_goes_to_the_owner_and_blames_no_one(f
         assert item.status == "waiting"
     (ask,) = await flock.asks()
     assert ask.shown == text and ask.doubts
-    assert [event["band"] for event in await flock.events("watch")] == [band]
+    checks = 2 if band == "unchecked" else 1  # each run tries a failed check again
+    assert [event["band"] for event in await flock.events("watch")] == [band] * checks
     assert await quarantined(flock) == []
     assert (await flock.trust())["Ash|general"].level == "trusted"
 

@@ -44,6 +44,8 @@ class Message(Struct):
     usage: Usage | None = None
 
 
+# The client's own settings over again: for each option left out, the SDK deep-copies a default.
+OPTIONS: anthropic.RequestOptions = {"headers": {}, "params": {}, "max_retries": 0, "timeout": None}
 _decode = msgspec.json.Decoder(Message).decode
 
 
@@ -66,7 +68,9 @@ class MessagesApi:
     ) -> Outcome:
         body = msgspec.json.encode(_request(to.model, system, user, max_tokens, schema))
         try:
-            response = await self._client.post(self._url, cast_to=httpx2.Response, content=body)
+            response = await self._client.post(
+                self._url, cast_to=httpx2.Response, content=body, options=OPTIONS
+            )
         except anthropic.APIStatusError as error:
             detail = f"{error.error_code or ''} {error.api_message or error.response.reason_phrase}"
             return to.refused(error.status_code, detail, error.response.headers)

@@ -38,7 +38,12 @@ class HttpClient(httpx2.AsyncClient):
         )
 
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        return httpx2.Request(method, url, headers=parts["headers"], content=parts["content"])
+        # As a stream, httpx leaves the Host and length headers to aiohttp, which adds them anyway.
+        request = httpx2.Request(
+            method, url, headers=parts["headers"], stream=httpx2.ByteStream(parts["content"])
+        )
+        request.read()
+        return request
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         sent = request.headers.multi_items()
