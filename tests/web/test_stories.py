@@ -1,9 +1,13 @@
 """Whole errands, done in a browser as the owner would."""
 
+import asyncio
+
+import pytest
+from playwright.async_api import TimeoutError as TimedOut
 from playwright.async_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script> [a](javascript:alert(3)) ![b](http://127.0.0.1:9/b)"
-INVENTED = "A 2019 Harvard study by Dr. Elena Voss found that 87% of crows live to be 90 years old."
+INVENTED = "A 2019 Harvard study found that 87% of crows live to be 90 years old."
 
 
 def button(where, name):
@@ -108,3 +112,22 @@ async def test_quills_draft_flies_only_on_a_yes(flock, visit):
     assert not flock.state.runs
     await button(page, "Fly this list").click()
     await expect(page.locator(".card.plan")).to_contain_text(["poster"])
+
+
+async def test_no_button_can_be_pressed_before_its_script_is_there(flock, visit):
+    await flock.fly("- Write a haiku\n- Write a limerick")
+    page, asked_for, arrives = await visit(flock, "/lists"), asyncio.Event(), asyncio.Event()
+
+    async def hold(route):
+        asked_for.set()
+        await arrives.wait()
+        await route.continue_()
+
+    await page.route("**/inbox.js", hold)
+    await page.goto(flock.url, wait_until="commit")
+    await asked_for.wait()
+    with pytest.raises(TimedOut):
+        await button(page, "Tick plans").click(timeout=1000)
+    arrives.set()
+    await approve_all(page, "plan", 2)
+    await expect(page.locator(".card.output")).to_have_count(2)
