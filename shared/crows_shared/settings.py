@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from crows_shared.errors import Refusal
+from crows_shared.files import read_text
 
 Count = Annotated[int, Meta(ge=1, le=10**12, description="a whole number, 1 or more")]
 Seconds = Annotated[float, Meta(gt=0, le=10**8, description="a number of seconds above 0")]
@@ -114,10 +116,7 @@ def load(environ: Mapping[str, str] = os.environ, dotenv: Path = Path(".env")) -
 def _read_dotenv(path: Path) -> Mapping[str, str | None]:
     from dotenv import dotenv_values
 
-    try:
-        return dotenv_values(path, encoding="utf-8-sig", interpolate=False)
-    except (OSError, UnicodeError) as error:
-        raise Refusal(f"{path} cannot be read as UTF-8 text: {error}") from None
+    return dotenv_values(stream=StringIO(read_text(path), newline=None), interpolate=False)
 
 
 def _convert(name: str, text: str, kind: Any) -> Any:
