@@ -56,10 +56,13 @@ class Log:
         return {job: ITEM.search(text)[0] for job, text in texts.items()}
 
     def unfinished(self):
-        """Jobs that have neither closed nor stopped at a budget."""
+        """Jobs that have not closed, and do not wait for the next run with a shortfall or a failed part."""
         last = {event["job"]: event for event in self.of("launched", "seated", "gathered", "stalled")}
         over_budget = {job for job, event in last.items() if "CROWS_TOKENS_PER" in event.get("why", "")}
-        return sorted(self.items().keys() - self.grouped("finished", "job").keys() - over_budget)
+        part_failed = {job for job, event in last.items() if event.get("lacks") == "retry"}
+        return sorted(
+            self.items().keys() - self.grouped("finished", "job").keys() - over_budget - part_failed
+        )
 
     def trips(self):
         asked, released, trips = {}, {}, []
