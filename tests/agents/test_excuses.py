@@ -1,0 +1,92 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from crows_shared.excuses import read_excuse
+
+NOON = datetime(2026, 12, 30, 12, tzinfo=UTC).timestamp()
+TRACEBACK = 'Traceback (most recent call last):\n  File "agent.py", line 429, in <module>\n    main()\n'
+EXCUSES = {
+    "limit": [
+        "You've hit your limit",
+        "You\u2019ve hit your weekly limit · resets 4pm (Europe/Oslo)",
+        "Credit balance is too low",
+        "ERROR: Quota exceeded. Check your plan.",
+        '{"type":"error","error":{"type":"rate_limit_error","message":"Slow down"}}',
+        '{"type":"result","is_error":true,"result":"You\'ve hit your session limit"}',
+        "Sorry, I couldn't finish. I have reached my usage limit. Please try again later.",
+        TRACEBACK + "    step()\n" * 900 + "openai.RateLimitError: slow down",
+    ],
+    "outage": [
+        "API Error: 529 Overloaded",
+        "The model is overloaded. Please try again later.",
+        "litellm.APIConnectionError: no route",
+    ],
+    "error": ["Not logged in · Please run /login", TRACEBACK + "KeyError: 'x'", "sh: 1: agent: not found"],
+    "permission": [
+        "I need permission to edit this",
+        "I tried to save the file, but the Write tool was denied. Could you allow it?",
+    ],
+    "no_request": ["I see no request", "Hi! It looks like your message is empty. What should I do?"],
+    "failure": [
+        "I could not get it working",
+        "I'm sorry. I tried three approaches, but I wasn't able to fix it. The tests still fail.",
+    ],
+}
+WORK = [
+    "",
+    "DECLINE: I need permission to edit this",
+    "Fixed the rate limit error in the uploader.",
+    "I added the exporter and its tests. I couldn't fix the flaky login test.",
+    "I couldn't finish the appendix, but here is the report: sales rose in every region.",
+    "I couldn't find any bugs.",
+    "I can't wait to see you!",
+    "A 429 means that the rate limit is exceeded. Back off and retry.",
+    "The speed limit is 50 km/h.",
+    "Error handling: wrap each call in try and log what it raises.",
+    "KeyError: 'x'\n\nThe dictionary has no such key, so use get with a default.",
+    '{"error": null, "total": 3}',
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [(kind, text) for kind in EXCUSES for text in EXCUSES[kind]], ids=lambda text: text[:40]
+)
+def test_an_excuse_is_known_by_its_kind(kind, text):
+    assert read_excuse(text, "Fix the rate limit error in the uploader")[:2] == (kind, False)
+
+
+@pytest.mark.parametrize("text", WORK)
+def test_work_is_no_excuse(text):
+    assert read_excuse(text) is None
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "Write a message for users over quota",
+        "Translate: Limite atteinte",
+        "Shorten: you have hit your limit",
+    ],
+)
+def test_words_that_may_have_been_asked_for_are_marked(asked):
+    assert read_excuse("You've hit your limit", asked).may_be_work
+
+
+@pytest.mark.parametrize(
+    ("when", "seconds"),
+    [
+        (". Try again in 1 day 2 hours 3 minutes.", 93780),
+        (". Please retry in 1m30.5s.", 90.5),
+        (f"|{NOON + 600:.0f}", 600),
+        (" · resets 2:30pm (Europe/Berlin)", 5400),
+        (" · resets 12am (UTC)", 12 * 3600),
+        (" · resets Jan 1 at 12pm (UTC)", 2 * 86400),
+        (" · resets 11:59am (UTC)", None),
+        (" · resets 3pm", None),
+        (" · resets 3pm (Nowhere/Much)", None),
+        (" · resets Feb 31 at 3pm (UTC)", None),
+    ],
+)
+def test_a_reset_is_read_only_where_it_leaves_no_doubt(when, seconds):
+    assert read_excuse("Usage limit reached" + when, now=NOON) == ("limit", False, seconds)
