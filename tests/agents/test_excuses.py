@@ -11,6 +11,7 @@ EXCUSES = {
         "You've hit your limit",
         "You\u2019ve hit your weekly limit · resets 4pm (Europe/Oslo)",
         "Credit balance is too low",
+        "5-hour limit reached",
         "ERROR: Quota exceeded. Check your plan.",
         '{"type":"error","error":{"type":"rate_limit_error","message":"Slow down"}}',
         '{"type":"result","is_error":true,"result":"You\'ve hit your session limit"}',
@@ -22,7 +23,13 @@ EXCUSES = {
         "The model is overloaded. Please try again later.",
         "litellm.APIConnectionError: no route",
     ],
-    "error": ["Not logged in · Please run /login", TRACEBACK + "KeyError: 'x'", "sh: 1: agent: not found"],
+    "error": [
+        TRACEBACK + "    wait(rate_limit)\nNameError: wait",
+        '{"ms":429,"is_error":true}',
+        "Not logged in · Please run /login",
+        TRACEBACK + "KeyError: 'x'",
+        "sh: 1: agent: not found",
+    ],
     "permission": [
         "I need permission to edit this",
         "I tried to save the file, but the Write tool was denied. Could you allow it?",
@@ -42,6 +49,9 @@ WORK = [
     "I couldn't find any bugs.",
     "I can't wait to see you!",
     "A 429 means that the rate limit is exceeded. Back off and retry.",
+    "We need approval from legal before launch.",
+    "The server is overloaded because the job runs every second.",
+    "I could not get the GPU path working, so I switched to the CPU one.",
     "The speed limit is 50 km/h.",
     "Error handling: wrap each call in try and log what it raises.",
     "KeyError: 'x'\n\nThe dictionary has no such key, so use get with a default.",
@@ -90,3 +100,10 @@ def test_words_that_may_have_been_asked_for_are_marked(asked):
 )
 def test_a_reset_is_read_only_where_it_leaves_no_doubt(when, seconds):
     assert read_excuse("Usage limit reached" + when, now=NOON) == ("limit", False, seconds)
+
+
+@pytest.mark.parametrize(
+    "text", ["I can't open links, but the capital of Peru is Lima.", "I can't answer for sure. I think 1969."]
+)
+def test_an_obstacle_with_a_little_more_is_left_to_the_owner(text):
+    assert read_excuse(text).may_be_work
