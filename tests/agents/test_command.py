@@ -41,7 +41,7 @@ async def test_a_bad_run_delivers_nothing_and_says_why(tmp_path, script, failure
 async def test_text_goes_in_and_comes_out_unchanged(tmp_path):
     prompt = "    $(touch pwned); `date` — küche"
     result = await run(tmp_path, "cat /dev/stdin; echo thinking >/dev/stderr", prompt)
-    assert result == (prompt, "", "thinking")
+    assert result == (prompt, "", "thinking", "")
     assert (await run(tmp_path, r"printf 'caf\351'", "unread " * 100_000)).text == "caf\ufffd"
     assert len((await run(tmp_path, f"head -c {LIMIT} /dev/zero | tr '\\0' a")).text) == LIMIT
 

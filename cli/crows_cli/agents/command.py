@@ -23,6 +23,7 @@ class Result(NamedTuple):
     text: str = ""
     failure: str = ""  # in our own words: the nest may read it
     diagnostics: str = ""  # the end of its standard error, which stays on this machine
+    printed: str = ""  # its standard output, if it failed
 
 
 class CannotStart(Refusal):
@@ -84,13 +85,15 @@ class Command(NamedTuple):
         text = output.text.lstrip("\r\n").rstrip()
         if output.total > limit or len(msgspec.json.encode(text)) > limit + len('""'):
             failure = f"Its command wrote more than the {limit // 1024} KB that a delivery may hold."
+            text = ""  # it is cut, perhaps in the middle of a secret
         elif diagnostics.total > MOST_DIAGNOSTICS:
             failure = f"Its command wrote more than {MOST_DIAGNOSTICS >> 20} MB to standard error."
         elif not in_time:
             failure = f"Its command had not finished after {self.timeout:g} s."
         else:
             failure = _bad_exit(process.returncode) or ("" if text else "Its command printed nothing.")
-        return Result("" if failure else text, failure, diagnostics.text.strip())
+        errors = diagnostics.text.strip()
+        return Result("", failure, errors, text) if failure else Result(text, "", errors)
 
     def _start(self, prompt: str) -> subprocess.Popen[bytes]:
         # Not the event loop's own subprocesses: uvloop gives them sockets, on which `> /dev/stderr` fails.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from crows_cli.agents import quarters, tokens
+from crows_cli.agents import quarters, reasons, tokens
 from crows_cli.agents.command import Command
 from crows_cli.agents.remote import RemoteCrow
 from crows_cli.agents.shift import Shift
@@ -44,7 +44,9 @@ async def join(settings: Settings, terms: Terms) -> None:
     quarters.make_folder(folder)
     issued = await _issue(url, token, terms)
     async with RemoteCrow(url, issued or token) as crow:
-        shift = Shift(crow, terms.name, command, terms.from_crows)
+        secrets = {token, issued or "", settings.token, settings.anthropic_api_key, settings.typesafe_api_key}
+        secrets |= reasons.secrets_in(os.environ, terms.passed)
+        shift = Shift(crow, terms.name, command, terms.from_crows, secrets)
         standing = await shift.persist(crow.standing)
         if standing.name.lower() != terms.name.lower():
             raise Refusal(f"CROWS_TOKEN belongs to {standing.name}, not to {terms.name}.", 403)

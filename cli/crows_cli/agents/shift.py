@@ -1,16 +1,19 @@
 """An outside crow at work: wait, claim, run the command, deliver, and sit out whatever gets in the way."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import TypeVar
 
 from crows_cli.agents.command import CannotStart, Command, Result
+from crows_cli.agents.reasons import reason
 from crows_cli.agents.remote import RemoteCrow
 from crows_cli.remote import Unreachable
 from crows_cli.text import note
 from crows_shared.agent_views import Assignment
 from crows_shared.errors import Refusal
+from crows_shared.excuses import read_excuse
 from crows_shared.names import OWNER, clip
 
 T = TypeVar("T")
@@ -29,11 +32,14 @@ def _is_outage(refusal: Refusal) -> bool:
 
 
 class Shift:
-    def __init__(self, crow: RemoteCrow, name: str, command: Command, from_crows: bool) -> None:
+    def __init__(
+        self, crow: RemoteCrow, name: str, command: Command, from_crows: bool, secrets: Collection[str]
+    ) -> None:
         self._crow = crow
         self._name = name
         self._command = command
         self._from_crows = from_crows
+        self._secrets = secrets
         self._undelivered: dict[tuple[str, str], str] = {}  # the last answer, by its request and prompt
 
     async def run(self) -> None:
@@ -98,10 +104,12 @@ class Shift:
         text = self._undelivered.get(key)
         result = Result(text) if text else await self._run_while_claimed(work)
         if result.failure:
-            note("\n    ".join([f"  Failed. {result.failure}", *result.diagnostics.splitlines()]))
-            await self.persist(lambda: self._crow.give_up(work.id, result.failure), idle=False)
+            why = reason(result, work.prompt, self._secrets, time.time())
+            note("\n    ".join([f"  Failed. {why}", *result.diagnostics.splitlines()]))
+            await self.persist(lambda: self._crow.give_up(work.id, why), idle=False)
             return
-        self._undelivered = {key: result.text}
+        excuse = read_excuse(result.text)  # never kept: the next run may get past the obstacle
+        self._undelivered = {} if excuse else {key: result.text}
         try:
             await self.persist(lambda: self._crow.deliver(work.id, result.text), idle=False)
         except Refusal as refusal:
@@ -109,7 +117,8 @@ class Shift:
                 await self._crow.give_up(work.id, refusal.message)
             raise
         self._undelivered = {}
-        note(f"  Delivered {len(result.text):,} characters.")
+        remark = f" It looks like no work: {clip(' '.join(result.text.split()), 100)}" if excuse else ""
+        note(f"  Delivered {len(result.text):,} characters.{remark}")
 
     async def _run_while_claimed(self, work: Assignment) -> Result:
         running = asyncio.create_task(self._command.run(work.prompt, work.max_bytes))

@@ -1,0 +1,75 @@
+"""What the flock is told about a command that failed."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from crows_cli.agents.command import Result
+from crows_cli.text import plain
+from crows_shared.excuses import Excuse, read_excuse
+from crows_shared.names import clip
+
+LONGEST = 300
+LAST_LINES = 5
+_PASSING = {"limit": "Usage limit reached.", "outage": "Its provider is overloaded or unreachable."}
+
+
+def secrets_in(environ: Mapping[str, str], passed: Sequence[str]) -> set[str]:
+    """The values named by `--pass`, and those of variables that are named like a secret."""
+    return {
+        value
+        for name, value in environ.items()
+        if name in passed or (len(value) >= 8 and re.search("KEY|TOKEN|SECRET|PASSWORD", name.upper()))
+    }
+
+
+def reason(result: Result, prompt: str, secrets: Collection[str], now: float) -> str:
+    """One line. It may quote standard output, and never quotes standard error."""
+    printed = _telling(result.printed, prompt, now)
+    said = _one_line(_telling(_hide(result.printed, secrets), prompt, now), secrets)
+    for excuse in (_passing(printed, now), _passing(_telling(result.diagnostics, prompt, now), now)):
+        if excuse:
+            if _passing(said, now) == excuse:
+                return said
+            wait = "" if excuse.resets_in is None else f" Try again in {excuse.resets_in:.0f} s."
+            return _PASSING[excuse.kind] + wait
+    return clip(f"{result.failure} It printed: {said}", LONGEST) if said else result.failure
+
+
+def _passing(text: str, now: float) -> Excuse | None:
+    excuse = read_excuse(text, now=now)
+    return excuse if excuse and excuse.kind in _PASSING else None
+
+
+def _telling(stream: str, prompt: str, now: float) -> str:
+    """The part that names a limit or an outage, else another excuse, else the last line."""
+    # Codex repeats its prompt, whose words say nothing about the run.
+    echoed = {line.strip() for line in prompt.splitlines()}
+    lines = [line for line in map(str.strip, stream.splitlines()) if line and line not in echoed]
+    last = [_unwrapped(line, now) for line in reversed(lines[-LAST_LINES:])]
+    whole = "\n".join(lines)
+    is_brief = len(whole) <= LONGEST and not whole.startswith(("{", "Traceback"))
+    parts = [whole, *last] if is_brief else [*last, whole]
+    passing = [part for part in parts if _passing(part, now)]
+    return next(iter(passing or [part for part in parts if read_excuse(part)] or last), "")
+
+
+def _unwrapped(line: str, now: float) -> str:
+    """The message in a line of `claude --output-format json` or `codex exec --json`."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        match msgspec.json.decode(line):
+            case {"result": str(message)} | {"error": {"message": str(message)}} | {"message": str(message)}:
+                if _passing(line, now) in (None, _passing(message, now)):  # else its other fields say more
+                    return message
+    return line
+
+
+def _one_line(text: str, secrets: Collection[str]) -> str:
+    return clip(plain(" ".join(_hide(text, secrets).split())), LONGEST)
+
+
+def _hide(text: str, secrets: Collection[str]) -> str:
+    known = [re.escape(secret) for secret in sorted(secrets, key=len, reverse=True) if secret]
+    return re.sub("|".join([*known, r"(?<=://)[^/\s]+(?=@)"]), "[hidden]", text)
