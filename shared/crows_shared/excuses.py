@@ -45,14 +45,18 @@ _SPENT = r"(?:reached|exceeded|exhausted|hit|used up|depleted|too low)"
 _ALLOWANCE = r"(?:(?:usage|rate|session|weekly|daily|monthly|hour|spend\w*) (?:limit|cap)|quota|credits?)\b"
 _PROVIDER = r"(?:[\w']+ ){0,2}(?:api|model|provider|claude|codex|gemini|openai|anthropic)(?:'s)?(?: \w+)?"
 _I = r"\bi(?: am| was| have)?(?: (?:still|just|\w+ly))?"
-_CANNOT = rf"(?:{_I} |^)(?:(?:can|could|did|was|will)? ?not(?: be| been)?(?: \w+ to)?|(?:unable|failed) to)"
+_CANNOT = (
+    rf"(?:{_I} |^|^i .{{1,80}} and )"
+    r"(?:(?:can|could|did|was|will)? ?not(?: be| been)?(?: \w+ to)?|(?:unable|failed) to)"
+)
 _REQUEST = r"(?:request|task|question|prompt|instructions?|message|input|attachment)\b"
 _OBSTACLES: dict[Kind, str] = {
     "limit": rf"^(?:you|i|your \w+)(?: have| has)? {_SPENT} (?:(?:your|my) limit|[\w' -]{{0,35}}{_ALLOWANCE})"
     rf"|^(?:(?:[\w'-]+[ -]){{0,4}}{_ALLOWANCE}|limit)(?: balance)?(?: is| was| are| ha\w+ been)? {_SPENT}"
-    r"|^(?:(?:you|i|your \w+)(?: are| am| is| have)?(?: r[au]n| being)? )?(?:rate.limited|too many requests"
-    r"|(?:out of|insufficient) (?:\w+ )?(?:usage|credit|quota))",
-    "outage": rf"^{_PROVIDER} (?:is|are) (?:\w+ly )?(?:overloaded|at capacity|down\b|unreachable|unavailable)"
+    r"|^(?:(?:you|i|your \w+)(?: are| am| is| have)?(?: r[au]n| be\w+)? )?(?:rate.limited|too many requests"
+    r"|(?:out of|insufficient) (?:\w+ )?(?:usage|credit|quota|balance))",
+    "outage": rf"^{_PROVIDER} (?:is|are) (?:\w+ly )?"
+    r"(?:overloaded|at capacity|down(?! to)|unreachable|unavailable)"
     r"|^\w+ (?:is|are) (?:\w+ly )?experiencing high (?:demand|load)|^stream disconnected"
     r"|^(?:overloaded|service unavailable|request timed out|connection (?:error|refused))$"
     rf"|{_CANNOT} (?:connect to|reach) (?:the |my )?(?:api|model)",
@@ -64,20 +68,24 @@ _OBSTACLES: dict[Kind, str] = {
     "permission": rf"{_I} (?:\w+ )?(?:need|require|lack|do not have|have no|not (?:been )?(?:granted|given))"
     r" (?:\w+ ){0,3}(?:permission|approval|access|authori[sz]ation)|requested permissions? to"
     rf"|{_I} not (?:allowed|permitted|authori[sz]ed)|^(?:permission|access) (?:\w+ ){{0,6}}denied$"
-    r"|\b(?:tool|command|write|edit|call)s? (?:\S+ ){0,3}(?:denied|blocked|(?:require|need|waiting for)s?"
-    r" (?:your )?(?:approval|permission))|\b(?:sandbox|workspace|file ?system) is read-only"
-    r"|\b(?:please|you) (?:grant|approve) (?:\w+ ){0,3}(?:permission|access|edit|write)",
+    r"|\b(?:tool|command|write|edit|call)s? (?:\S+ ){0,3}(?:denied|blocked|rejected"
+    r"|(?:require|need|waiting for)s? (?:your )?(?:approval|permission))"
+    r"|\b(?:sandbox|workspace|file ?system) is read-only"
+    r"|\b(?:(?:please|you) (?:grant|approve)|may i have) (?:\w+ ){0,3}(?:permission|access|edit|write)",
     "no_request": rf"(?:{_I} (?:see no|(?:do|did|can)? ?not (?:see|find|received?|been given))"
-    r"|^(?:there (?:is|was) )?no|\byou (?:have not|did not|forgot to) \w+(?: me)?)"
+    r"|^there (?:is|was) no|\byou (?:have not|did not|forgot to) \w+(?: me)?)"
     rf" (?:(?:an?|any|the|your|actual|specific) ){{0,2}}{_REQUEST}"
     rf"|(?:\byour|^the) {_REQUEST} (?:\w+ ){{0,4}}(?:empty|blank|cut off|missing)|\bnothing for me to do"
+    rf"|^no {_REQUEST}(?: was| has been)?(?: given| provided| received| found|$)|\bsent an empty"
+    r"|^i am not sure what you (?:are asking|want)"
     r"|^what (?:would you like|do you want) (?:me to (?:do|help|work)|help|to work)"
     r"|^(?:how|what) can i (?:help|assist)",
     "failure": rf"{_CANNOT} (?:\w+ly )?(?:(?:get|make) .{{1,60}}(?:work|pass|run|build|compil)"
     r"|do (?:it|this|that)\b|complete|finish|fix|solve|resolve|implement|generate|produce|create|write"
     r"|proceed|continue|access|open|figure|answer|fulfil|comply|succeed|(?:help|assist)(?: you)? with"
     r"|(?:find|locate|read) (?:the|that|this) (?:\w+ )?(?:file|folder|repo|cause))"
-    rf"|{_I} (?:give up|gave up|failed|stuck|ran out of (?:time|turns))(?:$|,| on\b)"
+    rf"|{_I} (?:give up|gave up|failed|stuck|ran out of (?:time|turns))(?:$|,| on\b| and\b)|^no luck"
+    r"|\b(?:none of (?:them|it)|nothing) worked"
     r"|^(?:the task|task|my attempts?\b.{0,60}) (?:failed|unsuccessful)|^(?:it|this|that) did not work",
 }
 _CLAUSE_END = r"[.!?:;]+(?:\s+|$)|\n| [·∙•|\u2013-] |—|, so | but | because | since "
@@ -88,7 +96,8 @@ _COURTESY = (
 _NO_WORK = (
     r"^(?:i (?:am|will|need|looked|would like|(?:can|could|do|did|was) ?not|can (?:carry|continue|proceed))"
     r"|please|you can|to continue|if you|once|(?:could|can|would) you|what|which|let me|try|visit|check"
-    r"|upgrade|contact|wait|for the|thank)\b|\b(?:again|resets?|retry\w*|sorry|attempts?|tried|still"
+    r"|upgrade|contact|wait|for the|thank|switch to|add credits|top up)\b"
+    r"|\b(?:again|resets?|retry\w*|sorry|attempts?|tried|still"
     r"|fail\w*|nothing|none|neither|no changes|log ?in|usage|billing|permissions?|approv\w+)\b|https?://|^/"
 )
 _WORK = (
@@ -148,7 +157,7 @@ def _read_prose(text: str) -> Excuse | None:
     if not kinds or substance > MOST_SUBSTANCE or re.search(_WORK, text):
         return None
     kind = next(kind for kind in _OBSTACLES if kind in kinds)
-    return Excuse(kind, substance > 0 and kind != "limit", None)
+    return Excuse(kind, substance > 0, None)
 
 
 def _first(patterns: dict[Kind, str], text: str) -> Kind | None:

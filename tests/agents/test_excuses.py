@@ -52,6 +52,7 @@ WORK = [
     "We need approval from legal before launch.",
     "The server is overloaded because the job runs every second.",
     "I could not get the GPU path working, so I switched to the CPU one.",
+    "No task is overdue.",
     "The speed limit is 50 km/h.",
     "Error handling: wrap each call in try and log what it raises.",
     "KeyError: 'x'\n\nThe dictionary has no such key, so use get with a default.",
@@ -103,7 +104,11 @@ def test_a_reset_is_read_only_where_it_leaves_no_doubt(when, seconds):
 
 
 @pytest.mark.parametrize(
-    "text", ["I can't open links, but the capital of Peru is Lima.", "I can't answer for sure. I think 1969."]
+    "text",
+    [
+        "I can't open links, but the capital of Peru is Lima.",
+        "The quota was exceeded because the backup ran twice.",
+    ],
 )
 def test_an_obstacle_with_a_little_more_is_left_to_the_owner(text):
     assert read_excuse(text).may_be_work
