@@ -1,5 +1,7 @@
 """Reads the owner's files, lists and attached sources alike, as text."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from crows_shared.errors import Refusal
@@ -7,18 +9,53 @@ from crows_shared.errors import Refusal
 KB = 1024
 MAX_BYTES = 256 * KB
 
+_XML = r"(?:<[?!][^>]*+>\s*+)*"
+_DOCUMENTS = {
+    "PDF": r"%[PF]DF-\d",
+    "RTF": r"\{\\rtf",
+    "PostScript": r"\x04?%!(?:PS|[\r\n])",
+    "a print job": r"\x1b%-12345X",
+    "an Office document": _XML + r"<(?:\?mso-application|w:(?:wordD|d)ocument\b|pkg:package\b)",
+    "an OpenDocument file": _XML + r"<office:document\b",
+    "an AbiWord document": _XML + r"<abiword\b",
+    "a FrameMaker document": r"<MIFFile\b",
+    "a SYLK spreadsheet": r"ID;P.*+\s++[PFBOC];[A-Z]",
+    "a web archive": r"(?i)(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+)+?Content-Type: *multipart/related",
+}
+"""How the formats begin that can pass for text, although their words are buried in code."""
 
-def decode(data: bytes, name: str) -> str:
-    """The text in `data`, which may be UTF-8, UTF-16 or Windows-1252. `name` is for the refusal."""
-    from charset_normalizer import from_bytes
 
-    # With no sample to score (chunk_size=0), the first of these that fits every byte wins. Scoring
-    # reads short UTF-8 such as "✅ ok" as Windows-1252, and finds no text in short Windows-1252.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(data, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if best is None or "\0" in str(best):
+def check_format(text: str, name: str) -> None:
+    """Refuse a document's raw code. HTML, JSON and source code pass, since a model reads them as they are."""
+    start = text[: 2 * KB].lstrip("\ufeff \t\r\n")
+    for kind, opening in _DOCUMENTS.items():
+        if re.match(opening, start):
+            raise Refusal(f"{name} is {kind}, not a plain text file; save it as plain text or Markdown.")
+
+
+def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
+    """The text in `data`, which may be Unicode or in a Windows code page. `name` is for the refusal."""
+    check_format(data[: 2 * KB].decode(errors="replace"), name)
+    if len(data) > limit:
+        raise Refusal(f"{name} is too large: the limit is {limit / KB:g} KB.", 413)
+    text = _text(data)
+    if text is None or "\0" in text:
         raise Refusal(f"{name} is not a plain text file; save it as UTF-8 text.")
-    return str(best)
+    check_format(text, name)  # in UTF-16, it shows only now
+    return text
+
+
+def _text(data: bytes) -> str | None:
+    # UTF-8 needs no guess. chardet is slow to load, and takes a list with colour codes for binary data.
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
+    from chardet import EncodingEra, detect
+
+    # Given every era, it reads a lone £ or ° as a letter of some DOS code page.
+    found = detect(data, max_bytes=len(data), encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
+    with suppress(UnicodeDecodeError):
+        return data.decode(found["encoding"] or "utf-8")
+    return None
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -34,6 +71,4 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise Refusal(f"{name} is a directory, not a file.") from None
     except OSError as error:
         raise Refusal(f"{name} cannot be read: {error.strerror}.") from None
-    if len(data) > limit:
-        raise Refusal(f"{name} is too large: the limit is {limit / KB:g} KB.", 413)
-    return decode(data, name)
+    return decode(data, name, limit)

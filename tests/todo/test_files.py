@@ -7,20 +7,32 @@ from crows_shared.files import decode, read_text
 
 WESTERN = ["", "a", "é", "£5", "écrire à l'été", "“Größe” • 3 €", "# coding: cp1252\nGrüße", "=====\n*** ]"]
 WIDER = ["😀", "✅ ok", "☐ a\n☑ b", "\uf0b7\tWrite", "a\u00a0b\u200b", "👨‍👩‍👧 trip", "买菜", "Купить хлеб"]
+DOCUMENTS = [
+    ("PDF", "%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n"),
+    ("RTF", "\ufeff\r\n{\\rtf1\\ansi Buy milk\\par}"),
+    ("PostScript", "%!PS-Adobe-3.0 EPSF-3.0\n(Buy milk) show\n"),
+    ("PostScript", "%!\n(Buy milk) show\n"),
+    ("an Office document", '<?xml version="1.0"?>\n<?mso-application progid="Word.Document"?>\n<w:a/>'),
+    ("an OpenDocument file", '<?xml version="1.0"?>\n\n<office:document xmlns:a="b">'),
+    ("a SYLK spreadsheet", 'ID;PWXL;N;E\r\nC;Y1;X1;K"Buy milk"\r\nE\r\n'),
+    ("a web archive", 'MIME-Version: 1.0\r\nContent-Type: multipart/related;\r\n\tboundary="a"\r\n'),
+]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_unicode_comes_out_as_it_went_in(encoding):
-    texts = [*WESTERN, *WIDER, "plain\n" * 9_000 + "✅"]
+    texts = [*WESTERN, *WIDER, "\x1b[31mred\x1b[0m", "plain\n" * 9_000 + "✅"]
     assert [decode(text.encode(encoding), "list") for text in texts] == texts
 
 
 def test_windows_text_comes_out_as_it_went_in():
-    texts = [*WESTERN, "plain\n" * 9_000 + "é"]
+    texts = [*WESTERN, "Pay £5 to Bob", "Set it to 20°C", "plain\n" * 40_000 + "é"]
     assert [decode(text.encode("cp1252"), "list") for text in texts] == texts
 
 
-@pytest.mark.parametrize("data", [b"\0" * 64, b"PK\3\4\x14\0\0\0", b"\x89PNG\r\n\x1a\n\0\0", b"\x81\x8d\x90"])
+@pytest.mark.parametrize(
+    "data", [b"\0" * 64, b"PK\3\4\x14\0\0\0", b"\x89PNG\r\n\x1a\n\0\0", b"\xff\xd8\xff\xe0"]
+)
 def test_binary_data_is_refused(data):
     with pytest.raises(Refusal, match=r"photo\.txt is not a plain text file"):
         decode(data, "photo.txt")
@@ -51,3 +63,50 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, name, caus
     with pytest.raises(Refusal) as refused:
         read_text(tmp_path / name)
     assert cause in refused.value.message
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Купить хлеб\r\nПозвонить маме"),  # noqa: RUF001
+        ("cp1250", "Kupić chleb i masło\r\nZadzwonić do księgowej"),
+        ("cp1253", "Αγόρασε ψωμί"),
+        ("cp932", "牛乳を買う\r\n報告書を書く"),
+        ("cp936", "买菜\r\n写报告"),
+        ("cp949", "우유 사기\r\n보고서 쓰기"),
+    ],
+)
+def test_a_list_in_another_windows_code_page_is_read_rightly(encoding, text):
+    assert decode(text.encode(encoding), "list") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(("kind", "text"), DOCUMENTS)
+def test_a_document_that_passes_for_text_is_refused_as_what_it_is(kind, text, encoding):
+    with pytest.raises(Refusal, match=f"notes.txt is {kind}, not a plain text file"):
+        decode(text.encode(encoding), "notes.txt")
+
+
+def test_a_large_compressed_pdf_is_refused_as_a_pdf():
+    with pytest.raises(Refusal, match="is PDF"):
+        decode(b"%PDF-1.7\n" + bytes(range(256)) * 2000, "a.pdf")
+
+
+@pytest.mark.parametrize(
+    "text", ["Why does it start with %PDF-1.4?", "<html><p>Hi", '{"a": 1}', "%!TEX root", "ID;Price\n1;2"]
+)
+def test_text_that_only_resembles_a_document_is_read(text):
+    assert decode(text.encode(), "notes") == text
+
+
+async def test_the_api_refuses_a_document_as_a_list_or_a_source(flock):
+    for kind, text in DOCUMENTS:
+        sources = [{"title": "a.txt", "text": text}]
+        for path, body in [
+            ("/api/lists", {"text": text}),
+            ("/api/lists", {"text": "Sum it up", "sources": sources}),
+            ("/api/nests/lobby/messages", {"text": "Sum it up", "kind": "request", "sources": sources}),
+        ]:
+            status, refusal = await flock.http("POST", path, body)
+            assert status == 400 and f"is {kind}, not a plain text file" in refusal["message"]
+    assert not flock.state.jobs

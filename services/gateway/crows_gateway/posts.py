@@ -9,6 +9,7 @@ from crows_gateway.gateway import Offence, Scene
 from crows_shared.calls import Source
 from crows_shared.errors import Refusal
 from crows_shared.events import About, Hit, Posted
+from crows_shared.files import check_format
 from crows_shared.names import BOSS, CONSPIRACY, DEBATE, LOBBY, OWNER, QUILL, RESERVED, SENTRY, Kind, quoted
 from crows_shared.rulings import parse_ruling
 from crows_shared.state import Crow, Flock
@@ -58,6 +59,8 @@ def check_sources(flock: Flock, caller: str, nest: str, sources: tuple[Source, .
         raise Refusal(f"There are {len(sources)} sources; the limit is {MAX_SOURCE_COUNT}.", 413)
     if sources and _size(sources) > MAX_SOURCES:
         raise too_large(flock, caller, nest, "The text of the sources", MAX_SOURCES)
+    for source in sources:
+        check_format(source.text, f"The source {quoted(source.title)}")
 
 
 def read(flock: Flock, caller: str, nest: str, body: bytes) -> Post:

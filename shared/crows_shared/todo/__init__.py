@@ -7,7 +7,7 @@ import re
 
 from crows_shared.calls import Value
 from crows_shared.errors import Refusal
-from crows_shared.files import KB, MAX_BYTES
+from crows_shared.files import KB, MAX_BYTES, check_format
 
 MAX_LINES = 30_000
 MAX_ITEMS = 5_000
@@ -17,10 +17,8 @@ MAX_HEADING_BYTES = 2 * KB  # every item carries a copy of its headings
 _ODD_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\\[[0-9;]*+m", re.MULTILINE)
 _OTHER_FORMATS = {
-    "RTF": r"\{\\rtf",
     "HTML": r"(?i)<(?:!doctype html|html|head|body|meta|ul|ol|li|div|p|table|h1)[\s>](?!align)",
     "XML": r"<\?xml",
-    "PDF": r"%PDF-",
     "JSON": r'(?:\[\s*+)?\{\s*+"|\[\s*+"',
 }
 
@@ -60,8 +58,9 @@ def _rows(text: str) -> list[str]:
     if len(data) > MAX_BYTES:
         raise Refusal(f"The list is too large: the limit is {MAX_BYTES // KB} KB.", 413)
     text = _ODD_SPACES.sub(" ", _INVISIBLE.sub("", data.decode()))
+    check_format(text, "The list")
     for name, opening in _OTHER_FORMATS.items():
-        if text.lstrip().startswith(("{", "<", "%", "[")) and re.match(opening, text.lstrip()):
+        if text.lstrip().startswith(("{", "<", "[")) and re.match(opening, text.lstrip()):
             raise Refusal(f"The list is {name}, not a plain text file; save it as plain text or Markdown.")
     if "\0" in text:
         raise Refusal("The list is not a plain text file; save it as UTF-8 text.")

@@ -23,9 +23,6 @@ class Upload(Struct):
     data: bytes
 
     def text(self) -> str:
-        if len(self.data) > files.MAX_BYTES:
-            limit = files.MAX_BYTES // files.KB
-            raise Refusal(f"{quoted(self.name)} is too large: the limit is {limit} KB.", 413)
         return files.decode(self.data, quoted(self.name))
 
 
