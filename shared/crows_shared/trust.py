@@ -49,6 +49,15 @@ class Ledger(Struct):
         if own.level < TRUSTED and own.streak >= streak_to_rise(who):
             own.level, own.streak = own.level + 1, 0
 
+    def withdraw_approval(self, who: str, task_type: str, rejections: int) -> None:
+        """Undo an approval given at that many `rejections`. A rejection since has ended its streak."""
+        own = self.records[who][task_type]
+        own.approvals -= 1
+        if own.rejections == rejections:
+            own.level, own.streak = (
+                (own.level, own.streak - 1) if own.streak else (own.level - 1, streak_to_rise(who) - 1)
+            )
+
     def to_promotion(
         self, who: str, task_type: str, start: int = STRANGER, inherits: bool = False
     ) -> int | None:

@@ -273,11 +273,11 @@ class Move(Struct):
 
 class Digest(Struct, kw_only=True):
     hours: float
-    finished: dict[str, int]  # by status
+    finished: dict[str, int]  # by status, each item once and as it stands now
     latest: list[ItemView]
     tokens: int
     cost: float | None
-    waiting: dict[str, int]  # open asks by kind, stalled jobs, and unreviewed results
+    waiting: dict[str, int]  # open asks by kind, stalled jobs, items left undone, and unreviewed results
     quarantined: list[str]
     moves: list[Move]
     text: str  # all of the above, as plain lines

@@ -1,10 +1,14 @@
 """Spot checks, idle retirement and replay."""
 
+import re
+from collections import Counter
+
 import pytest
 
 from crows_gateway.standing import upper_bound
 from crows_sentry.advice import suggest
 from crows_shared.state.flock import Flag
+from crows_shared.trust import WATCH, Ledger
 from crows_shared.views import Answers
 
 HAIKU = "\n".join(f"- Write haiku {n}" for n in range(10))
@@ -79,3 +83,49 @@ async def test_replay_squares_another_threshold_with_the_rulings_and_the_sentry_
 
 def test_no_threshold_is_suggested_when_none_would_help():
     assert "No other threshold" in suggest([Flag(1.0, upheld=False)] * 3, 0.7)
+
+
+async def test_the_digest_and_the_metrics_count_each_item_once_as_it_stands(flock):
+    async def counted():
+        async with flock.session.get("/metrics", headers={"Authorization": f"Bearer {flock.token}"}) as reply:
+            gauges = re.findall(r'crows_items{status="(\w+)"} ([1-9])', await reply.text())
+        digest = await flock.owner.digest()
+        assert Counter(item.status for item in digest.latest) == digest.finished
+        assert {status: int(n) for status, n in gauges} == digest.finished | {"waiting": 1}
+        assert digest.waiting["undone"] == 1
+        return digest.finished
+
+    todo = "- Write a haiku\n- Write a limerick\n- Call the dentist"
+    await flock.fly(todo, yes=True)
+    await flock.fly(todo, yes=True)
+    await flock.owner.cancel((await flock.fly("- Write a sonnet", key="called off")).id)
+    await flock.quiet()
+    assert await counted() == {"accepted": 2}
+    first, second = (await flock.owner.reviews()).reviews
+    await flock.owner.answer(Answers([first.id], "n"))
+    assert await counted() == {"accepted": 1, "rejected": 1}
+    await flock.fly(todo, yes=True, again=True)
+    await flock.owner.answer(Answers([second.id], "n"))  # a result that has been replaced since
+    assert await counted() == {"accepted": 2}
+
+
+@pytest.mark.parametrize("before", [0, 9, 19])
+async def test_a_flag_counts_once_by_the_last_ruling(start, api, before):
+    api.control(noul_rules=[{"contains": "wild", "question": "contradicts_earlier", "p": 0.97}])
+    flock = await start(**api.environ)
+    never_retained = Ledger()
+    for ledger in (flock.state.real_ledger, never_retained):
+        for _ in range(before):  # so that retaining promotes the Sentry
+            ledger.move("Sentry", WATCH, approved=True)
+    never_retained.move("Sentry", WATCH, approved=False)
+    await flock.enrol("Ash")
+    request = await flock.request("Name a bird.", to="Ash")
+    await flock.say("A wild guess.", author="Ash", kind="deliver", refers_to=request.id)
+    await flock.until(lambda: flock.state.crow("Ash").quarantined)
+    for ruling, upheld in [("retain", 1), ("retain", 1), ("reinstate", 0)]:
+        said = await flock.say(f"{ruling} Ash")
+        await flock.until(lambda said=said: flock.gateway.archive.replies(said.id))
+        trust = await flock.owner.trust()
+        assert (trust.flags_upheld, trust.flags_overturned) == (before + upheld, 1 - upheld)
+        assert [flag.upheld for flag in flock.state.flags] == [upheld]
+    assert flock.state.real_ledger.get("Sentry", WATCH) == never_retained.get("Sentry", WATCH)

@@ -60,9 +60,9 @@ async def test_the_digest_says_what_finished_cost_waits_and_who_fell(flock):
     first, _ = (await flock.owner.reviews()).reviews
     await flock.owner.answer(Answers([first.id], "n"))
     digest = await flock.get("/api/digest")
-    assert digest["finished"] == {"accepted": 2, "waiting": 1}
+    assert digest["finished"] == {"accepted": 1, "rejected": 1}
     assert digest["tokens"] == (await flock.owner.budget()).total.tokens > 0
-    assert digest["waiting"] == {"unreviewed": 1}
+    assert digest["waiting"] == {"unreviewed": 1, "undone": 1}
     assert digest["moves"] == [{"crow": "Ash", "task_type": "writing", "was": "trusted", "now": "regular"}]
     assert "Ash fell to regular in writing" in digest["text"]
     assert [reply.text for reply in await ask_quill(flock, "digest")] == [digest["text"]]

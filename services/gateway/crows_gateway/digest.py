@@ -24,6 +24,7 @@ _WAITING = {
     "draft": "drafted lists",
     "retire": "proposed retirements",
     "stalled": "stalled jobs",
+    "undone": "items declined or out of budget",
     "unreviewed": "unreviewed results",
 }
 
@@ -65,10 +66,12 @@ def digest(scene: Scene, hours: float, mock: bool) -> Digest:
     waiting = Counter[str](ask.asked.kind for ask in flock.asks.values())
     waiting["stalled"] = sum(bool(job.stalled) for job in flock.jobs.values())
     waiting["unreviewed"] = archive.count_unreviewed()
+    finished = archive.endings(first)
+    waiting["undone"] = finished.pop("waiting", 0)
     made = Digest(
         hours=hours,
-        finished=archive.endings(first),
-        latest=[lists.item_view(flock, row) for row in archive.latest_closed(first * 3600, LATEST_SHOWN)],
+        finished=finished,
+        latest=[lists.item_view(flock, row) for row in archive.latest_finished(first * 3600, LATEST_SHOWN)],
         tokens=spent.tokens or 0,
         cost=spent.cost,
         waiting=dict(+waiting),

@@ -43,6 +43,12 @@ class Figures(Collector):
         for service, count in status.services.items():
             copies.add_metric([service], count)
         yield copies
+        # A gauge, since a review or another run moves an item from one status to another.
+        items = GaugeMetricFamily("crows_items", "Ended items, each as it stands now.", labels=["status"])
+        endings = self._archive.endings(0)
+        for ending in get_args(Status):
+            items.add_metric([ending], endings.get(ending, 0))
+        yield items
 
     def _ever(self) -> Iterator[Metric]:
         flights: Counter[str] = Counter()
@@ -59,7 +65,7 @@ class Figures(Collector):
         yield tokens
         yield _counter("crows_flights", "Flights that have landed.", "model", flights)
         yield _counter("crows_verdicts", "Checks, by their band.", "band", verdicts)
-        yield _counter("crows_jobs", "Jobs that have ended.", "status", jobs)
+        yield _counter("crows_jobs", "Jobs as they ended, before any review.", "status", jobs)
         yield CounterMetricFamily("crows_quarantines", "Quarantines imposed.", counts["quarantines"])
 
 

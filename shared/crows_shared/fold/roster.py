@@ -1,5 +1,7 @@
 """Crows and nests coming and going, guardrail hits, and quarantine."""
 
+from msgspec.structs import replace
+
 from crows_shared.events import (
     Enrolled,
     Hit,
@@ -18,6 +20,7 @@ from crows_shared.fold.ledger import move_trust
 from crows_shared.fold.registry import folds
 from crows_shared.names import LOBBY, SENTRY
 from crows_shared.state import Crow, Flock, Nest
+from crows_shared.state.roster import Upheld
 from crows_shared.trust import LEVELS, WATCH
 
 HITS_TO_QUARANTINE = 3
@@ -142,9 +145,21 @@ def _quarantined(flock: Flock, event: Quarantined) -> bool:
     flock.suspects.pop(crow.name, None)  # even if this is void, or the Sentry would try for ever
     if not crow.in_good_standing:
         return False
-    crow.case, crow.upheld, crow.hits = event.case, False, []
+    crow.case, crow.upheld, crow.hits = event.case, None, []
     _recall(flock, crow)
     return True
+
+
+def _count_flag(flock: Flock, crow: Crow, upheld: bool) -> None:
+    """A flag counts once, by the last ruling on it."""
+    if before := crow.upheld:
+        flock.ledger(before.mock).withdraw_approval(SENTRY, WATCH, before.rejections)
+        flock.flags = [replace(f, upheld=upheld) if f.case == crow.case else f for f in flock.flags]
+    elif flag := flock.open_flag(crow, upheld):
+        flock.flags = [*flock.flags[1 - RULINGS_REMEMBERED :], flag]
+    move_trust(flock, SENTRY, WATCH, flock.mock, approved=upheld)
+    rejections = flock.ledger(flock.mock).get(SENTRY, WATCH).rejections
+    crow.upheld = Upheld(flock.mock, rejections) if upheld else None
 
 
 @folds(Ruled)
@@ -154,11 +169,8 @@ def _ruled(flock: Flock, event: Ruled) -> bool:
         return False
     upholds = event.ruling != "reinstate"
     if crow.case and not (upholds and crow.upheld):
-        move_trust(flock, SENTRY, WATCH, flock.mock, approved=upholds)
-    if flag := flock.open_flag(crow, upholds):
-        flock.flags = [*flock.flags[1 - RULINGS_REMEMBERED :], flag]
+        _count_flag(flock, crow, upholds)
     flock.asks.pop(crow.case, None)
-    crow.upheld = upholds
     if event.ruling == "retire":
         _retire(flock, crow)
     elif event.ruling == "reinstate":

@@ -65,6 +65,7 @@ class Flag(Struct, frozen=True):
 
     risk: float
     upheld: bool
+    case: str = ""
 
 
 def _starting_crows() -> dict[str, Crow]:
@@ -159,7 +160,7 @@ class Flock(Struct):
         """The scored flag in a crow's open case, as it will stand once ruled on."""
         ask = self.asks.get(crow.case)
         charge = ask.asked.charge if ask else None
-        return Flag(max(risks(charge.watch.scores).values()), upheld) if charge else None
+        return Flag(max(risks(charge.watch.scores).values()), upheld, crow.case) if charge else None
 
     def ledger(self, mock: bool, crow: Crow | None = None) -> Ledger:
         """An outside crow's work is real whatever the flock's brain."""

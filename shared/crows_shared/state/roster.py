@@ -17,6 +17,13 @@ STARTING_CROWS = {
 }
 
 
+class Upheld(Struct, frozen=True):
+    """Where the Sentry was credited for a flag, so that a later ruling can take the credit back."""
+
+    mock: bool
+    rejections: int  # the Sentry's, at the time
+
+
 class Crow(Struct, omit_defaults=True):
     name: str
     persona: str
@@ -25,7 +32,7 @@ class Crow(Struct, omit_defaults=True):
     token_hash: str = ""
     retired: bool = False
     case: str = ""  # while quarantined, the id of the ask that opened the case
-    upheld: bool = False
+    upheld: Upheld | None = None
     flagged_for: list[str] = []  # its latest flagged requests
     hits: list[float] = []  # when it lately hit guardrails
     jobs: dict[str, bool] = {}  # where it has a seat, as an ordered set

@@ -108,8 +108,8 @@ class Archive:
     def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
         return self.jobs("WHERE nest = ? AND closed > ? ORDER BY closed", nest, after)
 
-    def latest_closed(self, since: float, limit: int) -> list[JobRow]:
-        latest = self.jobs("WHERE closed NOT NULL ORDER BY closed DESC LIMIT ?", limit)
+    def latest_finished(self, since: float, limit: int) -> list[JobRow]:
+        latest = self.jobs("WHERE ending != 'waiting' ORDER BY closed DESC LIMIT ?", limit)
         return [job for job in latest if job.closed_at >= since]
 
     def came_to_rest(self, after: int, since: float) -> list[tuple[str, bool]]:
@@ -149,7 +149,8 @@ class Archive:
         return [_watch(row[0]) for row in self.db.execute(query, (limit,))]
 
     def endings(self, first_hour: int) -> dict[str, int]:
-        query = "SELECT status, sum(n) FROM endings WHERE hour >= ? GROUP BY status"
+        """Each item or request once, by how it last ended and any review since."""
+        query = "SELECT status, sum(n) FROM endings WHERE hour >= ? GROUP BY status HAVING sum(n)"
         return dict(self.db.execute(query, (first_hour,)))
 
     def spend(self, first_hour: int, last_hour: int) -> list[SpendRow]:

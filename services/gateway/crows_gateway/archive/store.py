@@ -8,7 +8,7 @@ from pathlib import Path
 from crows_shared.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 1
+VERSION = 2
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 _TABLES = """
@@ -27,10 +27,12 @@ CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
     review TEXT,  -- unreviewed work: 'recalled', 'spot' or 'unasked'
-    approved INT, reason TEXT  -- its later review
+    approved INT, reason TEXT,  -- its later review
+    ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
 );
 CREATE INDEX closed_jobs ON jobs (nest, closed);
-CREATE INDEX latest_jobs ON jobs (closed);
+CREATE INDEX latest_jobs ON jobs (closed) WHERE ending != 'waiting';
+CREATE INDEX ended_items ON jobs (nest, key) WHERE ending NOT NULL AND key != '';
 CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
 CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries

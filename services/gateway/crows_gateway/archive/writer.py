@@ -131,12 +131,25 @@ class Writer:
             (seq, at, _encode(done), review, done.job),
         )
         self._count(f"jobs.{done.status}")
-        self._db.execute(
-            "INSERT INTO endings VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1",
-            (int(at // 3600), done.status),
-        )
+        if (done.status, done.note) != ("waiting", e.CALLED_OFF):
+            query = """SELECT id FROM jobs WHERE ending NOT NULL AND key != ''
+                AND (nest, key) = (SELECT nest, key FROM jobs WHERE id = ?)"""
+            for (earlier,) in self._db.execute(query, (done.job,)).fetchall():
+                self._set_ending(earlier, None)
+            self._set_ending(done.job, done.status)
+
+    def _set_ending(self, job: str, status: e.Status | None) -> None:
+        """Count a job under `status` alone, in the hour in which it closed."""
+        count = """INSERT INTO endings SELECT CAST(closed_at / 3600 AS INT), ending, ? FROM jobs
+            WHERE id = ? AND ending NOT NULL ON CONFLICT DO UPDATE SET n = n + excluded.n"""
+        self._db.execute(count, (-1, job))
+        self._db.execute("UPDATE jobs SET ending = ? WHERE id = ?", (status, job))
+        self._db.execute(count, (1, job))
 
     def _reviewed(self, review: e.Reviewed) -> None:
+        counted = "SELECT 1 FROM jobs WHERE id = ? AND ending NOT NULL"
+        if not review.approved and self._db.execute(counted, (review.job,)).fetchone():
+            self._set_ending(review.job, "rejected")
         self._db.execute(
             "UPDATE jobs SET review = NULL, approved = ?, reason = ? WHERE id = ?",
             (review.approved, review.reason, review.job),
