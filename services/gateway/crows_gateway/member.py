@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway import digest, feeds, inbox, posts, reports
+from crows_gateway import digest, feeds, inbox, posts, reports, spending
 from crows_gateway.gateway import Gateway, Once, Scene, new_id
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision
@@ -37,6 +37,8 @@ class Member:
                 posted = replace(posted, papers=digest.papers(scene, nest, post.text))
             return [posted, *inbox.answer_by_reply(scene, posted)], posted.id
 
+        if self.name == OWNER and QUILL.lower().encode() in body.lower():  # its digest has a cost
+            await spending.load_prices(self.gateway.archive)
         id = await self.gateway.commit(rule, self._once)
         await self._heard(id)
         message = self.gateway.archive.message(id)

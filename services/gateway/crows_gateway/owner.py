@@ -143,12 +143,14 @@ class Owner(Member):
         return v.Log(self.gateway.archive.latest_events(min(n, LONGEST_LOG)))
 
     async def budget(self) -> v.Budget:
+        await spending.load_prices(self.gateway.archive)
         return spending.budget(self.gateway.scene)
 
     async def status(self) -> v.FlockStatus:
         return reports.status(self.gateway.scene, self.gateway.desk.pulse)
 
     async def digest(self, hours: float = 24) -> v.Digest:
+        await spending.load_prices(self.gateway.archive)
         return digest.digest(self.gateway.scene, hours, self.gateway.mock)
 
     async def replay(self, threshold: float) -> v.Replay:
