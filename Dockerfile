@@ -15,8 +15,7 @@ FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home crows \
  && for folder in /home/crows/.crows /run/crows /var/lib/nats /run/handout/nats /run/handout/gateway \
       /run/handout/boss /run/handout/sentry /run/handout/elder /run/handout/crow-runner /run/handout/quill; \
-    do install -d -o crows -g crows -m 700 "$folder"; done \
- && ln -s /run/crows/env /home/crows/.env
+    do install -d -o crows -g crows -m 700 "$folder"; done
 COPY --from=build /opt/crows /opt/crows
 ENV PATH=/opt/crows/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001:10001

@@ -31,6 +31,8 @@ x-service: &service
 
 # Blank counts as unset, so every default lives in the program alone.
 x-settings: &settings
+  CROWS_HOME: /home/crows/.crows
+  CROWS_ENV_FILE: /run/crows/env # its secrets, from `setup`
   CROWS_NATS_URL: nats://nats:4222
   CROWS_FLOCK_CAP: ${CROWS_FLOCK_CAP:-}
   CROWS_MURDER_SIZE: ${CROWS_MURDER_SIZE:-}

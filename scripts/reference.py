@@ -67,7 +67,8 @@ still waits, 2 for bad input or set-up, and 130 after Ctrl-C.
 
 ## Settings
 
-From the environment, or from `.env` in the working folder. Blank counts as unset.
+From the environment, or from `.env` in the working folder, or the file that `CROWS_ENV_FILE` names.
+Blank counts as unset.
 
 {settings}
 

@@ -12,6 +12,8 @@ from msgspec import Meta, Struct
 from crows_shared.errors import Refusal
 from crows_shared.files import read_text
 
+ENV_FILE = "CROWS_ENV_FILE"
+
 Count = Annotated[int, Meta(ge=1, le=10**12, description="a whole number, 1 or more")]
 Seconds = Annotated[float, Meta(gt=0, le=10**8, description="a number of seconds above 0")]
 Url = Annotated[str, Meta(pattern=r"^https?://\S+$", description="an http:// or https:// address")]
@@ -104,7 +106,7 @@ def variable(field: str) -> str:
 
 def load(environ: Mapping[str, str] = os.environ, dotenv: Path = Path(".env")) -> Settings:
     """Read the settings. The environment wins over `dotenv`, and blank counts as unset."""
-    saved = _read_dotenv(dotenv) if dotenv.is_file() else {}
+    saved = read_dotenv(environ, dotenv)
     values = {}
     for field in msgspec.structs.fields(Settings):
         name = variable(field.name)
@@ -113,10 +115,14 @@ def load(environ: Mapping[str, str] = os.environ, dotenv: Path = Path(".env")) -
     return Settings(**values)
 
 
-def _read_dotenv(path: Path) -> Mapping[str, str | None]:
+def read_dotenv(environ: Mapping[str, str], default: Path = Path(".env")) -> Mapping[str, str | None]:
+    """The variables in the file that `CROWS_ENV_FILE` names, or else in `default` if there is one."""
+    named = environ.get(ENV_FILE, "").strip()
+    if not (named or default.is_file()):
+        return {}
     from dotenv import dotenv_values
 
-    return dotenv_values(stream=StringIO(read_text(path), newline=None), interpolate=False)
+    return dotenv_values(stream=StringIO(read_text(Path(named or default)), newline=None), interpolate=False)
 
 
 def _convert(name: str, text: str, kind: Any) -> Any:

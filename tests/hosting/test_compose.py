@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 from contextlib import AsyncExitStack
 
@@ -53,8 +54,8 @@ def test_every_setting_reaches_the_flock_and_all_agree_on_the_guardrails():
 
 def test_with_no_dotenv_or_the_example_every_default_is_the_programs_own(tmp_path):
     for name in SERVICES:
-        loaded = settings.load(environment(services()[name]), tmp_path / "none")
-        assert msgspec.structs.replace(loaded, nats_url="", url="") == Settings()
+        loaded = settings.load(environment(services()[name]) | {"CROWS_ENV_FILE": os.devnull})
+        assert msgspec.structs.replace(loaded, nats_url="", url="", home=".crows") == Settings()
     example = (story.ROOT / ".env.example").read_text()
     (tmp_path / ".env").write_text(re.sub(r"^# (?=\w+=)", "", example, flags=re.M))
     assert settings.load({}, tmp_path / ".env") == Settings()
@@ -85,7 +86,6 @@ class Host:
         if not root.exists():
             for path in ("home/crows", "tmp"):
                 (root / path).mkdir(parents=True)
-            (root / "home/crows/.env").symlink_to(root / "run/crows/env")
             for path, volume in mounts(self.services[name]).items():
                 (self.folder / volume).mkdir(exist_ok=True)
                 (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
@@ -96,7 +96,7 @@ class Host:
         root, service = self.container(name, f"{name}-{copy}"), self.services[name]
 
         def here(text):
-            text = re.sub(r"(^| )/(?=tmp|run|var)", lambda m: f"{m[1]}{root}/", text)
+            text = re.sub(r"(^| )/(?=tmp|run|var|home)", lambda m: f"{m[1]}{root}/", text)
             return text.replace("0.0.0.0", "127.0.0.1").replace("nats:4222", f"127.0.0.1:{self.nats_port}")
 
         program, *arguments = command or service["command"]
@@ -109,7 +109,7 @@ class Host:
 
     async def exec(self, name, *command, **options):
         command, env = self.prepare(name, command)
-        ended = await run(*command, **env, **options)
+        ended = await run(*command, **env | options)
         assert ended.status == 0, ended.err
         return ended.out
 
@@ -141,6 +141,7 @@ async def test_the_files_own_commands_fly_a_list_and_keep_a_quarantine(tmp_path,
     async with AsyncExitStack() as stack:
         host = Host(tmp_path, stack, CROWS_FLOCK_CAP=3, **api.environ)
         env = await host.up()
+        assert exported(await host.exec("gateway", "crows", "env", cwd=tmp_path)) == env
         owner = await stack.enter_async_context(RemoteOwner(env["CROWS_URL"], env["CROWS_TOKEN"]))
         await story.runners_up(owner, 2)
         report = await story.fly_a_list(owner)

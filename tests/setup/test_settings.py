@@ -26,3 +26,12 @@ def test_an_empty_dotenv_sets_nothing(tmp_path):
 def test_a_bad_value_names_its_variable(tmp_path):
     with pytest.raises(Refusal, match="CROWS_FLOCK_CAP must be a whole number"):
         settings.load({"CROWS_FLOCK_CAP": "0"}, tmp_path / ".env")
+
+
+def test_a_named_env_file_replaces_the_one_in_the_working_folder_and_must_exist(tmp_path):
+    (tmp_path / ".env").write_text("CROWS_FLOCK_CAP=2")
+    named = {"CROWS_ENV_FILE": str(tmp_path / "other")}
+    with pytest.raises(Refusal, match="other does not exist"):
+        settings.load(named, tmp_path / ".env")
+    (tmp_path / "other").write_text("CROWS_FLOCK_CAP=3")
+    assert settings.load(named, tmp_path / ".env").flock_cap == 3

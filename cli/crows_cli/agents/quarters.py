@@ -48,7 +48,7 @@ def environment(
     environ: Mapping[str, str], folder: Path, token: str, passed: Sequence[str]
 ) -> dict[str, str]:
     """The user's own, less the flock's settings and whatever holds its secrets, unless named in `passed`."""
-    saved = configuration.load({})
+    saved = configuration.load({configuration.ENV_FILE: environ.get(configuration.ENV_FILE, "")})
     secrets = {token, saved.token, saved.anthropic_api_key, saved.typesafe_api_key} - {""}
     kept = {
         name: value

@@ -4,12 +4,10 @@ import os
 import shlex
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from crows_cli.attach import running_flock
 from crows_cli.home import Home, Running
 from crows_cli.text import note
-from crows_shared.settings import Settings
+from crows_shared.settings import Settings, read_dotenv
 
 _NATS_LOGIN = ("NATS_URL", "NATS_USER", "NATS_PASSWORD")
 
@@ -35,7 +33,7 @@ def _nats_login(settings: Settings) -> dict[str, str]:
         return dict(
             zip(_NATS_LOGIN, (running.nats_url, "owner", Home(settings.home).secret("owner")), strict=True)
         )
-    saved = dotenv_values(".env", encoding="utf-8-sig", interpolate=False)
+    saved = read_dotenv(os.environ)
     return {name: value for name in _NATS_LOGIN if (value := os.environ.get(name) or saved.get(name))}
 
 

@@ -13,7 +13,7 @@ async def provision(settings: Settings, folder: Path, store: Path) -> None:
     """The secrets are made once, in `CROWS_HOME`. What is handed out is written afresh at each start."""
     home = Home(settings.home)
     passwords: dict[str, str] = {user: home.secret(user) for user in nats_server.USERS}
-    # A service reads its file as its .env.
+    # A service reads its file as its CROWS_ENV_FILE.
     files = {f"{service}/env": f"CROWS_NATS_PASSWORD={passwords[service]}\n" for service in SERVICES}
     files["gateway/env"] += (
         f"CROWS_TOKEN={home.secret('token')}\nNATS_USER=owner\nNATS_PASSWORD={passwords['owner']}\n"
