@@ -1,0 +1,129 @@
+"""A released flock opens whole. Only commands and routes are used, so the internals are free to change."""
+
+import gzip
+import json
+import re
+
+import pytest
+
+from tests.conftest import BINARY
+from tests.formats.samples import BACKUPS, LOG, Client, crows, each_sample, recorded, recorded_reply
+from tests.hosting.harness import CROWS, daemon, free_ports
+
+FORMAT_1_EVENTS = """
+    answered asked cancelled cleared compared contested crewed enrolled equipped finished flight_asked
+    gathered gave_up grounded hit joined landed launched left listed merged nest_created noted paused planned
+    posted quarantined released renewed resumed retired reverted reviewed ruled seated spun stalled struck
+    token_changed watch
+"""
+
+NOT_STORED = {
+    "/api/budget": {"hours", "cost", "slots", "limit"},
+    "/api/status": {"services", "down", "limits", "threshold"},
+    "/api/trust": {"text"},
+    "/api/asks": {"text", "fits"},
+    "/api/reviews": {"text"},
+    "/api/standing": {"prompt", "lease", "max_bytes"},
+}
+"""Fields that come from today's clock, prices, settings or wording."""
+
+UNSET = {"sources": [], "sent_by": None, "mock": False, "verdict": None, "withheld": False}
+"""What a message means by leaving a field out."""
+
+
+def stored_part(value, skipped, open_jobs):
+    if isinstance(value, list):
+        return [stored_part(each, skipped, open_jobs) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if "author" in value and "seq" in value and "event" not in value:
+        value = UNSET | value
+    worded = set()
+    if value.get("withheld"):
+        worded = {"text"}
+    elif value.get("kind") == "review":
+        worded = {"question", "doubts"}
+    elif "status" in value and value.get("id") in ("", *open_jobs):
+        worded = {"note"}
+    return {k: stored_part(v, skipped, open_jobs) for k, v in value.items() if k not in skipped | worded}
+
+
+def differences(was, now, where):
+    """A reply may gain fields, and an ask may gain warnings. Nothing else may change."""
+    if isinstance(was, dict) and isinstance(now, dict):
+        for key in was:
+            yield from differences(was[key], now.get(key, "<missing>"), f"{where}.{key}")
+    elif isinstance(was, list) and isinstance(now, list):
+        if where.endswith(".doubts"):
+            now = [doubt for doubt in now if doubt in was]
+        if len(was) != len(now):
+            yield f"{where} had {len(was)} entries, and has {len(now)}"
+        for index, pair in enumerate(zip(was, now, strict=False)):
+            yield from differences(*pair, f"{where}[{index}]")
+    elif was != now:
+        yield f"{where} was {was!r}, and is {now!r}"
+
+
+def assert_same(sample, path, was, now):
+    open_jobs = [each["id"] for each in sample["unfinished"]]
+    skipped = NOT_STORED.get(path.partition("?")[0], set())
+    found = list(differences(*(stored_part(reply, skipped, open_jobs) for reply in (was, now)), path))
+    assert not found, "\n".join(found[:20])
+
+
+@pytest.fixture
+async def gateway(backup, tmp_path):
+    """The restored flock with no other service, so that nothing moves."""
+    nats_port, port = map(str, free_ports(2))
+    env = {"CROWS_NATS_URL": f"nats://127.0.0.1:{nats_port}", "CROWS_TOKEN": recorded(backup)["owner"]}
+    async with daemon(
+        BINARY, "-js", "-sd", "store", "-a", "127.0.0.1", "-p", nats_port, cwd=tmp_path
+    ) as nats:
+        await nats.says("Server is ready")
+        await crows("restore", backup, cwd=tmp_path, **env)
+        async with daemon(*CROWS, "serve", "gateway", "--port", port, cwd=tmp_path, **env) as served:
+            await served.says("Serving")
+            yield Client(f"http://127.0.0.1:{port}", env["CROWS_TOKEN"])
+
+
+@each_sample
+async def test_the_gateway_answers_as_the_release_did(backup, gateway):
+    sample = recorded(backup)
+    for answer in sample["answers"]:
+        status, reply = await gateway.call("GET", answer["path"], token=answer["token"])
+        assert status == answer["status"], (answer["token"], answer["path"], reply)
+        if status == 200:
+            assert_same(sample, answer["path"], answer["reply"], reply)
+
+
+@each_sample
+async def test_a_private_flock_shows_both_ledgers(backup, tmp_path, api):
+    sample = recorded(backup)
+    await crows("restore", backup, cwd=tmp_path)
+    for brain, env in (("mock", {}), ("real", api.environ)):
+        shown = json.loads(await crows("trust", "--json", cwd=tmp_path, **env))
+        assert_same(sample, "/api/trust", sample["ledgers"][brain], shown)
+
+
+@pytest.mark.parametrize("backup", [path for path in BACKUPS if path.stem == "history"], ids=["history"])
+async def test_what_is_sent_again_is_recognised(backup, gateway):
+    sample = recorded(backup)
+    assert sample["repeats"] and sample["accepted_lists"]
+    for sent in sample["repeats"]:
+        path, body, key = sent["path"], sent["body"], {"Idempotency-Key": sent["key"]}
+        status, reply = await gateway.call("POST", path, body.encode(), sent["token"], **key)
+        assert status == sent["status"], (path, reply)
+        assert_same(sample, path, {k: v for k, v in sent["reply"].items() if k != "message"}, reply)
+    assert_same(sample, LOG, recorded_reply(sample, LOG), await gateway.get(LOG))
+
+    for accepted in sample["accepted_lists"]:
+        assert (await gateway.post("/api/lists", **accepted["order"]))["id"] == accepted["id"]
+        path = f"/api/lists/{accepted['id']}"
+        assert_same(sample, path, recorded_reply(sample, path), await gateway.get(path))
+
+
+def test_the_samples_hold_every_event_of_format_1():
+    logs = b"".join(gzip.decompress(path.read_bytes()) for path in BACKUPS if path.parent.name == "format-1")
+    names = sorted({name.decode() for name in re.findall(rb'\{"event":"(\w+)"', logs)})
+    assert names == FORMAT_1_EVENTS.split()
+    assert len(names) == 40
