@@ -61,6 +61,9 @@ async def test_open_work_ends_and_nothing_is_paid_for_twice(backup, tmp_path, ap
         log = await finish(flock, sample)
         results = await outputs(flock)
 
+    due = [work["id"] for work in sample["unfinished"] if work["ends"].get("event") == "quarantined"]
+    assert [entry["crow"] for entry in log if entry["event"] == "quarantined"] == due
+
     flights = [entry for entry in log if entry["event"] == "flight" and not entry["error"]]
     calls = ["\n".join(strings(body)) for bodies in api.stats()["requests"].values() for body in bodies]
     assert len(calls) == (len(flights) if env else 0)
