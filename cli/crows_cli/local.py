@@ -65,7 +65,7 @@ async def local_flock(
 
     async with server:
         nats_url = await server.ready()
-        settings = replace(settings, token=home.secret("token"))
+        settings = replace(settings, token=home.secret("token"), home=str(home.path))
 
         def login(service: Service) -> Settings:
             return Settings(nats_url=nats_url, nats_password=home.secret(service))

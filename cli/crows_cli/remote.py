@@ -116,6 +116,9 @@ class RemoteOwner(Remote):
     async def lists(self, limit: int = 50) -> v.Lists:
         return await self.get("/lists", v.Lists, limit=limit)
 
+    async def list_keys(self) -> v.ListKeys:
+        return await self.get("/list-keys", v.ListKeys)
+
     async def cancel(self, id: str) -> v.Done:
         return await self.send(f"/lists/{segment(id)}/cancel", {}, v.Done)
 

@@ -161,6 +161,11 @@ class Lists(Struct):
     lists: list[ListSummary]
 
 
+class ListKeys(Struct):
+    folder: str  # the one that holds the flock's home. A relative path in a key starts there
+    keys: dict[str, str]  # by list id, the latest run first
+
+
 # The inbox
 
 

@@ -151,3 +151,9 @@ def test_a_private_list_has_private_results(file):
     file.path.with_name("todo.txt").chmod(0o600)
     file.write(report(item("A")))
     assert file.path.stat().st_mode & 0o777 == 0o600
+
+
+def test_results_that_link_to_the_list_are_refused(file):
+    file.path.symlink_to("todo.txt")
+    with pytest.raises(Refusal, match="would overwrite the list"):
+        ResultsFile(file.path.with_name("todo.txt")).check()

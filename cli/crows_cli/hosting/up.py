@@ -14,6 +14,7 @@ from crows_cli.home import Home, Running
 from crows_cli.hosting import logs
 from crows_cli.local import listen, local_flock, open_doors, url_of
 from crows_cli.rookery import Rookery, open_rookery
+from crows_cli.terminal.list_files import keep_fresh
 from crows_cli.text import note, plain
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
@@ -32,6 +33,7 @@ async def up(settings: Settings, host: str, port: int) -> None:
     open_flock = _on_existing_nats if settings.nats_url else local_flock
     with closing(listen(host, port)) as listener:
         async with open_flock(settings, home, listener=listener) as rookery:
+            rookery.spawn(keep_fresh(rookery.gateway))
             _welcome(settings, rookery, home, listener)
             try:
                 await asyncio.Future()

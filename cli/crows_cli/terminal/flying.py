@@ -9,8 +9,9 @@ from pathlib import Path
 from crows_cli.attach import Client, attach, describe_minds, is_private, latest_seq
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.keyboard import Keyboard
+from crows_cli.terminal.list_files import with_key
 from crows_cli.terminal.reading import read_list, read_sources
-from crows_cli.terminal.results_file import ResultsFile, list_key
+from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import argument, count, print_json
 from crows_shared import results
@@ -42,7 +43,6 @@ async def run(
     order = ListOrder(
         text=read_list(file)[0],
         title=argument(file.name),
-        key=list_key(file, settings),
         sources=read_sources(sources),
         crows=tuple(map(argument, crows)),
         yes=yes,
@@ -52,7 +52,7 @@ async def run(
     results_file.check()
     async with attach(settings) as client:
         status, since = await client.status(), await latest_seq(client)
-        id = (await client.run_list(order)).id
+        id = (await client.run_list(await with_key(client, order, file))).id
         narrator = _Narrator(client, screen, id, yes, quiet=as_json, quarantined=set(status.quarantined))
         try:
             if is_private(client):

@@ -1,64 +1,87 @@
 """`<stem>.crows.md`: replaced whole, and never at the cost of anything that it held."""
 
+import fcntl
 import hashlib
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from crows_cli.text import argument, note
+from crows_cli.text import note
 from crows_shared import results
 from crows_shared.errors import Refusal
-from crows_shared.settings import Settings
 from crows_shared.views import ListReport
 
 _SUFFIX = ".crows.md"
-_SEAL = b"\n<!-- crows "
-
-
-def list_key(file: Path, settings: Settings) -> str:
-    """What identifies a list across runs. Beside its own flock it is relative, so both can move together."""
-    path, base = file.parent.resolve() / file.name, _project(settings)
-    return argument(path.relative_to(base) if not settings.url and path.is_relative_to(base) else path)
-
-
-def list_file(key: str, settings: Settings) -> Path | None:
-    """The file that `key` was made from, if it is on this machine and has had results."""
-    path = _project(settings) / key
-    return path if os.path.isfile(path) and os.path.isfile(ResultsFile(path).path) else None
-
-
-def _project(settings: Settings) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(settings.home))).parent.resolve()
+_SEAL = re.compile(rb"\n<!-- crows (?P<sum>[0-9a-f]{16})(?: (?P<list>[\w-]+))? -->")
 
 
 class ResultsFile:
     def __init__(self, list_file: Path) -> None:
         self._list = list_file
         self.path = list_file.with_name(list_file.stem + _SUFFIX)
-        self._draft = list_file.with_name(f".crows-{os.urandom(6).hex()}.tmp")
+        self._target = Path(os.path.realpath(self.path))  # a link stays a link
+        self._draft = self._target.parent / f".crows-{os.urandom(6).hex()}.tmp"
+        self._held = ExitStack()
 
     def check(self) -> None:
-        """Refuse now, before any token is spent, if the results could not be written."""
+        """Refuse now, before any token is spent, if the results could not be written.
+
+        From here to `write`, no other command updates the file.
+        """
         if not self._list.is_file():
             raise Refusal(f"{self._list} is not a regular file, so no results can go beside it.")
         with self._writing():
             self._draft.touch()
-            if (
-                self._old() is not None
-                and self._list.resolve() == self.path.parent.resolve() / self.path.name
-            ):
-                raise Refusal(f"{self._list} is a link to {self.path}, where its results would go.")
+            if self._target.exists() and not self._target.is_file():
+                raise Refusal(f"The results cannot be written to {self.path}: it is not a regular file.")
+            if self._old() is not None and self._list.samefile(self._target):
+                link, to = (self._list, self.path) if self._list.is_symlink() else (self.path, self._list)
+                raise Refusal(f"{link} is a link to {to}, so the results would overwrite the list.")
+        with suppress(OSError):
+            fcntl.flock(self._held.enter_context(self.path.open("rb")), fcntl.LOCK_SH)
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """Whether there is a file to `update` that no other command is writing. None does meanwhile."""
+        with ExitStack() as held:
+            try:
+                if free := self.is_sealed():
+                    fcntl.flock(held.enter_context(self.path.open("rb+")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                free = False
+            yield free
+
+    def is_sealed(self) -> bool:
+        with suppress(OSError):
+            return self.path.is_file() and bool(_SEAL.search(self.path.read_bytes()))
+        return False
+
+    def update(self, report: ListReport) -> bool:
+        """Write, but only over this same list's results, and only if they have changed."""
+        document = results.render(report)
+        with self._writing():
+            old = self._old() or b""
+        if not (seal := _SEAL.search(old)) or seal["sum"] == _checksum(document.encode()):
+            return False
+        if seal["list"]:
+            ours = seal["list"] == report.id.encode()
+        else:  # release 0.1.0 did not name the list
+            ours = _headings(old) <= _headings(document.encode())
+        if ours:
+            self.write(report)
+        return ours
 
     def write(self, report: ListReport) -> None:
         document = results.render(report)
-        new = _sealed(document.encode())
-        with self._writing():
+        new = _sealed(document.encode(), report.id)
+        with self._held, self._writing():
             if (old := self._old()) == new:
                 return
             copy = self._keep(old) if old and not _is_carried_over(old, document) else None
-            self._replace(self.path, new)
+            self._replace(self._target, new)
         if copy:
             note(f"{self.path} held edits or other results. They are kept in {copy}.")
 
@@ -69,7 +92,7 @@ class ResultsFile:
             return None
 
     def _keep(self, old: bytes) -> Path:
-        copies = (self.path.with_name(f"{self._list.stem}.{number}{_SUFFIX}") for number in count(1))
+        copies = (self._target.with_name(f"{self._list.stem}.{number}{_SUFFIX}") for number in count(1))
         copy = next(c for c in copies if not os.path.lexists(c) or (c.is_file() and c.read_bytes() == old))
         if not copy.exists():
             self._replace(copy, old)
@@ -98,15 +121,27 @@ class ResultsFile:
                 self._draft.unlink()
 
 
-def _sealed(document: bytes) -> bytes:
-    """The last line is a checksum, by which a later run tells whether anybody has edited the file."""
-    return b"%b%b%b -->\n" % (document, _SEAL, hashlib.sha256(document).hexdigest()[:16].encode())
+def _checksum(document: bytes) -> bytes:
+    return hashlib.sha256(document).hexdigest()[:16].encode()
+
+
+def _sealed(document: bytes, id: str) -> bytes:
+    """The last line tells a later command whose results these are, and whether anybody has edited them."""
+    return b"%b\n<!-- crows %b -->\n" % (document, b" ".join([_checksum(document), id.encode()]).strip())
 
 
 def _is_carried_over(old: bytes, document: str) -> bool:
-    body = old.rpartition(_SEAL)[0]
-    return _sealed(body) == old and results.outputs(body.decode()) <= results.outputs(document)
+    if not (seal := _SEAL.search(old)):
+        return False
+    body = old[: seal.start()]
+    unedited = seal["sum"] == _checksum(body) and old[seal.end() :] == b"\n"
+    return unedited and results.outputs(body.decode()) <= results.outputs(document)
+
+
+def _headings(document: bytes) -> set[bytes]:
+    """The title and the items."""
+    return {line for line in document.splitlines() if line.startswith((b"# ", b"### "))}
 
 
 def is_results(text: str) -> bool:
-    return text.startswith("# Results") and _SEAL.decode() in text
+    return text.startswith("# Results") and bool(_SEAL.search(text.encode()))

@@ -5,9 +5,9 @@ import sys
 from crows_cli.attach import ANSWERING, Client, attach, is_private, report
 from crows_cli.terminal.asking import Asker, calls_for_work
 from crows_cli.terminal.keyboard import Keyboard
-from crows_cli.terminal.results_file import ResultsFile, list_file
+from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.screen import Screen
-from crows_cli.text import count, print_json
+from crows_cli.text import count, note, print_json
 from crows_shared.names import LIST_PREFIX
 from crows_shared.settings import Settings
 from crows_shared.views import Answers, AskView
@@ -17,6 +17,7 @@ REVIEWS_AT_ONCE = 1000
 
 async def list_inbox(settings: Settings) -> None:
     async def read(client: Client) -> dict[str, object]:
+        await _update_results(client)
         asks, reviews = await client.asks(), await client.reviews(REVIEWS_AT_ONCE)
         return {"asks": asks.asks, "reviews": reviews.reviews, "unreviewed": reviews.total}
 
@@ -30,6 +31,7 @@ async def review(settings: Settings) -> int:
         asker = Asker(client, screen, keyboard)
         asks, unreviewed = await _left(client)
         if not asks and not unreviewed:
+            await _update_results(client)
             print("Nothing waits for you.")
             return 0
         screen.line(f"{_describe(asks, unreviewed)} ", ("Enter skips one, and Ctrl-D ends.", "dim"))
@@ -37,7 +39,7 @@ async def review(settings: Settings) -> int:
             while not keyboard.closed and (batch := await _next_batch(client, asker)):
                 await asker.put(batch, until_closed=True)
         finally:
-            await _follow_up(client, settings, screen, asker.answered)
+            await _follow_up(client, screen, asker.answered)
         asks, unreviewed = await _left(client)
     print(f"Answered: {len(asker.answered):,}. {_describe(asks, unreviewed)}")
     return 1 if asks else 0
@@ -56,19 +58,15 @@ def _describe(asks: int, unreviewed: int) -> str:
     return f"Waiting: {count(asks, 'open ask')} and {count(unreviewed, 'unreviewed result')}."
 
 
-async def _follow_up(
-    client: Client, settings: Settings, screen: Screen, answered: list[tuple[AskView, Answers]]
-) -> None:
+async def _follow_up(client: Client, screen: Screen, answered: list[tuple[AskView, Answers]]) -> None:
     """Bring results files up to date, and name the work that the answers have made ready to fly."""
     screen.line()
+    await _update_results(client)
     stranded = is_private(client) and any(
         calls_for_work(a, answer) and not _is_listed(a) for a, answer in answered
     )
     for nest in dict.fromkeys(ask.nest for ask, _ in answered if _is_listed(ask)):
         listed = await client.report(nest)
-        if file := list_file(listed.key, settings):
-            (results := ResultsFile(file)).write(listed)
-            screen.line(f"Updated {results.path}.")
         if ready := sum(item.status == "open" for item in listed.items):
             how = (
                 "Run it again with `crows run`" if is_private(client) else "`crows run` collects the results"
@@ -76,6 +74,11 @@ async def _follow_up(
             screen.line(f"{listed.title} has {count(ready, 'item')} to fly. {how}.")
     if stranded:
         screen.line("What you approved or sent back in chat flies once `crows up` is running.")
+
+
+async def _update_results(client: Client) -> None:
+    for path in await refresh(client):
+        note(f"Updated {path}.")
 
 
 def _is_listed(ask: AskView) -> bool:

@@ -1,6 +1,7 @@
 """What only the owner can do. The HTTP API, the page and the command line all call these."""
 
 import asyncio
+import os
 
 from crows_gateway import (
     debates,
@@ -64,6 +65,11 @@ class Owner(Member):
                 for id, title, at, n in latest
             ]
         )
+
+    async def list_keys(self) -> v.ListKeys:
+        home = os.path.abspath(os.path.expanduser(self.gateway.settings.home))
+        folder = os.fsencode(os.path.realpath(os.path.dirname(home))).decode(errors="backslashreplace")
+        return v.ListKeys(folder, self.gateway.archive.list_keys())
 
     async def cancel(self, id: str) -> v.Done:
         """Call off a list's open items, or one request."""

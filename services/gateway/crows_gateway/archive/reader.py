@@ -99,6 +99,9 @@ class Archive:
         query = "SELECT id, title, at, items FROM lists ORDER BY seq DESC LIMIT ?"
         return self.db.execute(query, (limit,)).fetchall()
 
+    def list_keys(self) -> dict[str, str]:
+        return dict(self.db.execute("SELECT id, key FROM lists WHERE key != '' ORDER BY seq DESC"))
+
     def job(self, id: str) -> JobRow | None:
         return next(iter(self.jobs("WHERE id = ?", id)), None)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from crows_shared.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 2
+VERSION = 3
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 _TABLES = """
@@ -21,7 +21,7 @@ CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
 CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
 CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
 CREATE INDEX verdicts ON events (seq) WHERE verdict NOT NULL;
-CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT, body BLOB);
+CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT, key TEXT, body BLOB);
 CREATE INDEX latest_lists ON lists (seq);
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,

@@ -112,8 +112,8 @@ class Writer:
             )
 
     def _list(self, seq: int, at: float, listed: e.Listed) -> None:
-        row = (listed.id, seq, at, listed.title, len(listed.rows), _encode(listed))
-        self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?)", row)
+        row = (listed.id, seq, at, listed.title, len(listed.rows), listed.key, _encode(listed))
+        self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         sources = sources_key(listed.sources)
         for each, key in zip(listed.rows, item_keys(each.item for each in listed.rows), strict=True):
             if each.new:

@@ -101,6 +101,12 @@ async def lists(owner: TheOwner, limit: Count = 50) -> v.Lists:
     return await owner.lists(limit)
 
 
+@get("/list-keys")
+async def list_keys(owner: TheOwner) -> v.ListKeys:
+    """Every list's `key`, by which the command line knows a file again."""
+    return await owner.list_keys()
+
+
 @get("/lists/{id:str}")
 async def report(owner: TheOwner, id: FromPath[str]) -> v.ListReport:
     """Each item's status and result."""
