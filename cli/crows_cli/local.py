@@ -78,7 +78,7 @@ async def local_flock(
                 settings, services, folder, login, private=private, pilot=pilot
             ) as rookery:
                 rookery.gateway.private = private
-                rookery.spawn(server.keep_up())
+                rookery.spawn(server.keep_up(lambda: any(d.bus.is_stuck for d in rookery.desks.values())))
                 if private:
                     rookery.spawn(_serve_if_called(rookery.gateway, listener))
                 else:

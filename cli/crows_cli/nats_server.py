@@ -9,12 +9,13 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
 from crows_cli.home import Home, open_private, try_flock
+from crows_shared.disk import has_room
 from crows_shared.errors import Refusal
 from crows_shared.subjects import SERVICES, Service, permissions
 
@@ -24,6 +25,8 @@ LISTENING = rb"Listening for client connections on \S+:(\d+)\n"
 POLL = 0.002
 START_TIMEOUT = 120  # after a crash, the server checks its whole store before it listens
 STOP_GRACE = 2  # killing it after that loses nothing: every acknowledged write is on disk
+STUCK_LOOKS = 3  # a second apart. Waking from sleep also times a write out, but its answer follows at once
+RESTART_EVERY = 30  # seconds between restarts of a server that stays stuck
 
 # Its input is a pipe that only the command holds, so `read` returns however the command ends.
 # Unlike Linux's parent-death signal this works on macOS, and whichever thread started the server.
@@ -112,18 +115,34 @@ class Server:
         self._release()
         raise Refusal(f"nats-server did not start: {cause} (its log is {self._log}).")
 
-    async def keep_up(self) -> None:
-        """Start the server again whenever it dies. The services reconnect by themselves."""
+    async def keep_up(self, is_stuck: Callable[[], bool]) -> None:
+        """Start the server again whenever it dies or takes no more writes, once its disk has room.
+
+        The services reconnect by themselves.
+        """
         import asyncio
         import logging
 
+        warn = logging.getLogger(__name__).warning
+        looks, not_before, told = 0, 0.0, False
         while self._process:
+            looks = looks + 1 if is_stuck() else 0
             if (status := self._process.poll()) is not None:
-                logging.getLogger(__name__).warning(
-                    "nats-server died: %s. Restarting it.", self._cause(status)
-                )
+                fault = f"died: {self._cause(status)}"
+            elif looks >= STUCK_LOOKS and time.monotonic() >= not_before:
+                fault = "is not taking writes"
+            else:
+                fault, told = "", False
+            if fault and has_room(self._folder):
+                warn("nats-server %s. Restarting it.", fault)
+                if status is None:
+                    not_before = time.monotonic() + RESTART_EVERY
                 self.spawn()
                 await self.ready()
+                looks = 0
+            elif fault and not told:
+                warn("The disk of %s is full. Free some space, and work goes on by itself.", self._home.path)
+                told = True
             await asyncio.sleep(1)
 
     async def stop(self) -> None:

@@ -31,7 +31,11 @@ MAX_BYTES = 1_000_000
 _ANSWER_WITHIN = 3
 _NOT_FOUND = (10037, 10059)
 _WRONG_LAST_SEQUENCE = (10071, 10164)
-_NO_ROOM = (10002, 10023, 10047)
+_AT_ITS_LIMIT = (10002, 10023, 10047)
+_REFUSAL_STANDS = 60
+
+_MAKE_ROOM = "Free some space and, if that is not enough, restart NATS."
+STORAGE_DOWN = f"The log is not taking writes. Is its disk full? {_MAKE_ROOM}"
 
 
 class Unavailable(Refusal):
@@ -41,10 +45,11 @@ class Unavailable(Refusal):
 
 class DiskFull(Unavailable):
     def __init__(self) -> None:
-        super().__init__(
-            "The log's disk is full. Nothing acknowledged is lost. "
-            "Free some space and, if that is not enough, restart NATS."
-        )
+        super().__init__(f"The log's disk is full. Nothing acknowledged is lost. {_MAKE_ROOM}")
+
+
+class _Unanswered(Unavailable):
+    """The request went out, and nothing came back."""
 
 
 class Overtaken(Exception):
@@ -61,7 +66,9 @@ class Bus:
     def __init__(self, service: Service, client: Client) -> None:
         self.service = service
         self.client = client
-        self.refused_at: float | None = None  # when the log turned down our last write, if it did
+        self._leader = ""
+        self._refused_at: float | None = None  # when the log turned down our last write, if it did
+        self._stuck_on: tuple[int, str] | None = None  # the `_server` that has stopped taking writes
 
     @classmethod
     async def connect(cls, service: Service, settings: Settings, patience: float = 30) -> "Bus":
@@ -101,6 +108,29 @@ class Bus:
     def reconnects(self) -> int:
         return int(self.client.stats["reconnects"])
 
+    @property
+    def _server(self) -> tuple[int, str]:
+        """Changes when NATS restarts, or a cluster elects another leader for the log."""
+        return self.reconnects, self._leader
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the log has stopped taking writes in a way that only a restart of NATS ends.
+
+        A server sets its storage limit as it starts. And after one disk error, newer servers leave
+        every write unanswered, even once there is room, while they go on answering reads.
+        """
+        return self._stuck_on == self._server
+
+    @property
+    def cannot_write(self) -> bool:
+        lately = self._refused_at is not None and time.monotonic() - self._refused_at < _REFUSAL_STANDS
+        return lately or self.is_stuck
+
+    def log_grew(self) -> None:
+        """Somebody's write was stored, so the log is not stuck."""
+        self._stuck_on = None
+
     async def close(self) -> None:
         with suppress(OSError, nats.errors.Error):
             await self.client.close()
@@ -120,9 +150,8 @@ class Bus:
         deadline, unanswered = time.monotonic() + patience, False
         while True:
             try:
-                reply = await self._request(subject, body, headers)
+                reply = await self._write(subject, body, headers)
                 if not (error := reply.get("error")):
-                    self.refused_at = None
                     return int(reply["seq"])
                 if error.get("err_code") not in _WRONG_LAST_SEQUENCE:
                     break
@@ -132,10 +161,32 @@ class Bus:
             except Unavailable as silence:
                 unanswered = True
                 if time.monotonic() > deadline:
-                    raise Unavailable(f"{silence} The write may or may not have been stored.") from None
+                    advice = f" Is its disk full? {_MAKE_ROOM}" if self.is_stuck else ""
+                    raise Unavailable(
+                        f"{silence} The write may or may not have been stored.{advice}"
+                    ) from None
                 await asyncio.sleep(0.1)
-        self.refused_at = time.monotonic()
         raise _refused(error)
+
+    async def _write(self, subject: str, body: bytes, headers: dict[str, str] | None) -> dict[str, Any]:
+        """One try, and what it shows of the log's health. The snapshot's stream fails apart from the log."""
+        if subject == subjects.SNAPSHOT:
+            return await self._request(subject, body, headers)
+        server = self._server
+        try:
+            reply = await self._request(subject, body, headers)
+        except _Unanswered:
+            self._stuck_on = server
+            raise
+        if not (error := reply.get("error")):
+            self._refused_at = self._stuck_on = None
+        elif error.get("err_code") in _AT_ITS_LIMIT:
+            self._stuck_on = server
+        elif error.get("err_code") in _WRONG_LAST_SEQUENCE:
+            self.log_grew()
+        else:
+            self._refused_at = time.monotonic()
+        return reply
 
     async def _find(self, subject: str, body: bytes, after: int) -> int:
         """The position of an earlier try at `body`, unless it was another copy's write that got in."""
@@ -148,8 +199,10 @@ class Bus:
 
     async def stream_info(self) -> dict[str, Any] | None:
         info = await self._api(f"STREAM.INFO.{STREAM}")
-        if info and is_replicated(info) and not info.get("cluster", {}).get("leader"):
-            raise Unavailable("The log has no leader yet.")  # so this is some replica's old view
+        if info and is_replicated(info):
+            self._leader = info.get("cluster", {}).get("leader", "")
+            if not self._leader:
+                raise Unavailable("The log has no leader yet.")  # so this is some replica's old view
         return info
 
     async def read(self, position: int) -> Stored | None:
@@ -201,7 +254,7 @@ class Bus:
         except nats.errors.NoRespondersError:
             raise Unavailable("JetStream is not answering: it is starting, or its disk is full.") from None
         except (OSError, nats.errors.Error):
-            raise Unavailable("NATS did not answer in time.") from None
+            raise _Unanswered("NATS did not answer in time.") from None
         return msgspec.json.decode(reply.data, type=dict[str, Any])
 
 
@@ -223,7 +276,7 @@ def is_replicated(info: dict[str, Any]) -> bool:
 
 def _refused(error: dict[str, Any]) -> Unavailable:
     cause = str(error.get("description"))
-    if error.get("err_code") in _NO_ROOM or "no space left" in cause:
+    if error.get("err_code") in _AT_ITS_LIMIT or "no space left" in cause:
         return DiskFull()
     return Unavailable(f"JetStream refused: {cause}.")
 

@@ -19,7 +19,6 @@ LEASE = 5.0
 GONE_AFTER = 8
 """Ticks of silence after which a service counts as dead. They outlast the lease by over a beat."""
 _SHORTEST_TICK = 0.9
-_REFUSAL_STANDS = 60
 
 
 class Beat(Value, frozen=True):
@@ -29,7 +28,7 @@ class Beat(Value, frozen=True):
     minds: Minds | None = None  # from a runner that is taking flights
     leaving: bool = False
     formerly: str = ""  # its last name, which takes no more flights
-    refused: bool = False  # the log has lately turned down its write
+    refused: bool = False  # the log has turned down its write, or left it unanswered
 
 
 class Pulse:
@@ -58,7 +57,7 @@ class Pulse:
 
     async def beat(self, leaving: bool = False) -> None:
         now = time.monotonic()
-        refused = self.bus.refused_at is not None and now - self.bus.refused_at < _REFUSAL_STANDS
+        refused = self.bus.cannot_write
         beat = Beat(self.bus.service, self.instance, now, self.minds, leaving, self._formerly, refused)
         await self.bus.publish(f"{subjects.PULSE}.{self.bus.service}", msgspec.json.encode(beat))
 

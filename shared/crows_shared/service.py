@@ -58,6 +58,7 @@ class Desk:
         self.pulse = Pulse(bus, self.stirred.set)
         self._complaint = ""
         follower.listeners.append(lambda _: self.stirred.set())
+        follower.listeners.append(lambda _: bus.log_grew())
 
     async def record(self, decisions: list[Decision], exclusive: bool = True) -> None:
         """Store decisions made on the state as it is now, and return once they are folded.

@@ -2,16 +2,24 @@
 
 import asyncio
 import itertools
+import os
+import signal
 import subprocess
 from contextlib import suppress
 
 import pytest
 
+from crows_cli.hosting.status import show_status
 from crows_shared.bus import DiskFull
 from crows_shared.errors import Refusal
 from tests.faults.parts import GROUND
 from tests.faults.processes import eventually
-from tests.flock import open_flock
+from tests.flock import load_settings, open_flock
+
+
+@pytest.fixture(autouse=True)
+def _impatient(monkeypatch):
+    monkeypatch.setattr("crows_shared.bus._ANSWER_WITHIN", 1)
 
 
 @pytest.fixture
@@ -34,7 +42,10 @@ def fill(disk):
 
 
 async def post_until_refused(say):
-    """What was acknowledged, and the refusal. Ever shorter posts use up the last page of the file."""
+    """What was acknowledged. Ever shorter posts use up the last page of the file.
+
+    A server up to 2.10 refuses the write. A current one leaves it unanswered, and all that follow.
+    """
     kept = []
     for size in (30_000, 1):
         for number in itertools.count():
@@ -43,7 +54,11 @@ async def post_until_refused(say):
             except Refusal as error:
                 refusal = error
                 break
-    return kept, refusal
+        if "may or may not" in refusal.message:
+            break
+    assert refusal.status == 503
+    assert "Free some space and, if that is not enough, restart NATS." in refusal.message
+    return kept
 
 
 async def restart(broker, flock):
@@ -60,11 +75,12 @@ async def test_a_full_disk_refuses_writes_and_work_goes_on_once_there_is_room(di
     api.control(latency_ms=500)
     id = await flock.begin("- Write one\n- Write two")
     ballast = fill(disk)
-    kept, refusal = await post_until_refused(flock.say)
-    assert (refusal.status, "disk is full" in refusal.message) == (503, True)
+    kept = await post_until_refused(flock.say)
     assert await flock.texts() == kept
     await eventually(lambda: flock.desk.pulse.writes_refused)
     ballast.unlink()
+    if flock.desk.bus.is_stuck:
+        await restart(parts.broker, flock)
     assert [item.status for item in await flock.results(id)] == ["accepted"] * 2
     assert api.stats()["calls"] == {"messages": 4, "systemone": 2}
     await flock.say("Room again")
@@ -81,11 +97,11 @@ async def test_restarting_everything_on_a_full_disk_loses_nothing(disk, open_par
     flock = await parts.seat("gateway", "boss")
     await flock.say("Early")
     ballast = fill(disk)
-    kept, _ = await post_until_refused(flock.say)
+    kept = await post_until_refused(flock.say)
     await restart(parts.broker, flock)
     with suppress(DiskFull):  # a Boss that starts now neither waits for room nor makes a new log
         await asyncio.wait_for(parts.seat("boss"), 30)
-    with pytest.raises(Refusal, match="disk is full"):
+    with pytest.raises(Refusal, match=r"disk.* full"):
         await flock.say("x" * 30_000)
     ballast.unlink()
     await restart(parts.broker, flock)
@@ -93,18 +109,48 @@ async def test_restarting_everything_on_a_full_disk_loses_nothing(disk, open_par
     await flock.say("Room again")
 
 
-async def test_a_flock_whose_whole_home_fills_up_says_so_and_loses_nothing(disk):
+async def test_a_flock_whose_whole_home_fills_up_says_so_and_goes_on_by_itself(disk, monkeypatch, capsys):
+    monkeypatch.setattr("crows_gateway.gateway.CHECKPOINT_SECONDS", 0.1)
     async with open_flock(disk / "home") as flock:
         await flock.say("Early")
         ballast = fill(disk)
-        kept, refusal = await post_until_refused(flock.say)
-        assert "disk is full" in refusal.message
-        await eventually(lambda: is_unwell(flock), patience=10)
-        await flock.stop()
+        kept = await post_until_refused(flock.say)
+        await eventually(lambda: is_down(flock, ["storage"]))
+        assert "restart NATS" in (await flock.http("GET", "/healthz"))[1]["message"]
+        assert await show_status(load_settings({"CROWS_HOME": flock.home.path}), as_json=False) == 1
+        assert "Down: storage" in (shown := capsys.readouterr().out) and "Free some space" in shown
         ballast.unlink()
-        await flock.start()
-        assert [message.text for message in await flock.messages()] == ["Early", *kept]
+        await eventually(lambda: not flock.gateway.desk.bus.is_stuck)
+        await flock.say("Room again")
+        await eventually(lambda: is_down(flock, []))
+        await flock.restart()
+        assert [message.text for message in await flock.messages()] == ["Early", *kept, "Room again"]
 
 
-async def is_unwell(flock):
-    return (await flock.http("GET", "/healthz"))[0] == 503
+async def test_a_local_server_that_dies_on_a_full_disk_is_restarted_once_there_is_room(disk, caplog):
+    async with open_flock(disk / "home") as flock:
+        await flock.say("Early")
+        ballast = fill(disk)
+        os.kill(int((flock.home.path / "nats/server.pid").read_text()), signal.SIGKILL)
+        await eventually(lambda: "Free some space, and work goes on by itself" in caplog.text)
+        ballast.unlink()
+        await flock.say("Room again")
+        assert [message.text for message in await flock.messages()] == ["Early", "Room again"]
+
+
+async def test_a_local_server_at_its_storage_limit_is_restarted_once_there_is_more_room(disk):
+    (ballast := disk / "ballast").write_bytes(bytes(14 << 20))  # the limit is set from what is free now
+    async with open_flock(disk / "home") as flock:
+        bus = flock.rookery.desks["quill"].bus
+        with pytest.raises(DiskFull):
+            while True:  # the flock skips what is not a record, so its archive takes no room
+                last = await bus.store("crows.log.quill", bytes(10_000))
+        await eventually(lambda: is_down(flock, ["storage"]))
+        ballast.unlink()
+        await eventually(lambda: is_down(flock, []))
+        assert await bus.store("crows.log.quill", bytes(10_000)) > last
+
+
+async def is_down(flock, names):
+    status, health = await flock.http("GET", "/healthz")
+    return (status, health["down"]) == (503 if names else 200, names)

@@ -65,6 +65,23 @@ async def test_a_write_that_nobody_answers_says_that_it_is_in_doubt(parts, impat
     parts.broker.nodes[0].thaw()
 
 
+async def test_storage_is_down_from_an_unanswered_write_until_the_log_grows(parts, impatient):
+    other = await parts.seat("boss", "gateway")
+    wire = await parts.wire()
+    gateway = await parts.seat("gateway", url=wire.url, folder=parts.broker.stores[0])
+    wire.loses = lambda data: b'"stream":"CROWS"' in data
+    with pytest.raises(Refusal, match="restart NATS"):  # it is not stored, and reads are still answered
+        await gateway.desk.bus.store("crows.log.gateway", b"{}", after=999, patience=0)
+
+    async def storage_is(down):
+        return ("storage" in (await other.owner.status()).down) == down
+
+    await eventually(lambda: storage_is(down=True))
+    wire.loses = lambda data: False
+    await other.say("Stored")
+    await eventually(lambda: storage_is(down=False))
+
+
 async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog):
     ground = await parts.seat("gateway", "boss")
     desk = Desk(await parts.bus("quill"), ground.desk.follower)

@@ -6,6 +6,7 @@ from crows_cli.attach import describe_minds, running_flock
 from crows_cli.hosting.access import running_here
 from crows_cli.remote import RemoteOwner, Unreachable
 from crows_cli.text import plain, print_json
+from crows_shared.bus import STORAGE_DOWN
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
 from crows_shared.subjects import SERVICES
@@ -49,7 +50,7 @@ def _lines(url: str, status: FlockStatus) -> list[str]:
         state = {0: "down", 1: "up"}.get(copies, f"up, {copies} copies")
         lines.append(f"  {service:<12} {state}")
     if "storage" in status.down:
-        lines.append("The log is refusing writes. Is its disk full?")
+        lines.append(STORAGE_DOWN)
     lines.append(describe_minds(status.minds))
     lines.append(f"Flying: {status.flying}. Queued: {status.queued}. Open asks: {status.open_asks}.")
     if status.quarantined:

@@ -17,6 +17,7 @@ from crows_gateway.archive.store import open_store
 from crows_gateway.archive.writer import Writer
 from crows_shared import subjects
 from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable, patiently
+from crows_shared.disk import has_room
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, Noted
 from crows_shared.follower import Follower, Replaced
@@ -74,6 +75,7 @@ class Gateway:
         self.desk = Desk(bus, self.follower)
         self.perch = Perch(self.follower)
         self.private = False
+        self._folder = folder
         self._log_id = log_id
         self._writer = Writer(db, self.flock)
         self._saved = self.flock.seq
@@ -152,6 +154,8 @@ class Gateway:
             await self.follower.until(
                 lambda: flock.seq - self._saved > CHECKPOINT_EVENTS + 10 * len(flock.jobs), CHECKPOINT_SECONDS
             )
+            while not has_room(self._folder):  # a save that fails would stop the gateway
+                await asyncio.sleep(1)
             # The other services start from this. While it is too large, they replay more of the log.
             if (snapshot := self._checkpoint()) and len(snapshot) <= MAX_BYTES:
                 with suppress(Unavailable):

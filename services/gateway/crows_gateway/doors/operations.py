@@ -8,13 +8,13 @@ from msgspec import Struct
 from crows_gateway import reports
 from crows_gateway.doors.callers import Call, TheOwner
 from crows_gateway.gateway import Gateway
-from crows_shared.bus import Unavailable
+from crows_shared.bus import STORAGE_DOWN, Unavailable
 
 PROMETHEUS_TEXT = "text/plain; version=0.0.4"
 
 
 class Health(Struct):
-    """Anyone may read it, so it names what is down and tells nothing else."""
+    """Anyone may read it, so it names what is down and what to do, and tells nothing else."""
 
     message: str
     down: list[str]
@@ -50,5 +50,6 @@ async def _down(gateway: Gateway, scope: Literal["flock", "gateway"]) -> list[st
 
 def _verdict(down: list[str]) -> Response[Health]:
     if down:
-        return Response(Health(f"Down: {', '.join(down)}.", down), status_code=503)
+        advice = f" {STORAGE_DOWN}" if "storage" in down else ""
+        return Response(Health(f"Down: {', '.join(down)}.{advice}", down), status_code=503)
     return Response(Health("ok", []))
