@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 from crows_cli.home import Home, Running
 from crows_cli.local import local_flock
+from crows_cli.outages import Patient
 from crows_cli.text import note
 from crows_shared.calls import Minds
 from crows_shared.errors import Refusal
@@ -28,24 +29,29 @@ FLYING = SERVICES
 
 @asynccontextmanager
 async def attach(settings: Settings, services: tuple[Service, ...] = FLYING) -> AsyncIterator[Client]:
-    """The owner's hold on a flock. If it has to be a private one, it runs just `services`."""
+    """The owner's hold on a flock. If it has to be a private one, it runs just `services`.
+
+    A flock that does not answer at first is an error. After that, each call waits out an outage.
+    """
     if settings.url:
         async with _remote(settings, settings.url, _token_for_url(settings)) as remote:
-            yield remote
+            yield _patient(remote)
         return
     home = Home(settings.home)
     # A private flock ends with its own command, so only a quick report may lean on it.
     if running := await take_turn(home, lambda running: not running.private or services == REPORTING):
-        async with _remote(settings, running.url, home.secret("token")) as remote:
-            yield remote
+        locate = None if running.private else locator(settings)
+        async with _remote(settings, running.url, home.secret("token"), locate) as remote:
+            yield remote if running.private else _patient(remote)  # a private one never comes back
         return
     if settings.nats_url:
         note(f"CROWS_NATS_URL is for `crows up` and `crows serve`. This is a private flock in {home.path}.")
     try:
         async with local_flock(settings, home, services) as rookery:
+            from crows_gateway.gateway import Once
             from crows_gateway.owner import Owner
 
-            yield Owner(rookery.gateway)
+            yield cast("Owner", Patient(lambda key: Owner(rookery.gateway, Once(key, ""))))
     finally:
         home.unlock()
 
@@ -92,6 +98,22 @@ def running_flock(settings: Settings, command: str) -> tuple[str, str]:
     raise Refusal(f"`crows {command}` needs a running flock. Start one with `crows up`, or set CROWS_URL.")
 
 
+def locator(settings: Settings) -> Callable[[], str] | None:
+    """What finds `crows up` again, on whichever port. Its old port may be another program's by then."""
+    if settings.url:
+        return None
+    home = Home(settings.home)
+
+    def locate() -> str:
+        from crows_cli.remote import Gone
+
+        if (running := home.running()) and not running.private:
+            return running.url
+        raise Gone(f"The flock in {home.path} cannot be reached: `crows up` has stopped.")
+
+    return locate
+
+
 def is_private(client: Client) -> bool:
     """Whether the flock runs in this process, and so ends with this command."""
     return client.in_process
@@ -120,11 +142,19 @@ def _token_for_url(settings: Settings) -> str:
     return settings.token
 
 
+def _patient(remote: "RemoteOwner") -> "RemoteOwner":
+    from crows_cli.remote import Gone
+
+    return cast("RemoteOwner", Patient(remote.keyed, also=(Gone,)))
+
+
 @asynccontextmanager
-async def _remote(settings: Settings, url: str, token: str) -> AsyncIterator["RemoteOwner"]:
+async def _remote(
+    settings: Settings, url: str, token: str, locate: Callable[[], str] | None = None
+) -> AsyncIterator["RemoteOwner"]:
     from crows_cli.remote import RemoteOwner
 
-    async with RemoteOwner(url, token) as remote:
+    async with RemoteOwner(url, token, locate) as remote:
         status = await remote.status()
         note(f"Using the flock at {url}. {describe_minds(status.minds)}")
         if ignored := _ignored(settings, status.limits, status.minds):

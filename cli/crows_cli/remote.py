@@ -1,7 +1,8 @@
 """A flock in another process, over its HTTP API. `RemoteOwner` mirrors the gateway's `Owner`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from copy import copy
 from typing import Self, TypeVar
 from urllib.parse import quote
 
@@ -18,13 +19,19 @@ class Unreachable(Refusal):
     pass
 
 
-class Remote:
-    """Whoever holds `token`."""
+class Gone(Unreachable):
+    """Nothing answers for the flock, as while it restarts."""
 
-    def __init__(self, url: str, token: str) -> None:
+
+class Remote:
+    """Whoever holds `token`. A flock that can come back at another address needs `locate` to give it."""
+
+    def __init__(self, url: str, token: str, locate: Callable[[], str] | None = None) -> None:
         if not (token.isascii() and token.isprintable()):
             raise Refusal("CROWS_TOKEN holds a line break or a non-ASCII character. Paste it again.")
         self.url = url.rstrip("/")
+        self._locate = locate
+        self._write_headers: dict[str, str] = {}
         self._session = aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {token}"},
             timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=90),
@@ -35,6 +42,12 @@ class Remote:
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
+
+    def keyed(self, key: str) -> Self:
+        """The same connection, on which a write that is repeated is applied once."""
+        keyed = copy(self)
+        keyed._write_headers = {"Idempotency-Key": key}
+        return keyed
 
     async def get(self, path: str, reply: type[T], **query: str | float | None) -> T:
         async with self._request("GET", path, None, query) as response:
@@ -60,22 +73,32 @@ class Remote:
         self, method: str, path: str, body: bytes | None, query: dict[str, str | float | None]
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         params = {name: value for name, value in query.items() if value is not None}
-        url = f"{self.url}/api{path}"
+        if self._locate:
+            self.url = self._locate()
+        url, headers = f"{self.url}/api{path}", self._write_headers if method == "POST" else None
         try:
             async with self._session.request(
-                method, url, data=body, params=params, allow_redirects=False
+                method, url, data=body, params=params, headers=headers, allow_redirects=False
             ) as reply:
                 if reply.status >= 300:
-                    raise Refusal(self._decode(await reply.read(), v.Problem).message, reply.status)
+                    raise self._refusal(await reply.read(), reply.status)
                 yield reply
         except (aiohttp.ClientError, TimeoutError) as error:
             nobody = isinstance(error, aiohttp.ClientConnectorError)
             if isinstance(error, aiohttp.ClientSSLError):
                 raise Unreachable(f"TLS to the flock at {self.url} failed: {error.os_error}") from None
-            cause = (
-                "nothing answers there. Start it, or change CROWS_URL" if nobody else "it stopped answering"
-            )
-            raise Unreachable(f"The flock at {self.url} cannot be reached: {cause}.") from None
+            advice = "" if self._locate else ". Start it, or change CROWS_URL"
+            cause = f"nothing answers there{advice}" if nobody else "it stopped answering"
+            raise Gone(f"The flock at {self.url} cannot be reached: {cause}.") from None
+
+    def _refusal(self, body: bytes, status: int) -> Refusal:
+        try:
+            return Refusal(self._decode(body, v.Problem).message, status)
+        except Unreachable:
+            if status < 500:
+                raise
+            # From a proxy in front of the gateway, or from a gateway that is shutting down.
+            return Gone(f"The flock at {self.url} cannot be reached: the answer is HTTP {status}.")
 
     def _decode(self, body: bytes, reply: type[T]) -> T:
         try:

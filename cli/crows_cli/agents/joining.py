@@ -10,7 +10,7 @@ from crows_cli.agents import quarters, reasons, tokens
 from crows_cli.agents.command import Command
 from crows_cli.agents.remote import RemoteCrow
 from crows_cli.agents.shift import Shift
-from crows_cli.attach import running_flock
+from crows_cli.attach import locator, running_flock
 from crows_cli.remote import RemoteOwner
 from crows_cli.text import note
 from crows_shared.agent_views import TOKEN_PREFIX
@@ -43,7 +43,7 @@ async def join(settings: Settings, terms: Terms) -> None:
     command = Command(arguments, folder, environment, terms.timeout)
     quarters.make_folder(folder)
     issued = await _issue(url, token, terms)
-    async with RemoteCrow(url, issued or token) as crow:
+    async with RemoteCrow(url, issued or token, locator(settings)) as crow:
         secrets = {token, issued or "", settings.token, settings.anthropic_api_key, settings.typesafe_api_key}
         secrets |= reasons.secrets_in(os.environ, terms.passed)
         shift = Shift(crow, terms.name, command, terms.from_crows, secrets)
