@@ -39,11 +39,16 @@ def find(settings: "Settings") -> Path:
     system = _system()
     if system.get("ID") != "debian":
         raise Refusal(f"The flock needs {NEEDED}. Install it with: {_install_command(system)}")
+    return fetch(cached, DEBIAN_SUITE)
+
+
+def fetch(target: Path, suite: str) -> Path:
+    """Put the nats-server of a Debian suite at `target`, unless a good one is there."""
     try:
-        _fetch_once(cached, system.get("VERSION_CODENAME", DEBIAN_SUITE))
+        _fetch_once(target, suite)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _unfetched(str(error)) from None
-    return cached
+    return target
 
 
 def _chosen(setting: str) -> Path | None:
@@ -108,7 +113,7 @@ def _install_command(system: dict[str, str]) -> str:
     return f"(mkdir -p {folder} && cd {folder} && curl -fsSL {installer} | sh)"
 
 
-def _fetch_once(cached: Path, codename: str) -> None:
+def _fetch_once(cached: Path, suite: str) -> None:
     """Commands take turns, and the binary appears whole and checked, or not at all."""
     import shutil
     import tempfile
@@ -121,14 +126,15 @@ def _fetch_once(cached: Path, codename: str) -> None:
         print(f"Unpacking Debian's signed nats-server package into {cached.parent} (once).", file=sys.stderr)
         draft = cached.with_suffix(".new")
         with tempfile.TemporaryDirectory(prefix="crows-") as work:
-            shutil.copy(_unpack(Path(work), _mirror(codename)), draft)
+            shutil.copy(_unpack(Path(work), _mirror(), suite), draft)
         if fault := _fault(draft):
             raise _unfetched(fault)
         draft.replace(cached)
 
 
-def _mirror(codename: str) -> str:
+def _mirror() -> str:
     """The Debian mirror that this machine already uses."""
+    codename = _system().get("VERSION_CODENAME", DEBIAN_SUITE)
     targets = _run("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)")
     sources = [line.split(maxsplit=1) for line in targets.splitlines()]
     for wanted in (codename, "stable", "testing", "unstable", "sid"):
@@ -138,11 +144,11 @@ def _mirror(codename: str) -> str:
     raise _unfetched(f"apt has no source for {codename}")
 
 
-def _unpack(work: Path, mirror: str) -> Path:
+def _unpack(work: Path, mirror: str, suite: str) -> Path:
     """Let apt download and verify the package, with all its state in `work`, so no root is needed."""
     (work / "lists/partial").mkdir(parents=True)
     (work / "cache/archives/partial").mkdir(parents=True)
-    (work / "sources.list").write_text(f"deb [signed-by={DEBIAN_KEYRING}] {mirror} {DEBIAN_SUITE} main\n")
+    (work / "sources.list").write_text(f"deb [signed-by={DEBIAN_KEYRING}] {mirror} {suite} main\n")
     # The update hooks act on the system's own apt state.
     hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
     (work / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
