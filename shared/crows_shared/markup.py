@@ -1,10 +1,41 @@
-"""Somebody's text, made fit for a terminal or a Markdown file: still readable, and never obeyed."""
+"""Somebody's text, made fit for a terminal, a Markdown file or the page: readable, and never obeyed."""
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from itertools import takewhile
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Controls, and what Unicode says to draw as nothing (Default_Ignorable_Code_Point).
+_INVISIBLE = (
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    r"\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_EMOJI = r"[\xa9\xae\u203c\u2049\u2122-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
+_RIGHT_TO_LEFT = r"[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_SHAPED = r"[\u0590-\u109f\u1780-\u18af\u1900-\u1cff\ua800-\uabff\ufb1d-\ufdff\ufe70-\ufefc]"
+_IDEOGRAPH = r"[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
+_TAGGED_FLAGS = "|".join(
+    "".join(chr(0xE0000 + ord(letter)) for letter in region) for region in ("gbeng", "gbsct", "gbwls")
+)
+# One is kept only straight after a visible character that has a use for it, so no run of them is.
+_HIDDEN = re.compile(
+    rf"""
+    (?={_INVISIBLE}) (?:
+      (?<!{_INVISIBLE}) (?P<needed>
+          (?<={_EMOJI}) (?: \ufe0f? \u200d (?={_EMOJI}) | [\ufe0e\ufe0f] )
+        | (?<=[0-9\#*]) \ufe0f (?=\u20e3)                      # a keycap
+        | (?<=\U0001f3f4) (?:{_TAGGED_FLAGS}) \U000e007f       # England, Scotland and Wales
+        | (?<={_SHAPED}) [\u034f\u200b-\u200d]                 # Persian, Hindi, Thai and their like
+        | (?<=[\u1820-\u18aa]) [\u180b-\u180f]                 # the forms of a Mongolian letter
+        | (?<={_IDEOGRAPH}) [\ufe00-\ufe02\U000e0100-\U000e011f]
+        | (?: (?<={_RIGHT_TO_LEFT}) | (?<={_RIGHT_TO_LEFT}.) | (?=..?{_RIGHT_TO_LEFT}) ) [\u061c\u200e\u200f]
+      )
+      | .
+    )
+    """,
+    re.VERBOSE,
+)
 
 _INLINE = re.compile(
     r"""
@@ -14,6 +45,7 @@ _INLINE = re.compile(
       | \\[\\`]
     )
     | (?P<tag> \\?< (?=[A-Za-z/!?]) )
+    | (?P<entity> \\?& \#?\w++; )
     | (?<=!)\[ | \][(:] | `                     # an image, any other link or its definition, loose code
     """,
     re.VERBOSE,
@@ -27,8 +59,8 @@ _BLOCK_MARK = re.compile(r"#{1,6}(?:\s|$)|~~~|=++$|-++$")
 
 
 def plain(text: str) -> str:
-    """`text`, with whatever a terminal would obey spelled out instead."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    """`text`, with whatever a terminal would obey, or a reader could not see, spelled out instead."""
+    return _HIDDEN.sub(lambda match: match["needed"] or ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def inline(text: str) -> str:
@@ -45,6 +77,9 @@ def quote(text: str) -> str:
 def _defuse(match: re.Match[str]) -> str:
     if match["keep"]:
         return match[0]
+    if entity := match["entity"]:  # a viewer would turn `&#x202e;` back into the character
+        meant = unescape(entity).removeprefix("\\")
+        return entity if meant and plain(meant) == meant else f"&amp;{entity.partition('&')[2]}"
     return "&lt;" if match["tag"] else f"{match[0][:-1]}\\{match[0][-1]}"
 
 

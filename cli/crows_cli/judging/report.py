@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from crows_cli.judging.quality import ALL, Judged, Quality
+from crows_cli.text import plain
 from crows_shared.bands import band, risks
 from crows_shared.calls import QUESTIONS
 
@@ -105,4 +106,4 @@ def _number(value: float | None, form: str) -> str:
 
 def _text(text: str, style: str = "") -> Text:
     """Text from a file or a judge, with no markup read and no control character passed to the terminal."""
-    return Text("".join(char if char.isprintable() else " " for char in text), style)
+    return Text(" ".join(plain(text).split()), style)

@@ -13,9 +13,9 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from crows_shared.calls import Evidence
+from crows_shared.markup import plain
 
 LONGEST_CACHED = 8000
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _TAG = re.compile("<[^>]*>")
 _NOT_WORDS = re.compile(r"^[ >]*\d+[.)] |[^\w\n]+|_", re.MULTILINE)  # list numbers and punctuation
 _SAFE_LINK = re.compile("(https?://|mailto:)", re.IGNORECASE)
@@ -57,18 +57,13 @@ _parser = _Markdown("commonmark", {"html": False, "breaks": True}, renderer_cls=
 _parser.enable(["table", "strikethrough"]).disable(["image", "reference", "entity"])
 
 
-def spelled_out(text: str) -> str:
-    """With control, reordering and invisible tag characters written as their codes."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
 def _render(text: str) -> Markup:
     """As plain text if Markdown would drop any of it, as it does a cell beyond a table's last column."""
-    text = spelled_out(text)
+    text = plain(text)
     if not _could_balloon(text):
         drawn = _parser.render(text)
         if _letters(text) <= _letters(unescape(_TAG.sub("<>", drawn))):
-            return Markup(drawn)
+            return Markup(plain(drawn))  # an address is shown with its %-escapes decoded
     return Markup('<p class="verbatim">{}</p>').format(text)
 
 
@@ -97,5 +92,5 @@ def marked(text: str, evidence: Sequence[Evidence]) -> Markup:
     parts = re.split(f"({'|'.join(map(re.escape, faults))})", text) if faults else [text]
     return Markup().join(
         Markup("<mark>{}</mark>").format(part) if index % 2 else part
-        for index, part in enumerate(map(spelled_out, parts))
+        for index, part in enumerate(map(plain, parts))
     )

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from crows_gateway.web import markup
 from crows_shared.bands import risks
+from crows_shared.markup import plain
 from crows_shared.names import clip
 
 
@@ -33,7 +34,7 @@ def _citations(text: str) -> list[str]:
 
 
 def _as_text(value: object) -> object:
-    return markup.spelled_out(value) if type(value) is str else value
+    return plain(value) if type(value) is str else value
 
 
 _templates = Environment(
