@@ -3,13 +3,17 @@
 import asyncio
 import os
 import re
-import select
+import termios
 import threading
+import tty
 from concurrent.futures import Future
+from contextlib import suppress
 
 from crows_cli.terminal.screen import Screen
 
 LONGEST_LINE = 64 * 1024
+QUIET = 0.4
+"""Seconds without a key before a terminal is asked anything."""
 _REJECTION = re.compile(r"n(?:[:\s](.*))?", re.DOTALL)
 
 
@@ -28,9 +32,12 @@ class Keyboard:
         """The line typed after `question`. It is empty once the input has closed."""
         if self.closed:
             return ""
+        self._screen.clear_status()
+        if os.isatty(0) and await _discard_typing():
+            self._screen.line()
+            self._screen.detail("What you typed before this question is ignored.", "yellow")
         self._screen.prompt(question)
-        # A terminal echoes a line as it is typed, which for one typed ahead was before this prompt.
-        echoes = os.isatty(0) and self._screen.is_terminal and not select.select([0], [], [], 0)[0]
+        echoes = os.isatty(0) and self._screen.is_terminal
         line = None
         try:
             line = await _next_line()
@@ -39,6 +46,24 @@ class Keyboard:
                 self._screen.line(line or "")
         self.closed = line is None
         return line or ""
+
+
+async def _discard_typing() -> bool:
+    """Wait for the keys to rest, since nothing typed until then was an answer. Whether there were any."""
+    typed = False
+    with suppress(termios.error, OSError):  # the terminal has gone, which the next read finds too
+        by_line, by_key = termios.tcgetattr(0), termios.tcgetattr(0)
+        by_key[tty.LFLAG] &= ~(termios.ICANON | termios.ECHO)  # an unfinished line can then be read
+        by_key[tty.CC][termios.VMIN] = by_key[tty.CC][termios.VTIME] = 0
+        termios.tcsetattr(0, termios.TCSANOW, by_key)
+        try:
+            await asyncio.sleep(QUIET)
+            while os.read(0, LONGEST_LINE):
+                typed = True
+                await asyncio.sleep(QUIET)
+        finally:
+            termios.tcsetattr(0, termios.TCSANOW, by_line)
+    return typed
 
 
 async def _next_line() -> str | None:
