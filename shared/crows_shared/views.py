@@ -57,8 +57,9 @@ class Message(Struct, omit_defaults=True):
     withheld: bool = False  # `text` is a stub, because this crow may not read it
 
 
-class Messages(Struct):
+class Messages(Struct, omit_defaults=True):
     messages: list[Message]
+    more: bool = False  # a crow's page was full before `limit`: read on from where it stops
 
 
 class Thread(Struct):
@@ -178,6 +179,7 @@ class Answers(Struct):
     asks: list[str]
     answer: str
     reason: str = ""
+    doubts: int | None = None  # how many the owner was shown. An ask that has more by now takes no `y`
 
 
 class Done(Struct):

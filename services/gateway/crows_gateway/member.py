@@ -66,14 +66,12 @@ class Member:
             raise Refusal(f"There is no nest named {quoted(nest)}.", 404)
         if not self.reads(nest):
             raise Refusal(f"{self.name} is not a member of {nest}.", 403)
-        found = (
-            archive.messages(nest, after, limit)
-            if before is None
-            else archive.messages_before(nest, before, limit)
-        )
-        return Messages(
-            found if self.name == OWNER else list(feeds.as_crow_sees(self.flock, self.name, found))
-        )
+        if self.name != OWNER:
+            found, more = archive.page_of_messages(nest, after, limit, before)
+            return Messages(list(feeds.as_crow_sees(self.flock, self.name, found)), more)
+        if before is None:
+            return Messages(archive.messages(nest, after, limit))
+        return Messages(archive.messages_before(nest, before, limit))
 
     async def nests(self) -> Nests:
         return Nests([nest for nest in reports.nest_views(self.flock) if self.reads(nest.name)])

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +12,8 @@ from crows_shared.events import Charge, Finished, Listed, Posted, Watch
 from crows_shared.todo import Item
 from crows_shared.views import Message, Verdict
 
+PAGE_BYTES = 128 * 1024
+
 _posted = msgspec.json.Decoder(Posted).decode
 _verdict = msgspec.json.Decoder(Verdict).decode
 _watch = msgspec.json.Decoder(Watch).decode
@@ -18,6 +21,8 @@ _finished = msgspec.json.Decoder(Finished).decode
 _item = msgspec.json.Decoder(Item).decode
 
 _MESSAGES = "SELECT seq, at, body, verdict FROM events"
+_AFTER = "WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?"
+_BEFORE = "WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
 _JOBS = "SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason FROM jobs"
 
 
@@ -56,12 +61,19 @@ class Archive:
         return next(iter(self._messages("WHERE id = ?", id)), None)
 
     def messages(self, nest: str, after: int, limit: int) -> list[Message]:
-        return self._messages("WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?", nest, after, limit)
+        return self._messages(_AFTER, nest, after, limit)
 
     def messages_before(self, nest: str, before: int, limit: int) -> list[Message]:
-        return self._messages("WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?", nest, before, limit)[
-            ::-1
-        ]
+        return self._messages(_BEFORE, nest, before, limit)[::-1]
+
+    def page_of_messages(
+        self, nest: str, after: int, limit: int, before: int | None
+    ) -> tuple[list[Message], bool]:
+        """Like the two above but bounded by bytes too, and whether that left some out."""
+        where, seq = (_AFTER, after) if before is None else (_BEFORE, before)
+        rows = self._page(f"{_MESSAGES} {where}", nest, seq, limit)
+        more = 0 < len(rows) < limit and bool(self._messages(where, nest, rows[-1][0], 1))
+        return [_message(*row) for row in sorted(rows)], more
 
     def replies(self, id: str, limit: int = 200) -> list[Message]:
         return self._messages("WHERE refers_to = ? ORDER BY seq LIMIT ?", id, limit)
@@ -73,9 +85,13 @@ class Archive:
         return int(self.db.execute(query, (request, author)).fetchone()[0])
 
     def events(self, after: int, limit: int) -> list[tuple[int, str, bytes]]:
-        """The seq, name and public JSON of what followed `after`."""
+        """The seq, name and public JSON of what followed `after`: a page of it, by rows and by bytes."""
         query = "SELECT name, seq, at, body, verdict FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
-        return [(row[1], row[0], _public(*row)) for row in self.db.execute(query, (after, limit))]
+        rows = self._page(query, after, limit)
+        return [(row[1], row[0], _public(*row)) for row in rows]
+
+    def last_event(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
 
     def latest_events(self, limit: int) -> list[dict[str, Any]]:
         query = "SELECT name, seq, at, body, verdict FROM events ORDER BY seq DESC LIMIT ?"
@@ -84,6 +100,16 @@ class Archive:
 
     def _messages(self, where: str, *values: object) -> list[Message]:
         return [_message(*row) for row in self.db.execute(f"{_MESSAGES} {where}", values)]
+
+    def _page(self, query: str, *values: object) -> list[Any]:
+        """The rows up to the one that fills `PAGE_BYTES`. They end in a body and a verdict."""
+        page, size = [], 0
+        with closing(self.db.execute(query, values)) as rows:
+            for row in rows:
+                page.append(row)
+                if (size := size + len(row[-2]) + len(row[-1] or b"")) >= PAGE_BYTES:
+                    break
+        return page
 
     # Lists and jobs
 

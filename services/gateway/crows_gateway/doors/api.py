@@ -7,6 +7,7 @@ from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
+from crows_gateway.doors.stream import Streams
 from crows_gateway.posts import check_standing
 from crows_shared import views as v
 from crows_shared.names import OWNER
@@ -27,7 +28,10 @@ async def post_message(request: Call, member: AnyMember, nest: FromPath[str]) ->
 async def messages(
     member: AnyMember, nest: FromPath[str], after: Seq = 0, limit: Count = 100, before: MaybeSeq = None
 ) -> v.Messages:
-    """Up to 1,000 of a nest's messages, oldest first: those `after` a seq, or the last ones `before` it."""
+    """Up to 1,000 of a nest's messages, oldest first: those `after` a seq, or the last ones `before` it.
+
+    A crow's page also ends once it holds 128 KB, and then has `"more": true`.
+    """
     return await member.messages(nest, after, limit, before)
 
 
@@ -48,8 +52,8 @@ async def events(
     if member.name != OWNER:
         check_standing(member.flock, member.name)
     start = next((seq for seq in (last, after) if seq is not None), member.flock.seq)
-    frames = request.app.state.streams.follow(bearer(request), start)
-    return Stream(frames, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+    streams: Streams = request.app.state.streams
+    return streams.respond(member.name, streams.follow(bearer(request), start))
 
 
 @get("/crows")

@@ -24,6 +24,7 @@ from litestar.types import ControllerRouterHandler
 from crows_gateway import web
 from crows_gateway.doors import agents_api, api, mcp, operations
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
+from crows_gateway.doors.connection import Connection
 from crows_gateway.doors.stream import Streams
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
@@ -122,7 +123,12 @@ async def serve(gateway: Gateway, listener: socket.socket) -> None:
     streams = Streams(gateway)
     # No access log: a sign-in link is a secret.
     config = uvicorn.Config(
-        build(gateway, streams), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=2
+        build(gateway, streams),
+        http=Connection,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=2,
     )
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))

@@ -11,6 +11,7 @@ from litestar import get
 from litestar.response import Stream
 
 from crows_gateway.doors.callers import Call, TheOwner, bearer
+from crows_gateway.doors.stream import THE_PAGE, Streams
 from crows_gateway.gateway import Gateway
 from crows_gateway.web.session import is_signed_in
 
@@ -20,8 +21,8 @@ REST = 0.5
 
 @get("/live")
 async def changes(request: Call, owner: TheOwner) -> Stream:
-    nudges = _nudges(request, owner.gateway)
-    return Stream(nudges, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+    streams: Streams = request.app.state.streams
+    return streams.respond(THE_PAGE, _nudges(request, owner.gateway))
 
 
 async def _nudges(request: Call, gateway: Gateway) -> AsyncIterator[bytes]:
