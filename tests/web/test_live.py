@@ -2,6 +2,7 @@
 
 from playwright.async_api import expect
 
+from crows_gateway.doors import stream
 from crows_shared.views import Answers
 from tests.web.test_stories import INVENTED, button
 
@@ -26,10 +27,12 @@ async def test_news_moves_no_card_and_keeps_a_half_typed_reason(flock, visit):
     assert await cards.nth(1).bounding_box() == place
 
     await page.keyboard.press("Escape")
+    await page.keyboard.down("Control")
     await page.keyboard.down("y")
     await expect(cards.first).to_contain_text("Sable is quarantined")  # the owner's own answer sorts them
     await expect(button(page.locator("[data-is-selected]"), "Fly it")).to_be_enabled()
     await page.keyboard.down("y")  # still held down
+    await page.keyboard.up("Control")
     await page.keyboard.press("x")
     await expect(page.locator("#batch")).to_contain_text("1 plan")
     assert (await flock.events("answered"))[-1]["asks"] == [two.id] and three.id in flock.state.asks
@@ -56,7 +59,7 @@ async def test_a_batch_is_exactly_the_ticked_cards(flock, visit):
     await expect(page.locator(".card")).to_have_count(4)
     await expect(page.locator("#batch")).to_contain_text("2 plans")
     await expect(button(page, "Approve ticked")).to_be_enabled()
-    await page.keyboard.press("Shift+Y")
+    await page.keyboard.press("Control+Shift+Y")
     await expect(page.locator(".card.output")).to_have_count(2)
     assert (await flock.events("answered"))[-1]["asks"] == [one.id, three.id]
     assert [ask.subject for ask in await flock.asks("plan")] == ["Write a latecomer"]
@@ -90,3 +93,11 @@ async def test_letters_that_are_meant_as_words_approve_nothing(start, visit):
     await expect(page.locator(".card")).to_have_count(0)
     (answer,) = await flock.events("answered")
     assert (answer["approved"], answer["reason"]) == (False, "my only sceptic")
+
+
+async def test_a_page_that_is_refused_a_stream_still_follows_the_news(flock, visit, monkeypatch):
+    monkeypatch.setattr(stream, "OWNERS_STREAMS", 0)
+    page = await visit(flock, "/nests")
+    for word in ("one", "two"):
+        await flock.say(word)
+        await expect(page.locator(".message .prose").last).to_have_text(word)

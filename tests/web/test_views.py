@@ -132,7 +132,7 @@ async def test_a_proposed_retirement_is_put_to_the_owner(start):
     flock = await start(CROWS_MAX_SPUN_CROWS=1)
     await flock.order("spin up Ash")
     await flock.until(lambda: flock.state.asks)
-    assert re.search("Idle crow .* Ash has had no work .* Retire y Keep", await words(flock, "/"))
+    assert re.search("Idle crow .* Ash has had no work .* Retire Ctrl.Y Keep", await words(flock, "/"))
 
 
 async def test_what_quill_cites_leads_to_the_message(flock):

@@ -18,7 +18,7 @@ _QUESTIONS = {
     "review": "Was this good? [y, n, or n REASON]",
     "doubt": "Is this sound? [y, n]",
 }
-_REFUSED_ANSWER = (400, 403, 413, 429)
+_REFUSED_ANSWER = (400, 403, 412, 413, 429)
 CLOSING = 2
 """Seconds that Boss is given to close a job that an answer has ended, so that the results show it."""
 
@@ -127,7 +127,7 @@ class Asker:
             self._screen.detail(f"Left open: {quoted(line)} is neither y nor n." if line else "Left open.")
 
     async def _send(self, asks: list[AskView], word: str, reason: str) -> None:
-        answers = Answers([ask.id for ask in asks], word, reason)
+        answers = Answers([ask.id for ask in asks], word, reason, max(len(ask.doubts) for ask in asks))
         try:
             done = await self._client.answer(answers)
         except Refusal as refusal:

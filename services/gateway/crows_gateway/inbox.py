@@ -12,7 +12,7 @@ from crows_shared.errors import Refusal
 from crows_shared.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
 from crows_shared.names import OWNER, clip, quoted
 from crows_shared.rulings import parse_ruling, what_to_type
-from crows_shared.state import OpenAsk
+from crows_shared.state import Flock, OpenAsk
 from crows_shared.views import AskView, ListOrder, PlanView
 
 REVIEW = "review-"
@@ -33,7 +33,7 @@ def open_asks(scene: Scene, asks: Iterable[OpenAsk]) -> list[AskView]:
     views = []
     for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
         asked, job = ask.asked, flock.jobs.get(ask.asked.job)
-        view = _view(asked.id, asked.text, asked.doubts, asked.shown, asked.nest, ask.at)
+        view = _view(asked.id, asked.text, _doubts(flock, asked), asked.shown, asked.nest, ask.at)
         view.kind, view.charge, view.crows = asked.kind, asked.charge, (asked.crow,) if asked.crow else ()
         if job:
             view.subject, view.job, view.crows, view.mock = job.text, job.id, job.crows, job.mock
@@ -48,6 +48,17 @@ def open_asks(scene: Scene, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
         views.append(view)
     return views
+
+
+def _doubts(flock: Flock, asked: Asked) -> tuple[str, ...]:
+    """Those that it was asked with, and for an output, each of its crows that has lost its standing since."""
+    job = flock.jobs.get(asked.job)
+    crows = [flock.crows[name.lower()] for name in job.crows] if job and asked.kind == "output" else []
+    return asked.doubts + tuple(
+        f"{crow.name} has been {'retired' if crow.retired else 'quarantined'} since writing this."
+        for crow in crows
+        if not crow.in_good_standing and f"{crow.name} is no longer in good standing." not in asked.doubts
+    )
 
 
 def review_view(row: JobRow) -> AskView:
@@ -67,7 +78,9 @@ def _view(id: str, question: str, doubts: tuple[str, ...], shown: str, nest: str
     return AskView(id, text, "review", nest, moment(at), question, shown, doubts=doubts)
 
 
-def answer(scene: Scene, ids: list[str], text: str, reason: str = "") -> tuple[Decision, str]:
+def answer(
+    scene: Scene, ids: list[str], text: str, reason: str = "", doubts_shown: int | None = None
+) -> tuple[Decision, str]:
     """Apply one answer to the asks it names: to all of them or, if any is closed, to none.
 
     The result is the id of the message that carries a ruling to the Sentry, or of a drafted list.
@@ -81,6 +94,10 @@ def answer(scene: Scene, ids: list[str], text: str, reason: str = "") -> tuple[D
         return _rule(case, text, alone=len(ids) == 1)
     word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
     approved = word != "n"
+    if approved and doubts_shown is not None:
+        each = [*(_doubts(scene.flock, ask) for ask in asks), *(review_view(row).doubts for row in reviews)]
+        if unseen := [doubt for doubts in each for doubt in doubts[doubts_shown:]]:
+            raise Refusal(f"Nothing is approved, because there is a new doubt. {unseen[0]}", 412)
     events: Decision = (
         [Answered(tuple(ask.id for ask in asks), approved, reason, solo=word == "solo")] if asks else []
     )

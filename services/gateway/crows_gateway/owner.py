@@ -110,7 +110,8 @@ class Owner(Member):
 
     async def answer(self, answers: v.Answers) -> v.Done:
         result = await self.gateway.commit(
-            lambda scene: inbox.answer(scene, answers.asks, answers.answer, answers.reason), self._once
+            lambda scene: inbox.answer(scene, answers.asks, answers.answer, answers.reason, answers.doubts),
+            self._once,
         )
         for id in (result, *answers.asks):
             await self._heard(id)

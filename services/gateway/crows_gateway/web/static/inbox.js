@@ -1,8 +1,11 @@
 // The cards. The owner answers only what they saw:
 // - news never reorders or removes a card. A new one goes to the end, and one answered elsewhere stays, shut;
 // - a card that has just appeared, moved, changed or been selected for them takes no answer for a moment;
-// - a batch is the ticked cards, and a card that changes loses its tick.
+// - a card is approved only once all of its text has been on screen, and a card that changes starts again;
+// - a batch is the ticked cards. One that changes loses its tick, and one with doubts cannot be ticked.
+import { toast } from "./forms.js";
 import { morph, morphChildren } from "./morph.js";
+import * as seen from "./seen.js";
 
 const SETTLE_MS = 450;
 const list = document.getElementById("asks");
@@ -16,6 +19,7 @@ const selected = () => list?.querySelector("[data-is-selected]");
 const tickOf = (card) => card.querySelector("[data-tick]") ?? {};
 const ticked = () => openCards().filter((card) => tickOf(card).checked);
 const top = (card) => card.getBoundingClientRect().top;
+const noteSeen = () => seen.note(openCards());
 const isReady = (card) => !card.querySelector("[aria-disabled]");
 
 function setReady(card, ready) {
@@ -49,17 +53,41 @@ function goTo(card) {
 function showBatch() {
   const kinds = Map.groupBy(ticked(), (card) => card.dataset.kind);
   const counts = [...kinds].map(([kind, { length }]) => `${length} ${kind}${length > 1 ? "s" : ""}`);
-  batch.dataset.body = JSON.stringify({ asks: ticked().map((card) => card.dataset.ask), answer: "y" });
+  batch.dataset.body = JSON.stringify({ asks: ticked().map((card) => card.dataset.ask), answer: "y", doubts: 0 });
   batch.querySelector("output").textContent = counts.join(", ");
   batch.querySelector("button").ariaDisabled = ticked().every(isReady) ? null : "true";
   batch.hidden = !kinds.size;
 }
 
 function tickAll(kind) {
-  for (const card of openCards()) {
-    if (card.matches(`[data-kind=${kind}]:not([data-look-closely], [data-is-explaining])`)) tickOf(card).checked = true;
-  }
+  noteSeen();
+  const all = openCards().filter((card) => card.matches(`[data-kind=${kind}]:not([data-is-explaining])`));
+  const ordinary = all.filter((card) => !card.matches("[data-look-closely]"));
+  for (const card of ordinary.filter(seen.isSeen)) tickOf(card).checked = true;
+  const left = [
+    [all.length - ordinary.length, "to answer singly"],
+    [ordinary.filter((card) => !tickOf(card).checked).length, "that you have not scrolled through"],
+  ].flatMap(([count, why]) => (count ? `${count} ${why}` : []));
+  toast(left.length ? `Not ticked: ${left.join(", and ")}.` : "");
   showBatch();
+}
+
+function showFirst(card) {
+  toast("Not approved yet: some of its text was out of view. Here it is.");
+  card.focus({ preventScroll: true });
+  seen.showNext(card);
+  settle(card);
+}
+
+/** Whether `form` may be sent. If it would approve text that was never on screen, that is shown instead. */
+export function allows(form, pressed) {
+  const { asks = [], answer } = JSON.parse(form.dataset.body ?? "{}");
+  if (!list || answer === "n") return true;
+  if (pressed?.ariaDisabled) return false;
+  noteSeen();
+  const unread = cards().find((card) => asks.includes(card.dataset.ask) && !seen.isSeen(card));
+  if (unread) showFirst(unread);
+  return !unread;
 }
 
 function holdInPlace(_, fresh) {
@@ -95,10 +123,15 @@ export function update(view, fresh, sort) {
   }
   for (const card of openCards()) {
     const changed = before.get(card)?.text !== card.textContent;
-    if (changed) tickOf(card).checked = false;
+    if (changed) {
+      tickOf(card).checked = false;
+      seen.forget(card);
+      if (card.querySelector("footer :focus")) card.focus({ preventScroll: true });
+    }
     if (changed || Math.abs(before.get(card).top - top(card)) > 1 || (card === selected() && card !== was)) settle(card);
   }
   showBatch();
+  noteSeen();
 }
 
 /** Shuts the cards that a form has just answered. */
@@ -112,17 +145,34 @@ function step(by) {
   goTo(all[all.indexOf(selected()) + by] ?? selected());
 }
 
-/** Whether `key` was one of the inbox's. */
+export const hasCards = () => cards().length > 0;
+
+/** `y` approves the selected card, `o` flies it solo, and `Y` approves the batch. */
+export function buttonFor(key) {
+  const button = key === "Y" ? batch?.querySelector("button") : selected()?.querySelector(`[data-answers=${key}]`);
+  return button?.checkVisibility() ? button : null;
+}
+
+export function approve(key) {
+  const [card, button] = [selected(), buttonFor(key)];
+  if (!button || button.ariaDisabled) return;
+  if (key === "Y" || seen.isInView(card)) button.click();
+  else showFirst(card);
+}
+
+/** Whether `key` was one of the inbox's. An `n` that opens no box is not: the reason comes next. */
 export function press(key) {
   const card = selected();
-  if (!card || !"jkxayno".includes(key)) return false;
-  const { top, bottom } = card.getBoundingClientRect();
-  const outOfSight = bottom < 60 || top > innerHeight - 60;
+  if (!card || !["j", "k", "x", "a", "n"].includes(key)) return false;
+  if (key === "n") {
+    const reject = card.querySelector("[data-explain]");
+    reject?.click();
+    return Boolean(reject) && document.activeElement.matches("textarea");
+  }
   if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
-  else if (outOfSight && key !== "n") goTo(card); // show it first
+  else if (!seen.isInView(card)) goTo(card); // show it first
   else if (key === "x") tickOf(card).click?.();
-  else if (key === "a") tickAll(card.dataset.kind);
-  else card.querySelector(`[data-answers=${key}]`)?.click();
+  else tickAll(card.dataset.kind);
   return true;
 }
 
@@ -130,6 +180,9 @@ export function start(sort) {
   if (!list) return;
   select(cards().find((card) => `#${card.id}` === location.hash) ?? cards()[0]);
   cards().forEach(settle);
+  // Not at once: the browser may still scroll to where the owner was.
+  requestAnimationFrame(noteSeen);
+  for (const change of ["scroll", "resize", "visibilitychange", "toggle"]) addEventListener(change, noteSeen, true);
   list.addEventListener("focusin", ({ target }) => select(target.closest("[data-ask]")));
   list.addEventListener("change", showBatch);
   list.addEventListener("keydown", ({ key, target }) => {

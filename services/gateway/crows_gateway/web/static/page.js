@@ -1,7 +1,8 @@
-// Keeps the view live, and routes forms and keys. The server draws everything: on any news, this fetches
+// Keeps the view live, and routes forms. The server draws everything: on any news, this fetches
 // the view again. So a stream that drops loses nothing, and there is no second copy of the state to go stale.
 import { submit } from "./forms.js";
 import * as inbox from "./inbox.js";
+import * as keys from "./keys.js";
 
 const REST_MS = 250;
 const LONGEST_REST_MS = 2000;
@@ -9,7 +10,6 @@ const IDLE_MS = 30000;
 const view = document.getElementById("view");
 const offline = document.getElementById("offline");
 const clock = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
-const byTouch = matchMedia("(pointer: coarse)"); // no Shift there, so Enter starts a new line
 const follows = Boolean(view.querySelector("[data-follow]"));
 let stream;
 let queue = Promise.resolve();
@@ -75,33 +75,15 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.post) return;
   event.preventDefault();
-  if (!(await submit(form, event.submitter))) return;
+  if (!inbox.allows(form, event.submitter) || !(await submit(form, event.submitter))) return;
   inbox.answered(form);
   if (follows) toEnd();
   refreshAndSort();
 });
 
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (event.isComposing || event.altKey || event.ctrlKey || event.metaKey) return;
-  if (target.matches("textarea, select, input:not([type=checkbox])")) {
-    if (key === "Escape") target.blur();
-    if (key !== "Enter" || event.shiftKey || byTouch.matches || !("enterSends" in target.dataset)) return;
-    event.preventDefault();
-    if (!event.repeat) target.form.querySelector("button").click();
-    return;
-  }
-  if (key.length > 1 || (event.repeat && key !== "j" && key !== "k")) return;
-  if (key !== "?" && document.querySelector(":popover-open")) return;
-  if (key === "Y" && !event.shiftKey) return; // Caps Lock must not turn one approval into a batch
-  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (control?.checkVisibility()) control.matches("textarea") ? control.focus() : control.click();
-  else if (!inbox.press(key)) return;
-  event.preventDefault();
-});
-
 localise(view);
 inbox.start(refreshAndSort);
+keys.start();
 if (follows) toEnd();
 document.addEventListener("visibilitychange", listen);
 setInterval(refresh, IDLE_MS);
