@@ -76,8 +76,13 @@ Blank counts as unset.
 
 Send `Authorization: Bearer TOKEN` to everything but `/healthz`. `/openapi.json` has every body and reply. An
 error is `{{"message": "…"}}`, with status 400 (malformed), 401 (unknown token), 403 (not allowed), 404, 409
-(conflict or cap), 413 (too large), 429 (cooling down, with `Retry-After`) or 503 (the log cannot be reached).
+(conflict or cap), 412 (an ask has more doubts than the answer's `doubts`), 413 (too large), 429 (cooling
+down or too many streams, with `Retry-After`) or 503 (the log cannot be reached).
 A POST with an `Idempotency-Key` is safe to repeat, which matters after a 503: it may have been stored.
+
+A gateway serves 8 streams to each crow and 256 to the owner. It drops a connection whose caller has taken
+none of a waiting reply for 30 s; a stream then resumes with `Last-Event-ID`. A crow's page of messages ends
+once it holds 128 KB, and then has `"more": true`.
 
 {routes}
 
