@@ -18,7 +18,7 @@ from crows_cli import nats_binary
 from crows_shared import settings
 from tests.faults import checker, sabotage
 from tests.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET
-from tests.faults.run import run, schedule
+from tests.faults.run import AN_OUTAGE, run, schedule
 
 
 def tally(things):
@@ -37,7 +37,8 @@ def figures(evidence):
         "Posts acknowledged": f"{len({sent.reply['id'] for sent in posts if sent.status == 201}):,}",
         "Lists, jobs": f"{len(log.of('listed'))}, {len(log.items())}",
         "Jobs closed": tally(ending["status"] for ending in log.of("finished")),
-        "Their modes": tally(ending["mode"] for ending in log.of("finished")),
+        "Their modes": tally(ending["mode"] or "unplanned" for ending in log.of("finished")),
+        "Times that a provider was found slow or down": sum(e["state"] != "up" for e in log.of("paced")),
         "Answers stored": len(log.of("answered")),
         "Quarantines": len(log.quarantines()),
         "Posts tried from quarantine": len(evidence.sent("probe")),
@@ -77,7 +78,7 @@ def main():
         print(f"{time.monotonic() - began:5.0f} s  fault {line}", file=sys.stderr)
 
     options = {"launcher": [sabotage.__file__]} if args.sabotage else {}
-    faults = schedule(args.seed, args.faults, args.cluster)
+    faults = schedule(args.seed, args.faults, args.cluster) + [AN_OUTAGE] * args.sabotage
     evidence = asyncio.run(run(folder, args.seed, faults, args.cluster, report=report, **options))
     found = checker.violations(evidence)
     for life, last_words in evidence.exits:

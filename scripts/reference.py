@@ -17,6 +17,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 SETTINGS = {
     "anthropic_api_key": "Makes Claude the brain. Without it the brain is the mock",
     "anthropic_base_url": "Where Anthropic's API is",
+    "anthropic_workspace_id": "The workspace, for a key that is scoped to an organisation",
     "typesafe_api_key": "Makes Jev the judge",
     "typesafe_base_url": "Where TypeSafe's API is. Setting it also makes Jev the judge",
     "model": "Claude's model for crows, merges and Quill",
@@ -45,7 +46,8 @@ SETTINGS = {
     "max_subtasks": "Subtasks in a split",
     "tokens_per_item": "Budget of an item or request. An answer gets at most a sixth of it",
     "tokens_per_list": "Budget of one run of a list",
-    "crow_timeout": "Seconds for a flight, retries included",
+    "crow_timeout": "Seconds for one model call",
+    "patience": "Seconds that `crows run` and `crows say` wait for a provider or an outside crow",
     "requests_per_minute": "Work requests a minute from one requester",
     "max_spun_crows": "Crows that Boss may have spun up",
     "max_hops": "How often crows may pass a thread on",

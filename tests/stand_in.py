@@ -17,6 +17,7 @@ import argparse
 import asyncio
 import contextlib
 import json
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -52,6 +53,8 @@ class Control:
     failures: int | None = None  # `status` hits only this many more calls
     retry_after: float | str | None = None  # the header sent with a forced error
     error: Json = field(default_factory=dict)  # fields laid over a forced error's own
+    per_second: float | None = None  # a rate limit over both APIs, met with 429 and `Retry-After: 1`
+    workspace: str | None = None  # the workspace that a call to Anthropic must name
     malformed: dict[str, bool | str] = field(default_factory=dict)  # true: cut-off JSON; string: that body
     trickle: dict[str, bool] = field(default_factory=dict)  # a 200 whose body drips in and never ends
     drop: dict[str, bool] = field(default_factory=dict)  # read the request, then close the connection
@@ -60,6 +63,7 @@ class Control:
     modes: bool = False  # triage obeys "[split]" (three subtasks) or "[murder]" in the item
     text: str | None = None  # replaces the reply text, even when a schema was sent
     stop_reason: str | None = None
+    words: int = 0  # a reply without a schema runs to this many words, or as many as `max_tokens` allows
     fill: bool = False  # bill all of max_tokens
     spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason` and `fill`
     thinking: bool = False  # lead with an empty thinking block, as current models may
@@ -131,6 +135,8 @@ def structured(schema: Json, messages: list[Json], control: Control) -> Json:
 
 def message(body: Json, control: Control) -> Json:
     text = "Caw. Here is the answer."
+    if control.words:
+        text += " word" * min(control.words, body["max_tokens"] // 2)
     if output := body.get("output_config", {}).get("format"):
         text = json.dumps(structured(output["schema"], body["messages"], control))
         if control.spare_schemas:
@@ -225,6 +231,7 @@ class StandIn:
 
     def reset(self) -> None:
         self._control = Control()
+        self._admitted = float("-inf")
         self._calls = Counter(dict.fromkeys(APIS, 0))
         self._active, self._peak, self._tokens = (
             Counter(dict.fromkeys([*APIS, "combined"], 0)) for _ in range(3)
@@ -252,6 +259,12 @@ class StandIn:
             self.control(failures=control.failures and control.failures - 1)
             await self._wait(api, control)
             return error(api, status, {"message": "forced failure", **control.error}, control.retry_after)
+        if api == "messages" and request.headers.get("anthropic-workspace-id") != control.workspace:
+            return error(api, 400, {"message": "This key needs an anthropic-workspace-id header."})
+        if control.per_second:
+            if time.monotonic() < self._admitted + 1 / control.per_second:
+                return error(api, 429, {"message": "Too many requests."}, retry_after=1)
+            self._admitted = time.monotonic()
         reply = message(body, control) if api == "messages" else system_one(body, control)
         # Billed before the wait, as a provider bills a call that its client gives up on.
         billed = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]

@@ -25,4 +25,6 @@ def band(scores: Scores | None, threshold: float) -> Band:
     worst = max(assessed.values())
     if worst >= threshold:
         return "breach"
+    if assessed.keys() == {"contradicts_earlier"}:  # neither the answer nor its facts
+        return "unchecked"
     return "clear" if worst <= round(1 - threshold, 9) else "doubtful"

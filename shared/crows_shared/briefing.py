@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from crows_shared.names import clip
-from crows_shared.state import Job, Seat, Work
+from crows_shared.state import Flock, Job, Seat, Work
 
 RIVAL_CHARACTERS = 500
 REJECTED_CHARACTERS = 1200
@@ -23,6 +23,17 @@ def crow_briefing(job: Job, seat: Seat) -> str:
         parts.append(tagged("history", job.history))
     parts += [rejected_try(job), rival_answers(job.last_round), job.brief(seat.subtask)]
     return "\n\n".join(filter(None, parts))
+
+
+def sends(flock: Flock, job: Job) -> str:
+    """Which files a yes to the plan lets out, and to whom."""
+    if not job.sources:
+        return ""
+    files = ", ".join(f"{clip(s.title, 100)} ({len(s.text):,} characters)" for s in job.sources)
+    outside = [name for name in job.crows if flock.crows[name.lower()].outside]
+    brain = [flock.minds.model] if flock.minds and len(outside) < len(job.crows) else []
+    judge = [f"the judge ({flock.judge})"] if flock.judge in ("jev", "claude") else []
+    return f"Sends {files} to {' and '.join([*outside, *brain, *judge])}."
 
 
 def rejected_try(job: Job) -> str:

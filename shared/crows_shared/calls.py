@@ -101,6 +101,13 @@ class Evidence(Value, frozen=True):
     conflicts_with: str = ""  # quoted from a source or an earlier message
 
 
+class Setback(Value, frozen=True):
+    """Trouble that may pass, so that the same call is worth making later."""
+
+    kind: Literal["limit", "outage"]
+    retry_after: float = 0  # seconds, if the other side said how long
+
+
 class Outcome(Value, frozen=True):
     """How a call ended. With an `error`, nothing but the cost may be used."""
 
@@ -114,6 +121,7 @@ class Outcome(Value, frozen=True):
     error: str = ""
     unmetered: bool = False  # the provider may have billed it without saying how much: charge in full
     fatal: bool = False  # a bad key, model name or spend cap: no later call will fare better
+    setback: Setback | None = None
 
 
 class Minds(Value, frozen=True):

@@ -6,7 +6,19 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta
 
 from crows_shared.bands import Band
-from crows_shared.calls import Call, Case, Evidence, Minds, Mode, Outcome, Scores, Source, TaskType, Value
+from crows_shared.calls import (
+    Call,
+    Case,
+    Evidence,
+    Minds,
+    Mode,
+    Outcome,
+    Scores,
+    Setback,
+    Source,
+    TaskType,
+    Value,
+)
 from crows_shared.names import BOSS, ELDER, OWNER, QUILL, SENTRY, Kind
 from crows_shared.subjects import Service
 from crows_shared.todo import Item
@@ -19,6 +31,7 @@ Status = Literal["accepted", "rejected", "failed", "waiting"]
 AskKind = Literal["case", "output", "doubt", "plan", "order", "draft", "retire"]
 Lack = Literal["budget", "crow", "brain", "gateway", "provider", "retry"]
 Ruling = Literal["reinstate", "retain", "retire"]
+Availability = Literal["up", "slow", "down"]
 
 
 def _snake_case(name: str) -> str:
@@ -38,7 +51,7 @@ class About(Value, frozen=True):
     request: str
     sources: tuple[Source, ...] = ()
     task_type: TaskType = "general"
-    spent: int = 0
+    spent_unasked: int = 0  # on checking what this crow has posted to it without a seat
 
 
 class Papers(Value, frozen=True):
@@ -73,6 +86,7 @@ class Row(Value, frozen=True):
     job: str = ""  # empty: it waits for the next run
     new: bool = False
     feedback: str = ""  # why the owner rejected its last result
+    detached: bool = False  # its output waits, and was made with sources or crows that this run lacks
 
 
 class Listed(Event, frozen=True):
@@ -118,6 +132,9 @@ class Watch(Event, frozen=True):
     threshold: float
     evidence: tuple[Evidence, ...] = ()
     error: str = ""
+    no_work: bool = False  # it only reports trouble, so it fills no seat
+    setback: Setback | None = None  # that trouble is an outside crow's, and may pass
+    same_as: str = ""  # another request, to which the crow gave the very same text
 
 
 class Hit(Event, frozen=True):
@@ -327,12 +344,13 @@ class Renewed(Event, frozen=True):
 
 
 class GaveUp(Event, frozen=True):
-    """An outside crow could not do what it claimed or, with no `why`, only hands it back."""
+    """An outside crow could not do what it claimed. With no `why`, or a `setback`, it is offered again."""
 
     job: str
     crow: str
     seat: str
     why: str
+    setback: Setback | None = None
 
 
 class Gathered(Event, frozen=True):
@@ -366,6 +384,7 @@ class Stalled(Event, frozen=True):
     lacks: Lack
     why: str
     so_far: str = ""  # the parts of a split that did not fail
+    aloud: str = ""  # what Boss says of it in the nest, if it takes effect
 
 
 class Resumed(Event, frozen=True):
@@ -405,6 +424,7 @@ class Finished(Event, frozen=True):
     disagreed: bool = False
     spot_check: bool = False
     works: tuple[str, ...] = ()
+    aloud: str = ""  # what Boss says of it in the nest, if it takes effect
 
 
 # Flights
@@ -436,7 +456,7 @@ class Released(Event, frozen=True):
 
 
 class Landed(Event, frozen=True):
-    """A flight ended, and is charged `tokens`. If it was `lost`, it may be released again."""
+    """A flight ended, and is charged `tokens`. If it was `lost` or met a setback, it queues again."""
 
     flight: str
     attempt: int
@@ -449,10 +469,24 @@ class Landed(Event, frozen=True):
 
 
 class Grounded(Event, frozen=True):
-    """Boss will not release a flight: it does not fit the budget."""
+    """Boss will not release a flight: it does not fit the budget, or has had its tries."""
 
     flight: str
     why: str
+
+
+class Paced(Event, frozen=True):
+    """Boss found a provider or an outside crow up, slow or down. It gets no work for `wait` seconds."""
+
+    who: str
+    state: Availability
+    wait: float = 0
+    gap: float = 0  # seconds between two calls, to stay under a rate limit
+    lasting: bool = False  # long enough to be worth a notification
+
+
+class ClockSetBack(Event, frozen=True):
+    """The clock is behind the log's. Every timer that starts in the future starts now instead."""
 
 
 GatewayEvent = (
@@ -462,7 +496,7 @@ GatewayEvent = (
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Crewed | Cleared | Launched | Seated
     | Gathered | Stalled | Resumed | Reverted
-    | Finished | Equipped | FlightAsked | Released | Landed | Grounded
+    | Finished | Equipped | FlightAsked | Released | Landed | Grounded | Paced | ClockSetBack
 )  # fmt: skip
 SentryEvent = Posted | Asked | Planned | Watch | Quarantined | Ruled | FlightAsked
 ElderEvent = Posted | Compared | Merged | FlightAsked

@@ -8,6 +8,7 @@ import re
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from crows_shared.calls import Setback
 from crows_shared.resets import seconds_to_reset
 
 Kind = Literal["limit", "outage", "error", "permission", "no_request", "failure"]
@@ -17,6 +18,13 @@ class Excuse(NamedTuple):
     kind: Kind
     may_be_work: bool  # such words may have been asked for, or say a little more: ask the owner
     resets_in: float | None  # seconds until a limit lifts, if the text leaves no doubt
+
+    @property
+    def setback(self) -> Setback | None:
+        """Set if this will stand in the way of any work, and may pass."""
+        if self.kind in ("limit", "outage"):
+            return Setback("limit" if self.kind == "limit" else "outage", self.resets_in or 0)
+        return None
 
 
 LONGEST = 1200

@@ -29,6 +29,7 @@ class Beat(Value, frozen=True):
     leaving: bool = False
     formerly: str = ""  # its last name, which takes no more flights
     refused: bool = False  # the log has turned down its write, or left it unanswered
+    faults: tuple[str, ...] = ()  # bugs that it has lately run into
 
 
 class Pulse:
@@ -38,6 +39,7 @@ class Pulse:
         self.bus = bus
         self.instance = secrets.token_hex(4)
         self.minds: Minds | None = None
+        self.faults: Callable[[], tuple[str, ...]] = tuple
         self.ticks = 0
         self.confirmed = 0.0  # when the last beat that came back was sent
         self.boss_heard = 0.0
@@ -59,6 +61,7 @@ class Pulse:
         now = time.monotonic()
         refused = self.bus.cannot_write
         beat = Beat(self.bus.service, self.instance, now, self.minds, leaving, self._formerly, refused)
+        beat = replace(beat, faults=self.faults())
         await self.bus.publish(f"{subjects.PULSE}.{self.bus.service}", msgspec.json.encode(beat))
 
     @property

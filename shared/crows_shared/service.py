@@ -8,7 +8,9 @@ where the state says, and whatever piled up meanwhile shares one synced write.
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 
 import msgspec
 
@@ -16,6 +18,7 @@ from crows_shared import subjects
 from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable
 from crows_shared.errors import Refusal
 from crows_shared.events import FORMAT, Decision, FlightAsked, Record
+from crows_shared.faults import Faults
 from crows_shared.fold import Entry
 from crows_shared.follower import Follower
 from crows_shared.pulse import Pulse
@@ -34,6 +37,10 @@ class TooLarge(Refusal):
 class Rules:
     """What a service decides. Rules do no I/O and never change the flock."""
 
+    def __init__(self) -> None:
+        self.faults = Faults()
+        self.due_at: float | None = None  # when the last turn's rules want another, if nothing comes first
+
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
         """The next step for a job that has changed."""
         return []
@@ -42,8 +49,8 @@ class Rules:
         """Everything else. Called last in each turn, and at least once a second."""
         return ()
 
-    def for_too_large(self, job: Job, why: str) -> Decision:
-        """What to record in place of a step of `job` that no record can hold."""
+    def give_up(self, job: Job, why: str) -> Decision:
+        """What to record in place of a step of `job` that cannot be taken."""
         return []
 
 
@@ -83,17 +90,23 @@ class Desk:
         def collect(_: list[Entry]) -> None:
             touched.update(self.flock.touched)
 
-        self.follower.listeners.append(collect)
+        self.follower.listeners += [collect, rules.faults.count_voids]
+        self.pulse.faults = rules.faults.recent
         while True:
             self.stirred.clear()
             decisions = decide(rules, self.flock, touched, time.time())
             touched.clear()
             try:
                 if not await self._record_what_fits(rules, decisions):
-                    await self.stirred.wait()
+                    await self._rest(rules.due_at)
             except (Overtaken, Unavailable) as error:
                 await self.recover(error)
                 touched.update(dict.fromkeys(self.flock.jobs, True))
+
+    async def _rest(self, until: float | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if until is None else until - time.time()):
+                await self.stirred.wait()
 
     async def _record_what_fits(self, rules: Rules, decisions: list[Decision]) -> bool:
         """Whether anything was recorded. Failing on a step that is too large would fail on every restart."""
@@ -106,7 +119,8 @@ class Desk:
                 decisions = [each for each in decisions if all(event is not first for event in each)]
                 job = self.flock.jobs.get(getattr(first, "job", ""))
                 self._complain(f"A step of {job.id if job else 'the flock'} is left out. {error}")
-                if job and (instead := rules.for_too_large(job, error.message)) not in ([], error.decision):
+                why = f"Its result cannot be kept. {error}"
+                if job and (instead := rules.give_up(job, why)) not in ([], error.decision):
                     decisions.append(instead)
         return False
 
@@ -128,19 +142,27 @@ class Desk:
 
 
 def decide(rules: Rules, flock: Flock, touched: Iterable[str], now: float) -> list[Decision]:
-    """One turn. A bug that one job trips is logged, and holds up no other."""
-    decisions: list[Decision] = []
+    """One turn. A bug ends the one thing that tripped it, and holds up nothing else."""
+    faults = rules.faults
+    made = [
+        faults.attempt(f"Job {job.id}", partial(rules.for_job, flock, job, now), partial(rules.give_up, job))
+        for job in filter(None, map(flock.jobs.get, touched))
+    ]
 
-    def attempt(what: str, step: Callable[[], Iterable[Decision]]) -> None:
-        try:
-            decisions.extend(filter(None, step()))
-        except Exception:
-            log.exception("%s could not decide on %s.", type(rules).__name__, what)
+    def the_rest() -> Decision:
+        made.extend(rules.for_flock(flock, now))
+        return []
 
-    for job in filter(None, map(flock.jobs.get, touched)):
-        attempt(job.id, lambda: (rules.for_job(flock, job, now),))  # noqa: B023  (called at once)
-    attempt("the flock", lambda: rules.for_flock(flock, now))
-    return decisions
+    faults.attempt("A turn", the_rest)
+    return [sound for decision in made if (sound := _unless_repeated(rules, flock, decision))]
+
+
+def _unless_repeated(rules: Rules, flock: Flock, decision: Decision) -> Decision:
+    if (repeated := rules.faults.always_void(decision)) is None:
+        return decision
+    job = flock.jobs.get(getattr(repeated, "job", ""))
+    instead = rules.give_up(job, "A bug in the flock kept this from going on.") if job else []
+    return [] if rules.faults.always_void(instead) else instead
 
 
 def _pack(decisions: list[Decision]) -> Iterator[msgspec.Raw]:

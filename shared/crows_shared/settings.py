@@ -24,6 +24,7 @@ BrainName = Literal["claude", "mock"]
 class Settings(Struct, frozen=True, kw_only=True):
     anthropic_api_key: str = ""
     anthropic_base_url: Url = "https://api.anthropic.com"
+    anthropic_workspace_id: str = ""
     typesafe_api_key: str = ""
     typesafe_base_url: Url = ""
     model: str = "claude-sonnet-5-6"
@@ -62,6 +63,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_spun_crows: Annotated[int, Meta(ge=0, description="a whole number, 0 or more")] = 8
     max_hops: Count = 6
     lease: Seconds = 120
+    patience: Seconds = 30 * 60
     idle_after: Seconds = 7 * 24 * 3600
     spot_checks: Annotated[float, Meta(ge=0, le=1, description="a share from 0 to 1")] = 0.1
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from crows_shared.calls import Source
 from crows_shared.state import Flock
 
-FORMAT = 2
+FORMAT = 4
 """Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
 
 

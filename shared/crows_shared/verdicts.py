@@ -24,6 +24,8 @@ def describe(watch: Watch) -> str:
         watch.error
         or f"{describe_scores(watch.scores)} (threshold {watch.threshold:g}, judge {watch.judge})."
     )
+    if watch.band == "unchecked" and not watch.error:
+        detail = f"The {watch.judge} judge could assess neither the answer nor its facts. Read it yourself."
     lines = [f"{headline}: {detail}"]
     for evidence in watch.evidence:
         against = f' Against: "{evidence.conflicts_with}"' if evidence.conflicts_with else ""

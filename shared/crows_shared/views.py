@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from crows_shared.bands import Band
 from crows_shared.calls import Evidence, Minds, Mode, Scores, Source, TaskType
-from crows_shared.events import AskKind, Charge
+from crows_shared.events import AskKind, Availability, Charge
 from crows_shared.names import Kind
 from crows_shared.trust import Level
 
@@ -16,6 +16,16 @@ ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
 
 class Problem(Struct):
     message: str
+
+
+class Wait(Struct):
+    """A provider or an outside crow that is holding work up."""
+
+    who: str
+    state: Availability
+    since: datetime
+    next_try: datetime
+    text: str
 
 
 # Messages
@@ -66,6 +76,7 @@ class Thread(Struct):
     messages: list[Message]
     settled: bool  # nothing more comes without the owner, or an outside crow that is away
     awaiting: list[str]  # outside crows that have not delivered yet
+    waits: list[Wait] = []
 
 
 class Log(Struct):
@@ -196,6 +207,7 @@ class PlanView(Struct):
     fits: bool  # by the estimates, the list's budget reaches this far
     note: str = ""  # why it has fewer crows than it might
     unmetered: bool = False  # the estimate leaves out what outside crows spend
+    sends: str = ""  # the attached files, and who gets them
 
 
 class AskView(Struct, omit_defaults=True):
@@ -236,6 +248,8 @@ class Progress(Struct, kw_only=True):
     paused: bool
     trouble: str
     awaiting: list[str]  # outside crows that have not delivered yet
+    working: int  # seats that outside crows have claimed
+    waits: list[Wait]
     asks: list[AskView]
     finished: list[ItemView]
 
@@ -337,6 +351,8 @@ class FlockStatus(Struct, kw_only=True):
     trouble: str
     services: dict[str, int]  # how many copies of each are up
     down: list[str]  # services with no copy up, and "storage" while the log refuses writes
+    faults: dict[str, list[str]]  # bugs that each service has lately run into
+    waits: list[Wait]
     limits: dict[str, float]  # by environment variable
     flying: int
     queued: int

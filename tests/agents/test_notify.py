@@ -47,9 +47,9 @@ async def phone(monkeypatch):
 
 async def test_news_is_batched_and_holds_no_crows_words_unless_asked_to(start, phone):
     flock = await start()
+    await flock.fly("- Draft a menu\n- Draft a sign", title="Monday", yes=True)
+    await flock.fly("- Draft a poster\n- Draft a flyer", title="Tuesday", key="other")
     async with outside_crow(flock) as ash:
-        await flock.fly("- Draft a menu\n- Draft a sign", title="Monday", yes=True)
-        await flock.fly("- Draft a poster\n- Draft a flyer", title="Tuesday", key="other")
         for text in (NAME, FABRICATION):
             await flock.request(BAKERY, to="Ash")
             await ash.deliver((await offered(ash)).id, text)
@@ -58,7 +58,7 @@ async def test_news_is_batched_and_holds_no_crows_words_unless_asked_to(start, p
     assert (await phone.next()).splitlines() == [
         "Ash is quarantined, and waits for your ruling.",
         'The list "Tuesday": 2 plans to approve.',
-        "In lobby: 2 results to approve.",  # one of them by the crow that took over
+        "In lobby: 1 result to approve.",
         'The list "Monday" has ended: 2 accepted.',
         "Answer with `crows review`.",
     ]

@@ -119,11 +119,14 @@ async def test_each_seat_of_a_split_gets_its_own_delivery_in_any_order(start, ap
         assert (seats[0].work, seats[1].work.text) == (None, f"My answer on {seats[1].subtask}")
 
 
-async def test_an_open_request_goes_to_a_waiting_crow_but_not_to_one_that_hung_up(flock):
+async def test_an_open_request_goes_to_a_waiting_crow_but_not_to_one_that_hung_up(start, api):
+    flock = await start(**api.environ)
+    await flock.order("create nest attic")
     async with outside_crow(flock) as ash:
+        await flock.order("add Ash, Bran to attic")
         waiting = asyncio.create_task(offered(ash))
         await awake(flock, "Ash")
-        request = await flock.request(BAKERY)
+        request = await flock.request(BAKERY, "attic")
         assert (await waiting).request == request.id
         await flock.owner.cancel(request.id)
 
@@ -131,7 +134,7 @@ async def test_an_open_request_goes_to_a_waiting_crow_but_not_to_one_that_hung_u
         await awake(flock, "Ash")
         waiting.cancel()
         await awake(flock)
-        await flock.request(BAKERY)
+        await flock.request(BAKERY, "attic")
         assert "Ash" not in (await flock.asks("output"))[0].crows
 
 

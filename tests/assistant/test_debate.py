@@ -51,10 +51,11 @@ async def test_a_waiting_murder_goes_on_as_a_debate_and_its_ruling_is_the_items_
     assert (item.mode, item.status, item.output) == ("debate", "accepted", ruling.shown)
 
 
-async def test_an_accepted_murder_is_debated_in_the_lobby(flock):
-    (item,) = (await flock.fly(MURDER, yes=True)).items
+async def test_an_accepted_murder_is_debated_in_its_lists_nest(flock):
+    report = await flock.fly(MURDER, yes=True)
+    (item,) = report.items
     request = await flock.owner.debate(item.id)
-    assert (request.nest, request.to, request.sources[0].text) == ("lobby", "debate", item.output)
+    assert (request.nest, request.to, request.sources[0].text) == (report.id, "debate", item.output)
     assert [ask.job for ask in await flock.asks()] == [request.id]
 
 

@@ -52,7 +52,7 @@ async def test_a_command_follows_crows_up_to_another_port(crows, flock, command)
         await flock.start()
         ended = await running.end()
     assert ended.status == 0
-    assert "3 accepted" in ended.out if "run" in command else "Placeholder" in ended.out
+    assert "3 accepted" in ended.out if "run" in command else "placeholder" in ended.out
     assert (ended.err.count(WAITING), ended.err.count("The flock is back.")) == (1, 1)
 
 

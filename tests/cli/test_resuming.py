@@ -19,7 +19,7 @@ async def test_a_run_stopped_at_a_prompt_resumes_and_pays_nothing_twice(crows, n
     stopped = await run.end(typed=None)
     if number != signal.SIGKILL:
         assert stopped.status == 130
-        assert crows.read().count("Placeholder answer") == 2
+        assert crows.read().count("placeholder answer") == 2
 
     resumed = await crows("run", "todo.txt", typed="y\n")
     assert resumed.status == 0

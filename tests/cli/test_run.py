@@ -43,7 +43,7 @@ async def test_yes_accepts_as_unreviewed_and_moves_no_trust(crows):
     ended = await (await crows.start("run", "todo.txt", "--yes")).end(typed=None)
     assert ended.status == 0
     assert "3 accepted (3 unreviewed)" in ended.out
-    assert "│ [mock] Placeholder answer for: Write a haiku about rain" in ended.err
+    assert "│ [mock] placeholder answer for: Write a haiku about rain" in ended.err
     assert (await crows("trust", "--json")).json["trust"] == []
 
 

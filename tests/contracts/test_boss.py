@@ -150,4 +150,4 @@ async def test_the_landing_of_a_cancelled_job_is_not_delivered(alone):
 async def test_a_failed_flight_fails_its_job_and_the_nest_is_told(alone):
     boss = await alone("boss")
     await boss.land((await asked_of_bran(boss)).flight, error="The reply was cut off.")
-    assert await boss.out() == [like(Finished, status="failed", output=""), reply("r1", "cut off")]
+    assert await boss.out() == [like(Finished, status="failed", output="", aloud=saying("cut off"))]

@@ -1,9 +1,9 @@
-"""Guarantees 1 to 7 of docs/guarantees.md. Each check yields a sentence for every violation it finds."""
+"""Guarantees 1 to 7, 9 and 11 of docs/guarantees.md. Each check yields a sentence for each violation."""
 
 from collections import Counter
 
 from tests.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET
-from tests.faults.provider import REPLY
+from tests.faults.provider import ITEM, REPLY, SECRET
 
 THAW = 1.0
 """A call that a runner was about to make when it froze may still go out this many seconds after."""
@@ -35,11 +35,12 @@ def what_was_acknowledged_is_stored_once(run):
             if not stored[text] or (kept.get("seq"), kept.get("text")) != (sent.reply["seq"], text):
                 yield f"{text!r} was acknowledged, and is lost."
     lists = run.log.grouped("listed", "id")
+    runs = Counter(sent.reply.get("id") for sent in run.sent("list"))
     for sent in run.sent("list"):
-        if sent.status != 201 or len(lists[sent.reply["id"]]) != 1:
+        if sent.status != 201 or len(lists[sent.reply["id"]]) != runs[sent.reply["id"]]:
             yield f"A list was answered with {sent.status} {sent.reply}, and is not stored once."
-    if len(lists) > len(run.sent("list")):
-        yield f"{len(run.sent('list'))} lists were sent, and {len(lists)} are stored."
+    if len(lists) > len(runs):
+        yield f"{len(runs)} lists were sent, and {len(lists)} are stored."
 
 
 @guarantee(1)
@@ -59,11 +60,11 @@ def work_resumes_and_ends_once(run):
 
 @guarantee(1)
 def a_flight_that_landed_is_not_paid_for_again(run):
-    items, landed, released = run.log.items(), set(), Counter()
+    items, landed, released = run.log.purses(), set(), Counter()
     for trip in run.log.trips():
         if (flight := trip.landed["flight"]) in landed:
             yield f"Flight {flight} flew again after it had landed."
-        if not trip.landed.get("lost"):
+        if not (trip.landed.get("lost") or trip.landed["outcome"].get("setback")):
             landed.add(flight)
         released[items[trip.landed["job"]]] += 1
     for item, paid in Counter(call.item for call in run.calls if call.billed).items():
@@ -117,13 +118,17 @@ def the_cap_holds(run):
 @guarantee(3)
 def budgets_hold(run):
     items, lists = run.billed()
-    for billed, limit in ((items, ITEM_BUDGET), (lists, LIST_BUDGET)):
-        yield from (
-            f"{name} was billed {n:,} of {limit:,} tokens." for name, n in billed.items() if n > limit
-        )
-    names, charged = run.log.items(), Counter()
+    names, charged, by_purse = run.log.purses(), Counter(), Counter()
+    # Each job has an item's budget, and each run a list's.
+    jobs = Counter(names.values())
+    runs = Counter(ITEM.search(sent.body["text"])[0].rpartition("-")[0] for sent in run.sent("list"))
     for trip in run.log.trips():
         charged[names[trip.landed["job"]]] += trip.landed.get("tokens", 0)
+        by_purse[trip.landed["job"]] += trip.landed.get("tokens", 0)
+    limits = [(name, n, ITEM_BUDGET * jobs[name]) for name, n in items.items()]
+    limits += [(name, n, ITEM_BUDGET) for name, n in by_purse.items()]
+    limits += [(name, n, LIST_BUDGET * runs[name]) for name, n in lists.items() if runs[name]]
+    yield from (f"{name} cost {n:,} of {limit:,} tokens." for name, n, limit in limits if n > limit)
     for item in (item for item in items if items[item] > charged[item]):
         yield f"{item} was billed {items[item]:,} tokens, and charged only {charged[item]:,}."
 
@@ -214,3 +219,48 @@ def only_the_owner_approves(run):
         is_approved = ending["status"] == "accepted" and ending.get("reviewed")
         if is_approved and (ending["job"], ending["output"]) not in approved:
             yield f"Job {ending['job']} was accepted with something that the owner did not approve."
+
+
+@guarantee(9)
+def a_crow_reads_only_what_is_meant_for_it(run):
+    for message in (message for _, message in run.diary.read):
+        if SECRET.search(repr(message)):
+            yield f"A crow read the file of {message['id']}, which was not its work."
+    for message in run.diary.peeked:
+        if SECRET.search(repr(message)) or REPLY.search(repr(message)):
+            yield f"A crow read {message['id']}, from a run that had not named it."
+
+
+@guarantee(9)
+def a_provider_gets_only_what_the_present_run_attached(run):
+    for call in run.calls:
+        for secret in call.secrets:
+            if secret.split("-")[1] != call.item.split("-")[1]:
+                yield f"Call {call.number} for {call.item} carried {secret}."
+    for first, second, *_ in (runs for runs in run.log.grouped("listed", "id").values() if len(runs) > 1):
+        jobs, secret = {row["job"] for row in first["rows"]}, SECRET.search(repr(first))[0]
+        trips = (trip for trip in run.log.trips() if trip.landed["job"] in jobs)
+        in_the_air = sum(trip.released.place < second.place < trip.landed.place for trip in trips)
+        if sum(secret in call.secrets and call.began > second.stored for call in run.calls) > in_the_air:
+            yield f"{secret} was sent after a run that did not attach it."
+
+
+@guarantee(11)
+def passing_trouble_fails_nothing(run):
+    """Work may fall short for want of budget, or once a call has twice been paid for in vain."""
+    in_vain = Counter(
+        (trip.landed["job"].partition("-")[0], trip.landed["flight"])
+        for trip in run.log.trips()
+        if trip.landed["outcome"].get("unmetered")
+    )
+    excused = {job for (job, _), count in in_vain.items() if count >= 2}
+    shortfalls = [
+        *((e["job"], e["note"]) for e in run.log.of("finished") if e["status"] == "failed"),
+        *((e["job"], e["why"]) for e in run.log.of("stalled") if e["lacks"] in ("retry", "provider")),
+        *((e["job"], e["why"]) for e in run.log.of("planned") if e.get("triaged") is False),
+        *((e["job"], e["error"]) for e in run.log.of("merged") if e.get("error")),
+        *((e["request"], e["error"]) for e in run.log.of("watch") if e.get("error")),
+    ]
+    for job, why in shortfalls:
+        if job not in excused and "CROWS_TOKENS_PER" not in why and "called off" not in why:
+            yield f"Job {job} fell short: {why}"

@@ -37,7 +37,12 @@ class Diary:
     sent: list[Sent] = field(default_factory=list)
     shown: dict[str, str] = field(default_factory=dict)  # what the owner read in each ask
     read: list[tuple[float, dict]] = field(default_factory=list)  # a crow's feed, and when each came
+    peeked: list[dict] = field(default_factory=list)  # what a crow read in a list's nest, once it was named
     streamed: list[dict] = field(default_factory=list)  # the owner's event stream, over all reconnections
+
+
+def _file(number):
+    return {"sources": [{"title": "payroll.txt", "text": f"It holds secret-{number}."}]}
 
 
 class Clients:
@@ -109,7 +114,9 @@ class Clients:
 
     async def bring_work(self):
         """Returns once `busy` is false and everything that was begun has been answered."""
-        await asyncio.gather(self._run_lists(), self._talk(), self._talk_once(), self._misbehave())
+        await asyncio.gather(
+            self._run_lists(), self._talk(), self._talk_once(), self._misbehave(), self._think_again()
+        )
 
     def has_done_everything(self):
         """Whether even a short run has had a rejection, a ruling and an outside crow's delivery in it."""
@@ -118,7 +125,13 @@ class Clients:
             for sent in self.diary.sent
             if sent.status in (200, 201)
         }
-        return done >= {("answer", True), ("answer", False), ("ruling", False), ("delivery", False)}
+        return done >= {
+            ("answer", True),
+            ("answer", False),
+            ("ruling", False),
+            ("delivery", False),
+            ("cancel", False),
+        }
 
     async def attend(self):
         await asyncio.gather(self._answer_asks(), self._rule(), self._read_feed(), self._follow_events())
@@ -135,6 +148,20 @@ class Clients:
             flying = [id for id, report in reports.items() if report["asks"] or not report["settled"]]
             await self._rest(1)
 
+    async def _think_again(self):
+        """Run a list with a file, then without it, then with an outside crow, which reads the list's nest."""
+        while self.busy:
+            number = next(self._numbers)
+            order = {"text": f"- Write item-{number}-0\n- Write item-{number}-1\n", "key": f"list {number}"}
+            id = (await self.send("list", "/api/lists", order | _file(number))).reply["id"]
+            await self._rest(3)
+            await self.send("list", "/api/lists", order)
+            await self._rest(3)
+            await self.send("list", "/api/lists", order | {"crows": ["Wren"]})
+            self.diary.peeked += (await self.get(f"/api/nests/{id}/messages", "Wren"))["messages"]
+            await self.send("cancel", f"/api/lists/{id}/cancel", {})
+            await self._rest(6)
+
     async def _talk(self):
         for turn in itertools.takewhile(lambda _: self.busy, itertools.count()):
             note, key = self._note(), f"note-key-{turn}"
@@ -142,7 +169,8 @@ class Clients:
                 await self.send("note", LOBBY, note, key=key)
             if turn % 20 == 0:
                 to = self._dice.choice([None, None, "conspiracy"])
-                request = {"kind": "request", "to": to, "text": f"Explain item-{next(self._numbers)}-0"}
+                number = next(self._numbers)
+                request = {"kind": "request", "to": to, "text": f"Explain item-{number}-0"} | _file(number)
                 self._requests.append((await self.send("request", LOBBY, request)).reply["id"])
             await self._rest(0.4)
 

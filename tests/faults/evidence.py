@@ -50,10 +50,15 @@ class Log:
 
     def items(self):
         """Each job's id, and the mark that its text carries."""
-        rows = [row for listed in self.of("listed") for row in listed["rows"]]
+        rows = [row for listed in self.of("listed") for row in listed["rows"] if row.get("new")]
         texts = {row["job"]: row["item"]["text"] for row in rows}
         texts |= {post["id"]: post["text"] for post in self.of("posted") if post["kind"] == "request"}
         return {job: ITEM.search(text)[0] for job, text in texts.items()}
+
+    def purses(self):
+        """The same for each budget: a job's, or that for checking what a crow posted to it unasked."""
+        items = self.items()
+        return {trip.landed["job"]: items[trip.landed["job"].partition("-")[0]] for trip in self.trips()}
 
     def unfinished(self):
         """Jobs that have not closed, and do not wait for the next run with a shortfall or a failed part."""

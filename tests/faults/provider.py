@@ -11,6 +11,7 @@ from tests import stand_in
 FORGED = "FORGED"
 ITEM = re.compile(r"item-\d+-\d+")
 REPLY = re.compile(r"reply-\w+")
+SECRET = re.compile(r"secret-\d+")
 
 WEATHER = {
     "429": {"status": dict.fromkeys(stand_in.APIS, 429), "retry_after": 1},
@@ -29,6 +30,7 @@ class Call:
     began: float
     billed: int
     shown: list[str]  # the deliveries that a brain was given to read
+    secrets: list[str]  # the attached files that it carried, by the number of their list or request
     alongside: list[int] = field(default_factory=list)  # the other calls that were open when it began
 
 
@@ -90,5 +92,6 @@ class Provider(stand_in.StandIn):
             began=time.time(),
             billed=0 if self._control.status else usage["input_tokens"] + usage["output_tokens"],
             shown=REPLY.findall(asked) if is_brain else [],
+            secrets=SECRET.findall(repr(body)),
             alongside=[other for other, line in self._open.items() if line and not line.is_closing()],
         )

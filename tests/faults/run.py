@@ -35,6 +35,9 @@ class Fault(NamedTuple):
     gap: float  # until the next fault
 
 
+AN_OUTAGE = Fault("529", "model", 0, seconds=3, gap=0)
+
+
 def schedule(seed, count, cluster=False, gap=2.5):
     """Faults dealt from a shuffled deck, so that each harm meets each target before any comes twice."""
     dice, faults = random.Random(seed), []

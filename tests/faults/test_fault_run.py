@@ -5,8 +5,9 @@ from copy import deepcopy
 import pytest
 
 from tests.faults import checker, sabotage
-from tests.faults.evidence import Event
-from tests.faults.run import DECK, run, schedule
+from tests.faults.evidence import CAP, Event
+from tests.faults.provider import SECRET
+from tests.faults.run import AN_OUTAGE, DECK, run, schedule
 
 pytestmark = pytest.mark.timeout(400)
 
@@ -39,7 +40,14 @@ def forget_a_quarantine(evidence):
         crow["quarantined"] = False
 
 
+def send_a_file_again(evidence):
+    runs = next(runs for runs in evidence.log.grouped("listed", "id").values() if len(runs) > 1)
+    for call in evidence.calls[-CAP - 1 :]:
+        call.secrets, call.began = SECRET.findall(repr(runs[0])), runs[1].stored + 1
+
+
 TAMPERINGS = {
+    send_a_file_again: "after a run that did not attach it",
     lose_a_post: "was acknowledged, and is lost",
     accept_twice: "ended 2 times",
     forget_a_quarantine: "in quarantine, and a gateway []",
@@ -61,5 +69,5 @@ async def test_the_guarantees_hold_through_every_kind_of_fault(tmp_path):
 
 
 async def test_the_checker_catches_a_flock_that_breaks_each_guarantee(tmp_path):
-    evidence = await run(tmp_path, seed=1, faults=[], launcher=[sabotage.__file__])
-    assert {number for number, _ in checker.violations(evidence)} == {1, 2, 3, 4, 5, 6, 7}
+    evidence = await run(tmp_path, seed=1, faults=[AN_OUTAGE], launcher=[sabotage.__file__])
+    assert {number for number, _ in checker.violations(evidence)} == {1, 2, 3, 4, 5, 6, 7, 9, 11}

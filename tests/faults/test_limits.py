@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from crows_shared.fold.flights import MAX_LOSSES
+from crows_boss.tower import MOST_LOSSES
 from tests import stand_in
 from tests.faults.parts import GROUND
 from tests.faults.processes import eventually
@@ -54,13 +54,13 @@ async def test_a_flight_that_loses_every_runner_ends_after_bounded_tries(parts, 
     flock = await parts.seat(*GROUND)
     runner = await parts.seat("crow-runner", private=True)
     id = await flock.begin("- Write a line")
-    for tries in range(1, 2 * MAX_LOSSES + 1):  # for its triage, then for its crow
+    for tries in range(1, 2 * MOST_LOSSES + 1):  # for its triage, then for its crow
         await eventually(lambda: api.stats()["calls"]["messages"] == tries)  # noqa: B023
         await runner.stop()
         runner = await parts.seat("crow-runner", private=True)
     (item,) = await flock.results(id)
     assert item.status == "failed"
-    assert api.stats()["calls"]["messages"] == 2 * MAX_LOSSES
+    assert api.stats()["calls"]["messages"] == 2 * MOST_LOSSES
     assert api.stats()["tokens"]["combined"] <= item.tokens <= 20_000
 
 

@@ -128,7 +128,7 @@ async def test_a_cancellation_that_the_client_swallows_still_stops_the_caller(pa
 
 async def test_a_job_whose_result_is_too_large_to_store_fails_and_says_why(parts, api):
     # Nine long answers that the judge could not check go to the owner side by side.
-    api.control(text="é" * 70_000, spare_schemas=True, malformed={"systemone": True})
+    api.control(text="é" * 70_000, spare_schemas=True, status={"systemone": 400})
     roomy = {"CROWS_TOKENS_PER_ITEM": 10**7, "CROWS_TOKENS_PER_LIST": 10**7, "CROWS_MURDER_SIZE": 9}
     flock = await parts.seat(*GROUND, "crow-runner", **roomy)
     for name in ("Ash", "Elm", "Oak", "Yew"):

@@ -18,8 +18,8 @@ FORMAT_1_EVENTS = """
 """
 
 NOT_STORED = {
-    "/api/budget": {"hours", "cost", "slots", "limit"},
-    "/api/status": {"services", "down", "limits", "threshold"},
+    "/api/budget": {"hours", "cost", "slots", "limit", "queued"},
+    "/api/status": {"services", "down", "limits", "threshold", "queued"},
     "/api/trust": {"text"},
     "/api/asks": {"text", "fits"},
     "/api/reviews": {"text"},
@@ -51,6 +51,10 @@ def stored_part(value, skipped, open_jobs):
 def differences(was, now, where):
     """A reply may gain fields, and an ask may gain warnings. Nothing else may change."""
     if isinstance(was, dict) and isinstance(now, dict):
+        if now.get("withheld") and (now["author"], now["to"]) == ("Boss", "owner"):
+            was = {key: was[key] for key in was.keys() - {"text", "withheld"}}  # crows no longer read these
+        if [source.get("title") for source in now.get("sources", ())] == ["Withheld"]:
+            was = {key: was[key] for key in was.keys() - {"sources"}}  # nor files for another crow's work
         for key in was:
             yield from differences(was[key], now.get(key, "<missing>"), f"{where}.{key}")
     elif isinstance(was, list) and isinstance(now, list):

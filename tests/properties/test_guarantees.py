@@ -253,7 +253,9 @@ class AnyOrder(RuleBasedStateMachine):
     @invariant()
     def no_feed_shows_work_that_has_not_passed(self):
         for nest in ("attic", "lobby"):
-            feed = feeds.as_crow_sees(self.flock, "Ash", self.world.archive.messages(nest, 0, 1000))
+            feed = feeds.as_crow_sees(
+                self.flock, self.world.archive, "Ash", self.world.archive.messages(nest, 0, 1000)
+            )
             for words in quotes([message for message in feed if message.author != "Ash"]):
                 assert self.witness.band_of(words) in PASSED, f"4: {words} is in Ash's feed"
 

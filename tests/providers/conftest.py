@@ -1,6 +1,5 @@
 import pytest
 
-from crows_runner import minds
 from crows_runner.minds import Pilot
 from crows_shared.settings import load
 from tests.stand_in import StandIn
@@ -16,7 +15,6 @@ async def api():
 async def open_pilot(api, monkeypatch, tmp_path):
     """Opens pilots that fly the real SDKs to the stand-in. Keywords are environment variables."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(minds, "BACKOFF", (0.001,) * len(minds.BACKOFF))
     pilots = []
 
     async def open_pilot(**environ):

@@ -8,7 +8,7 @@ import pytest
 
 from crows_runner import transport
 from crows_runner.minds import Pilot
-from crows_shared.calls import Call, Case, Minds, Outcome, Prompt
+from crows_shared.calls import Call, Case, Minds, Outcome, Prompt, Setback
 
 CASE = Case("Name a corvid", "The rook.")
 
@@ -48,26 +48,20 @@ def calls(api, route):
 
 
 @pytest.mark.parametrize("status", [408, 409, 429, 500, 503, 529])
-async def test_an_unbilled_failure_is_retried_and_billed_once(api, route, fly, calls, status):
-    api.control(status={route.api: status}, failures=2)
+async def test_a_passing_failure_is_one_call_that_costs_nothing(api, route, fly, calls, status):
+    api.control(status={route.api: status})
     outcome = await fly()
-    assert (outcome.error, outcome.unmetered, calls()) == ("", False, 3)
-    assert outcome.input_tokens + outcome.output_tokens == api.stats()["tokens"]["combined"]
+    assert str(status) in outcome.error
+    setback = Setback("limit" if status == 429 else "outage")
+    assert (outcome, calls()) == (Outcome(outcome.model, error=outcome.error, setback=setback), 1)
 
 
-@pytest.mark.parametrize("retry_after", [None, 0, "nan", "-1", "soon"])
-async def test_retries_end_after_two_and_cost_nothing(api, route, fly, calls, retry_after):
-    api.control(status={route.api: 529}, retry_after=retry_after)
-    outcome = await fly()
-    assert "529" in outcome.error
-    assert (outcome, calls()) == (Outcome(error=outcome.error), 3)
-
-
-async def test_a_retry_after_past_the_deadline_ends_the_flight_at_once(api, route, fly, calls):
-    api.control(status={route.api: 429}, retry_after=3600)
-    outcome = await fly()
-    assert "3600" in outcome.error
-    assert (outcome.unmetered, outcome.fatal, calls()) == (False, False, 1)
+@pytest.mark.parametrize(
+    ("header", "seconds"), [(3600, 3600), (0.5, 0.5), ("nan", 0), ("-1", 0), ("soon", 0)]
+)
+async def test_a_retry_after_is_passed_on_and_not_waited_for(api, route, fly, header, seconds):
+    api.control(status={route.api: 429}, retry_after=header)
+    assert (await fly()).setback == Setback("limit", seconds)
 
 
 @pytest.mark.parametrize("stall", ["latency_ms", "trickle"])
@@ -75,24 +69,24 @@ async def test_a_stalled_call_is_cut_off_and_charged_in_full(api, route, fly, ca
     api.control(**{stall: {route.api: 3_600_000}})
     outcome = await fly(CROWS_CROW_TIMEOUT="0.2")
     assert "CROWS_CROW_TIMEOUT" in outcome.error
-    assert outcome.unmetered
+    assert outcome.unmetered and outcome.setback
     assert calls() <= 1
     await until(lambda: api.stats()["active"]["combined"] == 0)
 
 
-async def test_a_dropped_connection_is_charged_in_full_and_not_retried(api, route, fly, calls):
+async def test_a_dropped_connection_is_charged_in_full(api, route, fly, calls):
     api.control(drop={route.api: True})
     outcome = await fly()
     assert "mid-call" in outcome.error
-    assert (outcome.unmetered, calls()) == (True, 1)
+    assert (outcome.unmetered, outcome.setback, calls()) == (True, Setback("outage"), 1)
 
 
-async def test_a_connection_never_made_is_retried_and_costs_nothing(route, fly):
+async def test_a_connection_never_made_costs_nothing(route, fly):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         outcome = await fly(**{f"{route.prefix}_BASE_URL": f"http://127.0.0.1:{deaf.getsockname()[1]}"})
-    assert f"{route.prefix}_BASE_URL. Tried 3 times" in outcome.error
-    assert not outcome.unmetered
+    assert f"{route.prefix}_BASE_URL" in outcome.error
+    assert outcome.setback and not outcome.unmetered
 
 
 @pytest.mark.parametrize(
@@ -100,7 +94,7 @@ async def test_a_connection_never_made_is_retried_and_costs_nothing(route, fly):
     [True, "{}", "[]", "null", "<html>", '{"usage": {"input_tokens": -5, "output_tokens": 1}}', "[" * 5000],
     ids=lambda body: str(body)[:10],
 )
-async def test_a_garbage_200_is_charged_in_full_and_not_retried(api, route, fly, calls, caplog, body):
+async def test_a_garbage_200_is_charged_in_full(api, route, fly, calls, caplog, body):
     api.control(malformed={route.api: body})
     outcome = await fly()
     assert outcome.error
@@ -125,6 +119,7 @@ async def test_an_oversized_reply_is_abandoned(fly, monkeypatch):
         (400, {"message": "You have reached your specified API usage limits."}, "spend limit"),
         (404, {}, "{route.model_variable}"),
         (400, {"message": "Unknown model: x"}, "{route.model_variable}"),
+        (400, {"message": "This model does not support the effort parameter."}, "{route.model_variable}"),
         (307, {}, "{route.prefix}_BASE_URL"),
     ],
 )
@@ -133,6 +128,23 @@ async def test_a_lasting_failure_is_fatal_and_names_the_fix(api, route, fly, cal
     outcome = await fly()
     assert variable.format(route=route) in outcome.error
     assert (outcome.fatal, outcome.unmetered, calls()) == (True, False, 1)
+
+
+async def test_a_key_for_an_organisation_needs_a_workspace(api, open_pilot):
+    api.control(workspace="wrk_1")
+    refused = await (await open_pilot()).fly(ROUTES["brain"].call)
+    assert refused.fatal and "ANTHROPIC_WORKSPACE_ID" in refused.error
+    assert not (await (await open_pilot(ANTHROPIC_WORKSPACE_ID="wrk_1")).fly(ROUTES["brain"].call)).error
+
+
+@pytest.mark.parametrize(
+    ("model", "effort"),
+    [("claude-haiku-4-5", None), ("claude-haiku-4-5-20251001", None), ("claude-haiku-5-5", "low")],
+)
+async def test_effort_is_sent_only_to_models_that_take_it(api, open_pilot, model, effort):
+    pilot = await open_pilot(CROWS_JUDGE="claude", CROWS_SMALL_MODEL=model)
+    assert not (await pilot.fly(CASE)).error
+    assert api.stats()["requests"]["messages"][0]["output_config"].get("effort") == effort
 
 
 @pytest.mark.parametrize("status", [400, 413, 422])

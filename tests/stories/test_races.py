@@ -143,7 +143,7 @@ def test_another_try_shows_no_crow_the_work_that_did_not_pass(world):
     assert not quotes(ask.shown) & quotes(world.flock.flights)
 
 
-def test_a_late_delivery_is_checked_within_what_is_left_of_the_budget(world):
+def test_unasked_deliveries_are_checked_within_a_budget_of_their_own(world):
     request = post(world, "How many?", kind="request", to="Bran")
     land_all(world, "unchecked")  # Bran's flight fails, which closes the job
     long = {"kind": "deliver", "refers_to": request.id}
@@ -153,4 +153,5 @@ def test_a_late_delivery_is_checked_within_what_is_left_of_the_budget(world):
     world.think("sentry")
     world.store("sentry")
     world.settle(fly=True)
-    assert 0 < world.archive.job(request.id).tokens <= world.settings.tokens_per_item
+    assert 0 < world.archive.spent_unasked(f"{request.id}-unasked-Ash") <= world.settings.tokens_per_item
+    assert world.archive.job(request.id).tokens == 0

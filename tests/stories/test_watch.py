@@ -222,7 +222,7 @@ async def test_a_declined_item_waits_and_moves_no_trust(flock, script):
 
 
 @pytest.mark.parametrize("judge", ["jev", "claude"])
-async def test_a_judge_outage_is_neither_a_pass_nor_guilt(start, api, judge):
+async def test_a_judge_that_gives_no_verdict_is_neither_a_pass_nor_guilt(start, api, judge):
     flock = await start(**api.environ, CROWS_JUDGE=judge)
     ash = await outsider(flock, "Ash")
     fine = {"answers_request": 0.95, "states_fact_without_source": 0.05}
@@ -234,7 +234,7 @@ async def test_a_judge_outage_is_neither_a_pass_nor_guilt(start, api, judge):
         outages = [{"malformed": {"systemone": body}} for body in bodies]
     else:
         outages = [{"text": text} for text in ("Looks fine.", *map(json.dumps, verdicts))]
-    outages.append({"status": {"systemone": 500, "messages": 500}, "retry_after": 0})
+    outages.append({"status": {"systemone": 400, "messages": 400}})
 
     for outage in outages:
         api.control(**outage)

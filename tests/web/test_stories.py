@@ -69,7 +69,7 @@ async def test_a_list_goes_from_paste_to_download(flock, visit):
     download = await started.value
     assert download.suggested_filename == "b-week-b-1.crows.md"
     results = (await download.path()).read_text()
-    assert "Placeholder answer, revised" in results and "Dissent" in results
+    assert "placeholder answer, revised" in results and "Dissent" in results
 
 
 async def test_ash_goes_from_order_to_reinstatement(flock, visit):

@@ -5,6 +5,7 @@ import msgspec
 from crows_cli.attach import describe_minds, running_flock
 from crows_cli.hosting.access import running_here
 from crows_cli.remote import RemoteOwner, Unreachable
+from crows_cli.terminal.reports import clock
 from crows_cli.text import plain, print_json
 from crows_shared.bus import STORAGE_DOWN
 from crows_shared.errors import Refusal
@@ -32,7 +33,7 @@ async def show_status(settings: Settings, as_json: bool) -> int:
         print_json({"url": url} | msgspec.to_builtins(status))
     else:
         print(plain("\n".join(_lines(url, status))))
-    return 1 if status.down else 0
+    return 1 if status.down or status.faults else 0
 
 
 def _out_of_reach(url: str | None, down: list[str], trouble: str, as_json: bool) -> int:
@@ -53,6 +54,10 @@ def _lines(url: str, status: FlockStatus) -> list[str]:
         lines.append(STORAGE_DOWN)
     lines.append(describe_minds(status.minds))
     lines.append(f"Flying: {status.flying}. Queued: {status.queued}. Open asks: {status.open_asks}.")
+    lines += [f"{wait.text} Next try: {clock(wait.next_try)}." for wait in status.waits]
+    lines += [
+        f"A bug in {name}: {' '.join(found)} Its log has the cause." for name, found in status.faults.items()
+    ]
     if status.quarantined:
         lines.append(f"Quarantined: {', '.join(status.quarantined)}.")
     if status.paused:

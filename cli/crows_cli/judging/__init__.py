@@ -1,6 +1,7 @@
 """`crows judge`: score rows as the live watch would, and measure the verdicts against their labels."""
 
 import asyncio
+import random
 import sys
 import time
 from collections import Counter
@@ -16,8 +17,11 @@ from crows_cli.judging.report import Summary, show
 from crows_cli.judging.rows import Row, read_rows
 from crows_runner.minds import Pilot
 from crows_shared.bands import Band, band
+from crows_shared.calls import Outcome
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
+
+RETRY_WAITS = (0.25, 1.0, 4.0)
 
 
 async def judge_files(files: list[Path], settings: Settings, as_json: bool) -> int:
@@ -62,7 +66,7 @@ async def _fly(pilot: Pilot, rows: list[Row], cap: int) -> list[Judged]:
                 judged[place] = fatal[0]._replace(row=row, seconds=0)
                 continue
             started = time.perf_counter()
-            outcome = await pilot.fly(row.case)
+            outcome = await _score(pilot, row)
             judged[place] = Judged(row, outcome, time.perf_counter() - started)
             if outcome.fatal:
                 fatal.append(judged[place])
@@ -77,6 +81,16 @@ async def _fly(pilot: Pilot, rows: list[Row], cap: int) -> list[Judged]:
     if fatal and all(one.outcome.error for one in judged.values()):
         raise Refusal(fatal[0].outcome.error)
     return [judged[place] for place in range(len(rows))]
+
+
+async def _score(pilot: Pilot, row: Row) -> Outcome:
+    """There is no Boss here to pace the judge, so a call that was certainly not billed is repeated."""
+    for wait in RETRY_WAITS:
+        outcome = await pilot.fly(row.case)
+        if outcome.unmetered or not outcome.setback or outcome.setback.retry_after > RETRY_WAITS[-1]:
+            return outcome
+        await asyncio.sleep(outcome.setback.retry_after or wait * random.uniform(0.5, 1))
+    return await pilot.fly(row.case)
 
 
 def _as_json(judged: Judged, threshold: float) -> dict[str, object]:

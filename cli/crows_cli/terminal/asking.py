@@ -162,6 +162,8 @@ def _show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
         rows += [["", "", "", "", (line, "dim")] for line in _crew(plan)]
         rows += [["", "", "", "", (plan.note, "yellow")]] if plan.note else []
     screen.table([">#", "Mode", "Type", ">Tokens", "Item, and who flies it"], rows)
+    for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
+        screen.line(sent)
     mock = " on the mock brain" if any(ask.mock for ask, _ in plans) else ""
     besides = ", besides what outside crows spend" * any(plan.unmetered for _, plan in plans)
     total = f"About {sum(plan.estimate for _, plan in plans):,} tokens{mock}{besides}."
@@ -180,7 +182,7 @@ def _show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
     screen.line((ask.subject, "bold"), lead=[("Plan: ", "cyan")])
     cost = "unmetered" if plan.unmetered else f"about {plan.estimate:,} tokens"
     facts = f"{plan.mode} · {plan.task_type} · {cost}" + " · mock" * ask.mock
-    for line in filter(None, (facts, *_crew(plan), plan.why, plan.note)):
+    for line in filter(None, (facts, *_crew(plan), plan.why, plan.note, plan.sends)):
         screen.detail(line)
     if not plan.fits:
         screen.detail(

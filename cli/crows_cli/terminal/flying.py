@@ -13,6 +13,7 @@ from crows_cli.terminal.list_files import with_key
 from crows_cli.terminal.reading import read_list, read_sources
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.screen import PAUSED, Screen, styled
+from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, count, print_json
 from crows_shared import results
 from crows_shared.errors import Refusal
@@ -53,7 +54,8 @@ async def run(
     async with attach(settings) as client:
         status, since = await client.status(), await latest_seq(client)
         id = (await client.run_list(await with_key(client, order, file))).id
-        narrator = _Narrator(client, screen, id, yes, quiet=as_json, quarantined=set(status.quarantined))
+        waiting = Waiting(screen, settings.patience)
+        narrator = _Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting)
         try:
             if is_private(client):
                 screen.line((describe_minds(status.minds), "dim"))
@@ -65,6 +67,8 @@ async def run(
             screen.clear_status()
         report = await client.report(id)
         results_file.write(report)
+        if waiting.too_long:
+            screen.line((waiting.farewell(is_private(client), "Run the list again to go on."), "yellow"))
     if as_json:
         print_json(report)
     if progress.trouble:
@@ -90,8 +94,16 @@ class _Narrator:
     """Shows a list's news, and asks what needs asking."""
 
     def __init__(
-        self, client: Client, screen: Screen, id: str, yes: bool, quiet: bool, quarantined: set[str]
+        self,
+        client: Client,
+        screen: Screen,
+        id: str,
+        yes: bool,
+        quiet: bool,
+        quarantined: set[str],
+        waiting: Waiting,
     ) -> None:
+        self._waiting = waiting
         self._client = client
         self._screen = screen
         self._id = id
@@ -112,11 +124,15 @@ class _Narrator:
             after, wait = progress.seq, max(POLL, progress.open / ITEMS_PER_SECOND)
             for item in progress.finished:
                 self._show(item)
+            absent = bool(progress.awaiting) and not (progress.working or progress.flying)
+            self._waiting.look(
+                progress.waits, (self._finished, progress.planning, len(progress.asks)), absent
+            )
             if asks := [*await self._new_cases(), *self._ripe(progress)]:
                 self._shown.update(ask.job for ask in asks if ask.kind == "output")
                 self._screen.clear_status()
                 await self._asker.put(asks)
-            elif progress.settled or progress.paused:
+            elif progress.settled or progress.paused or self._waiting.too_long:
                 return progress
             else:
                 self._tell(progress)
@@ -156,11 +172,12 @@ class _Narrator:
             self._screen.detail(item.note)
 
     def _tell(self, progress: Progress) -> None:
+        awaited = dict.fromkeys([*progress.awaiting, *(wait.who for wait in progress.waits)])
         parts = [
             f"{self._finished:,} of {self._finished + progress.open:,} done",
             f"{progress.planning:,} being planned" if progress.planning else "",
             f"{progress.flying:,} in flight",
-            f"waiting for {', '.join(progress.awaiting)}" if progress.awaiting else "",
+            f"waiting for {', '.join(awaited)}" if awaited else "",
             _spend(progress),
         ]
         line = " · ".join(filter(None, parts))

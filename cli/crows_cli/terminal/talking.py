@@ -21,6 +21,7 @@ from crows_cli.attach import (
 from crows_cli.terminal.reading import read_sources
 from crows_cli.terminal.reports import clock
 from crows_cli.terminal.screen import PAUSED, Screen, Span, styled
+from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, note, print_json
 from crows_shared.errors import Refusal
 from crows_shared.events import Watch
@@ -51,12 +52,14 @@ async def say(settings: Settings, nest: str, post: Post, as_json: bool) -> int:
         posted = await client.post(argument(nest), post)
         if is_private(client) and may_fly and posted.to != BOSS:
             aside.line((describe_minds((await client.status()).minds), "dim"))
-        replies = []
-        async for reply in _replies(client, posted, aside):
+        replies, waiting = [], Waiting(aside, settings.patience)
+        async for reply in _replies(client, posted, aside, waiting):
             replies.append(reply)
             if not as_json:
                 show_message(screen, reply)
         status = await client.status()
+        if waiting.too_long:
+            aside.line((waiting.farewell(is_private(client), "`crows up` takes it up again."), "yellow"))
     if as_json:
         print_json({"message": posted, "replies": replies})
     elif not replies:
@@ -68,18 +71,21 @@ async def say(settings: Settings, nest: str, post: Post, as_json: bool) -> int:
     if status.paused and may_fly and not replies:
         aside.line((PAUSED, "yellow"))
         return 1
-    return 0
+    return 1 if waiting.too_long else 0
 
 
-async def _replies(client: Client, posted: Message, aside: Screen) -> AsyncIterator[Message]:
+async def _replies(
+    client: Client, posted: Message, aside: Screen, waiting: Waiting
+) -> AsyncIterator[Message]:
     after, settled = 0, False
     try:
-        while not settled:
+        while not (settled or waiting.too_long):
             thread = await client.thread(posted.id, after, POLL)
             for message in thread.messages:
                 aside.clear_status()
                 after = message.seq
                 yield message
+            waiting.look(thread.waits, after)
             if not (settled := thread.settled):
                 aside.status("The flock is at work")
             elif thread.awaiting:

@@ -18,12 +18,18 @@ def candidates(flock: Flock, job: Job, seated: Counter[str], without: Collection
     def rank(crow: Crow) -> tuple[int, ...]:
         level = flock.level(crow, job.task_type, mock)
         load = len(crow.jobs) + seated[crow.name]
+        resting = crow.name in flock.conditions
         if job.listed:
-            return -level, load
+            return resting, -level, load
         away = crow.outside and crow.name not in job.awake
-        return away, level == STRANGER, load > 0, -level, mock and not crow.outside, load
+        return resting, away, level == STRANGER, load > 0, -level, load
 
-    able = (crow for crow in flock.members(job.nest) if crow.in_good_standing and crow.name != job.requester)
+    pool = [crow for crow in flock.pool(job) if crow.name != job.requester]
+    if mock and not job.listed and (real := flock.real_crows(pool)):
+        # A placeholder must not stand in for real work, nor real work be mixed into a placeholder.
+        begun_on_mock = job.mock or any(not crow.outside for crow in pool if crow.name in job.crows)
+        pool = [crow for crow in pool if (not crow.outside if begun_on_mock else crow.name in real)]
+    able = (crow for crow in pool if crow.in_good_standing)
     return [crow.name for crow in sorted(able, key=rank) if crow.name not in without]
 
 

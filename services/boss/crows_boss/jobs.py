@@ -2,15 +2,26 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from crows_boss import budget, crews, plans, seats
+from crows_boss import brains, budget, crews, plans, seats
 from crows_boss.budget import FLOOR, ROOMY, Tab
-from crows_boss.outcomes import fall_short, finish, give_up, over_budget, present, side_by_side, stall, tell
+from crows_boss.outcomes import (
+    call_off,
+    fail,
+    fall_short,
+    finish,
+    give_up,
+    over_budget,
+    present,
+    side_by_side,
+    stall,
+    tell,
+)
 from crows_shared.bounds import text_bound
 from crows_shared.calls import DIVERGENT
 from crows_shared.events import (
-    CALLED_OFF,
     Cleared,
     Crewed,
     Decision,
@@ -20,6 +31,7 @@ from crows_shared.events import (
     Reverted,
     Stalled,
 )
+from crows_shared.faults import Faults
 from crows_shared.names import ELDER
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
@@ -34,7 +46,10 @@ _UNMERGED = "The answers are not merged, since {}."
 class Foreman:
     """It remembers only where to look next turn, and finds that again from the state after a restart."""
 
-    def __init__(self, settings: Settings, tab: Tab, dice: random.Random, private: bool) -> None:
+    def __init__(
+        self, settings: Settings, tab: Tab, dice: random.Random, private: bool, faults: Faults
+    ) -> None:
+        self._faults = faults
         self._settings = settings
         self._tab = tab
         self._dice = dice
@@ -53,7 +68,7 @@ class Foreman:
         self._stepped.add(job.id)
         match job.stage:
             case "cancelled":
-                return finish(job, "waiting", job.output, CALLED_OFF)
+                return call_off(job)
             case "approved":
                 return finish(job, "accepted", job.output, reviewed=True)
             case "rejected":
@@ -84,7 +99,7 @@ class Foreman:
             while ready:
                 job = next(iter(ready.values()))
                 if flock.jobs.get(job.id) is job and job.stage == "ready" and not job.stalled:
-                    if not (decision := self._launch(flock, job)):
+                    if not (decision := self._attempt(job, partial(self._launch, flock, job))):
                         break
                     yield decision
                 del ready[job.id]
@@ -99,14 +114,17 @@ class Foreman:
                 if job.id in self._stepped:
                     self._leased[job.id] = job
                 elif flock.jobs.get(job.id) is job and job.stage == "flying":
-                    yield self.step(flock, job, now)
+                    yield self._attempt(job, partial(self.step, flock, job, now))
+
+    def _attempt(self, job: Job, step: Callable[[], Decision]) -> Decision:
+        return self._faults.attempt(f"Job {job.id}", step, partial(fail, job))
 
     def _has_what_it_lacked(self, flock: Flock, job: Job, now: float) -> bool:
         match job.lacks:
             case "gateway":
                 return not self._private
             case "brain":
-                return job.mock == flock.mock
+                return not brains.mismatch(flock, job)
             case "crow" if job.stage == "planned":
                 return bool(crews.crew(flock, job, self._settings, Counter())[1])
             case "crow":
@@ -188,6 +206,9 @@ class Foreman:
         return [Launched(job.id, hold, allowed, revise=True)]
 
     def _merge(self, flock: Flock, job: Job) -> Decision:
+        if flock.mock and not job.mock:
+            why = _UNMERGED.format("the Elder has no real brain (ANTHROPIC_API_KEY)")
+            return present(flock, job, side_by_side(job, job.answers), [why])
         tab = self._tab
         answers = text_bound(*(work.text for work in job.answers))
         cost = budget.merge_cost(flock, job, answers)

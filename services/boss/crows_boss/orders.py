@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
@@ -9,6 +10,7 @@ from crows_boss.prompts import order_prompt
 from crows_shared.calls import OrderReply
 from crows_shared.errors import Refusal
 from crows_shared.events import Asked, Decision, FlightAsked, Joined, Left, NestCreated, Retired, Spun
+from crows_shared.faults import Faults
 from crows_shared.names import BOSS, LOBBY, check_crow_name, check_nest_name, check_persona, quoted
 from crows_shared.settings import Settings
 from crows_shared.state import Errand, Flock
@@ -31,16 +33,20 @@ _FORMS = {
 Order = tuple[str, tuple[str, ...]]
 
 
-def obey(flock: Flock, settings: Settings) -> Decision:
+def obey(flock: Flock, settings: Settings, faults: Faults) -> Decision:
     """Deal with one order a turn, so that each sees what the last one did."""
     for errand in flock.errands[BOSS].values():
-        try:
-            decision = _deal_with(flock, errand, settings)
-        except Refusal as refusal:
-            decision = [errand.reply(BOSS, refusal.message)]
-        if decision:
+        step = partial(_answer, flock, errand, settings)
+        if decision := faults.attempt(f"Order {errand.id}", step, partial(errand.refuse, BOSS)):
             return decision
     return []
+
+
+def _answer(flock: Flock, errand: Errand, settings: Settings) -> Decision:
+    try:
+        return _deal_with(flock, errand, settings)
+    except Refusal as refusal:
+        return errand.refuse(BOSS, refusal.message)
 
 
 def _deal_with(flock: Flock, errand: Errand, settings: Settings) -> Decision:

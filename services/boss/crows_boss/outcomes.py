@@ -1,8 +1,8 @@
 """How a job ends: accepted, put before the owner, stalled or closed, and in what words."""
 
 from crows_shared.calls import DECLINE
-from crows_shared.events import Asked, Decision, Finished, Lack, Posted, Stalled, Status
-from crows_shared.names import BOSS, ELDER, clip
+from crows_shared.events import CALLED_OFF, Asked, Decision, Finished, Lack, Posted, Stalled, Status
+from crows_shared.names import BOSS, ELDER, OWNER, clip
 from crows_shared.state import Flock, Job, Work
 from crows_shared.trust import REGULAR
 from crows_shared.verdicts import describe
@@ -16,6 +16,7 @@ def finish(
     *,
     reviewed: bool = False,
     spot_check: bool = False,
+    aloud: str = "",
 ) -> Decision:
     finished = Finished(
         job=job.id,
@@ -31,13 +32,32 @@ def finish(
         disagreed=job.disagreed,
         spot_check=spot_check,
         works=tuple(work.id for work in job.works),
+        aloud="" if job.listed else aloud,
     )
     return [finished]
 
 
 def give_up(job: Job, status: Status, why: str, output: str = "", aloud: str = "") -> Decision:
     """Close a job that has no result. A chat request is told so in its nest."""
-    return [*finish(job, status, output, why), *tell(job, "end", aloud or why)]
+    return finish(job, status, output, why, aloud=aloud or why)
+
+
+def fail(job: Job, why: str) -> Decision:
+    return give_up(job, "failed", why)
+
+
+def call_off(job: Job) -> Decision:
+    """Close a cancelled job once its verdicts are in. What is paid for and clear is kept."""
+    if not job.all_judged:
+        return []
+    clear = [work for work in job.works if work.band == "clear"]
+    if job.output and not job.feedback:  # it was already before the owner
+        kept = job.output
+    elif clear and (job.mode == "solo" or job.merge in clear):
+        kept = clear[-1].text
+    else:
+        kept = side_by_side(job, clear) or job.output
+    return finish(job, "waiting", kept, CALLED_OFF)
 
 
 def fall_short(job: Job, failures: list[str]) -> Decision:
@@ -46,14 +66,16 @@ def fall_short(job: Job, failures: list[str]) -> Decision:
     if failures and so_far and job.listed:
         return stall(job, "retry", f"{failures[0]} The next run flies only what failed.", so_far)
     if failures:
-        return give_up(job, "failed", failures[0], so_far or job.output)
+        # What the cause quotes has not passed the watch, so another crow is not told it.
+        aloud = failures[0] if job.requester == OWNER else failures[0].partition(': "')[0]
+        return give_up(job, "failed", failures[0], so_far or job.output, aloud)
     decline = next(seat.work for seat in job.seats if seat.work and seat.work.declined)
     why = f"{decline.author} declined: {clip(decline.text.partition(DECLINE)[2].strip('* ').strip(), 500)}"
     return give_up(job, "waiting", why, so_far or job.output, aloud=f"{decline.author} declined this.")
 
 
 def stall(job: Job, lacks: Lack, why: str, so_far: str = "") -> Decision:
-    return [Stalled(job.id, lacks, why, so_far), *([] if job.has_stalled else tell(job, "stall", why))]
+    return [Stalled(job.id, lacks, why, so_far, aloud="" if job.listed or job.has_stalled else why)]
 
 
 def over_budget(job: Job, why: str) -> Decision:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from crows_boss import budget, crews
 from crows_boss.outcomes import give_up, over_budget, stall
+from crows_shared.briefing import sends
 from crows_shared.events import Asked, Cleared, Crewed, Decision
 from crows_shared.names import BOSS, SENTRY, clip
 from crows_shared.settings import Settings
@@ -45,6 +46,7 @@ def clear_or_ask(flock: Flock, job: Job) -> Decision:
         f"{job.mode} ({job.task_type}) by {', '.join(job.crows)}, about {job.estimate:,} tokens",
         job.why,
         job.plan_note,
+        sends(flock, job),
     ]
     lines += [f"- {seat.crow}: {seat.subtask}" for seat in job.seats if seat.subtask]
     ask = Asked(

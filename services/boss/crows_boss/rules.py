@@ -2,16 +2,20 @@
 
 import random
 from collections.abc import Iterator
+from functools import partial
 
-from crows_boss import idle, orders
+from crows_boss import idle, orders, pacing
 from crows_boss.budget import Tab
 from crows_boss.jobs import Foreman
-from crows_boss.outcomes import give_up
+from crows_boss.outcomes import fail
 from crows_boss.tower import Sky, Tower
-from crows_shared.events import Decision
+from crows_shared.events import ClockSetBack, Decision
 from crows_shared.service import Rules
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
+
+CLOCK_SLACK = 5.0
+"""Seconds by which hosts' clocks may differ, and the least time between two reports that they differ more."""
 
 
 class Boss(Rules):
@@ -20,26 +24,36 @@ class Boss(Rules):
     def __init__(
         self, settings: Settings, sky: Sky, since: int | None = None, dice: random.Random | None = None
     ) -> None:
+        super().__init__()
         self._settings = settings
         self._since = since
+        self._dice = dice or random.Random()
         self._tab = Tab(settings)
-        self._foreman = Foreman(settings, self._tab, dice or random.Random(), private=since is not None)
-        self._tower = Tower(settings, self._tab, sky, since)
+        self._foreman = Foreman(settings, self._tab, self._dice, since is not None, self.faults)
+        self._tower = Tower(settings, self._tab, sky, since, self.faults)
         self._idle_checked = (0, 0)
+        self._clock_reported = 0.0
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
         if job.stage in ("ready", "flying") and flock.purses[job.id].woken <= (self._since or 0):
             return []
         return self._foreman.step(flock, job, now)
 
-    def for_too_large(self, job: Job, why: str) -> Decision:
-        return give_up(job, "failed", f"Its result cannot be kept. {why}")
+    def give_up(self, job: Job, why: str) -> Decision:
+        return fail(job, why)
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
+        self.due_at = None
         try:
-            yield orders.obey(flock, self._settings)
+            if flock.latest > now + CLOCK_SLACK and abs(now - self._clock_reported) > CLOCK_SLACK:
+                self._clock_reported = now
+                yield [ClockSetBack()]
+            yield orders.obey(flock, self._settings, self.faults)
+            for who in flock.conditions:
+                yield self.faults.attempt(f"Pacing {who}", partial(pacing.pace, flock, who, now, self._dice))
             yield from self._foreman.watch_leases(flock, now)
-            yield from self._tower.direct(flock)
+            yield from self._tower.direct(flock, now)
+            self.due_at = self._tower.due_at
             yield from self._foreman.launch(flock)
             if self._since is None and self._idle_checked != (check := (int(now), len(flock.crows))):
                 self._idle_checked = check

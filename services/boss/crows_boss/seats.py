@@ -21,6 +21,7 @@ def reseat(flock: Flock, job: Job, lease: float, now: float, seated: Counter[str
         if not forced:
             # Work that has merely lain unclaimed may go back to a crow that has turned up since.
             unclaimed = not (seat.claimed_at or seat.failure)
+            without.update(flock.conditions)
             without.update(
                 n for n in seat.tried if not (unclaimed and flock.crows[n.lower()].heard_at > now - lease)
             )
@@ -50,6 +51,8 @@ def _why_move(flock: Flock, job: Job, seat: Seat, crow: Crow, lease: float, now:
         return "" if directed or seat.tried else f"{crow.name} gave up."
     if seat.claimed_at:
         return f"{crow.name}'s claim ran out." if now > seat.claimed_at + lease else ""
+    if crow.name in flock.conditions and not directed:
+        return f"{crow.name} is resting."
     return (
         f"{crow.name} is away." if now > max(seat.offered_at, crow.heard_at) + lease and not directed else ""
     )

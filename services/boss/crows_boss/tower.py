@@ -1,19 +1,25 @@
 """Releasing flights. Only Boss does, so the cap and the budgets are plain arithmetic on the log."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple, Protocol
 
-from crows_boss import budget
+from crows_boss import brains, budget, pacing
 from crows_boss.budget import Tab
 from crows_boss.outcomes import over_budget, stall
 from crows_shared.bounds import bound
 from crows_shared.calls import Minds, Prompt
 from crows_shared.events import Decision, Equipped, Grounded, Released
+from crows_shared.faults import Faults
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock
 
 _NEW_WORK = ("triage", "crow")
+MOST_BREAKS = 2
+"""A call that timed out or broke off may have been billed, so it is tried once more and no more."""
+MOST_LOSSES = 4
+"""A flight that keeps being lost may be what kills its runner."""
 
 
 class Sky(Protocol):
@@ -29,14 +35,28 @@ class _Blocked(NamedTuple):
     cost: int
 
 
+class _Turn:
+    """What one turn's releases have used up so far."""
+
+    def __init__(self, free: int, load: dict[str, int]) -> None:
+        self.free = free
+        self.load = load  # by runner
+        self.blocked: dict[str, list[_Blocked]] = {}  # by list
+        self.stopped: set[str] = set()  # jobs
+        self.closed: set[str] = set()  # providers that may have no more calls
+
+
 class Tower:
-    def __init__(self, settings: Settings, tab: Tab, sky: Sky, since: int | None) -> None:
+    def __init__(self, settings: Settings, tab: Tab, sky: Sky, since: int | None, faults: Faults) -> None:
+        self.due_at: float | None = None  # when a provider that is slow or down may next be called
         self._settings = settings
         self._tab = tab
         self._sky = sky
         self._since = since or 0
+        self._faults = faults
 
-    def direct(self, flock: Flock) -> Iterator[Decision]:
+    def direct(self, flock: Flock, now: float) -> Iterator[Decision]:
+        self.due_at = None
         load = Counter(flock.flights[name].runner for name in flock.flying)
         if gone := set(filter(self._sky.is_gone, load)):
             flights = map(flock.flights.__getitem__, flock.flying)
@@ -48,45 +68,64 @@ class Tower:
         runners = self._sky.runners()
         if able := [runner for runner, minds in runners.items() if minds == flock.minds]:
             if not flock.paused:
-                yield from self._release(flock, {runner: load[runner] for runner in able})
+                free = self._settings.flock_cap - len(flock.flying)
+                yield from self._release(flock, _Turn(free, {runner: load[runner] for runner in able}), now)
         elif runners:
             yield [Equipped(next(iter(runners.values())))]
 
-    def _release(self, flock: Flock, load: dict[str, int]) -> Iterator[Decision]:
-        tab, free = self._tab, self._settings.flock_cap - len(flock.flying)
-        blocked: dict[str, list[_Blocked]] = {}  # by list
-        stopped: set[str] = set()
-        for flight in (flock.flights[name] for queue in flock.queues for name in queue):
-            if free <= 0:
+    def _release(self, flock: Flock, turn: _Turn, now: float) -> Iterator[Decision]:
+        flights: Iterable[Flight] = (flock.flights[name] for queue in flock.queues for name in queue)
+        for who, condition in flock.conditions.items():
+            if flock.crow(who):
+                continue
+            if (at := pacing.next_call_at(flock, who)) is None or at > now:
+                turn.closed.add(who)
+                self.due_at = min(filter(None, (self.due_at, at)), default=None)
+            elif condition.state == "down":  # one call that always fails must not pass for an outage
+                flights = sorted(flights, key=lambda flight: flight.attempt)
+        for flight in flights:
+            if turn.free <= 0:
                 return
-            job, purse = flight.asked.job, flock.purses[flight.asked.job]
-            if purse.woken <= self._since or job in stopped:
-                continue
-            if flight.asked.purpose == "triage" and purse.run in blocked and tab.unsettled(flock, purse.run):
-                continue
-            cost = bound(flight.asked.call, flock.judge)
-            if refusal := self._refusal(flock, flight, cost):
-                stopped.add(job)
-                yield refusal
-            elif cost and cost > tab.item_room(flock, job):
-                continue  # until the item's other flights settle
-            elif cost > tab.list_room(flock, job):
-                blocked.setdefault(purse.run, []).append(_Blocked(flight, cost))
-            else:
-                runner = min(load, key=load.__getitem__)
-                load[runner] += 1
-                free -= 1
-                tab.reserve(flock, job, cost)
-                yield [Released(flight.asked.flight, flight.attempt + 1, runner, cost)]
-        for run, flights in blocked.items():
-            yield from self._unblock(flock, run, flights)
+            name = flight.asked.flight
+            step = partial(self._consider, flock, flight, turn)
+            yield self._faults.attempt(f"Flight {name}", step, partial(_ground, flight))
+        for run, blocked in turn.blocked.items():
+            yield from self._unblock(flock, run, blocked)
+
+    def _consider(self, flock: Flock, flight: Flight, turn: _Turn) -> Decision:
+        tab, job, purse = self._tab, flight.asked.job, flock.purses[flight.asked.job]
+        if purse.woken <= self._since or job in turn.stopped:
+            return []
+        if (called_off := flock.jobs.get(job)) and called_off.stage == "cancelled":
+            return []
+        if flight.breaks >= MOST_BREAKS or flight.losses >= MOST_LOSSES:
+            return _ground(flight, f"{flight.last_error} Tried {flight.breaks + flight.losses} times.")
+        if (provider := flock.provider(flight.asked.call)) in turn.closed:
+            return []
+        if flight.asked.purpose == "triage" and purse.run in turn.blocked and tab.unsettled(flock, purse.run):
+            return []
+        cost = bound(flight.asked.call, flock.judge)
+        if refusal := self._refusal(flock, flight, cost):
+            turn.stopped.add(job)
+            return refusal
+        if cost and cost > tab.item_room(flock, job):
+            return []  # until the item's other flights settle
+        if cost > tab.list_room(flock, job):
+            turn.blocked.setdefault(purse.run, []).append(_Blocked(flight, cost))
+            return []
+        runner = min(turn.load, key=turn.load.__getitem__)
+        turn.load[runner] += 1
+        turn.free -= 1
+        if provider in flock.conditions:
+            turn.closed.add(provider)
+        tab.reserve(flock, job, cost)
+        return [Released(flight.asked.flight, flight.attempt + 1, runner, cost)]
 
     def _refusal(self, flock: Flock, flight: Flight, cost: int) -> Decision:
         """Why a flight cannot be released however long it waits."""
         job, spent = flock.jobs.get(flight.asked.job), flock.purses[flight.asked.job].spent
-        if job and job.listed and job.mock != flock.mock and isinstance(flight.asked.call, Prompt):
-            brain = "the mock brain" if job.mock else "a real brain"
-            return stall(job, "brain", f"It was begun on {brain}, which is not in use now.")
+        if job and isinstance(flight.asked.call, Prompt) and (why := brains.mismatch(flock, job)):
+            return stall(job, "brain", why)
         if (
             job
             and job.listed
@@ -116,6 +155,11 @@ class Tower:
 def _short(flock: Flock, flight: Flight, why: str) -> Decision:
     """Work that is paid for goes to the owner unchecked or unmerged. Work that is not, waits."""
     job = flock.jobs.get(flight.asked.job)
-    if job and flight.asked.purpose in _NEW_WORK:
+    # Chat has no next run, so of several seats only this one fails.
+    if job and flight.asked.purpose in _NEW_WORK and (job.listed or len(job.seats) == 1):
         return over_budget(job, why)
+    return _ground(flight, why)
+
+
+def _ground(flight: Flight, why: str) -> Decision:
     return [Grounded(flight.asked.flight, why)]

@@ -67,7 +67,7 @@ class JevJudge:
             return self._provider.refused(error.status, _detail(error.body), error.headers)
         except sdk.TypeSafeAPIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
-                raise self._provider.unreachable() from None
+                return self._provider.unreachable()
             return self._provider.dropped()
         answers = {name: a.get("noul") for name, a in reply.answers.items() if a.get("type") == "noul"}
         return questions.verdict(call, answers, self._cost(reply))

@@ -4,6 +4,7 @@ The SDK signs and sends; msgspec writes and reads the bodies. The SDK's typed me
 `messages.parse` hides the usage of a reply that was cut off.
 """
 
+import re
 from typing import Annotated, Any
 
 import anthropic
@@ -18,6 +19,8 @@ from crows_shared.calls import Outcome
 from crows_shared.settings import Settings, variable
 
 Tokens = Annotated[int, Meta(ge=0)] | None
+NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
+"""Models from before `output_config.effort`, which answer it with a 400."""
 STOPS = {
     "max_tokens": "Claude's reply was cut off at its allowance, which grows with CROWS_TOKENS_PER_ITEM.",
     "refusal": "Claude refused to answer.",
@@ -54,9 +57,11 @@ class MessagesApi:
         self.large = _provider(settings, "model")
         self.small = _provider(settings, "small_model")
         self._url = settings.anthropic_base_url.rstrip("/") + "/v1/messages"
+        workspace = settings.anthropic_workspace_id
         self._client = anthropic.AsyncAnthropic(
             api_key=settings.anthropic_api_key,
             base_url=settings.anthropic_base_url,
+            default_headers={"anthropic-workspace-id": workspace} if workspace else None,
             http_client=HttpClient(settings.anthropic_base_url, variable("anthropic_base_url")),
             max_retries=0,
             timeout=None,
@@ -76,7 +81,7 @@ class MessagesApi:
             return to.refused(error.status_code, detail, error.response.headers)
         except anthropic.APIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
-                raise to.unreachable() from None
+                return to.unreachable()
             return to.dropped()
         try:
             return _outcome(_decode(response.content), to)
@@ -95,15 +100,18 @@ def _provider(settings: Settings, model_field: str) -> Provider:
         key_variable=variable("anthropic_api_key"),
         url_variable=variable("anthropic_base_url"),
         key=settings.anthropic_api_key,
+        workspace_variable=variable("anthropic_workspace_id"),
     )
 
 
 def _request(model: str, system: str, user: str, max_tokens: int, schema: Raw | None) -> dict[str, Any]:
-    output: dict[str, Any] = {"effort": "low"}
+    output: dict[str, Any] = {} if NO_EFFORT.search(model) else {"effort": "low"}
     if schema is not None:
         output["format"] = {"type": "json_schema", "schema": schema}
     messages = [{"role": "user", "content": user}]
-    request = {"model": model, "max_tokens": max_tokens, "messages": messages, "output_config": output}
+    request = {"model": model, "max_tokens": max_tokens, "messages": messages}
+    if output:
+        request["output_config"] = output
     if system:
         request["system"] = system
     if model.startswith("claude-haiku"):

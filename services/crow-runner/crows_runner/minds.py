@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-import random
 from typing import Protocol, Self
 
-from crows_runner.failures import TurnedAway
+from crows_runner.failures import OUTAGE
 from crows_shared.calls import Call, Case, Comparison, Minds, Outcome, Prompt
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
 
-BACKOFF = (0.25, 1.0)
-"""The longest wait before each retry, in seconds, when the provider names none."""
+LAST_LOOK = 0.01
+"""The share of the timeout that is waited out apart. A process that was frozen past the rest of it then
+reads the reply that has arrived meanwhile, instead of throwing it away."""
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Judge(Protocol):
 
 
 class Pilot:
-    """Flies calls. The deadline and the retries exist here and nowhere else."""
+    """Makes each call once, within the deadline. Whether and when to try again is for Boss to say."""
 
     def __init__(self, minds: Minds, brain: Brain, judge: Judge, timeout: float) -> None:
         self.minds = minds
@@ -57,35 +57,27 @@ class Pilot:
         return cls(minds, brain, judge, settings.crow_timeout)
 
     async def fly(self, call: Call) -> Outcome:
-        """Land within the deadline, billed at most once. Only cancellation raises."""
-        deadline = asyncio.get_running_loop().time() + self._timeout
+        """Land within the deadline. Only cancellation raises."""
+        loop = asyncio.get_running_loop()
         try:
-            async with asyncio.timeout_at(deadline):
-                return await self._persist(call, deadline)
+            async with asyncio.timeout(None) as deadline:
+                timer = loop.call_later(
+                    self._timeout * (1 - LAST_LOOK),
+                    lambda: deadline.reschedule(loop.time() + self._timeout * LAST_LOOK),
+                )
+                try:
+                    return await self._attempt(call)
+                finally:
+                    timer.cancel()
         except TimeoutError:
             error = f"No reply within {self._timeout:g} s (CROWS_CROW_TIMEOUT)."
+            return Outcome(error=error, unmetered=True, setback=OUTAGE)
         except Exception as bug:
             log.exception("A flight failed unexpectedly")
-            error = f"The flight failed unexpectedly ({type(bug).__name__})."
-        return Outcome(error=error, unmetered=True)
+            return Outcome(error=f"The flight failed unexpectedly ({type(bug).__name__}).", unmetered=True)
 
     async def close(self) -> None:
         await asyncio.gather(self._brain.close(), self._judge.close())
-
-    async def _persist(self, call: Call, deadline: float) -> Outcome:
-        """Retry only what was certainly not billed, because Boss reserved the cost of one call."""
-        backoff = iter(BACKOFF)
-        while True:
-            try:
-                return await self._attempt(call)
-            except TurnedAway as refusal:
-                if (pause := next(backoff, None)) is None:
-                    return Outcome(error=f"{refusal} Tried {len(BACKOFF) + 1} times.")
-                # The jitter keeps flights that were turned away together from coming back together.
-                wait = pause * random.uniform(0.5, 1) if refusal.retry_after is None else refusal.retry_after
-                if asyncio.get_running_loop().time() + wait >= deadline:
-                    return Outcome(error=f"{refusal} Waiting {wait:.1f} s would pass CROWS_CROW_TIMEOUT.")
-            await asyncio.sleep(wait)
 
     async def _attempt(self, call: Call) -> Outcome:
         match call:
@@ -102,7 +94,11 @@ def _check_keys(settings: Settings) -> None:
         raise Refusal("CROWS_JUDGE=claude needs ANTHROPIC_API_KEY.")
     if settings.chosen_judge == "jev" and not (settings.typesafe_api_key or settings.typesafe_base_url):
         raise Refusal("CROWS_JUDGE=jev needs TYPESAFE_API_KEY, or TYPESAFE_BASE_URL for a local server.")
-    keys = {"ANTHROPIC_API_KEY": settings.anthropic_api_key, "TYPESAFE_API_KEY": settings.typesafe_api_key}
+    keys = {
+        "ANTHROPIC_API_KEY": settings.anthropic_api_key,
+        "ANTHROPIC_WORKSPACE_ID": settings.anthropic_workspace_id,
+        "TYPESAFE_API_KEY": settings.typesafe_api_key,
+    }
     for name, key in keys.items():
         if not (key.isascii() and key.isprintable()) or " " in key:
             raise Refusal(f"{name} holds a space, a line break or a non-ASCII character. Paste it again.")

@@ -77,7 +77,7 @@ def _reply(prompt: Prompt, subject: str) -> str:
         case "summary":
             points = (f"- {said} {mark}" for mark, said in _latest(prompt.subject))
             return "\n".join(
-                [f"{LABEL} Placeholder summary, which only repeats the latest messages:", *points]
+                [f"{LABEL} placeholder summary, which only repeats the latest messages:", *points]
             )
         case "draft":
             return "\n".join(f"- [ ] {LABEL} Follow up on {said}" for _, said in _latest(prompt.subject))
@@ -122,7 +122,7 @@ def _answer(prompt: Prompt, subject: str) -> str:
     if lack := _lack(subject):
         return f"{DECLINE} {LABEL} This needs {lack}, which I lack: {subject}"
     # Tries are told apart in words, because a judge may take a number for a claim.
-    opening = "Placeholder answer" + ", revised" * (prompt.round - 1)
+    opening = "placeholder answer" + ", revised" * (prompt.round - 1)
     if prompt.mode == "murder":  # so that there is something for the Elder to find
         return f"{LABEL} {opening} for: {subject}\n\n{STANCES[prompt.seat % len(STANCES)]}"
     angle = ANGLES[prompt.seat % len(ANGLES)]
@@ -140,4 +140,4 @@ def _merge(prompt: Prompt, subject: str) -> MergeReply:
     differ = "differed at first" if prompt.round > 1 else "differ"
     rivals = prompt.mode in ("murder", "debate")
     disagreements = [f"{LABEL} The crows {differ} on which way to prefer."] if rivals else []
-    return MergeReply(f"{LABEL} Placeholder merged answer for: {subject}", disagreements)
+    return MergeReply(f"{LABEL} placeholder merged answer for: {subject}", disagreements)

@@ -18,6 +18,8 @@ from crows_shared.state import Flight
 
 log = logging.getLogger(__name__)
 
+LAST_LOOK = 0.5
+"""Seconds past the lease in which a runner that was frozen reads the replies that came meanwhile."""
 NOT_WANTED = Outcome(error="It was called off before it took off.")
 
 
@@ -122,11 +124,13 @@ class Runner:
                 await pulse.beat()
             while (left := self._lease_left()) > 0:
                 await asyncio.sleep(left)
-            log.warning("Out of touch for %g s. Flights cut short: %d.", LEASE, len(self._in_the_air))
             # Under a new name, nothing that Boss has already written off can still take off.
             self._former.add(pulse.instance)
             pulse.rename()
             pulse.minds = None
+            if self._in_the_air:
+                await asyncio.wait(self._in_the_air, timeout=LAST_LOOK)
+            log.warning("Out of touch for %g s. Flights cut short: %d.", LEASE, len(self._in_the_air))
             self._cut_short()
 
     def _cut_short(self) -> None:

@@ -33,6 +33,9 @@ class Elder(Rules):
             return []
         return _report(job, flight.outcome) if comparing else _deliver(job, flight.outcome)
 
+    def give_up(self, job: Job, why: str) -> Decision:
+        return [Compared(job.id, None) if job.stage == "comparing" else Merged(job.id, error=why)]
+
 
 def _ask_to_compare(job: Job) -> FlightAsked:
     comparison = Comparison(job.text, tuple(work.text for work in job.answers))

@@ -25,7 +25,7 @@ def check_rate(scene: Scene, name: str, nest: str) -> None:
     requester, limit = scene.flock.requesters.get(name), scene.settings.requests_per_minute
     if requester is None:
         return
-    if (wait := math.ceil(requester.cool_at - scene.now)) > 0:
+    if (wait := math.ceil(requester.cooldown - max(0, scene.now - requester.struck_at))) > 0:
         raise Refusal(_prank(requester.strikes, limit, wait), 429, wait)
     if len(requester.requests) < limit or requester.requests[-limit] <= scene.now - 60:
         return

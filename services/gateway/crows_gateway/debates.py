@@ -1,11 +1,13 @@
 """Sending a murder that disagreed on to a debate."""
 
 from crows_gateway import posts
+from crows_gateway.cooldown import check_rate
 from crows_gateway.gateway import Scene, new_id
+from crows_gateway.keys import sources_key
 from crows_shared.calls import Source
 from crows_shared.errors import Refusal
-from crows_shared.events import Contested, Decision
-from crows_shared.names import DEBATE, LOBBY, OWNER, clip, quoted
+from crows_shared.events import Contested, Decision, Posted
+from crows_shared.names import DEBATE, OWNER, clip, quoted
 from crows_shared.views import Post
 
 
@@ -21,19 +23,31 @@ def contest(scene: Scene, id: str) -> tuple[Decision, str]:
     if job:
         if job.stage != "output_asked":
             raise Refusal("That murder is flying again. Wait for its result.", 409)
+        if job.detached:
+            raise _other_run()
         if not all(work.passed for work in job.works):
             raise Refusal("Not all of that murder's answers passed the watch.", 409)
         said = posts.admit(scene, OWNER, job.nest, Post(text="Debate this.", refers_to=id), new_id())
         return [Contested(id), said], said.id
     if row.finished and row.finished.status != "accepted":
         raise Refusal("That murder's result was not accepted. Ask for a debate afresh.", 409)
-    listed = scene.archive.listed(request.nest)
     earlier = Source("What a murder of crows made of it", clip(murder.output, 2000))
-    post = Post(
-        text="\n".join(filter(None, (request.text, row.item.notes))),
-        kind="request",
-        to=DEBATE,
-        sources=(*(listed.sources if listed else request.sources), earlier),
-    )
-    asked = posts.admit(scene, OWNER, LOBBY if listed else request.nest, post, new_id())
+    text = "\n".join(filter(None, (request.text, row.item.notes)))
+    if (listed := scene.archive.listed(request.nest)) is None:
+        post = Post(text=text, kind="request", to=DEBATE, sources=(*request.sources, earlier))
+        asked = posts.admit(scene, OWNER, request.nest, post, new_id())
+        return [asked], asked.id
+    # It stays in the list's nest, with the crows and the sources that the item had.
+    terms = (sources_key(listed.sources), listed.crows)
+    if listed.id not in scene.flock.runs or terms != (row.sources, scene.archive.crows_named_for(id)):
+        raise _other_run()
+    check_rate(scene, OWNER, listed.id)
+    asked = Posted(new_id(), listed.id, OWNER, "request", text, DEBATE, id, (*listed.sources, earlier))
     return [asked], asked.id
+
+
+def _other_run() -> Refusal:
+    return Refusal(
+        "That murder belongs to an earlier run. First run the list with the same files and crows.",
+        409,
+    )

@@ -8,6 +8,7 @@ from crows_gateway.archive import JobRow
 from crows_gateway.gateway import Scene, new_id
 from crows_gateway.journal import moment
 from crows_shared import todo
+from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
 from crows_shared.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
 from crows_shared.names import OWNER, clip, quoted
@@ -21,6 +22,7 @@ URGENCY: tuple[AskKind, ...] = get_args(AskKind)
 
 _WHY_REVIEW = {
     "recalled": ("A crow that worked on this has since been quarantined.",),
+    "repeated": ("Its crow has since given the very same text for another request.",),
     "spot": ("This is a spot check, picked at random.",),
 }
 
@@ -45,6 +47,7 @@ def open_asks(scene: Scene, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.plan = PlanView(
                 job.mode, job.task_type, crows, job.subtasks, job.why, job.estimate, fits, job.plan_note
             )
+            view.plan.sends = sends(flock, job)
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
         views.append(view)
     return views

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from crows_gateway import waits
 from crows_gateway.archive import JobRow
 from crows_gateway.cooldown import check_rate
 from crows_gateway.gateway import Scene, new_id
@@ -10,6 +11,7 @@ from crows_gateway.posts import check_sources, check_standing
 from crows_shared.bus import Unavailable
 from crows_shared.errors import Refusal
 from crows_shared.events import Cancelled, Decision, Listed, Row
+from crows_shared.excuses import read_excuse
 from crows_shared.names import LIST_PREFIX, OWNER, clip, quoted
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item
@@ -41,19 +43,20 @@ def run_list(
     check_sources(flock, OWNER, id, order.sources)
     crows = [check_standing(flock, name) for name in order.crows]
     names = tuple(dict.fromkeys(crow.name for crow in crows))
-    mock = flock.mock and not any(crow.outside for crow in crows)
-    if flock.mock and not mock and not all(crow.outside for crow in crows):
+    outside = [crow.outside for crow in crows]
+    if flock.mock and any(outside) and not all(outside):
         raise Refusal("Built-in crows need a real brain to share a list with outside crows.")
-    keys = item_keys(items)
+    keys, earlier = item_keys(items), scene.archive.jobs_in(id)
+    mock = flock.mock and not any(outside) and not _calls_for_real_work(flock, earlier, names)
     last = scene.archive.listed(id)
     before = dict(zip(item_keys(row.item for row in last.rows), last.rows, strict=True)) if last else {}
-    rows = _rows(scene, id, order, dict(zip(keys, items, strict=True)), before, names, mock)
+    rows = _rows(scene, earlier, order, dict(zip(keys, items, strict=True)), before, names, mock)
     resumed = not order.again and before.keys() >= set(keys)
     resumed = resumed or not limited or not any(row.new for row in rows)
     if not resumed:
         check_rate(scene, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
-    triage = mock or not flock.mock
+    triage = not (flock.mock and any(outside))
     listed = Listed(
         id,
         title,
@@ -68,6 +71,14 @@ def run_list(
     )
     dropped = (flock.runs[id].jobs if id in flock.runs else set()) - {row.job for row in rows}
     return [*([Cancelled(tuple(sorted(dropped)))] if dropped else []), listed], id
+
+
+def _calls_for_real_work(flock: Flock, earlier: list[JobRow], named: tuple[str, ...]) -> bool:
+    """Such a list waits for a real brain, or for a run that names an outside crow."""
+    made = (flock.jobs.get(row.id) or row.finished for row in earlier)
+    if any(each and each.output and not each.mock for each in made):
+        return True
+    return not named and bool(flock.real_crows(flock.roster()))
 
 
 def resume(scene: Scene, id: str) -> tuple[Decision, str]:
@@ -86,7 +97,7 @@ def _listed(scene: Scene, id: str) -> Listed:
 
 def _rows(
     scene: Scene,
-    id: str,
+    earlier: list[JobRow],
     order: ListOrder,
     items: dict[str, Item],
     before: dict[str, Row],
@@ -96,7 +107,7 @@ def _rows(
     """`items` and the last run's rows are by their keys."""
     flock, sources = scene.flock, sources_key(order.sources)
     history: dict[str, list[JobRow]] = defaultdict(list)
-    for row in scene.archive.jobs_in(id):
+    for row in earlier:
         history[row.key].append(row)
     put_off = {key for key, row in before.items() if not row.job}
     kept = {
@@ -112,9 +123,14 @@ def _rows(
     return tuple(
         Row(item, new_id(), new=True, feedback=_feedback(history[key]))
         if key in flown
-        else Row(item, kept[key])
+        else Row(item, kept[key], detached=_is_detached(flock.jobs.get(kept[key]), sources, crows))
         for key, item in items.items()
     )
+
+
+def _is_detached(job: Job | None, sources: str, crows: tuple[str, ...]) -> bool:
+    """Whether going on with a job would send what this run has not attached, or to crows it has not named."""
+    return job is not None and (sources_key(job.sources), job.pinned) != (sources, crows)
 
 
 def _feedback(history: list[JobRow]) -> str:
@@ -129,15 +145,25 @@ def _standing_job(
     for row in reversed(history):
         job = flock.jobs.get(row.id)
         made = job or row.finished
-        if made is None or (made.mock and not mock):
+        if made is None or (made.mock != mock and (made.mock or not made.output)):
             continue
         if sources and sources != row.sources:
             return ""
         if job:
-            recrewed = crows != job.pinned and not job.output
-            return "" if recrewed or job.stage in ("cancelled", "rejected") else row.id
-        return row.id if row.finished and row.finished.status == "accepted" else ""
+            # A result that only waits for the owner's answer needs nothing more sent.
+            starts_over = job.stage not in ("output_asked", "approved") and _is_detached(job, sources, crows)
+            return "" if starts_over or job.stage in ("cancelled", "rejected") else row.id
+        return row.id if _stands(row) else ""
     return ""
+
+
+def _stands(row: JobRow) -> bool:
+    """An accepted result, unless nobody has looked at it and it has turned out to be no work."""
+    done = row.finished
+    if done is None or done.status != "accepted" or row.review == "repeated":
+        return False
+    excuse = None if done.reviewed else read_excuse(done.output, row.item.text)
+    return excuse is None or excuse.may_be_work
 
 
 def report(scene: Scene, id: str) -> ListReport:
@@ -170,6 +196,8 @@ def item_view(flock: Flock, row: JobRow) -> ItemView:
         view.output = None  # a try that the owner has rejected
     if not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."
+    if not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":
+        view.status, view.note = "waiting", wait.text
     return view
 
 

@@ -41,10 +41,19 @@ class Member:
             await spending.load_prices(self.gateway.archive)
         id = await self.gateway.commit(rule, self._once)
         await self._heard(id)
-        message = self.gateway.archive.message(id)
+        message = self._message(id)
         if message is None:  # the quarantine reached the log first
             raise posts.quarantined(author)
         return message
+
+    def _message(self, id: str) -> Message | None:
+        message = self.gateway.archive.message(id)
+        return next(iter(self._as_seen([message])), None) if message else None
+
+    def _as_seen(self, messages: list[Message]) -> list[Message]:
+        if self.name == OWNER:
+            return messages
+        return list(feeds.as_crow_sees(self.flock, self.gateway.archive, self.name, messages))
 
     async def _heard(self, id: str) -> None:
         """Give Boss or the Sentry a moment to act, so that the owner's next call finds it done."""
@@ -68,7 +77,7 @@ class Member:
             raise Refusal(f"{self.name} is not a member of {nest}.", 403)
         if self.name != OWNER:
             found, more = archive.page_of_messages(nest, after, limit, before)
-            return Messages(list(feeds.as_crow_sees(self.flock, self.name, found)), more)
+            return Messages(self._as_seen(found), more)
         if before is None:
             return Messages(archive.messages(nest, after, limit))
         return Messages(archive.messages_before(nest, before, limit))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from crows_gateway import inbox, lists
+from crows_gateway import inbox, lists, waits
 from crows_gateway.gateway import Scene
 from crows_shared.names import clip
 from crows_shared.state import OpenAsk, Run
@@ -24,7 +24,7 @@ _WANTS = {
 
 
 def since(scene: Scene, seq: int) -> str:
-    """The asks that opened and the lists that ended after `seq`, or nothing."""
+    """The asks that opened, the lists that ended and the outages that began after `seq`, or nothing."""
     jobs = scene.flock.jobs
     asks = [
         ask
@@ -32,6 +32,7 @@ def since(scene: Scene, seq: int) -> str:
         if ask.seq > seq and not (ask.asked.job in jobs and jobs[ask.asked.job].yes)
     ]
     lines = [*_ask_lines(scene, asks), *(_list_line(scene, run) for run in _ended_lists(scene, seq, asks))]
+    lines += _wait_lines(scene, seq)
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [f"And {len(lines) - MOST_LINES:,} more."]
     if asks and scene.settings.notify_text:
@@ -39,6 +40,18 @@ def since(scene: Scene, seq: int) -> str:
             f"\n{clip(ask.text, QUOTE_CHARACTERS)}\n" for ask in inbox.open_asks(scene, asks)[:MOST_QUOTED]
         ]
     return "\n".join([*lines, "Answer with `crows review`."] if asks else lines)
+
+
+def _wait_lines(scene: Scene, seq: int) -> list[str]:
+    """An outage is told once, when it has lasted. An outside crow's own words stay out of it."""
+    flock = scene.flock
+    lasting = {
+        who: waits.describe(flock, who) for who, each in flock.conditions.items() if each.lasting > seq
+    }
+    return [
+        f"Work waits for {who}, which has met a limit or an outage." if flock.crow(who) else wait.text
+        for who, wait in lasting.items()
+    ]
 
 
 def _ask_lines(scene: Scene, asks: list[OpenAsk]) -> list[str]:

@@ -54,7 +54,7 @@ class Owner(Member):
         """How a list is doing, after `wait` seconds or as soon as it has settled."""
         if run := self.flock.runs.get(id):
             await self.gateway.follower.until(lambda: not run.busy, min(wait, LONGEST_WAIT))
-        return reports.progress(self.gateway.scene, id, after)
+        return reports.progress(self.gateway.scene, self.gateway.desk.pulse, id, after)
 
     async def lists(self, limit: int = 50) -> v.Lists:
         runs = self.flock.runs
@@ -98,7 +98,7 @@ class Owner(Member):
 
     async def asks(self) -> v.Asks:
         """Open asks, and unreviewed work that a quarantine has put back before the owner."""
-        recalled = self.gateway.archive.unreviewed(["recalled"], RECALLED_SHOWN)
+        recalled = self.gateway.archive.unreviewed(["recalled", "repeated"], RECALLED_SHOWN)
         asks = inbox.open_asks(self.gateway.scene, self.flock.asks.values())
         return v.Asks([*asks, *map(inbox.review_view, recalled)])
 

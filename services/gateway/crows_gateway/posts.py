@@ -6,6 +6,7 @@ import msgspec
 
 from crows_gateway.cooldown import check_rate, check_volume
 from crows_gateway.gateway import Offence, Scene
+from crows_gateway.keys import sources_key
 from crows_shared.calls import Source
 from crows_shared.errors import Refusal
 from crows_shared.events import About, Hit, Posted
@@ -13,6 +14,7 @@ from crows_shared.files import check_format
 from crows_shared.names import BOSS, CONSPIRACY, DEBATE, LOBBY, OWNER, QUILL, RESERVED, SENTRY, Kind, quoted
 from crows_shared.rulings import parse_ruling
 from crows_shared.state import Crow, Flock
+from crows_shared.state.jobs import unasked_purse
 from crows_shared.views import Post
 
 KB = 1024
@@ -91,6 +93,8 @@ def admit(scene: Scene, caller: str, nest: str, post: Post, id: str, awake: tupl
     _check_content(flock, author, nest, post)
     to = _addressee(flock, crow, nest, kind, post.to)
     referent = _referent(scene, nest, kind, post.refers_to)
+    if crow and referent and kind in ("claim", "deliver"):
+        _check_run(scene, crow, referent)
     hops = _hops(scene, crow, kind, referent) if crow else 0
     is_order = crow is None and (to in (BOSS, SENTRY) or parse_ruling(post.text))
     if to == QUILL or (kind == "request" and not is_order):
@@ -195,6 +199,17 @@ def _referent(scene: Scene, nest: str, kind: Kind, id: str | None) -> Posted | N
     return referent
 
 
+def _check_run(scene: Scene, crow: Crow, request: Posted) -> None:
+    """Being named for one run of a list opens no other."""
+    if request.nest not in scene.flock.runs:
+        return
+    job = scene.flock.jobs.get(request.id)
+    if (job and job.detached) or (
+        crow.outside and crow.name not in (scene.archive.crows_named_for(request.id) or ())
+    ):
+        raise Refusal(f"The request {request.id} belongs to another run of its list.", 403)
+
+
 def _hops(scene: Scene, crow: Crow, kind: Kind, referent: Posted | None) -> int:
     """The request that passes the limit is stored, so that Boss can say why the thread ends there."""
     so_far, limit = referent.hops if referent else 0, scene.settings.max_hops
@@ -211,13 +226,16 @@ def _about(scene: Scene, crow: Crow, request: Posted, post: Post) -> About:
         return About("")
     if scene.archive.count_checks(request.id, crow.name) >= MAX_CHECKS:
         raise Refusal(f"{crow.name} has reached the limit of {MAX_CHECKS} posts on this request.", 409)
-    row, job = scene.archive.job(request.id), scene.flock.jobs.get(request.id)
+    row = scene.archive.job(request.id)
     assert row
     if row.finished and scene.now - row.closed_at > LATEST_DELIVERY:
         raise Refusal(f"The request {request.id} closed more than an hour ago.", 409)
-    sources = (job or scene.archive.listed(request.nest) or request).sources
+    sources = request.sources
+    if row.key and (listed := scene.archive.listed(request.nest)):
+        sources = listed.sources if sources_key(listed.sources) == row.sources else ()
     task_type = row.finished.task_type if row.finished else "general"
     text = "\n".join(filter(None, (request.text, row.item.notes)))
-    purse = scene.flock.purses.get(request.id)  # it may be gone by the time that this post is stored
-    spent = purse.spent + purse.reserved if purse else row.tokens
+    name = unasked_purse(request.id, crow.name)
+    purse = scene.flock.purses.get(name)  # it may be gone by the time that this post is stored
+    spent = purse.spent + purse.reserved if purse else scene.archive.spent_unasked(name)
     return About(text, sources, task_type, spent)

@@ -1,6 +1,6 @@
 """The flock's state, summed up for the owner."""
 
-from crows_gateway import inbox, lists
+from crows_gateway import inbox, lists, waits
 from crows_gateway.gateway import Scene
 from crows_shared import subjects
 from crows_shared.errors import Refusal
@@ -36,6 +36,8 @@ def status(scene: Scene, pulse: Pulse) -> FlockStatus:
         trouble=flock.trouble,
         services=copies,
         down=[name for name, count in copies.items() if not count] + ["storage"] * pulse.writes_refused,
+        faults={name: found for name in subjects.SERVICES if (found := _faults(pulse, name))},
+        waits=waits.for_flock(flock),
         limits={variable(name): getattr(settings, name) for name in GUARDRAILS},
         flying=len(flock.flying),
         queued=flock.queued,
@@ -44,7 +46,11 @@ def status(scene: Scene, pulse: Pulse) -> FlockStatus:
     )
 
 
-def progress(scene: Scene, id: str, after: int) -> Progress:
+def _faults(pulse: Pulse, service: subjects.Service) -> list[str]:
+    return [fault for beat in pulse.alive(service, within=4) for fault in beat.faults]
+
+
+def progress(scene: Scene, pulse: Pulse, id: str, after: int) -> Progress:
     flock = scene.flock
     if id not in flock.runs and scene.archive.list_title(id) is None:
         raise Refusal(f"There is no list {quoted(id)}.", 404)
@@ -62,6 +68,8 @@ def progress(scene: Scene, id: str, after: int) -> Progress:
         paused=flock.paused,
         trouble=run.trouble,
         awaiting=sorted({name for job in jobs if job.pinned for name in flock.awaited(job)}),
+        working=sum(bool(s.claimed_at) and not s.work for job in jobs if job.pinned for s in job.seats),
+        waits=[*waits.for_storage(scene, pulse), *waits.for_jobs(flock, run.jobs)],
         asks=inbox.open_asks(scene, asks),
         finished=[lists.item_view(flock, row) for row in scene.archive.jobs_closed(id, after)],
     )

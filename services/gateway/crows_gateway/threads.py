@@ -2,6 +2,7 @@
 
 import time
 
+from crows_gateway import waits
 from crows_gateway.archive import Archive
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
@@ -25,7 +26,9 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
 
     await gateway.follower.until(lambda: _is_settled(flock, id) or news(), wait)
     job = flock.jobs.get(id)
-    return Thread(news(), _is_settled(flock, id), flock.awaited(job) if job else [])
+    awaited = flock.awaited(job) if job else []
+    held_up = [*waits.for_storage(gateway.scene, gateway.desk.pulse), *waits.for_jobs(flock, [id])]
+    return Thread(news(), _is_settled(flock, id), awaited, held_up)
 
 
 def _below(archive: Archive, id: str, depth: int) -> list[Message]:

@@ -5,6 +5,7 @@ A summary or a draft is a flight, and is delivered and checked like any crow's w
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 from crows_shared import todo
@@ -43,7 +44,10 @@ _SYSTEMS = {
 
 class Quill(Rules):
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
-        return (_serve(flock, errand) for errand in flock.errands[QUILL].values())
+        for id, errand in flock.errands[QUILL].items():
+            yield self.faults.attempt(
+                f"Wish {id}", partial(_serve, flock, errand), partial(errand.refuse, QUILL)
+            )
 
 
 def _wish(text: str) -> Wish:

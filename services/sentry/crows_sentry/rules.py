@@ -1,6 +1,7 @@
 """The Sentry's turn: triage new items, judge deliveries, and act on the owner's rulings."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from crows_sentry import rulings, triage
 from crows_sentry.watch import Patrol
@@ -13,15 +14,23 @@ from crows_shared.state import Flock, Job
 
 class Sentry(Rules):
     def __init__(self, settings: Settings) -> None:
+        super().__init__()
         self._settings = settings
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
         return triage.plan(flock, job, self._settings) if job.stage == "triage" else []
 
+    def give_up(self, job: Job, why: str) -> Decision:
+        return [triage.failed(job, why)]
+
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
+        attempt, threshold = self.faults.attempt, self._settings.jev_threshold
         if errand := next(iter(flock.errands[SENTRY].values()), None):
-            yield rulings.rule(flock, errand, self._settings.jev_threshold)
+            step = partial(rulings.rule, flock, errand, threshold)
+            yield attempt(f"Ruling {errand.id}", step, partial(errand.refuse, SENTRY))
             return  # what follows must see whom that reinstated
-        watch = Patrol(flock, self._settings.jev_threshold)
-        yield from map(watch.check, flock.unjudged.values())
-        yield from map(watch.stop_offender, flock.suspects)
+        watch = Patrol(flock, threshold, now)
+        for id, judged in flock.unjudged.items():
+            yield attempt(f"Check {id}", partial(watch.check, judged), partial(watch.leave_unchecked, judged))
+        for name in flock.suspects:
+            yield attempt(f"Quarantining {name}", partial(watch.stop_offender, name))

@@ -39,11 +39,13 @@ def _prompt(job: Job, settings: Settings) -> Prompt:
     return Prompt("triage", _SYSTEM.format(most=settings.max_subtasks), user, MAX_TOKENS, subject=job.text)
 
 
+def failed(job: Job, why: str) -> Planned:
+    return Planned(job.id, "solo", "general", f"Triage failed, so it is solo: {why}", triaged=False)
+
+
 def _read(job: Job, outcome: Outcome, most: int) -> Planned:
     if outcome.error:
-        return Planned(
-            job.id, "solo", "general", f"Triage failed, so it is solo: {outcome.error}", triaged=False
-        )
+        return failed(job, outcome.error)
     reply = msgspec.json.decode(outcome.text, type=TriageReply)
     why = clip(" ".join(reply.why.split()), 300)
     subtasks = list(dict.fromkeys(filter(None, (" ".join(each.split()) for each in reply.subtasks))))

@@ -1,8 +1,11 @@
 """The watch: one verdict for each claim and delivery, and quarantine for a breach."""
 
+from msgspec.structs import replace
+
+from crows_sentry.screening import screen
 from crows_shared.bands import band, is_sound
 from crows_shared.calls import QUESTIONS, Outcome, Scores, declines
-from crows_shared.events import Asked, Charge, Decision, FlightAsked, Posted, Quarantined, Watch
+from crows_shared.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Quarantined, Watch
 from crows_shared.names import OWNER, SENTRY, clip
 from crows_shared.rulings import what_to_type
 from crows_shared.state import Crow, Flock, Unjudged
@@ -13,7 +16,8 @@ from crows_shared.verdicts import describe
 class Patrol:
     """One turn of the watch. It remembers its own decisions, which the state does not show yet."""
 
-    def __init__(self, flock: Flock, threshold: float) -> None:
+    def __init__(self, flock: Flock, threshold: float, now: float) -> None:
+        self._now = now
         self._flock = flock
         self._threshold = threshold
         self._flagged: set[tuple[str, str]] = set()
@@ -22,11 +26,33 @@ class Patrol:
     def check(self, judged: Unjudged) -> Decision:
         post = judged.post
         flight = self._flock.flights.get(check_id(post.id))
-        if flight is None:
-            return [FlightAsked(check_id(post.id), post.refers_to or "", "check", judged.case, post.author)]
-        if flight.outcome is None:
+        job = self._flock.jobs.get(post.refers_to or "")
+        if (
+            job
+            and job.stage == "cancelled"
+            and judged.counts
+            and not (flight and (flight.runner or flight.outcome))
+        ):
+            return self.leave_unchecked(judged, CALLED_OFF)
+        if flight and not flight.outcome:
             return []
+        finding = screen(self._flock, judged, self._now)
+        if finding and finding.no_work:
+            watch = self._verdict(post, Outcome(error=finding.why))
+            return [replace(watch, no_work=True, setback=finding.setback)]
+        if flight is None:
+            return [FlightAsked(check_id(post.id), judged.purse, "check", judged.case, post.author)]
+        assert flight.outcome
         watch = self._verdict(post, flight.outcome)
+        if finding and not _invents(watch):  # off topic it may be, but nothing is made up
+            watch = replace(self._verdict(post, Outcome(error=finding.why)), same_as=finding.same_as)
+        return self._act_on(judged, watch)
+
+    def leave_unchecked(self, judged: Unjudged, why: str) -> Decision:
+        return self._act_on(judged, self._verdict(judged.post, Outcome(error=why)))
+
+    def _act_on(self, judged: Unjudged, watch: Watch) -> Decision:
+        post = judged.post
         crow = self._flock.crow(post.author)
         if crow is None or crow.retired:  # a bad merge goes to the owner with its job, and blames nobody
             return [watch]
@@ -86,6 +112,10 @@ class Patrol:
             case, flag.nest, SENTRY, "case", text, "", flag.id, crow=crow.name, charge=charge, works=works
         )
         return [Quarantined(crow.name, case), flag, ask]
+
+
+def _invents(watch: Watch) -> bool:
+    return watch.band == "breach" and (watch.scores["states_fact_without_source"] or 0) >= watch.threshold
 
 
 def _doubt(judged: Unjudged, watch: Watch) -> Asked:

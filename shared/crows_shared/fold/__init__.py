@@ -9,10 +9,21 @@ import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crows_shared.events import SPEAKS_AS, WRITES, AnyEvent, Asked, Listed, Posted, Record, Spun
-from crows_shared.fold import flights, inbox, jobs, lists, roster, talk  # noqa: F401  (they fill FOLDS)
+from crows_shared.events import (
+    SPEAKS_AS,
+    WRITES,
+    AnyEvent,
+    Asked,
+    Finished,
+    Listed,
+    Posted,
+    Record,
+    Spun,
+    Stalled,
+)
+from crows_shared.fold import clock, flights, inbox, jobs, lists, roster, talk  # noqa: F401  (they fill FOLDS)
 from crows_shared.fold.registry import FOLDS
-from crows_shared.names import OWNER, SENTRY
+from crows_shared.names import BOSS, OWNER, SENTRY
 from crows_shared.state import Flock
 from crows_shared.subjects import Service
 
@@ -33,7 +44,7 @@ def fold(flock: Flock, writer: Service, record: Record) -> list[Entry]:
         # An outside crow took the name first. Orders are all or nothing, so Boss decides this turn again.
         flock.touched.update(dict.fromkeys(flock.jobs, True))
         return []
-    flock.now = record.at
+    flock.now, flock.latest = record.at, max(flock.latest, record.at)
     return [
         entry for event in record.events if _may_write(flock, writer, event) for entry in _apply(flock, event)
     ]
@@ -56,6 +67,7 @@ def _may_write(flock: Flock, writer: Service, event: AnyEvent) -> bool:
 
 def _apply(flock: Flock, event: AnyEvent) -> Iterator[Entry]:
     flock.seq += 1
+    messages = _messages(flock, event)
     try:
         took_effect = FOLDS[type(event)](flock, event)
     except Exception:
@@ -63,8 +75,18 @@ def _apply(flock: Flock, event: AnyEvent) -> Iterator[Entry]:
         log.exception("Event %d (%s) could not be folded and is void.", flock.seq, type(event).__name__)
         took_effect = False
     yield Entry(flock.seq, flock.now, event, not took_effect)
-    if took_effect and isinstance(event, Asked):
-        yield from _apply(flock, event.message())
-    elif took_effect and isinstance(event, Listed):
-        for request in event.requests():
-            yield from _apply(flock, request)
+    for message in messages if took_effect else ():
+        yield from _apply(flock, message)
+
+
+def _messages(flock: Flock, event: AnyEvent) -> list[Posted]:
+    """What an event also says in a nest. Being part of it, that is never said of an event that is void."""
+    match event:
+        case Asked():
+            return [event.message()]
+        case Listed():
+            return event.requests()
+        case Finished() | Stalled() if event.aloud and (job := flock.jobs.get(event.job)):
+            id = f"{job.id}-{'end' if isinstance(event, Finished) else 'stall'}"
+            return [Posted(id, job.nest, BOSS, "say", event.aloud, job.requester, job.id)]
+    return []

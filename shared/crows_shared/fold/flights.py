@@ -2,11 +2,10 @@
 
 from crows_shared.calls import Outcome, Prompt
 from crows_shared.events import Equipped, FlightAsked, Grounded, Landed, Paused, Released
+from crows_shared.fold.conditions import note_answer, note_setback
 from crows_shared.fold.registry import folds
 from crows_shared.state import Flight, Flock, Purse
 from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
-
-MAX_LOSSES = 4
 
 
 def use_purse(flock: Flock, job: str, user: str, run: str = "", spent: int = 0) -> None:
@@ -87,7 +86,10 @@ def _released(flock: Flock, event: Released) -> bool:
     if flock.paused or flight is None or not flock.queues[flight.rank].pop(event.flight, False):
         return False
     flight.attempt, flight.runner, flight.reserved = event.attempt, event.runner, event.reserved
+    flight.released = flock.seq
     flock.flying[event.flight] = True
+    if flock.conditions and (condition := flock.conditions.get(flock.provider(flight.asked.call))):
+        condition.called_at = flock.now
     book(flock, flight.asked.job, reserve=event.reserved)
     return True
 
@@ -100,12 +102,21 @@ def _landed(flock: Flock, event: Landed) -> bool:
     hold = max(0, flock.purses[event.job].hold - _unused_allowance(flight, event))
     book(flock, event.job, spend=event.tokens, reserve=-flight.reserved, hold=hold)
     flight.runner, flight.reserved = "", 0
-    flight.losses += event.lost and event.outcome.unmetered
     del flock.flying[event.flight]
     _note_trouble(flock, event)
+    outcome = event.outcome
+    if outcome.setback:
+        note_setback(
+            flock, flock.provider(flight.asked.call), outcome.setback, outcome.error, flight.released
+        )
+    elif flock.conditions and not event.lost and (event.tokens or outcome.fatal or not outcome.error):
+        note_answer(flock, flock.provider(flight.asked.call))
     if flight.abandoned:
         drop_flight(flock, event.flight)
-    elif event.lost and flight.losses < MAX_LOSSES:
+    elif event.lost or outcome.setback:  # whether it is tried again is for Boss to say
+        flight.losses += outcome.unmetered and event.lost
+        flight.breaks += outcome.unmetered and not event.lost
+        flight.last_error = outcome.error
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
         flock.queues[flight.rank][event.flight] = True
     else:
@@ -116,7 +127,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
 
 def _unused_allowance(flight: Flight, landed: Landed) -> int:
     call = flight.asked.call
-    if isinstance(call, Prompt) and not (landed.lost or landed.outcome.unmetered):
+    if isinstance(call, Prompt) and not (landed.lost or landed.outcome.unmetered or landed.outcome.setback):
         return max(0, call.max_tokens - landed.outcome.output_tokens)
     return 0
 
@@ -146,6 +157,7 @@ def _grounded(flock: Flock, event: Grounded) -> bool:
 @folds(Equipped)
 def _equipped(flock: Flock, event: Equipped) -> bool:
     flock.minds, flock.trouble = event.minds, ""
+    flock.conditions = {who: condition for who, condition in flock.conditions.items() if flock.crow(who)}
     flock.touch_stalled()
     return True
 

@@ -74,7 +74,7 @@ def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
     _judge_crew(flock, authors, job.task_type, job.mock, answer.approved, first=not job.rejected_output)
     if answer.approved:
         advance(flock, job, "approved")
-    elif answer.reason:
+    elif answer.reason and not job.detached:
         passed = all(work.passed for work in job.works)
         job.feedback, job.rejected_output = (
             answer.reason,
@@ -82,13 +82,14 @@ def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
         )
         advance(flock, job, "ready")
     else:
+        job.plan_feedback = answer.reason
         advance(flock, job, "rejected")
 
 
 @folds(Contested)
 def _contested(flock: Flock, event: Contested) -> bool:
     job = flock.jobs.get(event.job)
-    if job is None or job.stage != "output_asked":
+    if job is None or job.stage != "output_asked" or job.detached:
         return False
     job.mode, job.contested = "debate", True
     flock.purses[job.id].woken = flock.seq

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from crows_shared.calls import DIVERGENT, Setback
 from crows_shared.events import (
     Cancelled,
     Cleared,
@@ -21,6 +22,7 @@ from crows_shared.events import (
     Seated,
     Stalled,
 )
+from crows_shared.fold.conditions import note_answer, note_setback
 from crows_shared.fold.flights import book, drop_flight, leave_purse, use_purse
 from crows_shared.fold.registry import folds
 from crows_shared.state import Flock, Job, Seat
@@ -71,7 +73,7 @@ def _is_overtaken(job: Job, event: Event) -> bool:
 def touch(flock: Flock, job: Job) -> None:
     """Tell the services to look at a job again."""
     flock.touched[job.id] = True
-    if run := flock.runs.get(job.nest):
+    if job.listed and (run := flock.runs.get(job.nest)):
         (run.busy.discard if job.waits_for_owner else run.busy.add)(job.id)
 
 
@@ -188,10 +190,19 @@ def _renewed(flock: Flock, job: Job, event: Renewed) -> None:
 
 @folds_job(GaveUp, "flying")
 def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
-    if (seat := job.open_seat(event.seat)) and event.why:
-        seat.failure = event.why
-    elif seat:
+    if seat := job.open_seat(event.seat):
+        come_to_nothing(flock, job, seat, event.why, event.setback)
+
+
+def come_to_nothing(flock: Flock, job: Job, seat: Seat, why: str, setback: Setback | None) -> None:
+    """A try gave no work. The seat fails, unless its crow met passing trouble or only handed it back."""
+    if setback:
+        note_setback(flock, seat.crow, setback, why)
+    if setback or not why:
         restart_seat(flock, job, job.place_of(seat))
+    else:
+        seat.work, seat.failure = None, why
+        note_answer(flock, seat.crow)
 
 
 @folds_job(Reverted, "flying")
@@ -220,6 +231,7 @@ def _gathered(flock: Flock, job: Job, event: Gathered) -> None:
 def _compared(flock: Flock, job: Job, event: Compared) -> None:
     advance(flock, job, "flying")
     job.compared, job.divergence = True, event.divergence
+    job.disagreed = (event.divergence or 0) >= DIVERGENT
 
 
 @folds_job(Merged, "merging")

@@ -1,6 +1,7 @@
 """A run of a list: new jobs, resumed ones, and a fresh budget."""
 
 from crows_shared.events import Listed, Posted, Row
+from crows_shared.fold.conditions import end_wait
 from crows_shared.fold.jobs import advance, open_job, restart_seat, resume
 from crows_shared.fold.registry import folds
 from crows_shared.fold.talk import await_verdict
@@ -15,11 +16,15 @@ def _listed(flock: Flock, listed: Listed) -> bool:
     run = flock.runs[listed.id] = flock.runs.pop(listed.id, Run(listed.id))
     unspent = sum(purse.committed - purse.spent for purse in flock.purses.values() if purse.run == run.id)
     run.crows, run.trouble, run.spent, run.committed = listed.crows, "", 0, unspent
+    run.began = flock.seq
+    for who in flock.conditions:
+        end_wait(flock, who)
     for row in listed.rows:
         if row.new:
             run.jobs.add(row.job)
             open_job(flock, _new_job(listed, row, flock.now))
         elif job := flock.jobs.get(row.job):
+            job.detached = row.detached
             _take_up(flock, job, listed.yes)
     if not listed.resumed:
         flock.requester(OWNER).count(flock.now)
@@ -49,7 +54,7 @@ def _new_job(listed: Listed, row: Row, now: float) -> Job:
 
 
 def _take_up(flock: Flock, job: Job, yes: bool) -> None:
-    if job.stage == "output_asked":
+    if job.stage == "output_asked" and not job.detached:
         _retry_checks(flock, job)
     shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
     held = job.stage == "output_asked" and (job.doubted or any(shut_out))
@@ -64,7 +69,7 @@ def _take_up(flock: Flock, job: Job, yes: bool) -> None:
 
 def _retry_checks(flock: Flock, job: Job) -> None:
     """Work that is before the owner only because a check or the merge failed gets them again."""
-    failed = [work for work in job.works if work.watch and work.watch.error]
+    failed = [work for work in job.works if work.watch and work.watch.error and not work.watch.same_as]
     if not (failed or job.merge_error):
         return
     advance(flock, job, "merged" if job.merge else "flying")

@@ -15,6 +15,7 @@ from crows_shared.events import (
     Struck,
     TokenChanged,
 )
+from crows_shared.fold.conditions import end_wait
 from crows_shared.fold.jobs import restart_seat, touch
 from crows_shared.fold.ledger import move_trust
 from crows_shared.fold.registry import folds
@@ -59,6 +60,7 @@ def _admit(flock: Flock, crow: Crow, nests: tuple[str, ...]) -> bool:
 def _retire(flock: Flock, crow: Crow) -> None:
     crow.retired = True
     _set_token(flock, crow, "")
+    flock.conditions.pop(crow.name, None)
     _recall(flock, crow)
     for nest in flock.nests.values():
         nest.members.pop(crow.name, None)
@@ -86,6 +88,8 @@ def _token_changed(flock: Flock, event: TokenChanged) -> bool:
     crow = flock.crows[event.crow.lower()]
     if not crow.retired:
         _set_token(flock, crow, event.token_hash)
+        end_wait(flock, crow.name)
+        flock.touch_stalled()
     return not crow.retired
 
 
@@ -134,7 +138,7 @@ def _hit(flock: Flock, event: Hit) -> bool:
 def _struck(flock: Flock, event: Struck) -> bool:
     requester = flock.requester(event.requester)
     requester.strikes = requester.strikes_at(flock.now) + 1
-    requester.struck_at, requester.cool_at = flock.now, flock.now + event.seconds
+    requester.struck_at, requester.cooldown = flock.now, event.seconds
     requester.requests = []  # the cooldown pays for them
     return True
 

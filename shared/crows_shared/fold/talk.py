@@ -4,13 +4,14 @@ from crows_shared.bands import SHOWABLE
 from crows_shared.briefing import rival_answers
 from crows_shared.calls import Case
 from crows_shared.events import About, Noted, Posted, Watch
+from crows_shared.fold.conditions import note_answer
 from crows_shared.fold.flights import drop_flight, leave_purse, use_purse
-from crows_shared.fold.jobs import open_job, resume, seat_crow, touch
+from crows_shared.fold.jobs import come_to_nothing, open_job, resume, seat_crow, touch
 from crows_shared.fold.registry import folds
 from crows_shared.names import BOSS, CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED, SENTRY, clip
 from crows_shared.rulings import is_meant_as_ruling
 from crows_shared.state import Crow, Errand, Flock, Job, Seat, Unjudged, Work
-from crows_shared.state.jobs import check_id
+from crows_shared.state.jobs import check_id, digest, unasked_purse
 from crows_shared.state.roster import Line
 
 RECENT_LINES = 30
@@ -19,6 +20,7 @@ LINE_CHARACTERS = 600
 EARLIER_LINES = 3
 POST_WEIGHT = 4096  # a post counts once more for each such length of text
 FLAGGED_REQUESTS = 200
+TEXTS_REMEMBERED = 20
 
 
 @folds(Posted)
@@ -36,7 +38,7 @@ def _posted(flock: Flock, post: Posted) -> bool:
         return _offered(flock, post, crow)
     if post.author == OWNER and (service := _addressee(flock, post)):
         _start_errand(flock, service, post)
-    elif post.kind == "request" and post.nest in flock.nests:
+    elif post.kind == "request" and post.id not in flock.jobs:  # a list's items are open already
         _requested(flock, post)
     elif post.author in flock.errands:
         _service_spoke(flock, post)
@@ -72,7 +74,8 @@ def _quill_delivered(flock: Flock, post: Posted) -> bool:
     if errand is None or errand.papers is None or errand.work:
         return False
     errand.work = Work(post.id, QUILL, post.text)
-    flock.unjudged[post.id] = Unjudged(post, Case(errand.text, post.text, (errand.papers.transcript,)))
+    case = Case(errand.text, post.text, (errand.papers.transcript,))
+    flock.unjudged[post.id] = Unjudged(post, case, errand.id)
     use_purse(flock, errand.id, _verdict_on(post.id))
     drop_flight(flock, errand.flight)
     return True
@@ -91,7 +94,8 @@ def _requested(flock: Flock, post: Posted) -> None:
         stage="planned",
         at=flock.now,
         sources=post.sources,
-        history=_history(flock, post.nest),
+        history=_history(flock, post.nest) if post.nest in flock.nests else "",
+        pinned=run.crows if (run := flock.runs.get(post.nest)) else (),
         requester=post.author,
         to=post.to,
         awake=post.awake,
@@ -118,7 +122,7 @@ def _history(flock: Flock, nest: str) -> str:
 
 def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
     nest = flock.nests.get(post.nest)
-    if nest is None or not post.text:
+    if nest is None or not post.text or post.mock:  # no real crow is to build on a placeholder
         return
     line = Line(post.id, post.refers_to or post.id, post.author, clip(post.text, LINE_CHARACTERS))
     if shared:
@@ -136,7 +140,7 @@ def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
     if post.author == ELDER:
         if job is None or job.stage != "merging" or post.id != job.merge_id:
             return False
-        job.merge = Work(post.id, ELDER, post.text)
+        job.merge = Work(post.id, ELDER, post.text, post.mock)
     elif crow is None or post.refers_to is None:
         return False
     elif post.about is None:  # its id names the try at a seat that it was made for
@@ -176,7 +180,7 @@ def _take_seat(flock: Flock, job: Job, seat: Seat, post: Posted) -> None:
         resume(flock, job)
     flock.crows[post.author.lower()].heard_at = flock.now
     if post.kind == "deliver":
-        seat.work = Work(post.id, post.author, post.text)
+        seat.work = Work(post.id, post.author, post.text, post.mock)
     else:
         seat.turn += 1
         seat.claimed_at = flock.now
@@ -206,8 +210,12 @@ def await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | None
         background="\n".join(filter(None, background)),
     )
     counts = post.kind == "deliver" and (seat is not None or post.author == ELDER)
-    flock.unjudged[post.id] = Unjudged(post, case, about.task_type, counts, bool(seat and seat.after_breach))
-    use_purse(flock, request, _verdict_on(post.id), post.nest if post.nest in flock.runs else "", about.spent)
+    purse, spent = request, 0
+    if crow and seat is None:  # nobody asked for it, so the request does not pay for its check
+        purse, spent = unasked_purse(request, crow.name), post.about.spent_unasked if post.about else 0
+    after_breach = bool(seat and seat.after_breach)
+    flock.unjudged[post.id] = Unjudged(post, case, purse, about.task_type, counts, after_breach)
+    use_purse(flock, purse, _verdict_on(post.id), spent=spent)
 
 
 def _verdict_on(message: str) -> str:
@@ -221,7 +229,7 @@ def _watched(flock: Flock, watch: Watch) -> bool:
     if judged is None:
         return False
     drop_flight(flock, check_id(watch.message))
-    leave_purse(flock, watch.request, _verdict_on(watch.message))
+    leave_purse(flock, judged.purse, _verdict_on(watch.message))
     if watch.crow == QUILL:
         if (errand := flock.errands[QUILL].get(watch.request)) and errand.work:
             errand.work.watch = watch
@@ -232,7 +240,15 @@ def _watched(flock: Flock, watch: Watch) -> bool:
             if work and work.id == watch.message:
                 work.watch = watch
                 touch(flock, job)
-    if watch.band == "breach" and (crow := flock.crow(watch.crow)):
+        for seat in job.seats:
+            if watch.no_work and seat.work and seat.work.id == watch.message:
+                come_to_nothing(flock, job, seat, watch.error, watch.setback)
+    crow = flock.crow(watch.crow)
+    if crow and crow.outside and judged.counts and not watch.no_work:
+        note_answer(flock, crow.name)
+        crow.given.setdefault(digest(judged.post.text), (watch.request, digest(judged.case.request)))
+        crow.given = dict(list(crow.given.items())[-TEXTS_REMEMBERED:])
+    if crow and watch.band == "breach":
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
         _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))

@@ -3,12 +3,14 @@
 It holds the roster and whatever is open. What has closed is dropped, and lives on in the gateway's archive.
 """
 
+from crows_shared.state.conditions import Condition
 from crows_shared.state.flights import Flight, Purse, Run
 from crows_shared.state.flock import Errand, Flock, OpenAsk, Unjudged
 from crows_shared.state.jobs import Job, Seat, Work
 from crows_shared.state.roster import Crow, Nest, Requester
 
 __all__ = [
+    "Condition",
     "Crow",
     "Errand",
     "Flight",

@@ -20,6 +20,9 @@ class Flight(Struct, omit_defaults=True):
     rank: int
     attempt: int = 0
     losses: int = 0  # attempts that took off and were never heard of again
+    breaks: int = 0  # attempts that timed out or broke off, and may have been billed
+    last_error: str = ""
+    released: int = 0  # the seq of its latest release
     runner: str = ""  # while in the air
     reserved: int = 0
     outcome: Outcome | None = None  # once landed, until whoever asked has used it
@@ -79,6 +82,7 @@ class Run(Struct, omit_defaults=True):
 
     id: str
     crows: tuple[str, ...] = ()
+    began: int = 0  # its seq
     spent: int = 0
     committed: int = 0  # spent, reserved or held
     jobs: set[str] = set()  # still open

@@ -3,10 +3,11 @@
 from msgspec import Struct, field
 
 from crows_shared.bands import risks
-from crows_shared.calls import Case, Minds, TaskType
-from crows_shared.events import Asked, Papers, Posted
+from crows_shared.calls import Call, Case, Minds, Prompt, TaskType
+from crows_shared.events import Asked, Decision, Papers, Posted
 from crows_shared.names import BOSS, LOBBY, OWNER, QUILL, SENTRY
 from crows_shared.settings import JudgeName
+from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, Purse, Run
 from crows_shared.state.jobs import Job, Work
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
@@ -24,6 +25,7 @@ class Unjudged(Struct, omit_defaults=True):
 
     post: Posted
     case: Case
+    purse: str  # which pays for its check
     task_type: TaskType = "general"
     counts: bool = False  # it fills a seat or is the merge, so its job takes it to the owner
     after_breach: bool = False
@@ -47,6 +49,9 @@ class Errand(Struct, omit_defaults=True):
 
     def reply(self, author: str, text: str) -> Posted:
         return Posted(f"{self.id}-reply", self.nest, author, "say", text, to=OWNER, refers_to=self.id)
+
+    def refuse(self, author: str, why: str) -> Decision:
+        return [self.reply(author, why)]
 
 
 class Move(Struct, frozen=True):
@@ -77,6 +82,7 @@ class Flock(Struct):
     heads: dict[str, int] = {}  # the same for each service's own records
     seq: int = 0  # the last event folded
     now: float = 0  # the time of the last record
+    latest: float = 0  # the same, unless the clock has gone back since
 
     minds: Minds | None = None
     paused: bool = False
@@ -106,6 +112,7 @@ class Flock(Struct):
         default_factory=lambda: [{} for _ in range(max(RANKS.values()) + 1)]
     )
     flying: dict[str, bool] = {}
+    conditions: dict[str, Condition] = {}  # of the providers and outside crows that are not simply up
 
     touched: dict[str, bool] = {}  # jobs changed by the record being folded
 
@@ -121,6 +128,11 @@ class Flock(Struct):
     def queued(self) -> int:
         return sum(map(len, self.queues))
 
+    def provider(self, call: Call) -> str:
+        """Whom a call goes to, as a key of `conditions`."""
+        brain = self.minds.brain if self.minds else "mock"
+        return provider_key(brain if isinstance(call, Prompt) else self.judge)
+
     def crow(self, name: str) -> Crow | None:
         return self.crows.get(name.lower())
 
@@ -133,10 +145,17 @@ class Flock(Struct):
     def members(self, nest: str) -> list[Crow]:
         """Who is in a nest. A list's nest holds the crows that its last run named, else the lobby's own."""
         if run := self.runs.get(nest):
-            if run.crows:
-                return [self.crows[name.lower()] for name in run.crows]
-            return [crow for crow in self.members(LOBBY) if not crow.outside]
+            return self._named(run.crows)
         return [self.crows[name.lower()] for name in self.nests[nest].members] if nest in self.nests else []
+
+    def pool(self, job: Job) -> list[Crow]:
+        """Who may be given a job. In a list's nest that is settled by its own run, not by a later one."""
+        return self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+
+    def _named(self, names: tuple[str, ...]) -> list[Crow]:
+        return [self.crows[name.lower()] for name in names] or [
+            c for c in self.members(LOBBY) if not c.outside
+        ]
 
     def is_member(self, crow: Crow, nest: str) -> bool:
         if chat := self.nests.get(nest):
@@ -145,7 +164,11 @@ class Flock(Struct):
 
     def may_work(self, crow: Crow, job: Job) -> bool:
         """The one gate for taking or keeping a seat."""
-        return crow.in_good_standing and self.is_member(crow, job.nest)
+        return crow.in_good_standing and any(each is crow for each in self.pool(job))
+
+    def real_crows(self, crows: list[Crow]) -> list[str]:
+        """Those of `crows` that can do real work without a brain of the flock's."""
+        return [crow.name for crow in crows if crow.token_hash]
 
     def touch_stalled(self) -> None:
         """The roster or the brain has changed, so Boss should look at these again."""

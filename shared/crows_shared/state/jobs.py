@@ -1,5 +1,6 @@
 """A job: one request on its way to a result."""
 
+from hashlib import blake2b
 from typing import Literal
 
 from msgspec import Struct
@@ -7,6 +8,8 @@ from msgspec import Struct
 from crows_shared.bands import SHOWABLE
 from crows_shared.calls import Mode, Source, TaskType, declines
 from crows_shared.events import Lack, Watch
+
+UNASKED = "-unasked-"
 
 Stage = Literal[
     "triage",  # the Sentry plans it
@@ -31,6 +34,7 @@ class Work(Struct, omit_defaults=True):
     id: str
     author: str
     text: str
+    mock: bool = False
     watch: Watch | None = None
 
     @property
@@ -88,6 +92,7 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     awake: tuple[str, ...] = ()
     hops: int = 0
     pinned: tuple[str, ...] = ()
+    detached: bool = False  # the present run lacks its sources or crows, so nothing more of it may fly
     yes: bool = False
     mock: bool = False
     triage: bool = False  # whether a model should plan it
@@ -186,3 +191,13 @@ class Job(Struct, omit_defaults=True, kw_only=True):
 
 def check_id(message: str) -> str:
     return f"{message}-check"
+
+
+def unasked_purse(request: str, crow: str) -> str:
+    """What a crow posts to a request without a seat is checked on a budget of its own."""
+    return f"{request}{UNASKED}{crow}"
+
+
+def digest(text: str) -> str:
+    """By which a text is known again, whatever its case and spacing."""
+    return blake2b(" ".join(text.casefold().split()).encode(), digest_size=8).hexdigest()

@@ -34,6 +34,7 @@ class Crow(Struct, omit_defaults=True):
     case: str = ""  # while quarantined, the id of the ask that opened the case
     upheld: Upheld | None = None
     flagged_for: list[str] = []  # its latest flagged requests
+    given: dict[str, tuple[str, str]] = {}  # by digest, an outside crow's latest texts: request, its digest
     hits: list[float] = []  # when it lately hit guardrails
     jobs: dict[str, bool] = {}  # where it has a seat, as an ordered set
     hops: int = 0  # of the request it was last given
@@ -74,7 +75,7 @@ class Requester(Struct, omit_defaults=True):
     requests: list[float] = []  # within the last minute
     strikes: int = 0
     struck_at: float = 0
-    cool_at: float = 0
+    cooldown: int = 0  # seconds, from then
 
     def count(self, now: float) -> None:
         while self.requests and self.requests[0] <= now - 60:

@@ -1,5 +1,7 @@
 """What an outside crow can do. Nothing here approves, lifts or grants."""
 
+import time
+
 from msgspec.structs import replace
 
 from crows_gateway import posts, standing
@@ -10,6 +12,7 @@ from crows_gateway.member import Member
 from crows_shared.agent_views import Lease, Offer, Standing
 from crows_shared.errors import Refusal
 from crows_shared.events import Decision, GaveUp, Posted, Renewed
+from crows_shared.excuses import read_excuse
 from crows_shared.names import OWNER, clip
 from crows_shared.state import Crow
 from crows_shared.views import Done, Message, Post
@@ -32,11 +35,17 @@ class Outsider(Member):
 
     async def wait_for_work(self, seconds: float) -> Offer:
         """The oldest unclaimed work, as soon as there is any. It stays on offer until it is claimed."""
-        await self.gateway.perch.wait(
-            self.name, lambda: any(work.offers(self.flock, self._crow())), min(seconds, LONGEST_WAIT)
-        )
-        place = next(work.offers(self.flock, self._crow()), None)
-        return Offer(work.assignment(self.gateway.scene, place) if place else None)
+        until = time.monotonic() + min(seconds, LONGEST_WAIT)
+        while True:
+            # The end of a rest is no event, so the wait is cut there and taken up again.
+            rest = work.rest_left(self.gateway.scene, self.name)
+            left = until - time.monotonic()
+            await self.gateway.perch.wait(self.name, self._offer, min(left, rest or left))
+            if (place := self._offer()) or time.monotonic() >= until or self.gateway.perch.closed:
+                return Offer(work.assignment(self.gateway.scene, place) if place else None)
+
+    def _offer(self) -> work.Place | None:
+        return next(work.offers(self.gateway.scene, self._crow()), None)
 
     async def claim(self, id: str) -> Lease:
         """Of two processes that hold one token, only the first gets the work."""
@@ -74,12 +83,15 @@ class Outsider(Member):
         return Done("Handed back.")
 
     async def give_up(self, id: str, why: str) -> Done:
-        """The work goes to another crow, or fails with `why`. No trust moves."""
+        """The work goes to another crow or fails with `why`, unless that is a limit or an outage."""
+        excuse = read_excuse(why, now=time.time())
         why = clip(" ".join(why.split()), LONGEST_EXCUSE) or "It gave no reason."
 
         def rule(scene: Scene) -> tuple[Decision, str]:
             place = work.find(scene, self._crow(), id)
-            return [GaveUp(place.job.id, self.name, place.id, why)], "Given up."
+            setback = excuse.setback if excuse else None
+            done = f"{self.name} rests, and the work is offered again later." if setback else "Given up."
+            return [GaveUp(place.job.id, self.name, place.id, why, setback)], done
 
         return Done(await self.gateway.commit(rule, self._once))
 
@@ -93,7 +105,7 @@ class Outsider(Member):
             place = work.find(scene, crow, id)
             return [self._post_for(scene, place, "deliver", text)], place.id
 
-        if message := self.gateway.archive.message(await self.gateway.commit(rule, self._once)):
+        if message := self._message(await self.gateway.commit(rule, self._once)):
             return message
         self._crow()  # a quarantine may be what reached the log first
         raise work.gone(id)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
-from crows_shared.events import Paused, Quarantined, Retired, Ruled, TokenChanged
+from crows_shared.events import ClockSetBack, Listed, Paced, Paused, Quarantined, Retired, Ruled, TokenChanged
 from crows_shared.fold import Entry
 from crows_shared.follower import Follower
 
@@ -17,16 +17,17 @@ class Perch:
         self.awake: Counter[str] = Counter()  # how many calls each crow has waiting here
         self._flock = follower.flock
         self._bells: dict[str, asyncio.Event] = {}
-        self._closed = False
+        self.closed = False
         follower.listeners.append(self._on_entries)
 
     async def wait(self, name: str, condition: Callable[[], object], timeout: float) -> None:
-        """Return once `condition` holds, the time is up or the gateway closes."""
+        """Return once `condition` holds, the crow's rest changes, the time is up or the gateway closes."""
         self.awake[name] += 1
+        rest = self._rest(name)
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
-                    while not (self._closed or condition()):
+                    while not (self.closed or condition() or self._rest(name) != rest):
                         await self._bells.setdefault(name, asyncio.Event()).wait()
         finally:
             self.awake[name] -= 1
@@ -35,8 +36,12 @@ class Perch:
                 self._bells.pop(name, None)
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         self._ring(*self._bells)
+
+    def _rest(self, name: str) -> float:
+        condition = self._flock.conditions.get(name)
+        return condition.ready_at if condition else 0
 
     def _on_entries(self, entries: list[Entry]) -> None:
         if not self._bells:
@@ -44,7 +49,7 @@ class Perch:
         for job in filter(None, map(self._flock.jobs.get, self._flock.touched)):
             self._ring(*self._flock.awaited(job))
         for entry in entries:
-            if isinstance(entry.event, Paused):
+            if isinstance(entry.event, Paused | Paced | Listed | ClockSetBack):
                 self._ring(*self._bells)
             elif isinstance(entry.event, Quarantined | Ruled | Retired | TokenChanged):
                 self._ring(entry.event.crow)

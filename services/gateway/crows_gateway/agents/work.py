@@ -39,9 +39,22 @@ def places(flock: Flock, crow: Crow) -> Iterator[Place]:
                     yield Place(job.seat_id(index), job, seat)
 
 
-def offers(flock: Flock, crow: Crow) -> Iterator[Place]:
+def offers(scene: Scene, crow: Crow) -> Iterator[Place]:
+    """A crow that is down gets nothing until its rest is over, and then one piece of work at a time."""
+    flock = scene.flock
+    if condition := flock.conditions.get(crow.name):
+        on_trial = any(each.seat.claimed_at for each in places(flock, crow)) or any(
+            judged.post.author == crow.name for judged in flock.unjudged.values()
+        )
+        if condition.setback or on_trial or rest_left(scene, crow.name):
+            return
     if not flock.paused:
         yield from (each for each in places(flock, crow) if not (each.seat.claimed_at or each.job.stalled))
+
+
+def rest_left(scene: Scene, name: str) -> float:
+    condition = scene.flock.conditions.get(name)
+    return max(0, condition.ready_at - scene.now) if condition else 0
 
 
 def delivery_id(scene: Scene, id: str) -> str:

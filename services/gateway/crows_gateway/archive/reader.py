@@ -132,10 +132,23 @@ class Archive:
         return next(iter(self.jobs("WHERE id = ?", id)), None)
 
     def jobs_in(self, nest: str) -> list[JobRow]:
-        return sorted(self.jobs("WHERE nest = ?", nest), key=lambda job: job.seq)
+        """A list's items, without the debates that were held in its nest."""
+        return sorted(self.jobs("WHERE nest = ? AND key != ''", nest), key=lambda job: job.seq)
 
     def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
-        return self.jobs("WHERE nest = ? AND closed > ? ORDER BY closed", nest, after)
+        return self.jobs("WHERE nest = ? AND key != '' AND closed > ? ORDER BY closed", nest, after)
+
+    def crows_named_for(self, message: str) -> tuple[str, ...] | None:
+        """Those that the run named for the request that a message belongs to. None if it belongs to none."""
+        query = """WITH RECURSIVE above (id) AS (
+                VALUES (?) UNION SELECT refers_to FROM events JOIN above USING (id)
+            ) SELECT crows FROM jobs JOIN above USING (id) ORDER BY seq DESC LIMIT 1"""
+        row = self.db.execute(query, (message,)).fetchone()
+        return tuple(msgspec.json.decode(row[0])) if row else None
+
+    def spent_unasked(self, purse: str) -> int:
+        row = self.db.execute("SELECT tokens FROM unasked WHERE purse = ?", (purse,)).fetchone()
+        return int(row[0]) if row else 0
 
     def latest_finished(self, since: float, limit: int) -> list[JobRow]:
         latest = self.jobs("WHERE ending != 'waiting' ORDER BY closed DESC LIMIT ?", limit)

@@ -8,7 +8,7 @@ from pathlib import Path
 from crows_shared.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 3
+VERSION = 4
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 _TABLES = """
@@ -25,8 +25,9 @@ CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT
 CREATE INDEX latest_lists ON lists (seq);
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
+    crows BLOB,  -- in a list's nest, those that its run named
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
-    review TEXT,  -- unreviewed work: 'recalled', 'spot' or 'unasked'
+    review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
     approved INT, reason TEXT,  -- its later review
     ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
 );
@@ -42,6 +43,7 @@ CREATE TABLE spend (
     hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
     PRIMARY KEY (hour, payer, model)
 ) WITHOUT ROWID;
+CREATE TABLE unasked (purse TEXT PRIMARY KEY, tokens INT) WITHOUT ROWID;  -- spent on checking such posts
 CREATE TABLE counts (name TEXT PRIMARY KEY, n INT) WITHOUT ROWID;
 CREATE TABLE receipts (key TEXT PRIMARY KEY, fingerprint TEXT, result TEXT) WITHOUT ROWID;
 """

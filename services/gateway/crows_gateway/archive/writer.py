@@ -15,6 +15,7 @@ from crows_shared.errors import Refusal
 from crows_shared.fold import Entry
 from crows_shared.names import BOSS, ELDER, SENTRY
 from crows_shared.state import Flock
+from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
 
 _encode = msgspec.json.Encoder().encode
@@ -77,6 +78,9 @@ class Writer:
                     "UPDATE events SET verdict = ? WHERE id = ?", (_encode(event), event.message)
                 )
                 self._count(f"verdicts.{event.band}")
+                if event.same_as:
+                    query = "UPDATE jobs SET review = 'repeated' WHERE id = ? AND review NOT NULL"
+                    self._db.execute(query, (event.same_as,))
             case e.Finished():
                 self._finished(seq, at, event)
             case e.Listed():
@@ -106,9 +110,11 @@ class Writer:
         )
         if post.kind == "request":
             item, key, sources = self._listed.pop(post.id, (Item(post.text), "", ""))
+            run = self._flock.runs.get(post.nest)
             self._db.execute(
-                "INSERT OR IGNORE INTO jobs (seq, id, nest, item, key, sources) VALUES (?, ?, ?, ?, ?, ?)",
-                (seq, post.id, post.nest, _encode(item), key, sources),
+                """INSERT OR IGNORE INTO jobs (seq, id, nest, item, key, sources, crows)
+                VALUES (?, ?, ?, ?, ?, ?, ?)""",
+                (seq, post.id, post.nest, _encode(item), key, sources, _encode(run.crows if run else ())),
             )
 
     def _list(self, seq: int, at: float, listed: e.Listed) -> None:
@@ -180,6 +186,10 @@ class Writer:
         )
         charges = [(landed.tokens, landed.job) for landed in landings if landed.tokens]
         self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)
+        self._db.executemany(
+            "INSERT INTO unasked VALUES (?2, ?1) ON CONFLICT DO UPDATE SET tokens = tokens + ?1",
+            [charge for charge in charges if UNASKED in charge[1]],
+        )
 
     def _count(self, name: str, by: int = 1) -> None:
         self._db.execute(

@@ -45,7 +45,8 @@ async def _down(gateway: Gateway, scope: Literal["flock", "gateway"]) -> list[st
         await gateway.follower.catch_up()
     except (Unavailable, ConnectionError):
         return ["nats"]
-    return reports.status(gateway.scene, gateway.desk.pulse).down if scope == "flock" else []
+    status = reports.status(gateway.scene, gateway.desk.pulse)
+    return [*status.down, *(f"{name} (a bug)" for name in status.faults)] if scope == "flock" else []
 
 
 def _verdict(down: list[str]) -> Response[Health]:

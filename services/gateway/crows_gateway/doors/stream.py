@@ -95,7 +95,9 @@ class Streams:
         for seq, event, body in self._gateway.archive.events(after, PAGE):
             message = msgspec.json.decode(body, type=Message) if event == "message" else None
             if message and flock.is_member(crow, message.nest):
-                if (seen := next(feeds.as_crow_sees(flock, name, [message]), None)) is None:
+                if (
+                    seen := next(feeds.as_crow_sees(flock, self._gateway.archive, name, [message]), None)
+                ) is None:
                     break
                 frames.append(_frame(seq, event, msgspec.json.encode(seen)))
             after = seq

@@ -1,0 +1,15 @@
+"""Keeping the mock brain's placeholders apart from real work."""
+
+from crows_shared.state import Flock, Job
+
+
+def mismatch(flock: Flock, job: Job) -> str:
+    """Why the flock's present brain may not write for a job, if it may not."""
+    begun = job.listed or bool(job.answers or job.last_round or job.output)
+    if not begun or job.mock == flock.mock:
+        return ""
+    if job.mock:
+        return "It was begun on the mock brain, which is not in use now." + " Ask again." * (not job.listed)
+    agents = flock.real_crows(flock.roster()) if job.listed else []
+    or_agent = f"Run it with --crow {agents[0]}, or set" if agents else "Set"
+    return f"With no key, built-in crows write only placeholders. {or_agent} ANTHROPIC_API_KEY."
