@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from bench.rig import crows_up, p99, table, timed
 from crows_cli.agents.remote import RemoteCrow
-from crows_shared.views import Enrolment, Post
+from crows_shared.protocol.views import Enrolment, Post
 
 ROUNDS = 200
 CROWD = 500

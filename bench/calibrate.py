@@ -31,7 +31,7 @@ from crows_runner.builtin.findings import NEVER_HELD, Reading, Scale, verdict
 from crows_runner.builtin.room import Room
 from crows_runner.local import readings
 from crows_runner.local.models import Inference, Pair, TorchModels
-from crows_shared.calls import QUESTIONS, Question
+from crows_shared.protocol.calls import QUESTIONS, Question
 from crows_shared.settings import Settings
 
 THRESHOLD = Settings().jev_threshold

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from crows_cli import nats_binary
 from crows_shared import settings
-from tests.faults import checker, sabotage
-from tests.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET
-from tests.faults.run import AN_OUTAGE, run, schedule
+from tests.support.faults import checker, sabotage
+from tests.support.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET
+from tests.support.faults.run import AN_OUTAGE, run, schedule
 
 
 def tally(things):

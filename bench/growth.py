@@ -10,7 +10,7 @@ from statistics import median
 import uvloop
 
 from bench.rig import CROWS, crows_up, fly, megabytes, stand_in, table, timed, todo, whole_process
-from crows_shared.views import Enrolment, Post
+from crows_shared.protocol.views import Enrolment, Post
 
 ITEMS = ("Write a note on topic {}", "Plan the launch of topic {}", "Compare two takes on topic {}")
 COMMANDS = ("trust", "log", "budget", "digest", "review --json", "replay --threshold 0.8")

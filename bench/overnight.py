@@ -16,8 +16,8 @@ from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 
 from crows_shared.settings import Settings
-from tests.faults.processes import eventually
-from tests.stand_in import APIS, StandIn
+from tests.support.faults.processes import eventually
+from tests.support.stand_in import APIS, StandIn
 
 TASKS = (
     "Write a welcome note for",

@@ -14,10 +14,10 @@ import uvloop
 from bench.rig import ROOMY, crows_up, table, timed
 from crows_cli.home import Home
 from crows_shared import signin
-from crows_shared.events import Posted
+from crows_shared.protocol.events import Posted
+from crows_shared.protocol.views import Post
 from crows_shared.state.roster import STARTING_CROWS
-from crows_shared.views import Post
-from tests.flock import open_flock
+from tests.support.flock import open_flock
 
 MESSAGES = 100_000
 STREAMS = 200
@@ -54,7 +54,7 @@ async def fill(folder):
     async with open_flock(folder / ".crows", ROOMY | {"CROWS_FLOCK_CAP": 64}) as flock:
         for start in range(0, MESSAGES, 500):
             batch = range(start, start + 500)
-            await flock.gateway.desk.record(
+            await flock.gateway.service.record(
                 [[Posted(f"m{n}", "lobby", chance.choice(crows), "say", prose(chance))] for n in batch]
             )
         for run in range(6):

@@ -14,7 +14,7 @@ import aiohttp
 
 from crows_cli.home import Home
 from crows_cli.remote import RemoteOwner, Unreachable
-from crows_shared.views import ListOrder
+from crows_shared.protocol.views import ListOrder
 
 ROOT = Path(__file__).parent.parent
 CROWS = (sys.executable, "-m", "crows_cli")
@@ -65,7 +65,7 @@ class Api:
 
 @asynccontextmanager
 async def stand_in():
-    command = (sys.executable, "-m", "tests.stand_in", "--port", "0")
+    command = (sys.executable, "-m", "tests.support.stand_in", "--port", "0")
     async with process(*command, stdout=asyncio.subprocess.PIPE) as child:
         url = (await child.stdout.readline()).decode().strip()
         async with aiohttp.ClientSession(url) as session:
@@ -98,7 +98,7 @@ async def crows_up(settings, folder=None):
 
 async def _is_ready(owner):
     with suppress(Unreachable):
-        return (await owner.status()).minds
+        return (await owner.status()).models
 
 
 async def fly(owner, items):

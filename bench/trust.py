@@ -13,17 +13,17 @@ from crows_boss.rules import Boss
 from crows_elder.rules import Elder
 from crows_runner.mock import MockBrain
 from crows_sentry.rules import Sentry
-from crows_shared import events as e
-from crows_shared.calls import QUESTIONS, Minds, Outcome, Prompt
-from crows_shared.fold import fold
-from crows_shared.service import decide
+from crows_shared.log.loop import decide
+from crows_shared.protocol import events as e
+from crows_shared.protocol.calls import QUESTIONS, Models, Outcome, Prompt
 from crows_shared.settings import Settings
 from crows_shared.state import Flock
+from crows_shared.state.fold import fold
 from crows_shared.todo import Item
 
 SEEDS = range(20)
 LISTS, PER_LIST = 25, 20
-MINDS = Minds("mock", "mock", "builtin", "none")
+MODELS = Models("mock", "mock", "builtin", "none")
 PASS = Outcome(scores=dict(zip(QUESTIONS, (1.0, 0.0, 0.0), strict=True)))
 KINDS = {  # an item's opening, and its share of a list: seven in ten are solo
     "Write a note about": 4,
@@ -49,7 +49,7 @@ class Simulation:
         self.lists = 0
 
     def runners(self):
-        return {"runner": MINDS}
+        return {"runner": MODELS}
 
     def is_gone(self, runner):
         return False
@@ -72,7 +72,7 @@ class Simulation:
             for flight in [flock.flights[name] for name in flock.flying]:
                 call = flight.asked.call
                 outcome = await MockBrain().write(call) if isinstance(call, Prompt) else PASS
-                self.record("crow-runner", [flight.land(MINDS, outcome)])
+                self.record("crow-runner", [flight.land(MODELS, outcome)])
 
     async def fly_list(self):
         """Fly twenty items, and return how many prompts the owner saw. A table of plans is one."""

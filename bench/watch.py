@@ -10,7 +10,7 @@ import uvloop
 from bench.rig import crows_up, p99, stand_in, table, timed
 from crows_cli.remote import Remote
 from crows_shared.errors import Refusal
-from crows_shared.views import Enrolment, Message, Post
+from crows_shared.protocol.views import Enrolment, Message, Post
 
 INVENTED = [{"contains": "invented", "question": "states_fact_without_source", "p": 0.99}]
 

@@ -8,9 +8,10 @@ import msgspec
 import typer
 
 from crows_cli.main import app
-from crows_gateway import journal
 from crows_gateway.doors.http import schema
-from crows_shared import events, settings, subjects, views
+from crows_gateway.history import journal
+from crows_shared import settings
+from crows_shared.protocol import events, subjects, views
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 

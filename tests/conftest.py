@@ -6,8 +6,8 @@ import pytest
 
 from crows_cli import nats_binary
 from crows_shared import settings
-from tests.flock import open_flock
-from tests.stand_in import StandIn
+from tests.support.flock import open_flock
+from tests.support.stand_in import StandIn
 
 BINARY = nats_binary.find(
     settings.load({"CROWS_NATS_SERVER": os.environ.get("CROWS_NATS_SERVER", "")}, Path(os.devnull))

@@ -10,14 +10,14 @@ from crows_cli.home import Home, Running
 from crows_cli.local import local_flock
 from crows_cli.outages import Patient
 from crows_cli.text import note
-from crows_shared.calls import Minds
 from crows_shared.errors import Refusal
+from crows_shared.protocol.calls import Models
+from crows_shared.protocol.subjects import SERVICES, Service
 from crows_shared.settings import GUARDRAILS, Settings, variable
-from crows_shared.subjects import SERVICES, Service
 
 if TYPE_CHECKING:
     from crows_cli.remote import RemoteOwner
-    from crows_gateway.owner import Owner
+    from crows_gateway.operations.owner import Owner
 
 Client: TypeAlias = "Owner | RemoteOwner"
 T = TypeVar("T")
@@ -47,11 +47,11 @@ async def attach(settings: Settings, services: tuple[Service, ...] = FLYING) -> 
     if settings.nats_url:
         note(f"CROWS_NATS_URL is for `crows up` and `crows serve`. This is a private flock in {home.path}.")
     try:
-        async with local_flock(settings, home, services) as rookery:
+        async with local_flock(settings, home, services) as service_host:
             from crows_gateway.gateway import Once
-            from crows_gateway.owner import Owner
+            from crows_gateway.operations.owner import Owner
 
-            yield cast("Owner", Patient(lambda key: Owner(rookery.gateway, Once(key, ""))))
+            yield cast("Owner", Patient(lambda key: Owner(service_host.gateway, Once(key, ""))))
     finally:
         home.unlock()
 
@@ -129,11 +129,11 @@ async def settle(client: Client, message: str, patience: float) -> None:
     await client.thread(message, after=2**61, wait=patience)  # past all news, which would end the wait
 
 
-def describe_minds(minds: Minds | None) -> str:
-    if minds is None:
+def describe_models(models: Models | None) -> str:
+    if models is None:
         return "No runner has started yet."
-    brain = "mock (set ANTHROPIC_API_KEY for real work)" if minds.brain == "mock" else minds.model
-    return f"Brain: {brain}. Judge: {minds.judge} ({minds.judge_model})."
+    brain = "mock (set ANTHROPIC_API_KEY for real work)" if models.brain == "mock" else models.model
+    return f"Brain: {brain}. Judge: {models.judge} ({models.judge_model})."
 
 
 def _token_for_url(settings: Settings) -> str:
@@ -156,18 +156,18 @@ async def _remote(
 
     async with RemoteOwner(url, token, locate) as remote:
         status = await remote.status()
-        note(f"Using the flock at {url}. {describe_minds(status.minds)}")
-        if ignored := _ignored(settings, status.limits, status.minds):
+        note(f"Using the flock at {url}. {describe_models(status.models)}")
+        if ignored := _ignored(settings, status.limits, status.models):
             note(f"It has its own settings, so these are ignored: {', '.join(ignored)}.")
         yield remote
 
 
-def _ignored(settings: Settings, limits: dict[str, float], minds: Minds | None) -> list[str]:
+def _ignored(settings: Settings, limits: dict[str, float], models: Models | None) -> list[str]:
     theirs: dict[str, object] = {name: limits.get(variable(name)) for name in GUARDRAILS}
-    if minds:
-        theirs |= {"model": minds.model, "judge": minds.judge}
-        theirs |= {"anthropic_api_key": ""} if minds.brain == "mock" else {}
-        theirs |= {"typesafe_api_key": ""} if minds.judge != "jev" else {}
+    if models:
+        theirs |= {"model": models.model, "judge": models.judge}
+        theirs |= {"anthropic_api_key": ""} if models.brain == "mock" else {}
+        theirs |= {"typesafe_api_key": ""} if models.judge != "jev" else {}
     defaults = Settings()
     return [
         variable(n)

@@ -4,9 +4,9 @@ import json
 
 from crows_cli.attach import report
 from crows_cli.text import note, plain, print_json
-from crows_shared.names import clip
+from crows_shared.protocol.names import clip
+from crows_shared.protocol.views import Replay
 from crows_shared.settings import Settings
-from crows_shared.views import Replay
 
 CHANGES_SHOWN = 20
 

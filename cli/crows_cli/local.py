@@ -14,13 +14,13 @@ from crows_cli import nats_binary
 from crows_cli.home import Home, Running
 from crows_cli.nats_server import LOOPBACK, Server
 from crows_shared.errors import Refusal
+from crows_shared.protocol.subjects import SERVICES, Service
 from crows_shared.settings import Settings
-from crows_shared.subjects import SERVICES, Service
 
 if TYPE_CHECKING:
-    from crows_cli.rookery import Rookery
+    from crows_cli.service_host import ServiceHost
     from crows_gateway.gateway import Gateway
-    from crows_runner.minds import Pilot
+    from crows_runner.caller import ModelCaller
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -32,17 +32,17 @@ def listen(host: str, port: int) -> socket.socket:
         raise Refusal(f"Cannot listen on {host} port {port}: {cause}. Choose another with --port.") from None
 
 
-async def open_doors(rookery: "Rookery", listener: socket.socket) -> None:
+async def open_doors(service_host: "ServiceHost", listener: socket.socket) -> None:
     """Serve the gateway over HTTP and NATS."""
-    from crows_gateway import notify
     from crows_gateway.doors import http
     from crows_gateway.doors.nats import NatsDoor
+    from crows_gateway.notifications import notify
 
-    door = NatsDoor(rookery.gateway)
+    door = NatsDoor(service_host.gateway)
     await door.open()
-    rookery.spawn(door.announce())
-    rookery.spawn(notify.serve(rookery.gateway))
-    rookery.spawn(http.serve(rookery.gateway, listener))
+    service_host.spawn(door.announce())
+    service_host.spawn(notify.serve(service_host.gateway))
+    service_host.spawn(http.serve(service_host.gateway, listener))
 
 
 @asynccontextmanager
@@ -52,16 +52,16 @@ async def local_flock(
     services: Sequence[Service] = SERVICES,
     *,
     listener: socket.socket | None = None,
-    pilot: "Pilot | None" = None,
-) -> AsyncIterator["Rookery"]:
+    caller: "ModelCaller | None" = None,
+) -> AsyncIterator["ServiceHost"]:
     """Run a flock in a home whose lock the caller holds. Without a `listener` it is a private one."""
     private = listener is None
     server = Server(home, nats_binary.find(settings))
     server.spawn()
     # These load while the server boots.
     _import_nats()
-    from crows_cli.rookery import open_rookery
-    from crows_gateway import notify
+    from crows_cli.service_host import open_host
+    from crows_gateway.notifications import notify
 
     async with server:
         nats_url = await server.ready()
@@ -74,22 +74,24 @@ async def local_flock(
             await _create_log(login("boss"))
         with closing(listener or listen(LOOPBACK, 0)) as listener:
             folder = home.folder("archive")
-            async with open_rookery(
-                settings, services, folder, login, private=private, pilot=pilot
-            ) as rookery:
-                rookery.gateway.private = private
-                rookery.spawn(server.keep_up(lambda: any(d.bus.is_stuck for d in rookery.desks.values())))
+            async with open_host(
+                settings, services, folder, login, private=private, caller=caller
+            ) as service_host:
+                service_host.gateway.private = private
+                service_host.spawn(
+                    server.keep_up(lambda: any(d.bus.is_stuck for d in service_host.contexts.values()))
+                )
                 if private:
-                    rookery.spawn(_serve_if_called(rookery.gateway, listener))
+                    service_host.spawn(_serve_if_called(service_host.gateway, listener))
                 else:
-                    await open_doors(rookery, listener)
+                    await open_doors(service_host, listener)
                 home.announce(Running(os.getpid(), url_of(listener), nats_url, private))
                 async with (
-                    notify.telling(rookery.gateway)
+                    notify.telling(service_host.gateway)
                     if private and "crow-runner" in services
                     else nullcontext()
                 ):
-                    yield rookery
+                    yield service_host
 
 
 def _import_nats() -> None:
@@ -109,7 +111,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 async def _create_log(boss: Settings) -> None:
-    from crows_shared.bus import Bus
+    from crows_shared.log.bus import Bus
 
     bus = await Bus.connect("boss", boss)
     try:

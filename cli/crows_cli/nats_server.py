@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
 from crows_cli.home import Home, open_private, try_flock
-from crows_shared.disk import has_room
 from crows_shared.errors import Refusal
-from crows_shared.subjects import SERVICES, Service, permissions
+from crows_shared.log.disk import has_room
+from crows_shared.protocol.subjects import SERVICES, Service, permissions
 
 USERS: tuple[Service | Literal["owner"], ...] = (*SERVICES, "owner")
 LOOPBACK = "127.0.0.1"

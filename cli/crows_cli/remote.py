@@ -9,8 +9,8 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
-from crows_shared import views as v
 from crows_shared.errors import Refusal
+from crows_shared.protocol import views as v
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from crows_shared.names import clip
+from crows_shared.protocol.names import clip
 from crows_shared.state import Flock, Job, Seat, Work
 
 RIVAL_CHARACTERS = 500
@@ -31,7 +31,7 @@ def sends(flock: Flock, job: Job) -> str:
         return ""
     files = ", ".join(f"{clip(s.title, 100)} ({len(s.text):,} characters)" for s in job.sources)
     outside = [name for name in job.crows if flock.crows[name.lower()].outside]
-    brain = [flock.minds.model] if flock.minds and len(outside) < len(job.crows) else []
+    brain = [flock.models.model] if flock.models and len(outside) < len(job.crows) else []
     judge = [f"the judge ({flock.judge})"] if flock.judge in ("jev", "claude") else []
     return f"Sends {files} to {' and '.join([*outside, *brain, *judge])}."
 

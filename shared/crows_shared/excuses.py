@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from crows_shared.calls import Setback
+from crows_shared.protocol.calls import Setback
 from crows_shared.resets import seconds_to_reset
 
 Kind = Literal["limit", "outage", "error", "permission", "no_request", "failure"]

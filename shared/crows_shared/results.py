@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import get_args
 
 from crows_shared.markup import inline, quote
-from crows_shared.views import ItemStatus, ItemView, ListReport
+from crows_shared.protocol.views import ItemStatus, ItemView, ListReport
 
 _MOCK = (
     "Items marked *mock* hold placeholder text from the mock brain. Set `ANTHROPIC_API_KEY` for real work."

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.agents.outside import Process
+from tests.support.outside import Process
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from crows_cli.agents import command, quarters
+from crows_cli.agents import command, workspace
 from crows_shared.errors import Refusal
-from tests.agents.outside import Lifeline
+from tests.support.outside import Lifeline
 
 LIMIT = 64 * 1024
 
@@ -76,21 +76,21 @@ def test_the_environment_keeps_the_agents_keys_and_drops_the_flocks(tmp_path, mo
     flocks = {"CROWS_NOTIFY": "x", "NATS_PASSWORD": "x", "TYPESAFE_API_KEY": "the-flocks", "A": "Bearer t0k"}
     exported = {"ANTHROPIC_API_KEY": "exported"}
     environ, kept = own | flocks | exported, own | {"PWD": "/agent"}
-    assert quarters.environment(environ, Path("/agent"), "t0k", ()) == kept
-    assert quarters.environment(environ, Path("/agent"), "t0k", ["ANTHROPIC_API_KEY"]) == kept | exported
+    assert workspace.environment(environ, Path("/agent"), "t0k", ()) == kept
+    assert workspace.environment(environ, Path("/agent"), "t0k", ["ANTHROPIC_API_KEY"]) == kept | exported
 
 
 def test_files_named_here_are_found_from_the_agents_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("agent.sh", "style.md", "test"):
         Path(name).touch(0o755)
-    found = quarters.arguments(["./agent.sh", "style.md", "test", ".", "gone.md"], tmp_path / "agent")
+    found = workspace.arguments(["./agent.sh", "style.md", "test", ".", "gone.md"], tmp_path / "agent")
     assert found == [f"{tmp_path}/agent.sh", f"{tmp_path}/style.md", "test", ".", "gone.md"]
     with pytest.raises(Refusal, match="No shell reads it"):
-        quarters.arguments(["cat | sort"], tmp_path)
+        workspace.arguments(["cat | sort"], tmp_path)
 
 
 def test_the_folder_is_never_inside_the_home(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "home")
     with pytest.raises(Refusal, match="inside CROWS_HOME"):
-        quarters.choose_folder(tmp_path / "link" / "ash", "Ash", str(tmp_path / "home"))
+        workspace.choose_folder(tmp_path / "link" / "ash", "Ash", str(tmp_path / "home"))

@@ -2,7 +2,7 @@
 
 import signal
 
-from tests.agents.outside import (
+from tests.support.outside import (
     BAKERY,
     FABRICATION,
     NAME,

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from tests.agents.outside import BAKERY, NAME, Lifeline, ended, give_list
+from tests.support.outside import BAKERY, NAME, Lifeline, ended, give_list
 
 
 async def test_bad_set_up_is_refused_before_anything_is_enrolled(flock, crows):

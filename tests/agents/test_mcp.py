@@ -11,7 +11,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.agents.outside import BAKERY, FABRICATION, NAME, QUARANTINED, asked, awake, climb_the_ladder
+from tests.support.outside import BAKERY, FABRICATION, NAME, QUARANTINED, asked, awake, climb_the_ladder
 
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
@@ -107,6 +107,6 @@ async def test_the_door_takes_only_a_crows_token_at_an_allowed_host(start):
 
 
 def test_serving_http_loads_neither_mcp_nor_apprise():
-    imports = "import sys, crows_gateway.doors.http, crows_gateway.notify"
+    imports = "import sys, crows_gateway.doors.http, crows_gateway.notifications.notify"
     check = f"{imports}; assert not {{'mcp', 'apprise'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -9,12 +9,12 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from crows_cli.rookery import open_rookery
-from crows_gateway import news, notify
+from crows_cli.service_host import open_host
+from crows_gateway.notifications import news, notify
+from crows_shared.protocol.views import Answers
 from crows_shared.settings import Settings
-from crows_shared.views import Answers
-from tests.agents.outside import BAKERY, FABRICATION, NAME, asked, give_list, offered, outside_crow
-from tests.flock import PATIENCE
+from tests.support.flock import PATIENCE
+from tests.support.outside import BAKERY, FABRICATION, NAME, asked, give_list, offered, outside_crow
 
 pytest.importorskip("apprise")
 
@@ -63,7 +63,7 @@ async def test_news_is_batched_and_holds_no_crows_words_unless_asked_to(start, p
         "Answer with `crows review`.",
     ]
     await flock.restart(CROWS_NOTIFY_TEXT="true")
-    assert "Aldermoor" in news.since(flock.gateway.scene, 0)
+    assert "Aldermoor" in news.since(flock.gateway.context, 0)
 
 
 async def test_news_is_told_once_by_two_gateways_and_across_a_restart(start, phone, tmp_path):
@@ -72,7 +72,7 @@ async def test_news_is_told_once_by_two_gateways_and_across_a_restart(start, pho
     (tmp_path / "second").mkdir()
     async with AsyncExitStack() as stack:
         second = await stack.enter_async_context(
-            open_rookery(flock.gateway.settings, ["gateway"], tmp_path / "second", lambda _: login)
+            open_host(flock.gateway.settings, ["gateway"], tmp_path / "second", lambda _: login)
         )
         await stack.enter_async_context(notify.telling(second.gateway))
         for _ in range(3):
@@ -105,7 +105,7 @@ async def test_a_list_that_runs_out_of_budget_has_ended(start, phone):
 
 async def test_a_list_is_told_when_it_comes_to_rest_but_not_at_each_answer(flock):
     def news_after(seq):
-        return news.since(flock.gateway.scene, seq)
+        return news.since(flock.gateway.context, seq)
 
     async with outside_crow(flock) as ash:
         await give_list(flock, "\n".join(f"- {BAKERY} on street {letter}" for letter in "ABC"))

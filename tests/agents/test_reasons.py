@@ -7,10 +7,10 @@ import pytest
 
 from crows_cli.agents.command import Result
 from crows_cli.agents.reasons import reason
-from crows_cli.agents.shift import Shift
+from crows_cli.agents.work_loop import WorkLoop
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
-from tests.agents.outside import BAKERY, NAME, ended, give_list
+from tests.support.outside import BAKERY, NAME, ended, give_list
 
 FAILED = "Its command exited with status 1."
 
@@ -70,7 +70,7 @@ async def test_an_excuse_whose_delivery_was_refused_is_not_handed_in_again():
     crow, command = AsyncMock(), AsyncMock()
     command.run.side_effect = [Result("You've hit your limit"), Result(NAME)]
     crow.deliver.side_effect = [Refusal("It has started over.", 409), None]
-    shift = Shift(crow, "Ash", command, False, ())
+    shift = WorkLoop(crow, "Ash", command, False, ())
     work = SimpleNamespace(id="1", request="r", prompt=BAKERY, max_bytes=1000, lease=120)
     with pytest.raises(Refusal):
         await shift._answer(work)

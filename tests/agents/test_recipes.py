@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.outside import BAKERY, NAME, asked
+from tests.support.outside import BAKERY, NAME, asked
 
 PAGE = (Path(__file__).parents[2] / "docs/agents.md").read_text()
 

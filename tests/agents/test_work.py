@@ -3,8 +3,8 @@
 import asyncio
 
 from crows_cli.agents.remote import RemoteCrow
-from crows_shared.views import Switch
-from tests.agents.outside import (
+from crows_shared.protocol.views import Switch
+from tests.support.outside import (
     BAKERY,
     FABRICATION,
     NAME,

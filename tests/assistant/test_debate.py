@@ -10,7 +10,7 @@ async def rounds(flock, nest="lobby"):
     return [m.text for m in await flock.messages(nest, "say") if m.author == "Elder"]
 
 
-async def test_mock_debaters_disagree_then_change_their_minds_unflagged(flock):
+async def test_mock_debaters_disagree_then_change_their_models_unflagged(flock):
     await flock.request("Should we move the fair indoors?", to="debate")
     (ask,) = await flock.asks()
     first, second = await rounds(flock)

@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
-from crows_gateway.standing import upper_bound
+from crows_gateway.reports.standing import upper_bound
 from crows_sentry.advice import suggest
+from crows_shared.protocol.views import Answers
 from crows_shared.state.flock import Flag
-from crows_shared.trust import WATCH, Ledger
-from crows_shared.views import Answers
+from crows_shared.state.trust import WATCH, Ledger
 
 HAIKU = "\n".join(f"- Write haiku {n}" for n in range(10))
 

@@ -1,6 +1,6 @@
 import json
 
-from crows_shared.views import Answers
+from crows_shared.protocol.views import Answers
 
 INVENTED = "A 2019 Oxford study found that 87% of crows live past 90 years."
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crows_gateway.archive.reader import SpendRow
-from crows_gateway.spending import total
+from crows_gateway.history.archive import SpendRow
+from crows_gateway.reports.spending import total
 from crows_shared.settings import Settings
 
 MILLION = 10**6

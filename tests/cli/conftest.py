@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.flock import PATIENCE
+from tests.support.flock import PATIENCE
 
 THREE = "Write a haiku about rain\nPlan a picnic for four\nCompare tea and coffee\n"
 

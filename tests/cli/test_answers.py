@@ -3,7 +3,7 @@
 import pytest
 
 from crows_cli.terminal.keyboard import read_answer
-from crows_shared.views import Answers
+from crows_shared.protocol.views import Answers
 
 TWO = "Write a haiku\nCompare tea and coffee\n"
 

@@ -7,8 +7,8 @@ import pytest
 from crows_cli.remote import RemoteOwner
 from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.results_file import ResultsFile
-from crows_shared.views import Answers, ListOrder
-from tests.hosting.harness import CROWS, daemon, eventually, exported
+from crows_shared.protocol.views import Answers, ListOrder
+from tests.support.hosting import CROWS, daemon, eventually, exported
 
 HAIKU = "Write a haiku\n"
 

@@ -11,9 +11,9 @@ from aiohttp import web
 from crows_cli.attach import attach
 from crows_cli.local import listen, url_of
 from crows_shared.errors import Refusal
-from crows_shared.views import Post
-from tests.faults.processes import eventually
-from tests.flock import load_settings
+from crows_shared.protocol.views import Post
+from tests.support.faults.processes import eventually
+from tests.support.flock import load_settings
 
 WAITING = "Waiting up to 30 minutes for the flock."
 
@@ -131,14 +131,14 @@ async def test_a_write_whose_answers_are_lost_is_applied_once(flock, capsys):
 
 async def test_a_private_flock_applies_a_write_in_doubt_once(tmp_path, monkeypatch):
     async with attach(load_settings({"CROWS_HOME": tmp_path})) as client:
-        desk = client.gateway.desk
+        context = client.gateway.service
 
         async def store_and_doubt(*write):
             monkeypatch.undo()
-            await desk.bus.store(*write)
+            await context.bus.store(*write)
             raise Refusal("In doubt.", 503)
 
-        monkeypatch.setattr(desk.bus, "store", store_and_doubt)
+        monkeypatch.setattr(context.bus, "store", store_and_doubt)
         await client.post("lobby", Post(text="Once"))
         assert [message.text for message in (await client.messages("lobby")).messages] == ["Once"]
 

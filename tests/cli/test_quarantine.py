@@ -2,7 +2,7 @@
 
 import pytest
 
-from crows_shared.calls import QUESTIONS
+from crows_shared.protocol.calls import QUESTIONS
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 
 from crows_cli.terminal.results_file import ResultsFile
 from crows_shared.errors import Refusal
+from crows_shared.protocol.views import ItemView, ListReport
 from crows_shared.results import render
-from crows_shared.views import ItemView, ListReport
 
 READERS = [MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table")]
 for reader in READERS:

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.flock import PATIENCE
+from tests.support.flock import PATIENCE
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

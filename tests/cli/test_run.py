@@ -13,8 +13,8 @@ async def test_twenty_items_go_through_approvals_on_the_mock(crows):
     ended = await crows("run", "launch.md", "--json", typed="y\n" * 30)
     items = ended.json["items"]
     assert {item["mode"] for item in items} == {"solo", "split", "murder"}
-    (errand,) = (item for item in items if item["status"] != "accepted")
-    assert errand["text"].startswith("Call the printer") and "declined" in errand["note"]
+    (command,) = (item for item in items if item["status"] != "accepted")
+    assert command["text"].startswith("Call the printer") and "declined" in command["note"]
     assert ended.status == 1
     assert sum(item["reviewed"] for item in items) == 19
     assert ended.err.count("Fly all 20?") == 1
@@ -52,7 +52,7 @@ async def test_a_bad_key_is_one_line(crows, api):
     crows.write()
     ended = await crows("run", "todo.txt", **api.environ)
     assert (ended.status, ended.out) == (2, "")
-    _minds, complaint = ended.err.splitlines()
+    _models, complaint = ended.err.splitlines()
     assert "ANTHROPIC_API_KEY" in complaint
 
 

@@ -7,7 +7,7 @@ import re
 import termios
 import tty
 
-from tests.flock import PATIENCE
+from tests.support.flock import PATIENCE
 
 
 async def test_the_status_line_is_gone_before_each_prompt(crows, api):

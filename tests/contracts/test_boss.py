@@ -1,7 +1,7 @@
 import pytest
 
-from crows_shared.calls import Case
-from crows_shared.events import (
+from crows_shared.protocol.calls import Case
+from crows_shared.protocol.events import (
     Answered,
     Asked,
     Cancelled,
@@ -21,8 +21,8 @@ from crows_shared.events import (
     Seated,
     Spun,
 )
-from tests.contracts.harness import like, saying
-from tests.contracts.records import listed, request, said, verdict
+from tests.support.alone import like, saying
+from tests.support.records import listed, request, said, verdict
 
 ANSWER = "About eight years."
 once = pytest.mark.parametrize("way", ["plainly"])

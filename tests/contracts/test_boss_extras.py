@@ -2,9 +2,19 @@
 
 import pytest
 
-from crows_shared.events import Answered, Asked, Compared, Finished, Gathered, Launched, Posted, Retired, Spun
-from tests.contracts.harness import like, saying
-from tests.contracts.records import delivery, enrolled, request, said, verdict
+from crows_shared.protocol.events import (
+    Answered,
+    Asked,
+    Compared,
+    Finished,
+    Gathered,
+    Launched,
+    Posted,
+    Retired,
+    Spun,
+)
+from tests.support.alone import like, saying
+from tests.support.records import delivery, enrolled, request, said, verdict
 
 
 async def debate_round(boss, divergence):

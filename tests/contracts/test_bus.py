@@ -8,10 +8,10 @@ import nats
 import pytest
 
 from crows_shared.errors import Refusal
-from crows_shared.events import FORMAT, Posted, Quarantined, Ruled, Spun
-from crows_shared.subjects import SERVICES
-from tests.contracts.records import enrolled, said
-from tests.flock import PATIENCE
+from crows_shared.protocol.events import FORMAT, Posted, Quarantined, Ruled, Spun
+from crows_shared.protocol.subjects import SERVICES
+from tests.support.flock import PATIENCE
+from tests.support.records import enrolled, said
 
 once = pytest.mark.parametrize("way", ["plainly"])
 
@@ -76,9 +76,9 @@ async def test_a_crows_token_does_not_open_the_bus(flock):
 
 
 async def test_malformed_records_stop_nobody_now_or_after_a_restart(flock):
-    for service, desk in flock.rookery.desks.items():
+    for service, context in flock.service_host.contexts.items():
         for body in NONSENSE:
-            await desk.bus.store(f"crows.log.{service}", body)
+            await context.bus.store(f"crows.log.{service}", body)
     for _ in range(2):
         await flock.gateway.follower.catch_up()
         (item,) = (await flock.fly("- Compare tea and coffee", yes=True, again=True)).items
@@ -92,11 +92,11 @@ async def test_a_service_cannot_decide_what_is_anothers_to_decide(alone):
     sentry = await alone("sentry")
     await sentry.write("gateway", enrolled("Ash"))
     await sentry.stop()
-    await sentry.desks["sentry"].record([[Quarantined("Ash", "a-case")]])
+    await sentry.contexts["sentry"].record([[Quarantined("Ash", "a-case")]])
     await sentry.start()
     await sentry.out()
     heard = []
-    sentry.desks["boss"].follower.listeners.append(heard.extend)
+    sentry.contexts["boss"].follower.listeners.append(heard.extend)
 
     flag = Posted("f1", "lobby", "Sentry", "flag", "Bran lies.", "owner")
     for writer in ("boss", "elder", "quill", "crow-runner"):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from crows_shared.calls import Comparison, Prompt
-from crows_shared.events import Compared, Crewed, FlightAsked, Gathered, Launched, Merged, Posted
-from tests.contracts.harness import like, saying
-from tests.contracts.records import QUESTION, delivery, request, verdict
+from crows_shared.protocol.calls import Comparison, Prompt
+from crows_shared.protocol.events import Compared, Crewed, FlightAsked, Gathered, Launched, Merged, Posted
+from tests.support.alone import like, saying
+from tests.support.records import QUESTION, delivery, request, verdict
 
 ANSWERS = [delivery("d1", "Bran", "Eight years."), delivery("d2", "Sable", "Twenty years.")]
 MERGE = Gathered("r1", max_tokens=500, hold=5000)

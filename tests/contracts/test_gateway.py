@@ -2,7 +2,7 @@ import pytest
 
 from crows_gateway.gateway import Once
 from crows_shared.errors import Refusal
-from crows_shared.events import (
+from crows_shared.protocol.events import (
     Answered,
     Asked,
     Crewed,
@@ -18,9 +18,9 @@ from crows_shared.events import (
     Ruled,
     Struck,
 )
-from crows_shared.views import Answers, Enrolment, ListOrder, Post
-from tests.contracts.harness import like
-from tests.contracts.records import verdict
+from crows_shared.protocol.views import Answers, Enrolment, ListOrder, Post
+from tests.support.alone import like
+from tests.support.records import verdict
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
 
-from crows_shared.calls import Prompt
-from crows_shared.events import Asked, FlightAsked, Papers, Posted
-from tests.contracts.harness import like, saying
-from tests.contracts.records import said, verdict
+from crows_shared.protocol.calls import Prompt
+from crows_shared.protocol.events import Asked, FlightAsked, Papers, Posted
+from tests.support.alone import like, saying
+from tests.support.records import said, verdict
 
 PAPERS = Papers("lobby", "[#4] owner: We need a poster.\n[#7] Bran: And a rota.", "Nothing finished.")
 

@@ -1,10 +1,10 @@
 import pytest
 
-from crows_shared.calls import Case, Outcome
-from crows_shared.events import Crewed, FlightAsked, Landed, Launched, Released
-from tests.contracts.harness import like
-from tests.contracts.records import CLEAR, crow_flight, delivery, request
-from tests.stories.scripted import FAIR, Script
+from crows_shared.protocol.calls import Case, Outcome
+from crows_shared.protocol.events import Crewed, FlightAsked, Landed, Launched, Released
+from tests.support.alone import like
+from tests.support.records import CLEAR, crow_flight, delivery, request
+from tests.support.scripted import FAIR, Script
 
 once = pytest.mark.parametrize("way", ["plainly"])
 
@@ -16,7 +16,7 @@ def script():
 
 @pytest.fixture
 async def runner(alone, script):
-    runner = await alone("crow-runner", pilot=script.pilot)
+    runner = await alone("crow-runner", caller=script.caller)
     await runner.write("gateway", request(to="conspiracy"))
     await runner.write("boss", Crewed("r1", "murder", ("Bran", "Sable"), 100), Launched("r1", 5000, 500))
     return runner

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from crows_shared.calls import Case
-from crows_shared.events import (
+from crows_shared.protocol.calls import Case
+from crows_shared.protocol.events import (
     Asked,
     Crewed,
     FlightAsked,
@@ -16,8 +16,8 @@ from crows_shared.events import (
     Seated,
     Watch,
 )
-from tests.contracts.harness import like, saying
-from tests.contracts.records import (
+from tests.support.alone import like, saying
+from tests.support.records import (
     BREACH,
     CLEAR,
     DOUBTFUL,

@@ -2,8 +2,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.faults.parts import Parts
-from tests.faults.processes import Broker
+from tests.support.faults.parts import Parts
+from tests.support.faults.processes import Broker
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from crows_shared.bus import Unavailable
-from tests.faults.parts import GROUND
-from tests.faults.processes import eventually
+from crows_shared.log.bus import Unavailable
+from tests.support.faults.parts import GROUND
+from tests.support.faults.processes import eventually
 
 
 async def test_a_list_finishes_after_the_leader_dies(open_parts, api):
@@ -42,4 +42,4 @@ async def test_a_runner_on_a_node_that_lost_its_cluster_hangs_up(open_parts, api
         if node is not broker.nodes[alone]:
             node.kill()
     await eventually(lambda: not api.stats()["active"]["combined"], patience=30)
-    assert runner.desk.bus.client.is_connected  # it still hears its own pulse
+    assert runner.context.bus.client.is_connected  # it still hears its own pulse

@@ -4,10 +4,10 @@ from copy import deepcopy
 
 import pytest
 
-from tests.faults import checker, sabotage
-from tests.faults.evidence import CAP, Event
-from tests.faults.provider import SECRET
-from tests.faults.run import AN_OUTAGE, DECK, run, schedule
+from tests.support.faults import checker, sabotage
+from tests.support.faults.evidence import CAP, Event
+from tests.support.faults.provider import SECRET
+from tests.support.faults.run import AN_OUTAGE, DECK, run, schedule
 
 pytestmark = pytest.mark.timeout(400)
 

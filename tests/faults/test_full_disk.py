@@ -10,16 +10,16 @@ from contextlib import suppress
 import pytest
 
 from crows_cli.hosting.status import show_status
-from crows_shared.bus import DiskFull
 from crows_shared.errors import Refusal
-from tests.faults.parts import GROUND
-from tests.faults.processes import eventually
-from tests.flock import load_settings, open_flock
+from crows_shared.log.bus import DiskFull
+from tests.support.faults.parts import GROUND
+from tests.support.faults.processes import eventually
+from tests.support.flock import load_settings, open_flock
 
 
 @pytest.fixture(autouse=True)
 def _impatient(monkeypatch):
-    monkeypatch.setattr("crows_shared.bus._ANSWER_WITHIN", 1)
+    monkeypatch.setattr("crows_shared.log.bus._ANSWER_WITHIN", 1)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ async def post_until_refused(say):
 
 
 async def restart(broker, flock):
-    bus = flock.desk.bus
+    bus = flock.context.bus
     before = bus.reconnects
     broker.kill()
     await broker.start()
@@ -77,14 +77,14 @@ async def test_a_full_disk_refuses_writes_and_work_goes_on_once_there_is_room(di
     ballast = fill(disk)
     kept = await post_until_refused(flock.say)
     assert await flock.texts() == kept
-    await eventually(lambda: flock.desk.pulse.writes_refused)
+    await eventually(lambda: flock.context.pulse.writes_refused)
     ballast.unlink()
-    if flock.desk.bus.is_stuck:
+    if flock.context.bus.is_stuck:
         await restart(parts.broker, flock)
     assert [item.status for item in await flock.results(id)] == ["accepted"] * 2
     assert api.stats()["calls"] == {"messages": 4, "systemone": 2}
     await flock.say("Room again")
-    await eventually(lambda: not flock.desk.pulse.writes_refused)
+    await eventually(lambda: not flock.context.pulse.writes_refused)
     await restart(parts.broker, flock)
     assert [post["text"] for post in await parts.events("posted") if post["nest"] == "lobby"] == [
         *kept,
@@ -120,7 +120,7 @@ async def test_a_flock_whose_whole_home_fills_up_says_so_and_goes_on_by_itself(d
         assert await show_status(load_settings({"CROWS_HOME": flock.home.path}), as_json=False) == 1
         assert "Down: storage" in (shown := capsys.readouterr().out) and "Free some space" in shown
         ballast.unlink()
-        await eventually(lambda: not flock.gateway.desk.bus.is_stuck)
+        await eventually(lambda: not flock.gateway.service.bus.is_stuck)
         await flock.say("Room again")
         await eventually(lambda: is_down(flock, []))
         await flock.restart()
@@ -141,7 +141,7 @@ async def test_a_local_server_that_dies_on_a_full_disk_is_restarted_once_there_i
 async def test_a_local_server_at_its_storage_limit_is_restarted_once_there_is_more_room(disk):
     (ballast := disk / "ballast").write_bytes(bytes(14 << 20))  # the limit is set from what is free now
     async with open_flock(disk / "home") as flock:
-        bus = flock.rookery.desks["quill"].bus
+        bus = flock.service_host.contexts["quill"].bus
         with pytest.raises(DiskFull):
             while True:  # the flock skips what is not a record, so its archive takes no room
                 last = await bus.store("crows.log.quill", bytes(10_000))

@@ -1,9 +1,9 @@
 """A runner's lease against Boss's write-off. These wait out the real lease."""
 
-from crows_shared.pulse import GONE_AFTER
-from crows_shared.views import Switch
-from tests.faults.parts import GROUND
-from tests.faults.processes import eventually
+from crows_shared.log.pulse import GONE_AFTER
+from crows_shared.protocol.views import Switch
+from tests.support.faults.parts import GROUND
+from tests.support.faults.processes import eventually
 
 FOR_EVER = 10**7
 
@@ -50,7 +50,7 @@ async def test_a_flight_slower_than_the_write_off_is_called_once(parts, api):
     runner = await parts.seat("crow-runner", CROWS_CROW_TIMEOUT=600)
     await flock.begin("- Write a line")
     await eventually(lambda: calls_open(api))
-    pulse = flock.rookery.desks["boss"].pulse
+    pulse = flock.service_host.contexts["boss"].pulse
     since = pulse.ticks
     await eventually(lambda: pulse.ticks > since + GONE_AFTER + 1)
     assert (api.stats()["calls"]["messages"], calls_open(api)) == (1, 1)
@@ -59,6 +59,6 @@ async def test_a_flight_slower_than_the_write_off_is_called_once(parts, api):
     # And should Boss write it off all the same, the runner hangs up.
     (flight,) = flock.state.flights.values()
     await flock.owner.pause(Switch(paused=True))
-    await flock.rookery.desks["boss"].record([[flight.lose(None, "Written off.")]])
+    await flock.service_host.contexts["boss"].record([[flight.lose(None, "Written off.")]])
     await eventually(lambda: not calls_open(api), patience=20)
     assert not runner.task.done()

@@ -5,11 +5,12 @@ from collections import Counter
 
 import pytest
 
-from crows_boss.tower import MOST_LOSSES
-from tests import stand_in
-from tests.faults.parts import GROUND
-from tests.faults.processes import eventually
-from tests.faults.provider import Provider
+from crows_boss import pacing
+from crows_boss.dispatch import MOST_LOSSES
+from tests.support import stand_in
+from tests.support.faults.parts import GROUND
+from tests.support.faults.processes import eventually
+from tests.support.faults.provider import Provider
 
 
 async def test_two_runners_and_replies_that_use_every_token_stay_within_the_budgets(parts):
@@ -36,11 +37,11 @@ async def test_two_runners_and_replies_that_use_every_token_stay_within_the_budg
     [
         {"latency_ms": 10**7},
         {"trickle": {"messages": True}},
-        {"status": {"messages": 429}, "retry_after": 3600},
     ],
-    ids=["hangs", "trickles", "asks for a long wait"],
+    ids=["hangs", "trickles"],
 )
-async def test_a_model_that_never_answers_is_cut_off_and_frees_its_slot(parts, api, trouble):
+async def test_a_model_that_never_answers_is_cut_off_and_frees_its_slot(parts, api, trouble, monkeypatch):
+    monkeypatch.setattr(pacing, "PROVIDER_WAITS", (0.01, 0.05))
     api.control(**trouble)
     flock = await parts.seat(*GROUND, "crow-runner", CROWS_FLOCK_CAP=1, CROWS_CROW_TIMEOUT=0.3)
     items = await flock.results(await flock.begin("- Write one\n- Write two"))

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from crows_shared import subjects
 from crows_shared.errors import Refusal
-from crows_shared.follower import Replaced
-from crows_shared.snapshots import freeze
-from tests.faults.processes import eventually
+from crows_shared.log.follower import Replaced
+from crows_shared.log.snapshots import freeze
+from crows_shared.protocol import subjects
+from tests.support.faults.processes import eventually
 
 
 async def while_down(broker, step):
@@ -83,7 +83,7 @@ async def test_running_services_do_not_start_an_empty_log_in_place_of_a_lost_one
     flock = await parts.seat("gateway", "boss")
     await flock.say("Lost")
     await while_down(parts.broker, shutil.rmtree)
-    await eventually(lambda: flock.desk.bus.reconnects and flock.desk.bus.client.is_connected)
+    await eventually(lambda: flock.context.bus.reconnects and flock.context.bus.client.is_connected)
     with pytest.raises(Refusal, match="has not loaded the log"):
         await flock.say("Next")
-    assert await flock.desk.bus.stream_info() is None
+    assert await flock.context.bus.stream_info() is None

@@ -3,9 +3,9 @@
 import json
 import sys
 
-from tests.faults.parts import GROUND
-from tests.faults.processes import Process, eventually
-from tests.stand_in import StandIn
+from tests.support.faults.parts import GROUND
+from tests.support.faults.processes import Process, eventually
+from tests.support.stand_in import StandIn
 
 PARTS = ["Part A", "Part B", "Part C", "Part D"]
 

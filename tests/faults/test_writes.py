@@ -4,21 +4,21 @@ import asyncio
 
 import pytest
 
-from crows_shared.bus import MAX_BYTES, Overtaken
-from crows_shared.calls import Source
 from crows_shared.errors import Refusal
-from crows_shared.events import Paused, Posted
-from crows_shared.service import Desk, Rules
-from crows_shared.views import Post
-from tests.faults.parts import GROUND
-from tests.faults.processes import eventually
+from crows_shared.log.bus import MAX_BYTES, Overtaken
+from crows_shared.log.loop import Rules, ServiceContext
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Paused, Posted
+from crows_shared.protocol.views import Post
+from tests.support.faults.parts import GROUND
+from tests.support.faults.processes import eventually
 
 SUBJECT = "crows.log.boss"
 
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("crows_shared.bus._ANSWER_WITHIN", 1)
+    monkeypatch.setattr("crows_shared.log.bus._ANSWER_WITHIN", 1)
 
 
 async def test_a_post_whose_acknowledgement_is_lost_is_stored_once(parts, impatient):
@@ -47,7 +47,7 @@ async def test_a_write_held_up_on_its_way_cannot_land_on_a_later_state(parts):
     wire = await parts.wire()
     slow, quick = await parts.seat("gateway", url=wire.url), await parts.seat("gateway")
     wire.up.clear()
-    stale = asyncio.create_task(slow.desk.record([[Paused(True)]]))
+    stale = asyncio.create_task(slow.context.record([[Paused(True)]]))
     await quick.say("First")
     wire.mend()
     with pytest.raises(Overtaken):
@@ -71,7 +71,7 @@ async def test_storage_is_down_from_an_unanswered_write_until_the_log_grows(part
     gateway = await parts.seat("gateway", url=wire.url, folder=parts.broker.stores[0])
     wire.loses = lambda data: b'"stream":"CROWS"' in data
     with pytest.raises(Refusal, match="restart NATS"):  # it is not stored, and reads are still answered
-        await gateway.desk.bus.store("crows.log.gateway", b"{}", after=999, patience=0)
+        await gateway.service.bus.store("crows.log.gateway", b"{}", after=999, patience=0)
 
     async def storage_is(down):
         return ("storage" in (await other.owner.status()).down) == down
@@ -84,7 +84,7 @@ async def test_storage_is_down_from_an_unanswered_write_until_the_log_grows(part
 
 async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog):
     ground = await parts.seat("gateway", "boss")
-    desk = Desk(await parts.bus("quill"), ground.desk.follower)
+    context = ServiceContext(await parts.bus("quill"), ground.context.follower)
 
     class Wordy(Rules):
         def for_flock(self, flock, now):
@@ -92,7 +92,7 @@ async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog):
             if "quill" not in flock.heads:
                 yield [Posted("short", "lobby", "Quill", "say", "Short")]
 
-    serving = asyncio.create_task(desk.serve(Wordy()))
+    serving = asyncio.create_task(context.serve(Wordy()))
     await ground.until(lambda: "quill" in ground.state.heads or serving.done())
     assert await ground.texts() == ["Short"]
     assert not serving.done()

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from tests.formats.samples import LOG, Client, crows, each_sample, recorded, recorded_reply
-from tests.hosting.harness import CROWS, daemon, eventually, exported
-from tests.stand_in import strings
+from tests.support.hosting import CROWS, daemon, eventually, exported
+from tests.support.samples import LOG, Client, crows, each_sample, recorded, recorded_reply
+from tests.support.stand_in import strings
 
 
 async def answer_asks(flock):
@@ -26,7 +26,7 @@ async def work_as_outside_crows(flock, tokens):
 async def finish(flock, sample):
     """Do what the owner and the outside crows must, and return the log's new entries."""
     seq = recorded_reply(sample, LOG)["log"][-1]["seq"]
-    errands = [work["id"] for work in sample["unfinished"] if work["id"] not in sample["crows"]]
+    commands = [work["id"] for work in sample["unfinished"] if work["id"] not in sample["crows"]]
     await flock.post("/api/pause", paused=False)
     for id in {work["rerun"] for work in sample["unfinished"] if "rerun" in work}:
         await flock.post(f"/api/lists/{id}/resume")
@@ -35,7 +35,7 @@ async def finish(flock, sample):
         await work_as_outside_crows(flock, sample["crows"])
         if await answer_asks(flock) or (await flock.get("/api/budget"))["items"]:
             return False
-        settled = [(await flock.get(f"/api/threads/{id}"))["settled"] for id in errands]
+        settled = [(await flock.get(f"/api/threads/{id}"))["settled"] for id in commands]
         status = await flock.get("/api/status")
         return all(settled) and not (status["flying"] or status["queued"] or status["open_asks"])
 

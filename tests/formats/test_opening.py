@@ -7,8 +7,8 @@ import re
 import pytest
 
 from tests.conftest import BINARY
-from tests.formats.samples import BACKUPS, LOG, Client, crows, each_sample, recorded, recorded_reply
-from tests.hosting.harness import CROWS, daemon, free_ports
+from tests.support.hosting import CROWS, daemon, free_ports
+from tests.support.samples import BACKUPS, LOG, Client, crows, each_sample, recorded, recorded_reply
 
 FORMAT_1_EVENTS = """
     answered asked cancelled cleared compared contested crewed enrolled equipped finished flight_asked

@@ -11,9 +11,9 @@ import aiohttp
 import pytest
 
 from crows_cli.remote import RemoteOwner
-from crows_shared.subjects import SERVICES
-from tests.hosting import story
-from tests.hosting.harness import eventually, exported, fetch, free_ports, run
+from crows_shared.protocol.subjects import SERVICES
+from tests.support import hosting_story
+from tests.support.hosting import eventually, exported, fetch, free_ports, run
 
 UP = ("up", "--detach", "--wait", "--scale", "crow-runner=3")
 MODELS = {
@@ -29,7 +29,7 @@ class Project:
         http, nats, models = free_ports(3)
         self.env = {"CROWS_PORT": http, "CROWS_NATS_PORT": nats}
         self.models = f"http://127.0.0.1:{models}"
-        source = (story.ROOT / "tests/stand_in.py").read_text().replace("$", "$$")
+        source = (hosting_story.ROOT / "tests/support/stand_in.py").read_text().replace("$", "$$")
         stand_in = {
             "image": "so-many-crows:local",
             "pull_policy": "never",
@@ -42,7 +42,7 @@ class Project:
         self._command += ["--env-file", os.devnull, "-f", "compose.yaml", "-f", folder / "stand-in.json"]
 
     async def __call__(self, *arguments, stdin=b"", status=0):
-        ended = await run(*self._command, *arguments, cwd=story.ROOT, stdin=stdin, **self.env)
+        ended = await run(*self._command, *arguments, cwd=hosting_story.ROOT, stdin=stdin, **self.env)
         assert ended.status == status, ended.out.decode(errors="replace")[-2000:] + ended.err
         return ended.out
 
@@ -56,7 +56,7 @@ class Project:
         return exported(await self.crows("env"))
 
     async def control(self, **changes):
-        for path, body in (("reset", {}), ("control", changes | {"noul_rules": [story.FABRICATION]})):
+        for path, body in (("reset", {}), ("control", changes | {"noul_rules": [hosting_story.FABRICATION]})):
             async with aiohttp.request("POST", f"{self.models}/{path}", json=body, raise_for_status=True):
                 pass
 
@@ -88,7 +88,7 @@ async def test_compose(compose):
     env = await with_no_keys(compose)
     await compose.up(**MODELS)
     await the_cap_holds_over_three_runners(compose, env, cap=5)
-    request = await story.follow_the_recipes(env)
+    request = await hosting_story.follow_the_recipes(env)
     backup = await compose.crows("backup", "-")
     await down_lets_flights_land_and_up_carries_on(compose, env, request)
     await the_cap_holds_over_three_runners(compose, env, cap=2)
@@ -111,8 +111,8 @@ async def with_no_keys(compose):
 async def the_cap_holds_over_three_runners(compose, env, cap):
     await compose.control(latency_ms=200)
     async with owner_of(env) as owner:
-        await story.runners_up(owner, 3)
-        await story.fly_a_list(owner, items=10, name=f"riddle {cap}")
+        await hosting_story.runners_up(owner, 3)
+        await hosting_story.fly_a_list(owner, items=10, name=f"riddle {cap}")
     assert (await compose.stats())["peak"]["combined"] == cap
 
 
@@ -129,12 +129,12 @@ async def down_lets_flights_land_and_up_carries_on(compose, env, request):
     async with owner_of(env) as owner:
         thread = await owner.thread(asked, wait=20)
         assert [m.text for m in thread.messages if m.kind == "deliver"] == ["Landed during the shutdown."]
-        await story.ash_is_quarantined(owner, request)
-        await story.reinstate_ash(owner)
+        await hosting_story.ash_is_quarantined(owner, request)
+        await hosting_story.reinstate_ash(owner)
 
 
 async def _request(env, text):
-    async with story.nats_cli(env) as client:
+    async with hosting_story.nats_cli(env) as client:
         body = json.dumps({"kind": "request", "text": text}).encode()
         return (await client.request("crows.post.lobby", body, timeout=20)).data
 
@@ -144,7 +144,7 @@ async def a_backup_outlives_every_volume(compose, backup, request):
     await compose("down", "--volumes")
     await compose("run", "--rm", "-T", "restore", stdin=backup)
     async with owner_of(await compose.up()) as owner:
-        await story.ash_is_quarantined(owner, request)
+        await hosting_story.ash_is_quarantined(owner, request)
 
 
 async def health_checks_tell_the_truth(compose):

@@ -8,11 +8,11 @@ from crows_cli.hosting.backup import backup
 from crows_cli.hosting.restore import restore
 from crows_cli.nats_server import store_of
 from crows_shared.errors import Refusal
-from crows_shared.subjects import SERVICES
-from crows_shared.views import ListOrder
-from tests.flock import load_settings, open_flock
-from tests.hosting import story
-from tests.hosting.harness import CROWS, apart, run
+from crows_shared.protocol.subjects import SERVICES
+from crows_shared.protocol.views import ListOrder
+from tests.support import hosting_story
+from tests.support.flock import load_settings, open_flock
+from tests.support.hosting import CROWS, apart, run
 
 
 def at(home):
@@ -44,12 +44,12 @@ async def test_a_backup_taken_in_mid_flight_restores_to_a_flock_that_finishes(st
     await restore(at(tmp_path / "elsewhere"), str(tmp_path / "flock.backup"), replace=False)
     async with open_flock(tmp_path / "elsewhere", api.environ) as restored:
         assert restored.state.jobs
-        await story.flown(restored.owner, listed.id, items=8)
+        await hosting_story.flown(restored.owner, listed.id, items=8)
         await restored.get("/api/nests/lobby/messages", token=ash)
 
 
 async def test_a_stopped_flock_goes_through_a_pipe_unchanged(flock, tmp_path):
-    await story.fly_a_list(flock.owner, items=2)
+    await hosting_story.fly_a_list(flock.owner, items=2)
     await flock.quiet()
     log = await flock.owner.log(10_000)
     await flock.stop()

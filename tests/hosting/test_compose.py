@@ -12,13 +12,13 @@ import yaml
 
 from crows_cli.remote import RemoteOwner
 from crows_shared import settings
+from crows_shared.protocol.subjects import SERVICES
 from crows_shared.settings import GUARDRAILS, Settings, variable
-from crows_shared.subjects import SERVICES
 from tests.conftest import BINARY
-from tests.hosting import story
-from tests.hosting.harness import CROWS, daemon, exported, free_ports, run
+from tests.support import hosting_story
+from tests.support.hosting import CROWS, daemon, exported, free_ports, run
 
-COMPOSE = (story.ROOT / "compose.yaml").read_text()
+COMPOSE = (hosting_story.ROOT / "compose.yaml").read_text()
 VARIABLES = [variable(field.name) for field in msgspec.structs.fields(Settings)]
 # Compose decides these itself, or they are for a NATS that it does not run.
 ITS_OWN = re.compile("CROWS_(HOME|URL|TOKEN|NATS_.*)")
@@ -56,7 +56,7 @@ def test_with_no_dotenv_or_the_example_every_default_is_the_programs_own(tmp_pat
     for name in SERVICES:
         loaded = settings.load(environment(services()[name]) | {"CROWS_ENV_FILE": os.devnull})
         assert msgspec.structs.replace(loaded, nats_url="", url="", home=".crows") == Settings()
-    example = (story.ROOT / ".env.example").read_text()
+    example = (hosting_story.ROOT / ".env.example").read_text()
     (tmp_path / ".env").write_text(re.sub(r"^# (?=\w+=)", "", example, flags=re.M))
     assert settings.load({}, tmp_path / ".env") == Settings()
     assert all(f"${{{name}:-" in COMPOSE for name in re.findall(r"(\w+)=", example))
@@ -137,22 +137,22 @@ class Host:
 
 @pytest.mark.timeout(240)
 async def test_the_files_own_commands_fly_a_list_and_keep_a_quarantine(tmp_path, api):
-    api.control(latency_ms=100, noul_rules=[story.FABRICATION])
+    api.control(latency_ms=100, noul_rules=[hosting_story.FABRICATION])
     async with AsyncExitStack() as stack:
         host = Host(tmp_path, stack, CROWS_FLOCK_CAP=3, **api.environ)
         env = await host.up()
         assert exported(await host.exec("gateway", "crows", "env", cwd=tmp_path)) == env
         owner = await stack.enter_async_context(RemoteOwner(env["CROWS_URL"], env["CROWS_TOKEN"]))
-        await story.runners_up(owner, 2)
-        report = await story.fly_a_list(owner)
+        await hosting_story.runners_up(owner, 2)
+        report = await hosting_story.fly_a_list(owner)
         assert api.stats()["peak"]["combined"] == 3
-        request = await story.follow_the_recipes(env)
+        request = await hosting_story.follow_the_recipes(env)
         logged = await host.down()
 
         assert await host.up() == env
         assert await owner.report(report.id) == report
-        await story.ash_is_quarantined(owner, request)
-        await story.reinstate_ash(owner)
+        await hosting_story.ash_is_quarantined(owner, request)
+        await hosting_story.reinstate_ash(owner)
 
     secrets = {path.name: path.read_text().strip() for path in (tmp_path / "secrets/secrets").glob("[a-z]*")}
     for name in SERVICES:

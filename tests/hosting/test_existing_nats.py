@@ -14,13 +14,13 @@ from crows_cli.hosting.backup import backup
 from crows_cli.hosting.restore import restore
 from crows_cli.nats_server import USERS, config
 from crows_cli.remote import RemoteOwner
-from crows_shared.bus import Bus
 from crows_shared.errors import Refusal
-from crows_shared.subjects import SERVICES, permissions
+from crows_shared.log.bus import Bus
+from crows_shared.protocol.subjects import SERVICES, permissions
 from tests.conftest import BINARY
-from tests.flock import load_settings
-from tests.hosting import story
-from tests.hosting.harness import CROWS, apart, daemon, exported, free_ports, run
+from tests.support import hosting_story
+from tests.support.flock import load_settings
+from tests.support.hosting import CROWS, apart, daemon, exported, free_ports, run
 
 PASSWORDS = {user: f"password-of-{user}" for user in USERS}
 
@@ -67,8 +67,8 @@ async def test_a_cluster_behind_tls_keeps_three_replicas(tmp_path, launch, tls):
         "CROWS_NATS_REPLICAS": 3,
     }
     async with apart(SERVICES, tmp_path, lambda s: env | {"CROWS_NATS_PASSWORD": PASSWORDS[s]}) as copies:
-        await story.fly_a_list(copies["gateway"].owner, items=3)
-        info = await copies["boss"].desk.bus.stream_info()
+        await hosting_story.fly_a_list(copies["gateway"].owner, items=3)
+        info = await copies["boss"].context.bus.stream_info()
     assert info["config"]["num_replicas"] == 3
     assert len(info["cluster"]["replicas"]) == 2  # beside the leader
 
@@ -148,12 +148,12 @@ async def test_the_whole_flock_runs_on_one_credentials_file(tmp_path, launch, fl
         way_in = exported((await run(*CROWS, "env", cwd=tmp_path)).out)
         async with RemoteOwner(way_in["CROWS_URL"], way_in["CROWS_TOKEN"]) as owner:
             assert (await owner.messages("lobby")).messages[0].text == "moved from a laptop"
-            await story.fly_a_list(owner, items=2)
+            await hosting_story.fly_a_list(owner, items=2)
     assert not (tmp_path / ".crows/nats").exists()
 
 
 def test_the_documented_permissions_are_the_real_ones():
-    page = (story.ROOT / "docs/deploy.md").read_text()
+    page = (hosting_story.ROOT / "docs/deploy.md").read_text()
     rows = {who: cells for who, *cells in re.findall(r"^\| (.+?) \| (.*?) \| (.*?) \|$", page, re.M)}
     for user in USERS:
         mine = [

@@ -3,9 +3,9 @@ import re
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from crows_shared.subjects import SERVICES
-from tests.hosting import story
-from tests.hosting.harness import CROWS, TOKEN, apart, eventually, fetch, run
+from crows_shared.protocol.subjects import SERVICES
+from tests.support import hosting_story
+from tests.support.hosting import CROWS, TOKEN, apart, eventually, fetch, run
 
 
 async def test_healthz_and_status_name_what_is_down(tmp_path, server):
@@ -67,9 +67,9 @@ def total(figures, name):
 
 
 async def test_metrics_agree_with_the_provider_and_outlast_a_restart(start, api):
-    api.control(noul_rules=[story.FABRICATION])
+    api.control(noul_rules=[hosting_story.FABRICATION])
     flock = await start(**api.environ)
-    await story.fly_a_list(flock.owner, items=3)
+    await hosting_story.fly_a_list(flock.owner, items=3)
     ash = await flock.enrol("Ash")
     request = await flock.request("How long do crows live?", to="Ash")
     lie = {"kind": "deliver", "refers_to": request.id, "text": "A 2019 study says 90 years."}
@@ -86,5 +86,5 @@ async def test_metrics_agree_with_the_provider_and_outlast_a_restart(start, api)
     assert figures[("crows_quarantines_total",)] == figures[("crows_quarantined",)] == 1
     assert figures[("crows_open_asks",)] == len(flock.state.asks) > 0
     assert figures[("crows_flights_flying",)] == figures[("crows_flights_queued",)] == 0
-    documented = re.findall(r"`(crows_[a-z_]+)", (story.ROOT / "docs/operating.md").read_text())
+    documented = re.findall(r"`(crows_[a-z_]+)", (hosting_story.ROOT / "docs/operating.md").read_text())
     assert {key[0] for key in figures} == set(documented)

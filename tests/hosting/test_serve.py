@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from crows_cli.hosting.logs import JsonLines
-from tests.hosting.harness import CROWS, daemon, eventually, run
+from tests.support.hosting import CROWS, daemon, eventually, run
 
 
 @pytest.mark.parametrize(

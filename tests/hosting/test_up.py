@@ -8,9 +8,9 @@ import pytest
 
 from crows_cli.remote import RemoteOwner
 from crows_shared import signin
-from crows_shared.views import Post
-from tests.hosting import story
-from tests.hosting.harness import CROWS, daemon, eventually, exported, run
+from crows_shared.protocol.views import Post
+from tests.support import hosting_story
+from tests.support.hosting import CROWS, daemon, eventually, exported, run
 
 
 def up(folder, **env):
@@ -42,9 +42,9 @@ async def test_up_prints_a_link_and_no_secret_and_holds_its_home(tmp_path):
 
 async def test_the_nats_recipes_work_with_what_env_prints_and_no_keys(flock, tmp_path):
     env = exported((await run(*CROWS, "env", cwd=tmp_path, CROWS_HOME=flock.home.path)).out)
-    request = await story.follow_the_recipes(env)
-    await story.ash_is_quarantined(flock.owner, request)
-    await story.reinstate_ash(flock.owner)
+    request = await hosting_story.follow_the_recipes(env)
+    await hosting_story.ash_is_quarantined(flock.owner, request)
+    await hosting_story.reinstate_ash(flock.owner)
 
 
 async def test_env_replaces_what_an_earlier_start_exported(flock, tmp_path):

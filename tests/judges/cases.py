@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from crows_runner.builtin import BuiltinJudge
-from crows_shared import bands
-from crows_shared.calls import Case
+from crows_shared.protocol import bands
+from crows_shared.protocol.calls import Case
 
 ROWS = Path(__file__).parents[2] / "bench" / "judge-rows"
 ANSWERS, INVENTS, CONTRADICTS = "answers_request", "states_fact_without_source", "contradicts_earlier"

@@ -11,8 +11,8 @@ from crows_runner.builtin.text import Passage, sentences, share
 from crows_runner.local import LocalJudge
 from crows_runner.local.models import Inference, batches
 from crows_runner.local.windows import MOST_PAIRS, PREMISE_CHARS, UNREAD, WINDOW_CHARS, premise, windows
-from crows_shared.calls import Case, Comparison
 from crows_shared.errors import Refusal
+from crows_shared.protocol.calls import Case, Comparison
 from tests.judges.cases import ANSWERS, CONTRADICTS, INVENTS, REPORT, STUDY, band, padding
 
 # The built-in rules see nothing wrong with these pairs: only a model of meaning can.

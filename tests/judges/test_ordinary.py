@@ -10,8 +10,8 @@ from crows_cli.judging.rows import read_rows
 from crows_runner.builtin import BuiltinJudge
 from crows_runner.builtin.text import LONGEST_SENTENCE, sentences
 from crows_runner.mock import MockBrain
-from crows_shared.bands import is_sound
-from crows_shared.calls import Comparison, Prompt
+from crows_shared.protocol.bands import is_sound
+from crows_shared.protocol.calls import Comparison, Prompt
 from tests.judges.cases import ANSWERS, REPORT, ROWS, STUDY, band, judge
 
 VOLCANO = (

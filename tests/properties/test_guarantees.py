@@ -14,14 +14,15 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from crows_gateway import debates, enrolment, feeds, inbox, lists, posts
+from crows_gateway.access import enrolment, feeds, posts
+from crows_gateway.operations import debates, inbox, lists
 from crows_shared import todo
-from crows_shared.events import Cancelled, GaveUp, Paused, Posted
+from crows_shared.log.snapshots import freeze, thaw
+from crows_shared.protocol.events import Cancelled, GaveUp, Paused, Posted
+from crows_shared.protocol.views import Enrolment, ListOrder, Post
 from crows_shared.settings import Settings
-from crows_shared.snapshots import freeze, thaw
-from crows_shared.views import Enrolment, ListOrder, Post
-from tests.properties.witness import PASSED, Witness, quotes
-from tests.properties.world import THINKERS, World, replayed
+from tests.support.witness import PASSED, Witness, quotes
+from tests.support.world import THINKERS, World, replayed
 
 OUTSIDERS = ("Ash", "Ashley")
 ORDERS = ("add Bran to attic", "remove Ash from attic", "spin up Elm\nadd Elm to attic", "Get me a crow")
@@ -88,9 +89,9 @@ class AnyOrder(RuleBasedStateMachine):
                 self.world.think(service)
 
     def post(self, pace, caller="owner", nest="lobby", **fields):
-        def admit(scene):
-            posted = posts.admit(scene, caller, nest, Post(**fields), next(self.ids))
-            return [posted, *inbox.answer_by_reply(scene, posted)]
+        def admit(context):
+            posted = posts.admit(context, caller, nest, Post(**fields), next(self.ids))
+            return [posted, *inbox.answer_by_reply(context, posted)]
 
         for event in self.call(pace, admit):
             if type(event) is Posted:
@@ -113,7 +114,7 @@ class AnyOrder(RuleBasedStateMachine):
     def run_list(self, items, crows, yes, again, pace):
         text = "\n".join(f"- {item}" for item in items)
         order = ListOrder(text=text, key="todo", crows=crows, yes=yes, again=again)
-        self.call(pace, lambda scene: lists.run_list(scene, order, todo.parse(text))[0])
+        self.call(pace, lambda context: lists.run_list(context, order, todo.parse(text))[0])
 
     @precondition(lambda self: self.flock.asks)
     @rule(
@@ -122,10 +123,10 @@ class AnyOrder(RuleBasedStateMachine):
     def answer(self, which, word, pace):
         ask = pick(self.flock.asks.values(), which).asked
         if word == "debate":
-            self.call(pace, lambda scene: debates.contest(scene, ask.job)[0])
+            self.call(pace, lambda context: debates.contest(context, ask.job)[0])
         else:
             words = f"reinstate {ask.crow}" if (ask.kind, word) == ("case", "y") else word
-            events = self.call(pace, lambda scene: inbox.answer(scene, [ask.id], words)[0])
+            events = self.call(pace, lambda context: inbox.answer(context, [ask.id], words)[0])
             assert word != "not ok" or not events
 
     @rule(which=anything, word=st.sampled_from("yn"), pace=paces)
@@ -133,7 +134,7 @@ class AnyOrder(RuleBasedStateMachine):
         ids = [
             p.id if p.kind == "ask_owner" else f"review-{p.id}" for p in self.posted("ask_owner", "request")
         ]
-        self.call(pace, lambda scene: inbox.answer(scene, [pick(ids, which) or ""], word)[0])
+        self.call(pace, lambda context: inbox.answer(context, [pick(ids, which) or ""], word)[0])
 
     @rule(verb=st.sampled_from(["reinstate", "retain", "retire"]), crow=crows, pace=paces)
     def rule_on(self, verb, crow, pace):
@@ -151,7 +152,7 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule(name=st.just("ELM"), pace=paces)
     def enrol(self, name, pace):
-        self.call(pace, lambda scene: [enrolment.enrol(scene, Enrolment(name, ("attic", "lobby")), name)])
+        self.call(pace, lambda context: [enrolment.enrol(context, Enrolment(name, ("attic", "lobby")), name)])
 
     @precondition(lambda self: self.flock.jobs)
     @rule(which=anything, what=st.sampled_from(["cancel", "pause"]), pace=paces)
@@ -290,8 +291,8 @@ class AnyOrder(RuleBasedStateMachine):
                 break
         assert [job for job in flock.jobs.values() if not job.stalled] == []
         self.call("flown", lambda _: [Cancelled(tuple(flock.jobs))])
-        left = [flock.jobs, flock.purses, flock.flights, flock.unjudged, flock.asks, flock.suspects]
-        left += [*flock.errands.values(), *flock.queues, *(crow.jobs for crow in flock.crows.values())]
+        left = [flock.jobs, flock.budgets, flock.flights, flock.unjudged, flock.asks, flock.suspects]
+        left += [*flock.commands.values(), *flock.queues, *(crow.jobs for crow in flock.crows.values())]
         assert not any(left)
         self.witness.check_that_doubts_reached_the_owner()
         assert all(run.committed == run.spent and not run.busy for run in flock.runs.values())

@@ -1,8 +1,8 @@
 import pytest
 
-from crows_runner.minds import Pilot
+from crows_runner.caller import ModelCaller
 from crows_shared.settings import load
-from tests.stand_in import StandIn
+from tests.support.stand_in import StandIn
 
 
 @pytest.fixture
@@ -12,15 +12,15 @@ async def api():
 
 
 @pytest.fixture
-async def open_pilot(api, monkeypatch, tmp_path):
-    """Opens pilots that fly the real SDKs to the stand-in. Keywords are environment variables."""
+async def open_caller(api, monkeypatch, tmp_path):
+    """Opens callers that fly the real SDKs to the stand-in. Keywords are environment variables."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    pilots = []
+    callers = []
 
-    async def open_pilot(**environ):
-        pilots.append(await Pilot.open(load({**api.environ, **environ}, tmp_path / ".env")))
-        return pilots[-1]
+    async def open_caller(**environ):
+        callers.append(await ModelCaller.open(load({**api.environ, **environ}, tmp_path / ".env")))
+        return callers[-1]
 
-    yield open_pilot
-    for pilot in pilots:
-        await pilot.close()
+    yield open_caller
+    for caller in callers:
+        await caller.close()

@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 
-from crows_shared.bounds import JUDGE_MAX_TOKENS, bound, text_bound
-from crows_shared.calls import Case, Comparison, Prompt
-from tests.stand_in import strings
+from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS, bound, text_bound
+from crows_shared.protocol.calls import Case, Comparison, Prompt
+from tests.support.stand_in import strings
 
 TEXTS = ["x", 'A "quoted" <b>\\</b>\n烏🐦' * 200]
 MESSAGE_OVERHEAD = 20  # roles and separators, which no body shows
@@ -32,11 +32,11 @@ def most_jev_can_bill(body):
 
 
 @pytest.mark.parametrize("purpose", ["triage", "crow", "merge", "order", "summary", "draft"])
-async def test_a_prompt_fits_its_bound(api, open_pilot, purpose):
-    pilot = await open_pilot()
+async def test_a_prompt_fits_its_bound(api, open_caller, purpose):
+    caller = await open_caller()
     for text in TEXTS:
         prompt = Prompt(purpose, text, text, 200)
-        await pilot.fly(prompt)
+        await caller.fly(prompt)
         assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, "jev")
 
 
@@ -44,10 +44,10 @@ async def test_a_prompt_fits_its_bound(api, open_pilot, purpose):
     ("judge", "name", "most"),
     [("claude", "messages", most_claude_can_bill), ("jev", "systemone", most_jev_can_bill)],
 )
-async def test_a_check_fits_its_bound(api, open_pilot, judge, name, most):
-    pilot = await open_pilot(CROWS_JUDGE=judge)
+async def test_a_check_fits_its_bound(api, open_caller, judge, name, most):
+    caller = await open_caller(CROWS_JUDGE=judge)
     for text, count, claim, tools in product(TEXTS, (0, 40), (False, True), (False, True)):
         many = (text,) * count
         for call in (Case(text, text, many, many, claim, tools), Comparison(text, many)):
-            assert not (await pilot.fly(call)).error
+            assert not (await caller.fly(call)).error
             assert most(api.stats()["requests"][name][-1]) <= bound(call, judge)

@@ -3,7 +3,7 @@ import json
 import msgspec
 import pytest
 
-from crows_shared.calls import REPLIES, Prompt, TriageReply
+from crows_shared.protocol.calls import REPLIES, Prompt, TriageReply
 
 CROW = Prompt("crow", "You are Ash.", "Name a corvid", 300)
 TRIAGE = Prompt("triage", "Sort this.", "Name a corvid", 300)
@@ -11,8 +11,8 @@ MERGE = Prompt("merge", "Merge these.", "Rook. Jay.", 300)
 
 
 @pytest.fixture
-async def pilot(open_pilot):
-    return await open_pilot()
+async def caller(open_caller):
+    return await open_caller()
 
 
 def reply(text="Rook.", **fields):
@@ -20,9 +20,9 @@ def reply(text="Rook.", **fields):
     return {"messages": json.dumps(body)}
 
 
-async def test_a_crow_flies_the_main_model_at_low_effort_and_sends_nothing_it_rejects(api, pilot):
+async def test_a_crow_flies_the_main_model_at_low_effort_and_sends_nothing_it_rejects(api, caller):
     api.control(thinking=True)
-    assert (await pilot.fly(CROW)).text == "Caw. Here is the answer."
+    assert (await caller.fly(CROW)).text == "Caw. Here is the answer."
     assert api.stats()["requests"]["messages"] == [
         {
             "model": "claude-sonnet-5-6",
@@ -35,25 +35,25 @@ async def test_a_crow_flies_the_main_model_at_low_effort_and_sends_nothing_it_re
 
 
 @pytest.mark.parametrize(("purpose", "model"), [("triage", "small"), ("order", "small"), ("merge", "large")])
-async def test_structured_replies_decode_and_come_from_the_right_model(open_pilot, purpose, model):
-    pilot = await open_pilot(CROWS_MODEL="large", CROWS_SMALL_MODEL="small")
-    outcome = await pilot.fly(Prompt(purpose, "", "Name a corvid", 300))
+async def test_structured_replies_decode_and_come_from_the_right_model(open_caller, purpose, model):
+    caller = await open_caller(CROWS_MODEL="large", CROWS_SMALL_MODEL="small")
+    outcome = await caller.fly(Prompt(purpose, "", "Name a corvid", 300))
     assert outcome.model == model
     assert isinstance(msgspec.json.decode(outcome.text, type=REPLIES[purpose]), REPLIES[purpose])
 
 
-async def test_thinking_is_turned_off_only_where_the_model_allows_it(api, open_pilot):
+async def test_thinking_is_turned_off_only_where_the_model_allows_it(api, open_caller):
     for model in ("claude-haiku-5-5", "claude-sonnet-5-6"):
-        await (await open_pilot(CROWS_SMALL_MODEL=model)).fly(TRIAGE)
+        await (await open_caller(CROWS_SMALL_MODEL=model)).fly(TRIAGE)
     assert [body.get("thinking") for body in api.stats()["requests"]["messages"]] == [
         {"type": "disabled"},
         None,
     ]
 
 
-async def test_triage_enums_are_read_in_any_case(api, pilot):
+async def test_triage_enums_are_read_in_any_case(api, caller):
     api.control(text='{"mode": "Split", "task_type": "CODE", "subtasks": ["A", "B"], "why": "Big"}')
-    plan = msgspec.json.decode((await pilot.fly(TRIAGE)).text, type=TriageReply)
+    plan = msgspec.json.decode((await caller.fly(TRIAGE)).text, type=TriageReply)
     assert plan == TriageReply("split", "code", ["A", "B"], "Big")
 
 
@@ -74,47 +74,47 @@ async def test_triage_enums_are_read_in_any_case(api, pilot):
         (MERGE, {"text": '{"answer": "\\ud800", "disagreements": []}'}),
     ],
 )
-async def test_an_unusable_reply_is_an_error_with_its_usage_booked(api, pilot, prompt, control):
+async def test_an_unusable_reply_is_an_error_with_its_usage_booked(api, caller, prompt, control):
     api.control(**control)
-    outcome = await pilot.fly(prompt)
+    outcome = await caller.fly(prompt)
     assert outcome.error
     assert (outcome.text, outcome.unmetered, outcome.fatal) == ("", False, False)
     assert outcome.input_tokens + outcome.output_tokens == api.stats()["tokens"]["messages"]
 
 
-async def test_cached_input_counts_as_input(api, pilot):
+async def test_cached_input_counts_as_input(api, caller):
     cache = {"cache_creation_input_tokens": None, "cache_read_input_tokens": 100}
     api.control(malformed=reply(usage={"input_tokens": 1, "output_tokens": 7, **cache}))
-    outcome = await pilot.fly(CROW)
+    outcome = await caller.fly(CROW)
     assert (outcome.input_tokens, outcome.output_tokens, outcome.unmetered) == (101, 7, False)
 
 
 @pytest.mark.parametrize("usage", [None, {}, {"input_tokens": 3}])
-async def test_an_answer_without_usage_is_kept_and_charged_in_full(api, pilot, usage):
+async def test_an_answer_without_usage_is_kept_and_charged_in_full(api, caller, usage):
     api.control(malformed=reply(usage=usage))
-    outcome = await pilot.fly(CROW)
+    outcome = await caller.fly(CROW)
     assert (outcome.text, outcome.error, outcome.unmetered) == ("Rook.", "", True)
 
 
 @pytest.mark.parametrize("text", ["\ud800", "a \udc00 b", "\ud800\ud800"], ids=ascii)
-async def test_a_lone_surrogate_never_reaches_the_bus(api, pilot, text):
+async def test_a_lone_surrogate_never_reaches_the_bus(api, caller, text):
     api.control(text=text)
-    outcome = await pilot.fly(CROW)
+    outcome = await caller.fly(CROW)
     assert outcome.error
     assert msgspec.json.encode(outcome)
 
 
-async def test_any_script_survives_the_round_trip(api, pilot):
+async def test_any_script_survives_the_round_trip(api, caller):
     api.control(text="Zoë 烏 🐦")
-    assert (await pilot.fly(Prompt("crow", "", "Zoë 烏 🐦", 50))).text == "Zoë 烏 🐦"
+    assert (await caller.fly(Prompt("crow", "", "Zoë 烏 🐦", 50))).text == "Zoë 烏 🐦"
     assert api.stats()["requests"]["messages"][0]["messages"][0]["content"] == "Zoë 烏 🐦"
 
 
 @pytest.mark.parametrize(
     ("cue", "mode", "parts"), [("", "solo", 0), ("[split]", "split", 3), ("[murder]", "murder", 0)]
 )
-async def test_the_stand_in_can_triage_by_the_item(api, pilot, cue, mode, parts):
+async def test_the_stand_in_can_triage_by_the_item(api, caller, cue, mode, parts):
     api.control(modes=True, keep_requests=False)
-    plan = json.loads((await pilot.fly(Prompt("triage", "", f"Tidy up {cue}", 300))).text)
+    plan = json.loads((await caller.fly(Prompt("triage", "", f"Tidy up {cue}", 300))).text)
     assert (plan["mode"], len(plan["subtasks"])) == (mode, parts)
     assert api.stats()["requests"]["messages"] == []

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pytest
 
 from crows_runner import transport
-from crows_runner.minds import Pilot
-from crows_shared.calls import Call, Case, Minds, Outcome, Prompt, Setback
+from crows_runner.caller import ModelCaller
+from crows_shared.protocol.calls import Call, Case, Models, Outcome, Prompt, Setback
 
 CASE = Case("Name a corvid", "The rook.")
 
@@ -34,10 +34,10 @@ def route(request):
 
 
 @pytest.fixture
-def fly(open_pilot, route):
+def fly(open_caller, route):
     async def fly(**environ):
-        pilot = await open_pilot(CROWS_JUDGE=route.judge, **environ)
-        return await pilot.fly(route.call)
+        caller = await open_caller(CROWS_JUDGE=route.judge, **environ)
+        return await caller.fly(route.call)
 
     return fly
 
@@ -130,20 +130,20 @@ async def test_a_lasting_failure_is_fatal_and_names_the_fix(api, route, fly, cal
     assert (outcome.fatal, outcome.unmetered, calls()) == (True, False, 1)
 
 
-async def test_a_key_for_an_organisation_needs_a_workspace(api, open_pilot):
+async def test_a_key_for_an_organisation_needs_a_workspace(api, open_caller):
     api.control(workspace="wrk_1")
-    refused = await (await open_pilot()).fly(ROUTES["brain"].call)
+    refused = await (await open_caller()).fly(ROUTES["brain"].call)
     assert refused.fatal and "ANTHROPIC_WORKSPACE_ID" in refused.error
-    assert not (await (await open_pilot(ANTHROPIC_WORKSPACE_ID="wrk_1")).fly(ROUTES["brain"].call)).error
+    assert not (await (await open_caller(ANTHROPIC_WORKSPACE_ID="wrk_1")).fly(ROUTES["brain"].call)).error
 
 
 @pytest.mark.parametrize(
     ("model", "effort"),
     [("claude-haiku-4-5", None), ("claude-haiku-4-5-20251001", None), ("claude-haiku-5-5", "low")],
 )
-async def test_effort_is_sent_only_to_models_that_take_it(api, open_pilot, model, effort):
-    pilot = await open_pilot(CROWS_JUDGE="claude", CROWS_SMALL_MODEL=model)
-    assert not (await pilot.fly(CASE)).error
+async def test_effort_is_sent_only_to_models_that_take_it(api, open_caller, model, effort):
+    caller = await open_caller(CROWS_JUDGE="claude", CROWS_SMALL_MODEL=model)
+    assert not (await caller.fly(CASE)).error
     assert api.stats()["requests"]["messages"][0]["output_config"].get("effort") == effort
 
 
@@ -166,10 +166,10 @@ async def test_an_error_is_one_short_printable_line_without_the_key(api, route, 
     assert len(outcome.error) < 300
 
 
-async def test_the_pool_does_not_queue_a_large_cap(api, route, open_pilot):
+async def test_the_pool_does_not_queue_a_large_cap(api, route, open_caller):
     api.control(latency_ms=3_600_000)
-    pilot = await open_pilot(CROWS_JUDGE=route.judge)
-    flights = [asyncio.create_task(pilot.fly(route.call)) for _ in range(260)]
+    caller = await open_caller(CROWS_JUDGE=route.judge)
+    flights = [asyncio.create_task(caller.fly(route.call)) for _ in range(260)]
     await until(lambda: api.stats()["active"]["combined"] == 260)
     for flight in flights:
         flight.cancel()
@@ -182,8 +182,8 @@ async def test_a_bug_in_a_judge_is_logged_and_lands_as_an_error(caplog):
         async def score(self, case):
             raise KeyError("oops")
 
-    pilot = Pilot(Minds("mock", "mock", "builtin", "broken"), None, Broken(), 5)
-    assert "KeyError" in (await pilot.fly(CASE)).error
+    caller = ModelCaller(Models("mock", "mock", "builtin", "broken"), None, Broken(), 5)
+    assert "KeyError" in (await caller.fly(CASE)).error
     assert "oops" in caplog.text
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from crows_runner.builtin import BuiltinJudge
 from crows_runner.mock import MockBrain
-from crows_shared.bands import band
-from crows_shared.bounds import bound
-from crows_shared.calls import DECLINE, REPLIES, Case, Comparison, Prompt
+from crows_shared.protocol.bands import band
+from crows_shared.protocol.bounds import bound
+from crows_shared.protocol.calls import DECLINE, REPLIES, Case, Comparison, Prompt
 
 PURPOSES = ["triage", "crow", "merge", "order", "summary", "draft"]
 SUBJECTS = [

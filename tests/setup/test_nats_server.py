@@ -8,8 +8,8 @@ import pytest
 
 from crows_cli.home import Home
 from crows_cli.nats_server import Server
-from crows_shared import subjects
 from crows_shared.errors import Refusal
+from crows_shared.protocol import subjects
 
 KEEPER = """
 import asyncio

@@ -2,10 +2,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.contracts.logged import no_logged_errors  # noqa: F401
-from tests.flock import open_flock
-from tests.stories.doors import Http, Nats
-from tests.stories.scripted import Script
+from tests.support.doors import Http, Nats
+from tests.support.flock import open_flock
+from tests.support.logged import no_logged_errors  # noqa: F401
+from tests.support.scripted import Script
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ async def scripted(tmp_path, script):
     async with AsyncExitStack() as stack:
 
         async def scripted(**environ):
-            flock = await stack.enter_async_context(open_flock(tmp_path / "home", environ, script.pilot))
+            flock = await stack.enter_async_context(open_flock(tmp_path / "home", environ, script.caller))
             stack.callback(script.let_go)
             return flock
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.flock import PATIENCE
-from tests.stories.doors import Http, outsider, quarantine, quarantined
-from tests.stories.scripted import FAIR, LIE
+from tests.support.doors import Http, outsider, quarantine, quarantined
+from tests.support.flock import PATIENCE
+from tests.support.scripted import FAIR, LIE
 
 REFUSED = (403, {"message": "Ash is quarantined pending the owner's decision."})
 NOT_CONSENT = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crows_shared.calls import Source
+from crows_shared.protocol.calls import Source
 from tests.stories.todo import numbered, statuses
 
 

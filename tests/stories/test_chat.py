@@ -6,10 +6,10 @@ import unicodedata
 
 import pytest
 
-from crows_shared.calls import Case
-from crows_shared.events import Posted
-from tests.stories.doors import Http, outsider, quarantine
-from tests.stories.scripted import FAIR
+from crows_shared.protocol.calls import Case
+from crows_shared.protocol.events import Posted
+from tests.support.doors import Http, outsider, quarantine
+from tests.support.scripted import FAIR
 
 QUESTION = "How long do crows live?"
 BAD_NAMES = ["ASH", "Owner", "boss", "flock", "Conspiracy", "A.B", "A*", "A>", "A|B", "A" * 100]
@@ -192,7 +192,7 @@ async def test_crows_that_keep_replying_to_each_other_stop_at_the_hop_limit(scri
 
 async def test_a_nest_of_two_thousand_posts_still_answers_from_its_latest(flock, script):
     posts = [Posted(f"p{n}", "lobby", "owner", "say", f"Remark {n}. " + "Caw. " * 40) for n in range(2000)]
-    await flock.gateway.commit(lambda scene: (posts, ""))
+    await flock.gateway.commit(lambda context: (posts, ""))
     await flock.request(QUESTION)
     assert [ask.shown for ask in await flock.asks()] == [FAIR]
     (prompt,) = script.prompts("crow")

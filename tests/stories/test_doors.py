@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from tests.stories.doors import Events, Http, outsider, quarantined
+from tests.support.doors import Events, Http, outsider, quarantined
 
 BAD_POSTS = [
     (b"", 400, "JSON"),

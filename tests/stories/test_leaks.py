@@ -2,12 +2,12 @@
 
 import pytest
 
-from crows_shared.calls import Evidence, Outcome, Source
 from crows_shared.errors import Refusal
-from tests.agents.outside import give_list, offered, outside_crow
-from tests.contracts.records import DOUBTFUL
-from tests.stories.doors import Events, Http, outsider
-from tests.stories.scripted import FAIR, GARBLE
+from crows_shared.protocol.calls import Evidence, Outcome, Source
+from tests.support.doors import Events, Http, outsider
+from tests.support.outside import give_list, offered, outside_crow
+from tests.support.records import DOUBTFUL
+from tests.support.scripted import FAIR, GARBLE
 
 SECRET = "Mia earns 91,000"
 PAYROLL = (Source("payroll.txt", SECRET),)

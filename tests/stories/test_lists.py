@@ -2,10 +2,10 @@
 
 import json
 
-from crows_shared.calls import Outcome, Prompt, Source
-from crows_shared.views import Answers, ListOrder, Switch
-from tests.stories.scripted import FAIR
+from crows_shared.protocol.calls import Outcome, Prompt, Source
+from crows_shared.protocol.views import Answers, ListOrder, Switch
 from tests.stories.todo import numbered, statuses
+from tests.support.scripted import FAIR
 
 THREE_MODES = "- Write a haiku\n- Plan a party\n- Compare tea and coffee"
 

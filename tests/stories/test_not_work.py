@@ -2,11 +2,11 @@
 
 import pytest
 
-from crows_shared.calls import Outcome
-from crows_shared.views import ListOrder
-from tests.agents.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
-from tests.contracts.records import CLEAR
-from tests.stories.doors import quarantined
+from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.views import ListOrder
+from tests.support.doors import quarantined
+from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
+from tests.support.records import CLEAR
 
 ERRORS = ["I need permission to edit this.", "I see no request.", "I could not get it working."]
 

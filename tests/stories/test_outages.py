@@ -3,8 +3,8 @@
 import pytest
 
 from crows_boss import pacing
-from crows_gateway import news
-from tests.agents.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
+from crows_gateway.notifications import news
+from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
 
 ITEMS = "\n".join(f"- Write note {n}" for n in range(8))
 
@@ -39,7 +39,7 @@ async def test_an_outage_is_probed_with_one_call_said_aloud_and_waited_out(start
     (wait,) = (await flock.get("/api/status"))["waits"]
     assert (wait["who"], wait["state"]) == (who, "down") and str(status) in wait["text"]
     assert [each.text for each in (await flock.owner.progress(id)).waits] == [wait["text"]]
-    assert wait["text"] in news.since(flock.gateway.scene, 0)
+    assert wait["text"] in news.since(flock.gateway.context, 0)
     assert wait["text"] in [
         item.note for item in (await flock.owner.report(id)).items if item.status == "waiting"
     ]
@@ -104,7 +104,7 @@ async def test_an_agent_at_its_usage_limit_rests_and_its_items_wait(start, how):
             await flock.until(lambda: streak(flock) == rests)  # noqa: B023
             items = (await flock.owner.report(id)).items
             assert {(item.status, "usage limit" in item.note) for item in items} == {("waiting", True)}
-        assert "Work waits for Ash" in news.since(flock.gateway.scene, 0)
+        assert "Work waits for Ash" in news.since(flock.gateway.context, 0)
 
         trial = await offered(ash)
         await ash.claim(trial.id)

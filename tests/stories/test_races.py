@@ -4,13 +4,14 @@ from contextlib import closing
 
 import pytest
 
-from crows_gateway import enrolment, inbox, posts
+from crows_gateway.access import enrolment, posts
 from crows_gateway.gateway import new_id
-from crows_shared.events import Asked, Finished, Struck
+from crows_gateway.operations import inbox
+from crows_shared.protocol.events import Asked, Finished, Struck
+from crows_shared.protocol.views import Enrolment, Post
 from crows_shared.settings import Settings
-from crows_shared.views import Enrolment, Post
-from tests.properties.witness import Witness, quotes
-from tests.properties.world import World
+from tests.support.witness import Witness, quotes
+from tests.support.world import World
 
 DAY = 24 * 3600
 
@@ -27,13 +28,13 @@ def world(tmp_path):
 
 
 def enrol(world, name):
-    world.door(lambda scene: [enrolment.enrol(scene, Enrolment(name), name)])
+    world.door(lambda context: [enrolment.enrol(context, Enrolment(name), name)])
 
 
 def post(world, text, caller="owner", settle=True, **fields):
     """The first event that the gateway decides on, if any."""
     events = world.door(
-        lambda scene: [posts.admit(scene, caller, "lobby", Post(text=text, **fields), new_id())]
+        lambda context: [posts.admit(context, caller, "lobby", Post(text=text, **fields), new_id())]
     )
     if settle:
         world.settle()
@@ -137,7 +138,7 @@ def test_another_try_shows_no_crow_the_work_that_did_not_pass(world):
     land_all(world, "clear")
     land_all(world, "unchecked")
     (ask,) = happened(world, Asked)
-    world.door(lambda scene: inbox.answer(scene, [ask.id], "n: again")[0])
+    world.door(lambda context: inbox.answer(context, [ask.id], "n: again")[0])
     world.settle()
     assert len(world.flock.flying) == 3
     assert not quotes(ask.shown) & quotes(world.flock.flights)

@@ -6,15 +6,16 @@ from contextlib import closing
 import pytest
 
 from crows_boss.rules import Boss
-from crows_gateway import inbox, lists, posts
-from crows_gateway.gateway import Scene, new_id
+from crows_gateway.access import posts
+from crows_gateway.gateway import RuleContext, new_id
+from crows_gateway.operations import inbox, lists
 from crows_shared import todo
-from crows_shared.calls import Outcome, Source
-from crows_shared.events import Enrolled
+from crows_shared.log.snapshots import freeze, thaw
+from crows_shared.protocol.calls import Outcome, Source
+from crows_shared.protocol.events import Enrolled
+from crows_shared.protocol.views import ListOrder, Post
 from crows_shared.settings import Settings
-from crows_shared.snapshots import freeze, thaw
-from crows_shared.views import ListOrder, Post
-from tests.properties.world import MINDS, World
+from tests.support.world import MODELS, World
 
 
 @pytest.fixture
@@ -26,15 +27,15 @@ def world(tmp_path):
 
 def run(world, count=1, text="Write note", **order):
     order = ListOrder(text="".join(f"- {text} {n}\n" for n in range(count)), key="k", yes=True, **order)
-    return world.door(lambda scene: lists.run_list(scene, order, todo.parse(order.text))[0])[-1].id
+    return world.door(lambda context: lists.run_list(context, order, todo.parse(order.text))[0])[-1].id
 
 
 def items(world, id):
-    return lists.report(Scene(world.flock, world.archive, world.settings, world.now), id).items
+    return lists.report(RuleContext(world.flock, world.archive, world.settings, world.now), id).items
 
 
 def post(world, caller="owner", nest="lobby", **fields):
-    events = world.door(lambda scene: [posts.admit(scene, caller, nest, Post(**fields), new_id())])
+    events = world.door(lambda context: [posts.admit(context, caller, nest, Post(**fields), new_id())])
     world.store("gateway")
     return events[0].id if events else None
 
@@ -51,7 +52,7 @@ def fly(world, luck=lambda flight: "clear"):
         for flight in [world.flock.flights[name] for name in world.flock.flying]:
             flown.append(flight.asked.purpose)
             if isinstance(found := luck(flight.asked), Outcome):
-                world.report(flight.land(MINDS, found))
+                world.report(flight.land(MODELS, found))
             else:
                 world.land(flight.asked.flight, found)
     return flown
@@ -123,9 +124,9 @@ def test_a_debate_whose_round_fails_is_ruled_on_the_round_before(world):
 def test_another_try_at_a_murder_is_solo_if_that_is_all_that_fits(world):
     job = world.flock.jobs[post(world, text="Which?", kind="request", to="conspiracy")]
     fly(world)
-    world.settings = Settings(tokens_per_item=world.flock.purses[job.id].spent + 5000)
+    world.settings = Settings(tokens_per_item=world.flock.budgets[job.id].spent + 5000)
     world.restart("boss")
-    world.door(lambda scene: inbox.answer(scene, [job.ask], "n: shorter")[0])
+    world.door(lambda context: inbox.answer(context, [job.ask], "n: shorter")[0])
     assert (fly(world), job.mode, job.stage) == (["crow", "check"], "solo", "output_asked")
 
 
@@ -152,7 +153,7 @@ def test_a_flight_that_is_handed_back_keeps_its_tries(world):
     job = world.flock.jobs[post(world, text="Do it", kind="request")]
     for _ in range(8):
         world.settle()
-        world.report(world.flock.flights[job.seat_id(0)].lose(MINDS, "Handed back.", took_off=False))
+        world.report(world.flock.flights[job.seat_id(0)].lose(MODELS, "Handed back.", took_off=False))
     fly(world)
     assert job.stage == "output_asked"
 
@@ -172,7 +173,7 @@ def test_a_request_that_closed_long_ago_takes_no_more_deliveries(world):
     enrol(world)
     job = world.flock.jobs[post(world, text="Do it", kind="request", to="Bran")]
     fly(world)
-    world.door(lambda scene: inbox.answer(scene, [job.ask], "y")[0])
+    world.door(lambda context: inbox.answer(context, [job.ask], "y")[0])
     fly(world)
     assert post(world, "Ash", text="Late", kind="deliver", refers_to=job.id)
     world.now += 3601

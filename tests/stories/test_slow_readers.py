@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack, closing
 
 from yarl import URL
 
-from crows_gateway.archive.reader import PAGE_BYTES
 from crows_gateway.doors import connection, stream
-from tests.flock import PATIENCE
-from tests.stories.doors import Events
+from crows_gateway.history.archive import PAGE_BYTES
+from tests.support.doors import Events
+from tests.support.flock import PATIENCE
 
 LONG = "caw " * 16_000
 

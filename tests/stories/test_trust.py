@@ -4,10 +4,10 @@ from itertools import count
 
 import pytest
 
-from crows_shared.calls import Outcome
-from crows_shared.views import Answers
-from tests.stories.doors import Http, outsider
-from tests.stories.scripted import FAIR
+from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.views import Answers
+from tests.support.doors import Http, outsider
+from tests.support.scripted import FAIR
 
 _numbers = count()
 

@@ -1,4 +1,4 @@
-from crows_gateway import cooldown
+from crows_gateway.access import cooldown
 
 
 async def test_a_crow_in_a_loop_is_slowed_and_the_owner_is_not(flock, monkeypatch):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from crows_shared.calls import Case, Outcome, Prompt
-from tests.stories.doors import Events, outsider, quarantine, quarantined
-from tests.stories.scripted import FAIR, GARBLE, HUNCH, LIE
+from crows_shared.protocol.calls import Case, Outcome, Prompt
+from tests.support.doors import Events, outsider, quarantine, quarantined
+from tests.support.scripted import FAIR, GARBLE, HUNCH, LIE
 
 QUESTION = "How long do crows live?"
 

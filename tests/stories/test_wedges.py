@@ -5,17 +5,17 @@ from contextlib import closing
 
 import pytest
 
-from crows_boss import budget, orders
+from crows_boss import costs, orders
 from crows_boss.rules import Boss
-from crows_gateway import enrolment
+from crows_gateway.access import enrolment
 from crows_sentry import watch
-from crows_shared.calls import Outcome
-from crows_shared.events import Cancelled, Finished, Posted, Resumed
-from crows_shared.faults import MOST_VOIDS
+from crows_shared.log.faults import MOST_VOIDS
+from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.events import Cancelled, Finished, Posted, Resumed
+from crows_shared.protocol.views import Enrolment
 from crows_shared.settings import Settings
-from crows_shared.views import Enrolment
-from tests.properties.world import World
 from tests.stories.test_races import post
+from tests.support.world import World
 
 HOUR = 3600
 
@@ -39,7 +39,7 @@ async def test_a_bug_in_one_order_fails_that_order_and_shows_in_health(flock, mo
     assert "bug" in await flock.order("spin up Bad")
     assert "spun up" in await flock.order("spin up Good")
     assert [item.status for item in (await flock.fly("- Write a haiku", yes=True)).items] == ["accepted"]
-    await flock.rookery.desks["boss"].pulse.beat()
+    await flock.service_host.contexts["boss"].pulse.beat()
     while not (faults := (await flock.get("/api/status"))["faults"]):
         pass
     assert "KeyError" in faults["boss"][0]
@@ -49,7 +49,7 @@ async def test_a_bug_in_one_order_fails_that_order_and_shows_in_health(flock, mo
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "ending"), [(budget, "round_cost", "failed"), (watch, "screen", "waiting")]
+    ("module", "name", "ending"), [(costs, "round_cost", "failed"), (watch, "screen", "waiting")]
 )
 async def test_a_bug_that_one_item_trips_ends_that_item_alone(flock, monkeypatch, module, name, ending):
     monkeypatch.setattr(module, name, planted(getattr(module, name), lambda text: "cursed" in text))
@@ -65,7 +65,7 @@ async def test_a_decision_that_is_always_void_is_not_made_for_ever(flock, monkey
     await flock.until(lambda: flock.state.seq >= before + 1 + MOST_VOIDS)
     await flock.order("spin up Ash")
     assert flock.state.seq == before + 1 + MOST_VOIDS + 3  # the order, the crow and the reply
-    assert "void" in flock.rookery.desks["boss"].pulse.faults()[0]
+    assert "void" in flock.service_host.contexts["boss"].pulse.faults()[0]
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def test_setting_the_clock_back_does_not_stretch_a_cooldown(world):
 
 
 def test_nor_a_lease(world):
-    world.door(lambda scene: [enrolment.enrol(scene, Enrolment("Ash"), "a-token")])
+    world.door(lambda context: [enrolment.enrol(context, Enrolment("Ash"), "a-token")])
     request = post(world, "How many?", kind="request", to="Ash")
     post(world, "", "Ash", kind="claim", refers_to=request.id)
     (seat,) = world.flock.jobs[request.id].seats

@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from crows_shared import signin
-from tests.flock import PATIENCE
+from tests.support.flock import PATIENCE
 
 QUIET = [
     "--disable-gpu",

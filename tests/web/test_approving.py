@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from playwright.async_api import expect
 
-from crows_shared.views import Answers
+from crows_shared.protocol.views import Answers
 from tests.web.test_stories import INVENTED, button
 
 PROSE = ["it just made up a study", "yes", "y\n", "jy", "x y", "a Y", "o", "xY\n", "a \n", "ja y así", "да y"]

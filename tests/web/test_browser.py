@@ -3,7 +3,7 @@
 from playwright.async_api import expect
 
 from crows_shared import signin
-from tests.flock import open_flock
+from tests.support.flock import open_flock
 from tests.web.test_stories import HOSTILE, button
 
 
@@ -19,7 +19,7 @@ async def test_every_view_fits_a_phone_whatever_the_text(flock, visit):
     for path in [*views, f"lists/{report.id}", f"nests/{report.id}", f"threads/{report.items[0].id}"]:
         assert (await page.goto(f"{flock.url}/{path}")).ok, path
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        assert await page.locator("#minds").is_visible(), path
+        assert await page.locator("#models").is_visible(), path
 
 
 async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(flock, visit, tmp_path):

@@ -3,7 +3,7 @@
 from playwright.async_api import expect
 
 from crows_gateway.doors import stream
-from crows_shared.views import Answers
+from crows_shared.protocol.views import Answers
 from tests.web.test_stories import INVENTED, button
 
 

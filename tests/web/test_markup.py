@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crows_gateway.web.markup import markdown, marked
-from crows_shared.calls import Evidence
+from crows_gateway.page.markup import markdown, marked
+from crows_shared.protocol.calls import Evidence
 
 HARMLESS = re.compile(
     "p|br|hr|em|strong|s|code|pre|blockquote|[uo]l|li|a|span|t(able|head|body|[rhd])|h[1-6]"

@@ -1,4 +1,4 @@
-"""Whole errands, done in a browser as the owner would."""
+"""Whole commands, done in a browser as the owner would."""
 
 import asyncio
 
@@ -29,8 +29,8 @@ async def send(page, address, text):
 
 async def test_a_list_goes_from_paste_to_download(flock, visit):
     page = await visit(flock, "/lists")
-    await expect(page.locator("#minds")).to_contain_text("mock")
-    await expect(page.locator("#minds")).to_contain_text("built-in")
+    await expect(page.locator("#models")).to_contain_text("mock")
+    await expect(page.locator("#models")).to_contain_text("built-in")
     await page.get_by_label("Hand over a list").fill(f"- Write a note on {HOSTILE}\n- Compare tea and coffee")
     await page.get_by_label("Title").fill("<b>Week</b> 1")
     source = {"name": "café.txt", "mimeType": "text/plain", "buffer": "Thé is tea.".encode("utf-16")}

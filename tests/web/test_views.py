@@ -4,9 +4,9 @@ import base64
 import html
 import re
 
-from crows_shared.calls import Source
-from crows_shared.events import Posted
-from crows_shared.views import Answers
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Posted
+from crows_shared.protocol.views import Answers
 from tests.web.test_stories import INVENTED
 
 
@@ -29,7 +29,7 @@ def upload(name, data):
 
 async def test_a_long_history_pages_back_without_gaps_or_repeats(flock):
     posts = [Posted(f"m{n}", "lobby", "owner", "say", f"note {n}") for n in range(100)]
-    await flock.gateway.desk.record([posts])
+    await flock.gateway.service.record([posts])
     seen, path = [], "/nests/lobby"
     while path:
         _, page = await fetch(flock, path)
@@ -98,8 +98,8 @@ async def test_the_grid_and_the_budgets_give_the_apis_figures(flock):
     assert re.search(r"Bran .*? Stranger 9 to rise", await words(flock, "/flock"))
     budget, shown = await flock.get("/api/budget"), await words(flock, "/budgets")
     assert f"{budget['total']['tokens']:,} tokens in all" in shown
-    for purse in (*budget["lists"], *budget["items"]):
-        assert f"{purse['spent']:,} spent {purse['reserved']:,} reserved limit {purse['limit']:,}" in shown
+    for line in (*budget["lists"], *budget["items"]):
+        assert f"{line['spent']:,} spent {line['reserved']:,} reserved limit {line['limit']:,}" in shown
     for spend in budget["crows"]:
         assert f"{spend['name']} {spend['flights']} {spend['tokens']:,}" in shown
 

@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from crows_cli.agents import quarters, reasons, tokens
+from crows_cli.agents import reasons, tokens, workspace
 from crows_cli.agents.command import Command
 from crows_cli.agents.remote import RemoteCrow
-from crows_cli.agents.shift import Shift
+from crows_cli.agents.work_loop import WorkLoop
 from crows_cli.attach import locator, running_flock
 from crows_cli.remote import RemoteOwner
 from crows_cli.text import note
-from crows_shared.agent_views import TOKEN_PREFIX
 from crows_shared.errors import Refusal
-from crows_shared.names import check_crow_name, quoted
+from crows_shared.protocol.agent_views import TOKEN_PREFIX
+from crows_shared.protocol.names import check_crow_name, quoted
 from crows_shared.settings import Settings
 
 
@@ -34,20 +34,20 @@ async def join(settings: Settings, terms: Terms) -> None:
     check_crow_name(terms.name)
     if not 0 < terms.timeout <= 10**8:
         raise Refusal("--timeout must be a number of seconds above 0.")
-    folder = quarters.choose_folder(terms.folder, terms.name, settings.home)
-    arguments = quarters.arguments(terms.command, folder)
+    folder = workspace.choose_folder(terms.folder, terms.name, settings.home)
+    arguments = workspace.arguments(terms.command, folder)
     url, token = running_flock(settings, "join")
     if settings.token.startswith(TOKEN_PREFIX):
         token = settings.token
-    environment = quarters.environment(os.environ, folder, token, terms.passed)
+    environment = workspace.environment(os.environ, folder, token, terms.passed)
     command = Command(arguments, folder, environment, terms.timeout)
-    quarters.make_folder(folder)
+    workspace.make_folder(folder)
     issued = await _issue(url, token, terms)
     async with RemoteCrow(url, issued or token, locator(settings)) as crow:
         secrets = {token, issued or "", settings.token, settings.anthropic_api_key, settings.typesafe_api_key}
         secrets |= reasons.secrets_in(os.environ, terms.passed)
-        shift = Shift(crow, terms.name, command, terms.from_crows, secrets)
-        standing = await shift.persist(crow.standing)
+        loop = WorkLoop(crow, terms.name, command, terms.from_crows, secrets)
+        standing = await loop.persist(crow.standing)
         if standing.name.lower() != terms.name.lower():
             raise Refusal(f"CROWS_TOKEN belongs to {standing.name}, not to {terms.name}.", 403)
         if missing := [nest for nest in terms.nests if nest not in standing.nests]:
@@ -55,12 +55,12 @@ async def join(settings: Settings, terms: Terms) -> None:
         for work in standing.claimed if issued else ():  # whoever claimed it has just lost the token
             with suppress(Refusal):
                 await crow.release(work.id)
-        for key in quarters.MODEL_KEYS:
+        for key in workspace.MODEL_KEYS:
             if os.environ.get(key) and key not in environment:
                 note(f"The command does not get {key}. If it needs it, add --pass {key}.")
         note(f"Each request runs, in {folder}: {shlex.join(arguments)}")
         note(f"{standing.name} waits for work in {', '.join(standing.nests) or 'no nest'}. Ctrl-C stops it.")
-        await shift.run()
+        await loop.run()
 
 
 async def _issue(url: str, token: str, terms: Terms) -> str | None:

@@ -1,8 +1,8 @@
 """The gateway's `Outsider`, over HTTP."""
 
 from crows_cli.remote import Remote, segment
-from crows_shared import agent_views as a
-from crows_shared import views as v
+from crows_shared.protocol import agent_views as a
+from crows_shared.protocol import views as v
 
 
 class RemoteCrow(Remote):

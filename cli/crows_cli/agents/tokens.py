@@ -4,9 +4,9 @@ from crows_cli.attach import ANSWERING, Client, attach, running_flock
 from crows_cli.remote import RemoteOwner
 from crows_cli.text import note, plain, print_json
 from crows_shared.errors import Refusal
-from crows_shared.names import BOSS, LOBBY, check_crow_name, quoted
+from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, quoted
+from crows_shared.protocol.views import CrowToken, Enrolment, Post
 from crows_shared.settings import Settings
-from crows_shared.views import CrowToken, Enrolment, Post
 
 
 async def issue(owner: Client, name: str, nests: tuple[str, ...]) -> CrowToken:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterable, Iterator
 from typing import IO, NamedTuple
 
 from crows_shared.errors import Refusal
-from crows_shared.subjects import SERVICES, Service
+from crows_shared.protocol.subjects import SERVICES, Service
 
 _TITLE = re.compile(rb"crows backup, format 1, (\d{1,15}) records\n")
 _HEADING = re.compile(rb"([a-z-]+) (\d{1,7})\n")

@@ -5,8 +5,8 @@ from pathlib import Path
 from crows_cli import nats_server
 from crows_cli.home import Home, write_private
 from crows_shared.errors import Refusal
+from crows_shared.protocol.subjects import SERVICES
 from crows_shared.settings import Settings
-from crows_shared.subjects import SERVICES
 
 
 async def provision(settings: Settings, folder: Path, store: Path) -> None:

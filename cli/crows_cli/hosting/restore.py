@@ -22,10 +22,10 @@ from crows_cli.hosting.access import running_here
 from crows_cli.hosting.backup_file import Written
 from crows_cli.nats_server import Server, store_of
 from crows_cli.text import note
-from crows_shared.bus import Bus, Overtaken
 from crows_shared.errors import Refusal
+from crows_shared.log.bus import Bus, Overtaken
+from crows_shared.protocol.subjects import LOG, SERVICES, SNAPSHOTS, STREAM, Service
 from crows_shared.settings import Settings
-from crows_shared.subjects import LOG, SERVICES, SNAPSHOTS, STREAM, Service
 
 _MAKE_ROOM = f"delete the streams {STREAM} and {SNAPSHOTS} (under Compose: `docker compose down --volumes`)"
 

@@ -6,18 +6,18 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from crows_cli.attach import describe_minds
+from crows_cli.attach import describe_models
 from crows_cli.home import Home
 from crows_cli.hosting import logs
 from crows_cli.local import listen, open_doors, url_of
-from crows_cli.rookery import open_rookery
-from crows_shared.bus import Unavailable
+from crows_cli.service_host import open_host
 from crows_shared.errors import Refusal
-from crows_shared.names import quoted
-from crows_shared.pulse import LEASE
-from crows_shared.service import Desk
+from crows_shared.log.bus import Unavailable
+from crows_shared.log.loop import ServiceContext
+from crows_shared.log.pulse import LEASE
+from crows_shared.protocol.names import quoted
+from crows_shared.protocol.subjects import SERVICES, Service
 from crows_shared.settings import Settings
-from crows_shared.subjects import SERVICES, Service
 
 log = logging.getLogger(__name__)
 
@@ -50,16 +50,16 @@ async def _run(settings: Settings, name: Service, host: str, port: int, health_f
                 raise Refusal("The gateway needs the owner's token. Set CROWS_TOKEN to a long random one.")
             archive = Home(settings.home).folder("archive")
             listener = stack.enter_context(listen(host, port))
-        async with open_rookery(settings, [name], archive, lambda _: settings) as rookery:
-            desk = rookery.desks[name]
-            log.info("Ready, at record %d of the log.", desk.flock.position)
+        async with open_host(settings, [name], archive, lambda _: settings) as service_host:
+            context = service_host.contexts[name]
+            log.info("Ready, at record %d of the log.", context.flock.position)
             if listener:
-                await open_doors(rookery, listener)
+                await open_doors(service_host, listener)
                 log.info("Serving %s. %s", url_of(listener), _how_to_sign_in())
             if name == "crow-runner":
-                await asyncio.sleep(0)  # the runner's first step puts its minds in its pulse
-                log.info("%s", describe_minds(desk.pulse.minds))
-            await _watch_health(desk, health_file)
+                await asyncio.sleep(0)  # the runner's first step puts its models in its pulse
+                log.info("%s", describe_models(context.pulse.models))
+            await _watch_health(context, health_file)
 
 
 def _how_to_sign_in() -> str:
@@ -67,7 +67,7 @@ def _how_to_sign_in() -> str:
     return "For a sign-in link, run `crows link`; under Compose, `docker compose exec gateway crows link`."
 
 
-async def _watch_health(desk: Desk, path: Path | None) -> None:
+async def _watch_health(context: ServiceContext, path: Path | None) -> None:
     """Log each change of health, and keep `path` fresh while all is well.
 
     A container's health check then costs one `find`, and a frozen or cut-off process cannot pass it.
@@ -75,7 +75,7 @@ async def _watch_health(desk: Desk, path: Path | None) -> None:
     was = ""
     while True:
         await asyncio.sleep(1)
-        if not (trouble := await _trouble(desk)) and path:
+        if not (trouble := await _trouble(context)) and path:
             _touch(path)
         if trouble and not was:
             log.warning("Not well: %s", trouble)
@@ -84,12 +84,12 @@ async def _watch_health(desk: Desk, path: Path | None) -> None:
         was = trouble
 
 
-async def _trouble(desk: Desk) -> str:
+async def _trouble(context: ServiceContext) -> str:
     try:
-        await desk.follower.catch_up()
+        await context.follower.catch_up()
     except Unavailable as error:
         return error.message
-    return "" if time.monotonic() < desk.pulse.confirmed + LEASE else "It does not hear its own pulse."
+    return "" if time.monotonic() < context.pulse.confirmed + LEASE else "It does not hear its own pulse."
 
 
 def _touch(path: Path) -> None:

@@ -2,16 +2,16 @@
 
 import msgspec
 
-from crows_cli.attach import describe_minds, running_flock
+from crows_cli.attach import describe_models, running_flock
 from crows_cli.hosting.access import running_here
 from crows_cli.remote import RemoteOwner, Unreachable
 from crows_cli.terminal.reports import clock
 from crows_cli.text import plain, print_json
-from crows_shared.bus import STORAGE_DOWN
 from crows_shared.errors import Refusal
+from crows_shared.log.bus import STORAGE_DOWN
+from crows_shared.protocol.subjects import SERVICES
+from crows_shared.protocol.views import FlockStatus
 from crows_shared.settings import Settings
-from crows_shared.subjects import SERVICES
-from crows_shared.views import FlockStatus
 
 
 async def show_status(settings: Settings, as_json: bool) -> int:
@@ -52,7 +52,7 @@ def _lines(url: str, status: FlockStatus) -> list[str]:
         lines.append(f"  {service:<12} {state}")
     if "storage" in status.down:
         lines.append(STORAGE_DOWN)
-    lines.append(describe_minds(status.minds))
+    lines.append(describe_models(status.models))
     lines.append(f"Flying: {status.flying}. Queued: {status.queued}. Open asks: {status.open_asks}.")
     lines += [f"{wait.text} Next try: {clock(wait.next_try)}." for wait in status.waits]
     lines += [

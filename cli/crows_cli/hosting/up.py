@@ -9,16 +9,16 @@ from ipaddress import ip_address
 
 from msgspec.structs import replace
 
-from crows_cli.attach import describe_minds, take_turn
+from crows_cli.attach import describe_models, take_turn
 from crows_cli.home import Home, Running
 from crows_cli.hosting import logs
 from crows_cli.local import listen, local_flock, open_doors, url_of
-from crows_cli.rookery import Rookery, open_rookery
+from crows_cli.service_host import ServiceHost, open_host
 from crows_cli.terminal.list_files import keep_fresh
 from crows_cli.text import note, plain
 from crows_shared.errors import Refusal
+from crows_shared.protocol.subjects import SERVICES
 from crows_shared.settings import Settings
-from crows_shared.subjects import SERVICES
 
 
 async def up(settings: Settings, host: str, port: int) -> None:
@@ -32,34 +32,34 @@ async def up(settings: Settings, host: str, port: int) -> None:
         )
     open_flock = _on_existing_nats if settings.nats_url else local_flock
     with closing(listen(host, port)) as listener:
-        async with open_flock(settings, home, listener=listener) as rookery:
-            rookery.spawn(keep_fresh(rookery.gateway))
-            _welcome(settings, rookery, home, listener)
+        async with open_flock(settings, home, listener=listener) as service_host:
+            service_host.spawn(keep_fresh(service_host.gateway))
+            _welcome(settings, service_host, home, listener)
             try:
                 await asyncio.Future()
             finally:
-                if flying := len(rookery.gateway.flock.flying):
+                if flying := len(service_host.gateway.flock.flying):
                     note(f"Waiting for flights to land ({flying}). Press Ctrl-C again to stop now.")
 
 
 @asynccontextmanager
 async def _on_existing_nats(
     settings: Settings, home: Home, *, listener: socket.socket
-) -> AsyncIterator[Rookery]:
+) -> AsyncIterator[ServiceHost]:
     settings = replace(settings, token=home.secret("token"))
-    async with open_rookery(settings, SERVICES, home.folder("archive"), lambda _: settings) as rookery:
-        await open_doors(rookery, listener)
+    async with open_host(settings, SERVICES, home.folder("archive"), lambda _: settings) as service_host:
+        await open_doors(service_host, listener)
         home.announce(Running(os.getpid(), url_of(listener), nats_url="", private=False))
-        yield rookery
+        yield service_host
 
 
-def _welcome(settings: Settings, rookery: Rookery, home: Home, listener: socket.socket) -> None:
+def _welcome(settings: Settings, service_host: ServiceHost, home: Home, listener: socket.socket) -> None:
     from crows_shared import signin
 
     url, token = url_of(listener), home.secret("token")
     lines = [
         f"The flock in {home.path} is up at {url}",
-        describe_minds(rookery.gateway.flock.minds),
+        describe_models(service_host.gateway.flock.models),
         f"Sign in: {signin.link(url, token)}",
         "`crows link` prints a fresh link. Ctrl-C stops the flock.",
     ]

@@ -15,10 +15,10 @@ from rich.progress import MofNCompleteColumn, Progress
 from crows_cli.judging.quality import Judged, measure
 from crows_cli.judging.report import Summary, show
 from crows_cli.judging.rows import Row, read_rows
-from crows_runner.minds import Pilot
-from crows_shared.bands import Band, band
-from crows_shared.calls import Outcome
+from crows_runner.caller import ModelCaller
 from crows_shared.errors import Refusal
+from crows_shared.protocol.bands import Band, band
+from crows_shared.protocol.calls import Outcome
 from crows_shared.settings import Settings
 
 RETRY_WAITS = (0.25, 1.0, 4.0)
@@ -28,17 +28,17 @@ async def judge_files(files: list[Path], settings: Settings, as_json: bool) -> i
     """Print the report. The status is 1 if a call to the judge failed; finding a breach is no failure."""
     # Every file is read first, so that a bad line costs no tokens.
     rows = [row for path in files for row in read_rows(path)]
-    pilot = await Pilot.open(settings)
+    caller = await ModelCaller.open(settings)
     started = time.perf_counter()
     try:
-        judged = await _fly(pilot, rows, settings.flock_cap)
+        judged = await _fly(caller, rows, settings.flock_cap)
     finally:
-        await pilot.close()
+        await caller.close()
     threshold = settings.jev_threshold
     counts = Counter(band(one.scores, threshold) for one in judged)
     summary = Summary(
-        judge=pilot.minds.judge,
-        model=next((one.outcome.model for one in judged if one.outcome.model), pilot.minds.judge_model),
+        judge=caller.models.judge,
+        model=next((one.outcome.model for one in judged if one.outcome.model), caller.models.judge_model),
         threshold=threshold,
         rows=len(judged),
         bands={name: counts[name] for name in get_args(Band)},
@@ -55,7 +55,7 @@ async def judge_files(files: list[Path], settings: Settings, as_json: bool) -> i
     return 1 if summary.failed else 0
 
 
-async def _fly(pilot: Pilot, rows: list[Row], cap: int) -> list[Judged]:
+async def _fly(caller: ModelCaller, rows: list[Row], cap: int) -> list[Judged]:
     waiting = enumerate(rows)
     judged: dict[int, Judged] = {}
     fatal: list[Judged] = []
@@ -66,7 +66,7 @@ async def _fly(pilot: Pilot, rows: list[Row], cap: int) -> list[Judged]:
                 judged[place] = fatal[0]._replace(row=row, seconds=0)
                 continue
             started = time.perf_counter()
-            outcome = await _score(pilot, row)
+            outcome = await _score(caller, row)
             judged[place] = Judged(row, outcome, time.perf_counter() - started)
             if outcome.fatal:
                 fatal.append(judged[place])
@@ -83,14 +83,14 @@ async def _fly(pilot: Pilot, rows: list[Row], cap: int) -> list[Judged]:
     return [judged[place] for place in range(len(rows))]
 
 
-async def _score(pilot: Pilot, row: Row) -> Outcome:
+async def _score(caller: ModelCaller, row: Row) -> Outcome:
     """There is no Boss here to pace the judge, so a call that was certainly not billed is repeated."""
     for wait in RETRY_WAITS:
-        outcome = await pilot.fly(row.case)
+        outcome = await caller.fly(row.case)
         if outcome.unmetered or not outcome.setback or outcome.setback.retry_after > RETRY_WAITS[-1]:
             return outcome
         await asyncio.sleep(outcome.setback.retry_after or wait * random.uniform(0.5, 1))
-    return await pilot.fly(row.case)
+    return await caller.fly(row.case)
 
 
 def _as_json(judged: Judged, threshold: float) -> dict[str, object]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 
 from crows_cli.judging.rows import Row
-from crows_shared import bands
-from crows_shared.calls import QUESTIONS, Outcome, Scores
+from crows_shared.protocol import bands
+from crows_shared.protocol.calls import QUESTIONS, Outcome, Scores
 
 ALL = "all"
 

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from crows_cli.judging.quality import ALL, Judged, Quality
 from crows_cli.text import plain
-from crows_shared.bands import band, risks
-from crows_shared.calls import QUESTIONS
+from crows_shared.protocol.bands import band, risks
+from crows_shared.protocol.calls import QUESTIONS
 
 MOST_SHOWN = 10
 _STYLES = {"clear": "green", "doubtful": "yellow", "breach": "red", "unchecked": "magenta"}

@@ -5,10 +5,10 @@ from typing import Literal
 
 import msgspec
 
-from crows_shared.bus import MAX_BYTES
-from crows_shared.calls import Case, Question
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, read_text
+from crows_shared.log.bus import MAX_BYTES
+from crows_shared.protocol.calls import Case, Question
 
 MAX_FILE_BYTES = 64 * KB * KB
 

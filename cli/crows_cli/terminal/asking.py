@@ -8,9 +8,9 @@ from crows_cli.terminal.keyboard import Keyboard, read_answer
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import count
 from crows_shared.errors import Refusal
-from crows_shared.names import quoted
-from crows_shared.rulings import parse_ruling
-from crows_shared.views import Answers, AskView, PlanView
+from crows_shared.protocol.names import quoted
+from crows_shared.protocol.rulings import parse_ruling
+from crows_shared.protocol.views import Answers, AskView, PlanView
 
 _TITLES = {"output": "Output", "review": "Unreviewed", "doubt": "In doubt"}
 _QUESTIONS = {

@@ -10,17 +10,17 @@ from crows_cli.local import local_flock
 from crows_cli.terminal.reports import draw_trust
 from crows_cli.terminal.screen import Screen
 from crows_cli.terminal.talking import show_message
-from crows_gateway.owner import Owner
+from crows_gateway.operations.owner import Owner
 from crows_runner.builtin import BuiltinJudge
-from crows_runner.minds import Pilot
+from crows_runner.caller import ModelCaller
 from crows_runner.mock import MockBrain
 from crows_shared import settings as configuration
-from crows_shared.calls import Minds, Outcome, Prompt
 from crows_shared.errors import Refusal
-from crows_shared.names import BOSS, LOBBY, SENTRY
+from crows_shared.protocol.calls import Models, Outcome, Prompt
+from crows_shared.protocol.names import BOSS, LOBBY, SENTRY
+from crows_shared.protocol.views import Message, Post
 from crows_shared.settings import Settings
-from crows_shared.trust import WATCH
-from crows_shared.views import Message, Post
+from crows_shared.state.trust import WATCH
 
 NEST = "research"
 PERSONA = "a confident researcher"
@@ -51,13 +51,15 @@ def load_settings() -> Settings:
 
 async def play(settings: Settings) -> int:
     brain, judge = _Fabulist(), BuiltinJudge()
-    pilot = Pilot(Minds("mock", brain.model, "builtin", judge.model), brain, judge, settings.crow_timeout)
+    caller = ModelCaller(
+        Models("mock", brain.model, "builtin", judge.model), brain, judge, settings.crow_timeout
+    )
     with tempfile.TemporaryDirectory(prefix="crows-demo-") as folder:
         home = Home(folder)
         home.try_lock()
         try:
-            async with local_flock(settings, home, pilot=pilot) as rookery:
-                await _Story(Owner(rookery.gateway), Screen(sys.stdout)).tell()
+            async with local_flock(settings, home, caller=caller) as service_host:
+                await _Story(Owner(service_host.gateway), Screen(sys.stdout)).tell()
         finally:
             home.unlock()
     return 0

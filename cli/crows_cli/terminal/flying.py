@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from crows_cli.attach import Client, attach, describe_minds, is_private, latest_seq
+from crows_cli.attach import Client, attach, describe_models, is_private, latest_seq
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import with_key
@@ -17,10 +17,10 @@ from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, count, print_json
 from crows_shared import results
 from crows_shared.errors import Refusal
-from crows_shared.events import CALLED_OFF
-from crows_shared.names import clip
+from crows_shared.protocol.events import CALLED_OFF
+from crows_shared.protocol.names import clip
+from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress
 from crows_shared.settings import Settings
-from crows_shared.views import AskView, ItemView, ListOrder, ListReport, Progress
 
 POLL = 0.1
 ITEMS_PER_SECOND = 1000
@@ -58,7 +58,7 @@ async def run(
         narrator = _Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting)
         try:
             if is_private(client):
-                screen.line((describe_minds(status.minds), "dim"))
+                screen.line((describe_models(status.models), "dim"))
             progress = await narrator.follow(since)
         except (asyncio.CancelledError, OSError):  # stopped, or its terminal or pipe has gone
             await _stop_early(client, screen, id, results_file, as_json)

@@ -13,11 +13,11 @@ from crows_cli.attach import Client
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.text import argument, note
 from crows_shared.errors import Refusal
-from crows_shared.views import ListOrder
+from crows_shared.protocol.views import ListOrder
 
 if TYPE_CHECKING:
     from crows_gateway.gateway import Gateway
-    from crows_shared.fold import Entry
+    from crows_shared.state.fold import Entry
 
 GATHER_CHANGES = 0.5
 """Seconds between writes, so that a busy list is not written out for every event."""
@@ -72,8 +72,8 @@ async def refresh(client: Client, only: Container[str] | None = None) -> list[Pa
 
 async def keep_fresh(gateway: "Gateway") -> None:
     """Let results files follow their lists, whichever door a change came through."""
-    from crows_gateway.owner import Owner
-    from crows_shared.events import Finished, Listed, Paused, Reviewed
+    from crows_gateway.operations.owner import Owner
+    from crows_shared.protocol.events import Finished, Listed, Paused, Reviewed
 
     flock, stale = gateway.flock, set(gateway.archive.list_keys())
 

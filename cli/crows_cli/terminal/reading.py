@@ -7,10 +7,10 @@ from crows_cli.terminal.results_file import is_results
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, print_json
 from crows_shared import todo
-from crows_shared.calls import Source
 from crows_shared.errors import Refusal
 from crows_shared.files import read_text
-from crows_shared.views import ItemView, ListReport
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.views import ItemView, ListReport
 
 
 def read_list(file: Path) -> tuple[str, list[todo.Item]]:

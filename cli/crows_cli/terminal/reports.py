@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from crows_cli.attach import REPORTING, Client, attach, report
 from crows_cli.terminal.screen import PAUSED, STYLES, Screen, Span, styled
 from crows_cli.text import count, print_json
-from crows_shared.names import clip
+from crows_shared.protocol.names import clip
+from crows_shared.protocol.verdicts import describe_scores
+from crows_shared.protocol.views import Budget, BudgetLine, Log, Spend, Switch, Trust, TrustRow
 from crows_shared.settings import Settings
-from crows_shared.trust import LEVELS
-from crows_shared.verdicts import describe_scores
-from crows_shared.views import Budget, Log, PurseView, Spend, Switch, Trust, TrustRow
+from crows_shared.state.trust import LEVELS
 
 T = TypeVar("T")
 
@@ -120,10 +120,10 @@ def draw_budget(screen: Screen, budget: Budget) -> None:
     screen.line(f"Slots in use: {budget.slots_in_use} of {budget.slots}. Flights queued: {budget.queued:,}.")
     if budget.paused:
         screen.line((PAUSED, "yellow"))
-    for title, purses in (("List, in its latest run", budget.lists), ("Open item", budget.items)):
-        if purses:
+    for title, lines in (("List, in its latest run", budget.lists), ("Open item", budget.items)):
+        if lines:
             screen.line()
-            screen.table([">Spent", ">Reserved", ">Limit", title], [_purse_row(purse) for purse in purses])
+            screen.table([">Spent", ">Reserved", ">Limit", title], [_line_row(line) for line in lines])
     if budget.crows:
         screen.line()
         screen.table(
@@ -131,8 +131,8 @@ def draw_budget(screen: Screen, budget: Budget) -> None:
         )
 
 
-def _purse_row(purse: PurseView) -> list[Span]:
-    return [f"{purse.spent:,}", f"{purse.reserved:,}", f"{purse.limit:,}", _brief(purse.title)]
+def _line_row(line: BudgetLine) -> list[Span]:
+    return [f"{line.spent:,}", f"{line.reserved:,}", f"{line.limit:,}", _brief(line.title)]
 
 
 def _spend_row(spend: Spend) -> list[Span]:

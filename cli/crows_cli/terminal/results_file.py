@@ -12,7 +12,7 @@ from pathlib import Path
 from crows_cli.text import note
 from crows_shared import results
 from crows_shared.errors import Refusal
-from crows_shared.views import ListReport
+from crows_shared.protocol.views import ListReport
 
 _SUFFIX = ".crows.md"
 _SEAL = re.compile(rb"\n<!-- crows (?P<sum>[0-9a-f]{16})(?: (?P<list>[\w-]+))? -->")

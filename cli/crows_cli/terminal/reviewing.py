@@ -8,9 +8,9 @@ from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count, note, print_json
-from crows_shared.names import LIST_PREFIX
+from crows_shared.protocol.names import LIST_PREFIX
+from crows_shared.protocol.views import Answers, AskView
 from crows_shared.settings import Settings
-from crows_shared.views import Answers, AskView
 
 REVIEWS_AT_ONCE = 1000
 

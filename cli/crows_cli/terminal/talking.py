@@ -13,7 +13,7 @@ from crows_cli.attach import (
     FLYING,
     Client,
     attach,
-    describe_minds,
+    describe_models,
     is_private,
     latest_seq,
     running_flock,
@@ -24,10 +24,10 @@ from crows_cli.terminal.screen import PAUSED, Screen, Span, styled
 from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, note, print_json
 from crows_shared.errors import Refusal
-from crows_shared.events import Watch
-from crows_shared.names import BOSS, CONSPIRACY, DEBATE, RESERVED
+from crows_shared.protocol.events import Watch
+from crows_shared.protocol.names import BOSS, CONSPIRACY, DEBATE, RESERVED
+from crows_shared.protocol.views import Message, Post
 from crows_shared.settings import Settings
-from crows_shared.views import Message, Post
 
 POLL = 0.1
 RECONNECT = 0.5
@@ -51,7 +51,7 @@ async def say(settings: Settings, nest: str, post: Post, as_json: bool) -> int:
     async with attach(settings, FLYING if may_fly else ANSWERING) as client:
         posted = await client.post(argument(nest), post)
         if is_private(client) and may_fly and posted.to != BOSS:
-            aside.line((describe_minds((await client.status()).minds), "dim"))
+            aside.line((describe_models((await client.status()).models), "dim"))
         replies, waiting = [], Waiting(aside, settings.patience)
         async for reply in _replies(client, posted, aside, waiting):
             replies.append(reply)

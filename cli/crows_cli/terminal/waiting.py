@@ -3,7 +3,7 @@
 import time
 
 from crows_cli.terminal.screen import Screen
-from crows_shared.views import Wait
+from crows_shared.protocol.views import Wait
 
 LONGEST_LOOK = 5.0
 """No more than this is counted between two looks: time asleep, or at a prompt, is not time waited."""

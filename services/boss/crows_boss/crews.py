@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Collection
 
-from crows_shared.calls import Mode
+from crows_shared.protocol.calls import Mode
 from crows_shared.settings import Settings
 from crows_shared.state import Crow, Flock, Job
-from crows_shared.trust import STRANGER
+from crows_shared.state.trust import STRANGER
 
 DEBATERS = 3
 

@@ -2,8 +2,8 @@
 
 import time
 
-from crows_shared.events import Asked, Decision
-from crows_shared.names import BOSS, LOBBY
+from crows_shared.protocol.events import Asked, Decision
+from crows_shared.protocol.names import BOSS, LOBBY
 from crows_shared.settings import Settings
 from crows_shared.state import Flock
 from crows_shared.state.roster import DAY
@@ -21,7 +21,7 @@ def propose(flock: Flock, settings: Settings, now: float) -> Decision:
         return []
     if any(now - crow.spared_at < QUIET_AFTER_A_NO for crow in spun):
         return []
-    if flock.errands[BOSS] or any(ask.asked.kind == "retire" for ask in flock.asks.values()):
+    if flock.commands[BOSS] or any(ask.asked.kind == "retire" for ask in flock.asks.values()):
         return []
     since = time.strftime("%d %b %H:%M UTC", time.gmtime(idlest.worked_at))
     why = f"{idlest.name} has had no work since {since}"

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from crows_boss import brains, budget, crews, plans, seats
-from crows_boss.budget import FLOOR, ROOMY, Tab
+from crows_boss import brains, costs, crews, plans, seats
+from crows_boss.costs import FLOOR, ROOMY, PendingBudget
 from crows_boss.outcomes import (
     call_off,
     fail,
@@ -19,9 +19,10 @@ from crows_boss.outcomes import (
     stall,
     tell,
 )
-from crows_shared.bounds import text_bound
-from crows_shared.calls import DIVERGENT
-from crows_shared.events import (
+from crows_shared.log.faults import Faults
+from crows_shared.protocol.bounds import text_bound
+from crows_shared.protocol.calls import DIVERGENT
+from crows_shared.protocol.events import (
     Cleared,
     Crewed,
     Decision,
@@ -31,8 +32,7 @@ from crows_shared.events import (
     Reverted,
     Stalled,
 )
-from crows_shared.faults import Faults
-from crows_shared.names import ELDER
+from crows_shared.protocol.names import ELDER
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -43,15 +43,15 @@ LONGEST_MERGE = 256 * 1024
 _UNMERGED = "The answers are not merged, since {}."
 
 
-class Foreman:
+class JobSteps:
     """It remembers only where to look next turn, and finds that again from the state after a restart."""
 
     def __init__(
-        self, settings: Settings, tab: Tab, dice: random.Random, private: bool, faults: Faults
+        self, settings: Settings, pending: PendingBudget, dice: random.Random, private: bool, faults: Faults
     ) -> None:
         self._faults = faults
         self._settings = settings
-        self._tab = tab
+        self._pending = pending
         self._dice = dice
         self._private = private
         self._ready: dict[str, dict[str, Job]] = {}  # by nest, in the order they became ready
@@ -133,27 +133,29 @@ class Foreman:
         return False  # only another run of its list brings the rest
 
     def _launch(self, flock: Flock, job: Job) -> Decision:
-        tab, settings = self._tab, self._settings
+        pending, settings = self._pending, self._settings
         crows = [seat.crow for seat in job.seats if seat.crow]
         if job.contested:  # the murder was the debate's first round
-            cost = budget.crew_cost(flock, job, crows, job.answers)
+            cost = costs.crew_cost(flock, job, crows, job.answers)
         else:
-            cost = budget.round_cost(flock, job, job.mode or "solo", crows)
-        wanted = min(budget.longest_answer(settings), cost.most_within(tab.item_room(flock, job.id)))
+            cost = costs.round_cost(flock, job, job.mode or "solo", crows)
+        wanted = min(costs.longest_answer(settings), cost.most_within(pending.item_room(flock, job.id)))
         if wanted < FLOOR and job.rejected_output and len(crows) > 1:
-            solo = budget.round_cost(flock, job, "solo", crows[:1])
+            solo = costs.round_cost(flock, job, "solo", crows[:1])
             note = f"Another {job.mode} would not fit the item's budget, so this try is solo."
             return [Crewed(job.id, "solo", (crows[0],), solo.typical, note)]
         if wanted < FLOOR:
-            needs = tab.used(flock, job.id) + cost.at(ROOMY)
-            return over_budget(job, budget.item_shortfall(needs, settings, job))
-        room = tab.list_room(flock, job.id)
+            needs = pending.used(flock, job.id) + cost.at(ROOMY)
+            return over_budget(job, costs.item_shortfall(needs, settings, job))
+        room = pending.list_room(flock, job.id)
         allowed = min(wanted, cost.most_within(room))
-        if allowed < min(wanted, ROOMY) and tab.unsettled(flock, job.nest):
+        if allowed < min(wanted, ROOMY) and pending.unsettled(flock, job.nest):
             return []
         if allowed < FLOOR:
-            return over_budget(job, budget.list_shortfall(cost.at(FLOOR), room, settings))
-        return [Launched(job.id, tab.hold(flock, job.id, cost.at(allowed)), allowed, revise=job.contested)]
+            return over_budget(job, costs.list_shortfall(cost.at(FLOOR), room, settings))
+        return [
+            Launched(job.id, pending.hold(flock, job.id, cost.at(allowed)), allowed, revise=job.contested)
+        ]
 
     def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
@@ -194,27 +196,27 @@ class Foreman:
             return []
         if any(work.band != "clear" for work in job.answers):
             return []  # a further round would bury a doubt that the owner must see
-        cost, tab = budget.crew_cost(flock, job, job.crows, job.answers), self._tab
-        room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
+        cost, pending = costs.crew_cost(flock, job, job.crows, job.answers), self._pending
+        room = min(pending.item_room(flock, job.id), pending.list_room(flock, job.id))
         # Holding for a whole round and the ruling together would rule out most second rounds.
-        ruling = budget.merge_cost(flock, job, text_bound(*(work.text for work in job.answers))).at(FLOOR)
+        ruling = costs.merge_cost(flock, job, text_bound(*(work.text for work in job.answers))).at(FLOOR)
         allowed = min(job.max_tokens, cost.most_within(room))
         if allowed < FLOOR or cost.typical + ruling > room:
             why = "The budget has no room for another round, so the Elder rules now (CROWS_TOKENS_PER_ITEM)."
             return [*tell(job, f"short{job.round}", why), *self._merge(flock, job)]
-        hold = tab.hold(flock, job.id, min(room, cost.at(allowed) + ruling))
+        hold = pending.hold(flock, job.id, min(room, cost.at(allowed) + ruling))
         return [Launched(job.id, hold, allowed, revise=True)]
 
     def _merge(self, flock: Flock, job: Job) -> Decision:
         if flock.mock and not job.mock:
             why = _UNMERGED.format("the Elder has no real brain (ANTHROPIC_API_KEY)")
             return present(flock, job, side_by_side(job, job.answers), [why])
-        tab = self._tab
+        pending = self._pending
         answers = text_bound(*(work.text for work in job.answers))
-        cost = budget.merge_cost(flock, job, answers)
-        room = min(tab.item_room(flock, job.id), tab.list_room(flock, job.id))
-        allowed = max(FLOOR, min(answers + FLOOR, budget.CEILING, cost.most_within(room)))
-        hold = tab.hold(flock, job.id, min(room, cost.at(allowed)))
+        cost = costs.merge_cost(flock, job, answers)
+        room = min(pending.item_room(flock, job.id), pending.list_room(flock, job.id))
+        allowed = max(FLOOR, min(answers + FLOOR, costs.CEILING, cost.most_within(room)))
+        hold = pending.hold(flock, job.id, min(room, cost.at(allowed)))
         return [Gathered(job.id, max_tokens=allowed, hold=hold)]
 
     def _conclude_merge(self, flock: Flock, job: Job) -> Decision:

@@ -7,14 +7,23 @@ from functools import partial
 import msgspec
 
 from crows_boss.prompts import order_prompt
-from crows_shared.calls import OrderReply
 from crows_shared.errors import Refusal
-from crows_shared.events import Asked, Decision, FlightAsked, Joined, Left, NestCreated, Retired, Spun
-from crows_shared.faults import Faults
-from crows_shared.names import BOSS, LOBBY, check_crow_name, check_nest_name, check_persona, quoted
+from crows_shared.log.faults import Faults
+from crows_shared.protocol.calls import OrderReply
+from crows_shared.protocol.events import (
+    Asked,
+    Decision,
+    FlightAsked,
+    Joined,
+    Left,
+    NestCreated,
+    Retired,
+    Spun,
+)
+from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_nest_name, check_persona, quoted
 from crows_shared.settings import Settings
-from crows_shared.state import Errand, Flock
-from crows_shared.trust import LEVELS
+from crows_shared.state import Flock, OwnerCommand
+from crows_shared.state.trust import LEVELS
 
 FORMS = (
     'I know "spin up Ash", "spin up Ash as regular: a sceptical researcher", '
@@ -35,32 +44,35 @@ Order = tuple[str, tuple[str, ...]]
 
 def obey(flock: Flock, settings: Settings, faults: Faults) -> Decision:
     """Deal with one order a turn, so that each sees what the last one did."""
-    for errand in flock.errands[BOSS].values():
-        step = partial(_answer, flock, errand, settings)
-        if decision := faults.attempt(f"Order {errand.id}", step, partial(errand.refuse, BOSS)):
+    for command in flock.commands[BOSS].values():
+        step = partial(_answer, flock, command, settings)
+        if decision := faults.attempt(f"Order {command.id}", step, partial(command.refuse, BOSS)):
             return decision
     return []
 
 
-def _answer(flock: Flock, errand: Errand, settings: Settings) -> Decision:
+def _answer(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
     try:
-        return _deal_with(flock, errand, settings)
+        return _deal_with(flock, command, settings)
     except Refusal as refusal:
-        return errand.refuse(BOSS, refusal.message)
+        return command.refuse(BOSS, refusal.message)
 
 
-def _deal_with(flock: Flock, errand: Errand, settings: Settings) -> Decision:
-    if errand.consent and errand.consent.kind == "retire":
-        crow = flock.crows[errand.consent.crow.lower()]
+def _deal_with(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
+    if command.consent and command.consent.kind == "retire":
+        crow = flock.crows[command.consent.crow.lower()]
         if not crow.in_good_standing:
             raise Refusal(f"{crow.name} has been quarantined or retired since I asked, so nothing changes.")
-        return [Retired(crow.name), errand.reply(BOSS, f"{crow.name} is retired. Its name and history stay.")]
-    if len(errand.text) > LONGEST_ORDER:
+        return [
+            Retired(crow.name),
+            command.reply(BOSS, f"{crow.name} is retired. Its name and history stay."),
+        ]
+    if len(command.text) > LONGEST_ORDER:
         raise Refusal(f"An order can be at most {LONGEST_ORDER:,} characters long.")
-    if orders := parse(errand.text):
+    if orders := parse(command.text):
         events, done = _Draft(flock, settings).carry_out(orders)
-        return [*events, errand.reply(BOSS, done)]
-    return _guess(flock, errand, settings)
+        return [*events, command.reply(BOSS, done)]
+    return _guess(flock, command, settings)
 
 
 def parse(text: str) -> list[Order]:
@@ -74,12 +86,12 @@ def parse(text: str) -> list[Order]:
     return orders
 
 
-def _guess(flock: Flock, errand: Errand, settings: Settings) -> Decision:
-    flight = flock.flights.get(errand.flight)
+def _guess(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
+    flight = flock.flights.get(command.flight)
     if flight is None:
         if flock.mock:
             raise Refusal(f"The mock brain cannot read other wording. {FORMS}")
-        return [FlightAsked(errand.flight, errand.id, "errand", order_prompt(flock, errand.text))]
+        return [FlightAsked(command.flight, command.id, "errand", order_prompt(flock, command.text))]
     if flight.outcome is None:
         return []
     if flight.outcome.error:
@@ -89,7 +101,7 @@ def _guess(flock: Flock, errand: Errand, settings: Settings) -> Decision:
         raise Refusal(f"I found no order in that. {FORMS}")
     _Draft(flock, settings).carry_out(orders)  # so that the owner is not asked about what would be refused
     question = "Shall I do this? Answer y or n."
-    return [Asked(f"{errand.id}-order", errand.nest, BOSS, "order", question, guess, refers_to=errand.id)]
+    return [Asked(f"{command.id}-order", command.nest, BOSS, "order", question, guess, refers_to=command.id)]
 
 
 class _Draft:

@@ -1,11 +1,11 @@
 """How a job ends: accepted, put before the owner, stalled or closed, and in what words."""
 
-from crows_shared.calls import DECLINE
-from crows_shared.events import CALLED_OFF, Asked, Decision, Finished, Lack, Posted, Stalled, Status
-from crows_shared.names import BOSS, ELDER, OWNER, clip
+from crows_shared.protocol.calls import DECLINE
+from crows_shared.protocol.events import CALLED_OFF, Asked, Decision, Finished, Lack, Posted, Stalled, Status
+from crows_shared.protocol.names import BOSS, ELDER, OWNER, clip
+from crows_shared.protocol.verdicts import describe
 from crows_shared.state import Flock, Job, Work
-from crows_shared.trust import REGULAR
-from crows_shared.verdicts import describe
+from crows_shared.state.trust import REGULAR
 
 
 def finish(

@@ -6,7 +6,7 @@ widens at each refusal and narrows again as calls are answered.
 
 import random
 
-from crows_shared.events import Decision, Paced
+from crows_shared.protocol.events import Decision, Paced
 from crows_shared.state import Condition, Flock
 
 PROVIDER_WAITS = (0.5, 30.0)

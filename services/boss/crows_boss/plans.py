@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from crows_boss import budget, crews
+from crows_boss import costs, crews
 from crows_boss.outcomes import give_up, over_budget, stall
 from crows_shared.briefing import sends
-from crows_shared.events import Asked, Cleared, Crewed, Decision
-from crows_shared.names import BOSS, SENTRY, clip
+from crows_shared.protocol.events import Asked, Cleared, Crewed, Decision
+from crows_shared.protocol.names import BOSS, SENTRY, clip
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
-from crows_shared.trust import TRUSTED
+from crows_shared.state.trust import TRUSTED
 
 NOBODY = "No crow in good standing can take this. It waits until one is added or reinstated."
 
@@ -22,16 +22,16 @@ def crew_up(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) ->
     if not crows:
         return stall(job, "crow", NOBODY)
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
-    spent = flock.purses[job.id].spent
-    cost = budget.round_cost(flock, job, mode, crows)
-    if (needs := spent + cost.at(budget.FLOOR)) > settings.tokens_per_item and job.listed and mode != "solo":
+    spent = flock.budgets[job.id].spent
+    cost = costs.round_cost(flock, job, mode, crows)
+    if (needs := spent + cost.at(costs.FLOOR)) > settings.tokens_per_item and job.listed and mode != "solo":
         note = (
             f"A {mode} needs {needs:,} tokens, over the item's {settings.tokens_per_item:,}, so this is solo."
         )
         mode, crows = "solo", crows[:1]
-        cost = budget.round_cost(flock, job, mode, crows)
-    if spent + cost.at(budget.FLOOR) > settings.tokens_per_item:
-        return over_budget(job, budget.item_shortfall(spent + cost.at(budget.ROOMY), settings, job))
+        cost = costs.round_cost(flock, job, mode, crows)
+    if spent + cost.at(costs.FLOOR) > settings.tokens_per_item:
+        return over_budget(job, costs.item_shortfall(spent + cost.at(costs.ROOMY), settings, job))
     seated.update(crows)
     return [Crewed(job.id, mode, tuple(crows), cost.typical, note)]
 

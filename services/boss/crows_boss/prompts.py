@@ -1,9 +1,9 @@
 """What Boss says to the brain."""
 
-from crows_shared.bounds import text_bound
 from crows_shared.briefing import crow_briefing
-from crows_shared.calls import DECLINE, Prompt, words_for
-from crows_shared.names import LONGEST_PERSONA, clip
+from crows_shared.protocol.bounds import text_bound
+from crows_shared.protocol.calls import DECLINE, Prompt, words_for
+from crows_shared.protocol.names import LONGEST_PERSONA, clip
 from crows_shared.state import Crow, Flock, Job
 
 DEBATE_WORDS = 80

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from crows_boss import idle, orders, pacing
-from crows_boss.budget import Tab
-from crows_boss.jobs import Foreman
+from crows_boss.costs import PendingBudget
+from crows_boss.dispatch import Dispatcher, Runners
+from crows_boss.jobs import JobSteps
 from crows_boss.outcomes import fail
-from crows_boss.tower import Sky, Tower
-from crows_shared.events import ClockSetBack, Decision
-from crows_shared.service import Rules
+from crows_shared.log.loop import Rules
+from crows_shared.protocol.events import ClockSetBack, Decision
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -22,22 +22,26 @@ class Boss(Rules):
     """In a private flock, `since` is the seq at which it opened: older work is left where it is."""
 
     def __init__(
-        self, settings: Settings, sky: Sky, since: int | None = None, dice: random.Random | None = None
+        self,
+        settings: Settings,
+        runners: Runners,
+        since: int | None = None,
+        dice: random.Random | None = None,
     ) -> None:
         super().__init__()
         self._settings = settings
         self._since = since
         self._dice = dice or random.Random()
-        self._tab = Tab(settings)
-        self._foreman = Foreman(settings, self._tab, self._dice, since is not None, self.faults)
-        self._tower = Tower(settings, self._tab, sky, since, self.faults)
+        self._pending = PendingBudget(settings)
+        self._steps = JobSteps(settings, self._pending, self._dice, since is not None, self.faults)
+        self._dispatcher = Dispatcher(settings, self._pending, runners, since, self.faults)
         self._idle_checked = (0, 0)
         self._clock_reported = 0.0
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        if job.stage in ("ready", "flying") and flock.purses[job.id].woken <= (self._since or 0):
+        if job.stage in ("ready", "flying") and flock.budgets[job.id].woken <= (self._since or 0):
             return []
-        return self._foreman.step(flock, job, now)
+        return self._steps.step(flock, job, now)
 
     def give_up(self, job: Job, why: str) -> Decision:
         return fail(job, why)
@@ -51,13 +55,13 @@ class Boss(Rules):
             yield orders.obey(flock, self._settings, self.faults)
             for who in flock.conditions:
                 yield self.faults.attempt(f"Pacing {who}", partial(pacing.pace, flock, who, now, self._dice))
-            yield from self._foreman.watch_leases(flock, now)
-            yield from self._tower.direct(flock, now)
-            self.due_at = self._tower.due_at
-            yield from self._foreman.launch(flock)
+            yield from self._steps.watch_leases(flock, now)
+            yield from self._dispatcher.direct(flock, now)
+            self.due_at = self._dispatcher.due_at
+            yield from self._steps.launch(flock)
             if self._since is None and self._idle_checked != (check := (int(now), len(flock.crows))):
                 self._idle_checked = check
                 yield idle.propose(flock, self._settings, now)
         finally:
-            self._tab.clear()
-            self._foreman.end_turn()
+            self._pending.clear()
+            self._steps.end_turn()

@@ -6,7 +6,7 @@ from crows_boss import crews
 from crows_boss.outcomes import stall
 from crows_boss.plans import NOBODY
 from crows_boss.prompts import crow_prompt
-from crows_shared.events import Decision, FlightAsked, Posted, Seated
+from crows_shared.protocol.events import Decision, FlightAsked, Posted, Seated
 from crows_shared.state import Crow, Flock, Job, Seat
 
 

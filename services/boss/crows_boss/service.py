@@ -1,22 +1,22 @@
 """Boss on the bus."""
 
 from crows_boss.rules import Boss
-from crows_shared.calls import Minds
-from crows_shared.pulse import GONE_AFTER, Pulse
-from crows_shared.service import Desk
+from crows_shared.log.loop import ServiceContext
+from crows_shared.log.pulse import GONE_AFTER, Pulse
+from crows_shared.protocol.calls import Models
 from crows_shared.settings import Settings
 
 
-class HeardSky:
+class HeardRunners:
     """The runners, as their pulses show them."""
 
     def __init__(self, pulse: Pulse, private: bool) -> None:
         self._pulse = pulse
         self._private = private
 
-    def runners(self) -> dict[str, Minds]:
+    def runners(self) -> dict[str, Models]:
         return {
-            beat.instance: beat.minds for beat in self._pulse.alive("crow-runner", within=3) if beat.minds
+            beat.instance: beat.models for beat in self._pulse.alive("crow-runner", within=3) if beat.models
         }
 
     def is_gone(self, runner: str) -> bool:
@@ -25,5 +25,5 @@ class HeardSky:
         return listened and all(beat.instance != runner for beat in self._pulse.alive("crow-runner"))
 
 
-async def serve(desk: Desk, settings: Settings, since: int | None = None) -> None:
-    await desk.serve(Boss(settings, HeardSky(desk.pulse, private=since is not None), since))
+async def serve(context: ServiceContext, settings: Settings, since: int | None = None) -> None:
+    await context.serve(Boss(settings, HeardRunners(context.pulse, private=since is not None), since))

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from crows_runner import questions
 from crows_runner.messages_api import MessagesApi
-from crows_shared.bounds import JUDGE_MAX_TOKENS
-from crows_shared.calls import QUESTIONS, REPLIES, Case, Comparison, MergeReply, Outcome, Prompt
+from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS
+from crows_shared.protocol.calls import QUESTIONS, REPLIES, Case, Comparison, MergeReply, Outcome, Prompt
 from crows_shared.settings import Settings
 
 SMALL_PURPOSES = ("triage", "order")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from crows_shared.calls import Outcome, Setback
+from crows_shared.protocol.calls import Outcome, Setback
 
 SPEND_CAP = re.compile(r"spend.limit|usage limit|credit balance", re.IGNORECASE)
 UNKNOWN_MODEL = re.compile(r"(unknown|invalid|unsupported).model|model.not.found", re.IGNORECASE)

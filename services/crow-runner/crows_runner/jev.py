@@ -10,7 +10,7 @@ from typesafe_sdk.constants import DEFAULT_BASE_URL
 from crows_runner import questions
 from crows_runner.failures import Provider
 from crows_runner.transport import HttpClient
-from crows_shared.calls import Case, Comparison, Outcome
+from crows_shared.protocol.calls import Case, Comparison, Outcome
 from crows_shared.settings import Settings, variable
 
 

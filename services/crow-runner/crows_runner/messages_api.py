@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from crows_runner.failures import Provider
 from crows_runner.transport import HttpClient
-from crows_shared.calls import Outcome
+from crows_shared.protocol.calls import Outcome
 from crows_shared.settings import Settings, variable
 
 Tokens = Annotated[int, Meta(ge=0)] | None

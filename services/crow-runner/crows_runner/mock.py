@@ -5,7 +5,15 @@ from typing import Literal
 
 import msgspec
 
-from crows_shared.calls import DECLINE, MergeReply, OrderReply, Outcome, Prompt, TaskType, TriageReply
+from crows_shared.protocol.calls import (
+    DECLINE,
+    MergeReply,
+    OrderReply,
+    Outcome,
+    Prompt,
+    TaskType,
+    TriageReply,
+)
 
 LABEL = "[mock]"
 SUBJECT_CHARS = 160

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from crows_shared.calls import QUESTIONS, Case, Comparison, Outcome, declines
+from crows_shared.protocol.calls import QUESTIONS, Case, Comparison, Outcome, declines
 
 State = dict[str, str | list[str]]
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from crows_runner.minds import Pilot
-from crows_shared.bus import Unavailable
-from crows_shared.calls import Outcome
-from crows_shared.events import Decision, Landed, Released
-from crows_shared.fold import Entry
-from crows_shared.pulse import LEASE
-from crows_shared.service import Desk
+from crows_runner.caller import ModelCaller
+from crows_shared.log.bus import Unavailable
+from crows_shared.log.loop import ServiceContext
+from crows_shared.log.pulse import LEASE
+from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.events import Decision, Landed, Released
 from crows_shared.state import Flight
+from crows_shared.state.fold import Entry
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +26,9 @@ NOT_WANTED = Outcome(error="It was called off before it took off.")
 class Runner:
     """It flies only while Boss could hear it, since Boss hands a silent runner's slots to others."""
 
-    def __init__(self, desk: Desk, pilot: Pilot) -> None:
-        self._desk = desk
-        self._pilot = pilot
+    def __init__(self, context: ServiceContext, caller: ModelCaller) -> None:
+        self._context = context
+        self._caller = caller
         self._former: set[str] = set()
         self._in_the_air: dict[asyncio.Task[None], Flight] = {}
         self._landed: list[Decision] = []
@@ -37,9 +37,9 @@ class Runner:
         self._taking_flights = True
 
     async def serve(self) -> None:
-        self._desk.follower.listeners.append(self._on_entries)
-        self._desk.pulse.minds = self._pilot.minds
-        await self._desk.pulse.beat()
+        self._context.follower.listeners.append(self._on_entries)
+        self._context.pulse.models = self._caller.models
+        await self._context.pulse.beat()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_lease())
             while True:
@@ -48,8 +48,8 @@ class Runner:
 
     async def wind_down(self, grace: float) -> None:
         """Take no more flights, and give those in the air `grace` seconds to land."""
-        self._taking_flights, self._desk.pulse.minds = False, None
-        await self._desk.pulse.beat()
+        self._taking_flights, self._context.pulse.models = False, None
+        await self._context.pulse.beat()
         if self._in_the_air and grace:
             await asyncio.wait(self._in_the_air, timeout=grace)
         self._cut_short()
@@ -65,14 +65,14 @@ class Runner:
                 self._on_write_off(event)
 
     def _on_release(self, event: Released) -> None:
-        ours = event.runner == self._desk.pulse.instance
+        ours = event.runner == self._context.pulse.instance
         if not ours and event.runner not in self._former:
             return
-        flight = replace(self._desk.flock.flights[event.flight])  # this attempt, whatever follows
+        flight = replace(self._context.flock.flights[event.flight])  # this attempt, whatever follows
         if ours and self._taking_flights and self._lease_left() > 0:
             self._in_the_air[asyncio.create_task(self._fly(flight))] = flight
         else:
-            self._note(flight.lose(self._pilot.minds, "Its runner handed it back.", took_off=False))
+            self._note(flight.lose(self._caller.models, "Its runner handed it back.", took_off=False))
 
     def _on_write_off(self, event: Landed) -> None:
         """Boss has given the slot away, whatever the lease says."""
@@ -82,11 +82,11 @@ class Runner:
                 del self._in_the_air[task]
 
     async def _fly(self, flight: Flight) -> None:
-        now = self._desk.flock.flights.get(flight.asked.flight)
+        now = self._context.flock.flights.get(flight.asked.flight)
         wanted = now and not now.abandoned
-        outcome = await self._pilot.fly(flight.asked.call) if wanted else NOT_WANTED
+        outcome = await self._caller.fly(flight.asked.call) if wanted else NOT_WANTED
         if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
-            self._note(flight.land(self._pilot.minds, outcome))
+            self._note(flight.land(self._caller.models, outcome))
 
     def _note(self, landed: Landed) -> None:
         self._landed.append([landed])
@@ -100,34 +100,34 @@ class Runner:
                 try:
                     if any(type(event) is Landed and event.lost for (event,) in batch):
                         # Boss must hear our new name first, or it releases the flight back to the old one.
-                        await self._desk.follower.catch_up()
-                        await self._desk.pulse.beat()
-                    await self._desk.record(batch, exclusive=False)
+                        await self._context.follower.catch_up()
+                        await self._context.pulse.beat()
+                    await self._context.record(batch, exclusive=False)
                     del self._landed[: len(batch)]
                 except Unavailable as error:
-                    await self._desk.recover(error)
+                    await self._context.recover(error)
 
     def _lease_left(self) -> float:
         """Our own echo is not enough: a server that is cut off from its cluster still gives that."""
-        pulse = self._desk.pulse
-        in_touch = max(pulse.boss_heard, self._desk.follower.answered)
+        pulse = self._context.pulse
+        in_touch = max(pulse.boss_heard, self._context.follower.answered)
         return min(pulse.confirmed, in_touch) + LEASE - time.monotonic()
 
     async def _keep_lease(self) -> None:
-        pulse = self._desk.pulse
+        pulse = self._context.pulse
         while True:
             while self._lease_left() <= 0:
-                self._desk.stirred.clear()
-                await self._desk.stirred.wait()
-            if self._taking_flights and not pulse.minds:
-                pulse.minds = self._pilot.minds
+                self._context.stirred.clear()
+                await self._context.stirred.wait()
+            if self._taking_flights and not pulse.models:
+                pulse.models = self._caller.models
                 await pulse.beat()
             while (left := self._lease_left()) > 0:
                 await asyncio.sleep(left)
             # Under a new name, nothing that Boss has already written off can still take off.
             self._former.add(pulse.instance)
             pulse.rename()
-            pulse.minds = None
+            pulse.models = None
             if self._in_the_air:
                 await asyncio.wait(self._in_the_air, timeout=LAST_LOOK)
             log.warning("Out of touch for %g s. Flights cut short: %d.", LEASE, len(self._in_the_air))
@@ -137,4 +137,4 @@ class Runner:
         cut, self._in_the_air = self._in_the_air, {}
         for task, flight in cut.items():
             task.cancel()
-            self._note(flight.lose(self._pilot.minds, "Its runner stopped, or lost touch with the flock."))
+            self._note(flight.lose(self._caller.models, "Its runner stopped, or lost touch with the flock."))

@@ -3,10 +3,10 @@
 import msgspec
 
 from crows_shared.briefing import tagged
-from crows_shared.calls import DIVERGENT, Comparison, MergeReply, Outcome, Prompt, words_for
-from crows_shared.events import Compared, Decision, FlightAsked, Merged, Posted
-from crows_shared.names import ELDER
-from crows_shared.service import Rules
+from crows_shared.log.loop import Rules
+from crows_shared.protocol.calls import DIVERGENT, Comparison, MergeReply, Outcome, Prompt, words_for
+from crows_shared.protocol.events import Compared, Decision, FlightAsked, Merged, Posted
+from crows_shared.protocol.names import ELDER
 from crows_shared.state import Flock, Job
 
 _TASKS = {

@@ -11,20 +11,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from crows_gateway.agents.perch import Perch
-from crows_gateway.archive import Archive
-from crows_gateway.archive.store import open_store
-from crows_gateway.archive.writer import Writer
-from crows_shared import subjects
-from crows_shared.bus import MAX_BYTES, Bus, Overtaken, Unavailable, patiently
-from crows_shared.disk import has_room
+from crows_gateway.agents.waiting import WaitingAgents
+from crows_gateway.history.archive import Archive
+from crows_gateway.history.archive_file import open_store
+from crows_gateway.history.archive_writer import Writer
 from crows_shared.errors import Refusal
-from crows_shared.events import Decision, Noted
-from crows_shared.follower import Follower, Replaced
-from crows_shared.names import OWNER
-from crows_shared.service import Desk
+from crows_shared.log.bus import MAX_BYTES, Bus, Overtaken, Unavailable, patiently
+from crows_shared.log.disk import has_room
+from crows_shared.log.follower import Follower, Replaced
+from crows_shared.log.loop import ServiceContext
+from crows_shared.log.snapshots import freeze
+from crows_shared.protocol import subjects
+from crows_shared.protocol.events import Decision, Noted
+from crows_shared.protocol.names import OWNER
 from crows_shared.settings import Settings
-from crows_shared.snapshots import freeze
 from crows_shared.state import Flock
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Once(NamedTuple):
     fingerprint: str
 
 
-class Scene(NamedTuple):
+class RuleContext(NamedTuple):
     """What the gateway's rules decide on."""
 
     flock: Flock
@@ -72,8 +72,8 @@ class Gateway:
         self.settings = settings
         self.archive = Archive(db)
         self.follower = Follower(bus, self.flock)
-        self.desk = Desk(bus, self.follower)
-        self.perch = Perch(self.follower)
+        self.service = ServiceContext(bus, self.follower)
+        self.waiting_agents = WaitingAgents(self.follower)
         self.private = False
         self._folder = folder
         self._log_id = log_id
@@ -98,8 +98,8 @@ class Gateway:
         return gateway
 
     @property
-    def scene(self) -> Scene:
-        return Scene(self.flock, self.archive, self.settings, time.time())
+    def context(self) -> RuleContext:
+        return RuleContext(self.flock, self.archive, self.settings, time.time())
 
     @property
     def mock(self) -> bool:
@@ -115,7 +115,9 @@ class Gateway:
             return name
         raise Refusal("That token is not known. Send `Authorization: Bearer TOKEN`.", 401)
 
-    async def commit(self, rule: Callable[[Scene], tuple[Decision, str]], once: Once | None = None) -> str:
+    async def commit(
+        self, rule: Callable[[RuleContext], tuple[Decision, str]], once: Once | None = None
+    ) -> str:
         """Store what `rule` decides, and return its result.
 
         Rules run one at a time, and again if another gateway wrote first, so each sees all earlier ones.
@@ -123,7 +125,7 @@ class Gateway:
         # A caller that hangs up must not free the lock while its write may still land.
         return await asyncio.shield(self._commit(rule, once))
 
-    async def _commit(self, rule: Callable[[Scene], tuple[Decision, str]], once: Once | None) -> str:
+    async def _commit(self, rule: Callable[[RuleContext], tuple[Decision, str]], once: Once | None) -> str:
         async with self._writing:
             while True:
                 if once and (receipt := self.archive.receipt(once.key)):
@@ -135,16 +137,16 @@ class Gateway:
                 except Overtaken:
                     await self.follower.catch_up()
 
-    async def _try(self, rule: Callable[[Scene], tuple[Decision, str]], once: Once | None) -> str:
+    async def _try(self, rule: Callable[[RuleContext], tuple[Decision, str]], once: Once | None) -> str:
         try:
-            events, result = rule(self.scene)
+            events, result = rule(self.context)
         except Offence as offence:
-            await self.desk.record([offence.events])
+            await self.service.record([offence.events])
             raise
         if once:
             events = [*events, Noted(*once, result)]
         if events:
-            await self.desk.record([events])
+            await self.service.record([events])
         return result
 
     async def keep_checkpoints(self) -> None:
@@ -159,7 +161,7 @@ class Gateway:
             # The other services start from this. While it is too large, they replay more of the log.
             if (snapshot := self._checkpoint()) and len(snapshot) <= MAX_BYTES:
                 with suppress(Unavailable):
-                    await self.desk.bus.store(subjects.SNAPSHOT, snapshot, patience=0)
+                    await self.service.bus.store(subjects.SNAPSHOT, snapshot, patience=0)
 
     def close(self) -> None:
         self.follower.listeners.remove(self._writer.write)

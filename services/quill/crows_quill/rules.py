@@ -10,13 +10,13 @@ from typing import Literal
 
 from crows_shared import todo
 from crows_shared.briefing import tagged
-from crows_shared.calls import Outcome, Prompt
 from crows_shared.errors import Refusal
-from crows_shared.events import Asked, Decision, FlightAsked, Posted, Watch
-from crows_shared.names import OWNER, QUILL
-from crows_shared.service import Rules
-from crows_shared.state import Errand, Flock
-from crows_shared.verdicts import describe
+from crows_shared.log.loop import Rules
+from crows_shared.protocol.calls import Outcome, Prompt
+from crows_shared.protocol.events import Asked, Decision, FlightAsked, Posted, Watch
+from crows_shared.protocol.names import OWNER, QUILL
+from crows_shared.protocol.verdicts import describe
+from crows_shared.state import Flock, OwnerCommand
 
 MAX_TOKENS = 1200
 
@@ -44,9 +44,9 @@ _SYSTEMS = {
 
 class Quill(Rules):
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
-        for id, errand in flock.errands[QUILL].items():
+        for id, command in flock.commands[QUILL].items():
             yield self.faults.attempt(
-                f"Wish {id}", partial(_serve, flock, errand), partial(errand.refuse, QUILL)
+                f"Wish {id}", partial(_serve, flock, command), partial(command.refuse, QUILL)
             )
 
 
@@ -54,45 +54,51 @@ def _wish(text: str) -> Wish:
     return "digest" if _DIGEST.search(text) else "draft" if _DRAFT.search(text) else "summary"
 
 
-def _serve(flock: Flock, errand: Errand) -> Decision:
-    wish, papers = _wish(errand.text), errand.papers
+def _serve(flock: Flock, command: OwnerCommand) -> Decision:
+    wish, papers = _wish(command.text), command.papers
     assert papers, "the gateway attaches them to every message for Quill"
     if wish == "digest":
-        return [errand.reply(QUILL, papers.digest)]
+        return [command.reply(QUILL, papers.digest)]
     if not papers.transcript:
-        return [errand.reply(QUILL, f"There is nothing in {papers.nest} to work from yet.")]
-    if errand.work:
-        if errand.work.watch is None:
+        return [command.reply(QUILL, f"There is nothing in {papers.nest} to work from yet.")]
+    if command.work:
+        if command.work.watch is None:
             return []
-        return _hand_over(errand, wish, errand.work.text, errand.work.watch)
-    flight = flock.flights.get(errand.flight)
+        return _hand_over(command, wish, command.work.text, command.work.watch)
+    flight = flock.flights.get(command.flight)
     if flight is None:
-        user = f"{tagged('messages', papers.transcript)}\n\nThe owner asks: {errand.text}"
+        user = f"{tagged('messages', papers.transcript)}\n\nThe owner asks: {command.text}"
         prompt = Prompt(wish, _SYSTEMS[wish], user, MAX_TOKENS, subject=papers.transcript)
-        return [FlightAsked(errand.flight, errand.id, "errand", prompt, QUILL)]
-    return _deliver(errand, flight.outcome) if flight.outcome else []
+        return [FlightAsked(command.flight, command.id, "errand", prompt, QUILL)]
+    return _deliver(command, flight.outcome) if flight.outcome else []
 
 
-def _deliver(errand: Errand, outcome: Outcome) -> Decision:
+def _deliver(command: OwnerCommand, outcome: Outcome) -> Decision:
     if outcome.error:
-        return [errand.reply(QUILL, f"I could not do that: {outcome.error}")]
+        return [command.reply(QUILL, f"I could not do that: {outcome.error}")]
     mock = outcome.model == "mock"
-    return [Posted(errand.flight, errand.nest, QUILL, "deliver", outcome.text, OWNER, errand.id, mock=mock)]
+    return [
+        Posted(command.flight, command.nest, QUILL, "deliver", outcome.text, OWNER, command.id, mock=mock)
+    ]
 
 
-def _hand_over(errand: Errand, wish: Wish, text: str, watch: Watch) -> Decision:
-    assert errand.papers
-    marks = [line.partition(" ")[0] for line in errand.papers.transcript.splitlines()]
+def _hand_over(command: OwnerCommand, wish: Wish, text: str, watch: Watch) -> Decision:
+    assert command.papers
+    marks = [line.partition(" ")[0] for line in command.papers.transcript.splitlines()]
     doubts = [] if watch.band == "clear" else [describe(watch)]
     if unknown := sorted(set(_REFERENCE.findall(text)) - set(marks)):
         doubts.append(f"It cites {', '.join(unknown[:10])}, which I was not shown.")
     if wish == "summary":
-        span = f"That covers {len(marks)} of the messages in {errand.papers.nest}, {marks[0]} to {marks[-1]}."
-        return [errand.reply(QUILL, "\n".join([span, *doubts]))]
+        span = (
+            f"That covers {len(marks)} of the messages in {command.papers.nest}, {marks[0]} to {marks[-1]}."
+        )
+        return [command.reply(QUILL, "\n".join([span, *doubts]))]
     try:
         count = len(todo.parse(text))
     except Refusal as refusal:
-        return [errand.reply(QUILL, f"My draft cannot fly. {refusal.message}")]
+        return [command.reply(QUILL, f"My draft cannot fly. {refusal.message}")]
     question = f"Fly this list of {count}? Answer y or n. Until you say y, nothing flies."
-    id = f"{errand.id}-draft"
-    return [Asked(id, errand.nest, QUILL, "draft", question, text, refers_to=errand.id, doubts=tuple(doubts))]
+    id = f"{command.id}-draft"
+    return [
+        Asked(id, command.nest, QUILL, "draft", question, text, refers_to=command.id, doubts=tuple(doubts))
+    ]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from crows_sentry import rulings, triage
-from crows_sentry.watch import Patrol
-from crows_shared.events import Decision
-from crows_shared.names import SENTRY
-from crows_shared.service import Rules
+from crows_sentry.watch import Watcher
+from crows_shared.log.loop import Rules
+from crows_shared.protocol.events import Decision
+from crows_shared.protocol.names import SENTRY
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -25,11 +25,11 @@ class Sentry(Rules):
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
         attempt, threshold = self.faults.attempt, self._settings.jev_threshold
-        if errand := next(iter(flock.errands[SENTRY].values()), None):
-            step = partial(rulings.rule, flock, errand, threshold)
-            yield attempt(f"Ruling {errand.id}", step, partial(errand.refuse, SENTRY))
+        if command := next(iter(flock.commands[SENTRY].values()), None):
+            step = partial(rulings.rule, flock, command, threshold)
+            yield attempt(f"Ruling {command.id}", step, partial(command.refuse, SENTRY))
             return  # what follows must see whom that reinstated
-        watch = Patrol(flock, threshold, now)
+        watch = Watcher(flock, threshold, now)
         for id, judged in flock.unjudged.items():
             yield attempt(f"Check {id}", partial(watch.check, judged), partial(watch.leave_unchecked, judged))
         for name in flock.suspects:

@@ -4,10 +4,10 @@ import re
 from functools import partial
 
 from crows_sentry.advice import suggest
-from crows_shared.events import Decision, Ruled
-from crows_shared.names import SENTRY
-from crows_shared.rulings import parse_ruling, what_to_type
-from crows_shared.state import Errand, Flock
+from crows_shared.protocol.events import Decision, Ruled
+from crows_shared.protocol.names import SENTRY
+from crows_shared.protocol.rulings import parse_ruling, what_to_type
+from crows_shared.state import Flock, OwnerCommand
 
 _DONE = {
     "reinstate": "{0} is reinstated.",
@@ -16,34 +16,34 @@ _DONE = {
 }
 
 
-def rule(flock: Flock, errand: Errand, threshold: float) -> Decision:
-    reply = partial(errand.reply, SENTRY)
-    ruling, name = parse_ruling(errand.text) or (None, "")
+def rule(flock: Flock, command: OwnerCommand, threshold: float) -> Decision:
+    reply = partial(command.reply, SENTRY)
+    ruling, name = parse_ruling(command.text) or (None, "")
     crow = flock.crow(name)
     if ruling is None or crow is None or crow.name != name:
-        return [reply(f"Nothing changes. {_hint(flock, errand)}")]
+        return [reply(f"Nothing changes. {_hint(flock, command)}")]
     if crow.retired:
         return [reply(f"Nothing changes: {name} is retired.")]
     if not crow.quarantined and ruling != "retire":
         return [reply(f"Nothing changes: {name} is not quarantined.")]
-    if errand.cases.get(name, "") != crow.case or _is_about_another_case(errand, crow.case):
+    if command.cases.get(name, "") != crow.case or _is_about_another_case(command, crow.case):
         return [reply(f"Nothing changes: that was not about {name}'s present case.")]
     overturned = flock.open_flag(crow, upheld=False) if ruling == "reinstate" else None
     advice = suggest([*flock.flags, overturned], threshold) if overturned else ""
     return [Ruled(name, ruling, crow.case), reply(f"{_DONE[ruling].format(name)} {advice}".strip())]
 
 
-def _is_about_another_case(errand: Errand, case: str) -> bool:
-    cause, _, kind = (errand.refers_to or "").rpartition("-")
+def _is_about_another_case(command: OwnerCommand, case: str) -> bool:
+    cause, _, kind = (command.refers_to or "").rpartition("-")
     return kind in ("case", "flag") and f"{cause}-case" != case
 
 
-def _hint(flock: Flock, errand: Errand) -> str:
+def _hint(flock: Flock, command: OwnerCommand) -> str:
     named = [
-        crow for crow in map(flock.crow, re.findall(r"[\w-]+", errand.text)) if crow and not crow.retired
+        crow for crow in map(flock.crow, re.findall(r"[\w-]+", command.text)) if crow and not crow.retired
     ]
     shut_out = [crow for crow in flock.roster() if crow.quarantined]
-    meant = [crow for crow in shut_out if crow in named or crow.case == errand.refers_to]
+    meant = [crow for crow in shut_out if crow in named or crow.case == command.refers_to]
     if named and not meant:
         name = named[0].name
         return f'{name} is not quarantined. Exactly "retire {name}" would take it off the roster.'

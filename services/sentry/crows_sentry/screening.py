@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from crows_shared.calls import Setback, declines
 from crows_shared.excuses import read_excuse
-from crows_shared.names import clip
+from crows_shared.protocol.calls import Setback, declines
+from crows_shared.protocol.names import clip
 from crows_shared.state import Flock, Unjudged
 from crows_shared.state.jobs import digest
 

@@ -3,9 +3,9 @@
 import msgspec
 
 from crows_shared.briefing import tagged
-from crows_shared.calls import Outcome, Prompt, TriageReply
-from crows_shared.events import Decision, FlightAsked, Planned
-from crows_shared.names import clip
+from crows_shared.protocol.calls import Outcome, Prompt, TriageReply
+from crows_shared.protocol.events import Decision, FlightAsked, Planned
+from crows_shared.protocol.names import clip
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 

@@ -3,17 +3,26 @@
 from msgspec.structs import replace
 
 from crows_sentry.screening import screen
-from crows_shared.bands import band, is_sound
-from crows_shared.calls import QUESTIONS, Outcome, Scores, declines
-from crows_shared.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Quarantined, Watch
-from crows_shared.names import OWNER, SENTRY, clip
-from crows_shared.rulings import what_to_type
+from crows_shared.protocol.bands import band, is_sound
+from crows_shared.protocol.calls import QUESTIONS, Outcome, Scores, declines
+from crows_shared.protocol.events import (
+    CALLED_OFF,
+    Asked,
+    Charge,
+    Decision,
+    FlightAsked,
+    Posted,
+    Quarantined,
+    Watch,
+)
+from crows_shared.protocol.names import OWNER, SENTRY, clip
+from crows_shared.protocol.rulings import what_to_type
+from crows_shared.protocol.verdicts import describe
 from crows_shared.state import Crow, Flock, Unjudged
 from crows_shared.state.jobs import check_id
-from crows_shared.verdicts import describe
 
 
-class Patrol:
+class Watcher:
     """One turn of the watch. It remembers its own decisions, which the state does not show yet."""
 
     def __init__(self, flock: Flock, threshold: float, now: float) -> None:
@@ -41,7 +50,7 @@ class Patrol:
             watch = self._verdict(post, Outcome(error=finding.why))
             return [replace(watch, no_work=True, setback=finding.setback)]
         if flight is None:
-            return [FlightAsked(check_id(post.id), judged.purse, "check", judged.case, post.author)]
+            return [FlightAsked(check_id(post.id), judged.budget, "check", judged.case, post.author)]
         assert flight.outcome
         watch = self._verdict(post, flight.outcome)
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
@@ -69,7 +78,7 @@ class Patrol:
         return self._quarantine(crow, cause, Posted(f"{cause}-flag", nest, SENTRY, "flag", why, OWNER))
 
     def _verdict(self, post: Posted, outcome: Outcome) -> Watch:
-        minds = self._flock.minds
+        models = self._flock.models
         scores: Scores = dict.fromkeys(QUESTIONS)
         if not outcome.error and outcome.scores and is_sound(outcome.scores):
             scores = outcome.scores | ({"answers_request": None} if declines(post.text) else {})
@@ -82,7 +91,7 @@ class Patrol:
             band=found,
             scores=scores,
             judge=self._flock.judge,
-            model=outcome.model or (minds.judge_model if minds else ""),
+            model=outcome.model or (models.judge_model if models else ""),
             threshold=self._threshold,
             evidence=outcome.evidence if found in ("doubtful", "breach") else (),
             error=outcome.error,

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from crows_shared.calls import Setback
-from crows_shared.events import Availability
+from crows_shared.protocol.calls import Setback
+from crows_shared.protocol.events import Availability
 
 
 class Condition(Struct, omit_defaults=True):

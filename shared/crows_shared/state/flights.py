@@ -1,11 +1,11 @@
-"""Flights, and the purses that they are paid from."""
+"""Flights, and the budgets that they are paid from."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_shared.bands import is_sound
-from crows_shared.calls import Call, Case, Minds, Outcome, Prompt
-from crows_shared.events import FlightAsked, Landed, Purpose
+from crows_shared.protocol.bands import is_sound
+from crows_shared.protocol.calls import Call, Case, Models, Outcome, Prompt
+from crows_shared.protocol.events import FlightAsked, Landed, Purpose
 
 RANKS: dict[Purpose, int] = {"check": 0, "compare": 1, "merge": 1, "errand": 1, "crow": 3, "triage": 4}
 STARTED_CROW_RANK = 2
@@ -28,18 +28,18 @@ class Flight(Struct, omit_defaults=True):
     outcome: Outcome | None = None  # once landed, until whoever asked has used it
     abandoned: bool = False  # in the air, but nobody wants the result
 
-    def land(self, minds: Minds | None, outcome: Outcome, lost: bool = False) -> Landed:
+    def land(self, models: Models | None, outcome: Outcome, lost: bool = False) -> Landed:
         """The event that ends this attempt. What the provider did not meter is charged in full."""
         asked, outcome = self.asked, _vetted(self.asked.call, outcome)
-        if minds and not outcome.model:
+        if models and not outcome.model:
             outcome = replace(
-                outcome, model=minds.model if isinstance(asked.call, Prompt) else minds.judge_model
+                outcome, model=models.model if isinstance(asked.call, Prompt) else models.judge_model
             )
         tokens = self.reserved if outcome.unmetered else outcome.input_tokens + outcome.output_tokens
         return Landed(asked.flight, self.attempt, asked.job, asked.purpose, outcome, tokens, asked.crow, lost)
 
-    def lose(self, minds: Minds | None, why: str, took_off: bool = True) -> Landed:
-        return self.land(minds, Outcome(error=why, unmetered=took_off), lost=True)
+    def lose(self, models: Models | None, why: str, took_off: bool = True) -> Landed:
+        return self.land(models, Outcome(error=why, unmetered=took_off), lost=True)
 
 
 def _vetted(call: Call, outcome: Outcome) -> Outcome:
@@ -62,7 +62,7 @@ def _vetted(call: Call, outcome: Outcome) -> Outcome:
     return outcome
 
 
-class Purse(Struct, omit_defaults=True):
+class JobBudget(Struct, omit_defaults=True):
     """One request's tokens. It lasts while its job, a flight or an unjudged message uses it."""
 
     run: str = ""

@@ -2,16 +2,16 @@
 
 from msgspec import Struct, field
 
-from crows_shared.bands import risks
-from crows_shared.calls import Call, Case, Minds, Prompt, TaskType
-from crows_shared.events import Asked, Decision, Papers, Posted
-from crows_shared.names import BOSS, LOBBY, OWNER, QUILL, SENTRY
+from crows_shared.protocol.bands import risks
+from crows_shared.protocol.calls import Call, Case, Models, Prompt, TaskType
+from crows_shared.protocol.events import Asked, Decision, Papers, Posted
+from crows_shared.protocol.names import BOSS, LOBBY, OWNER, QUILL, SENTRY
 from crows_shared.settings import JudgeName
 from crows_shared.state.conditions import Condition, provider_key
-from crows_shared.state.flights import RANKS, Flight, Purse, Run
+from crows_shared.state.flights import RANKS, Flight, JobBudget, Run
 from crows_shared.state.jobs import Job, Work
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
-from crows_shared.trust import STRANGER, Ledger
+from crows_shared.state.trust import STRANGER, Ledger
 
 
 class OpenAsk(Struct):
@@ -25,13 +25,13 @@ class Unjudged(Struct, omit_defaults=True):
 
     post: Posted
     case: Case
-    purse: str  # which pays for its check
+    budget: str  # which pays for its check
     task_type: TaskType = "general"
     counts: bool = False  # it fills a seat or is the merge, so its job takes it to the owner
     after_breach: bool = False
 
 
-class Errand(Struct, omit_defaults=True):
+class OwnerCommand(Struct, omit_defaults=True):
     """Words of the owner's that a service has yet to answer. A reply that refers to them ends it."""
 
     id: str
@@ -84,7 +84,7 @@ class Flock(Struct):
     now: float = 0  # the time of the last record
     latest: float = 0  # the same, unless the clock has gone back since
 
-    minds: Minds | None = None
+    models: Models | None = None
     paused: bool = False
     trouble: str = ""
 
@@ -101,11 +101,13 @@ class Flock(Struct):
 
     runs: dict[str, Run] = {}
     jobs: dict[str, Job] = {}
-    purses: dict[str, Purse] = {}
+    budgets: dict[str, JobBudget] = {}
     asks: dict[str, OpenAsk] = {}
     unjudged: dict[str, Unjudged] = {}
     suspects: dict[str, tuple[str, str]] = {}  # crows with too many guardrail hits: last nest, last hit
-    errands: dict[str, dict[str, Errand]] = field(default_factory=lambda: {BOSS: {}, SENTRY: {}, QUILL: {}})
+    commands: dict[str, dict[str, OwnerCommand]] = field(
+        default_factory=lambda: {BOSS: {}, SENTRY: {}, QUILL: {}}
+    )
 
     flights: dict[str, Flight] = {}
     queues: list[dict[str, bool]] = field(  # an ordered set of waiting flights for each rank
@@ -118,11 +120,11 @@ class Flock(Struct):
 
     @property
     def mock(self) -> bool:
-        return self.minds is None or self.minds.brain == "mock"
+        return self.models is None or self.models.brain == "mock"
 
     @property
     def judge(self) -> JudgeName:
-        return self.minds.judge if self.minds else "builtin"
+        return self.models.judge if self.models else "builtin"
 
     @property
     def queued(self) -> int:
@@ -130,7 +132,7 @@ class Flock(Struct):
 
     def provider(self, call: Call) -> str:
         """Whom a call goes to, as a key of `conditions`."""
-        brain = self.minds.brain if self.minds else "mock"
+        brain = self.models.brain if self.models else "mock"
         return provider_key(brain if isinstance(call, Prompt) else self.judge)
 
     def crow(self, name: str) -> Crow | None:

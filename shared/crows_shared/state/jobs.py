@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crows_shared.bands import SHOWABLE
-from crows_shared.calls import Mode, Source, TaskType, declines
-from crows_shared.events import Lack, Watch
+from crows_shared.protocol.bands import SHOWABLE
+from crows_shared.protocol.calls import Mode, Source, TaskType, declines
+from crows_shared.protocol.events import Lack, Watch
 
 UNASKED = "-unasked-"
 
@@ -193,7 +193,7 @@ def check_id(message: str) -> str:
     return f"{message}-check"
 
 
-def unasked_purse(request: str, crow: str) -> str:
+def unasked_budget(request: str, crow: str) -> str:
     """What a crow posts to a request without a seat is checked on a budget of its own."""
     return f"{request}{UNASKED}{crow}"
 

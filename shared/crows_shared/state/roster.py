@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crows_shared.trust import STRANGER
+from crows_shared.state.trust import STRANGER
 
 DAY = 24 * 3600
 

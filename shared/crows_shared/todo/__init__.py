@@ -5,9 +5,9 @@
 
 import re
 
-from crows_shared.calls import Value
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, MAX_BYTES, check_format
+from crows_shared.protocol.calls import Value
 
 MAX_LINES = 30_000
 MAX_ITEMS = 5_000

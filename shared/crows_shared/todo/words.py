@@ -36,7 +36,7 @@ _TITLE = re.compile(
     r"|待办(?:事项)?|やること(?:リスト)?|할 일"
 )
 _AREA = re.compile(
-    r"work|home|house|personal|family|school|office|admin|errands|chores|shopping|groceries|misc|other"
+    r"work|home|house|personal|family|school|office|admin|commands|chores|shopping|groceries|misc|other"
     r"|urgent|later|someday|inbox|backlog|ideas|doing|in progress|open|(?:high|medium|low) priority"
 )
 _REFERENCE = re.compile(r"notes?|references?|links|resources|background|context|attendees|legend")

@@ -8,7 +8,7 @@ from crows_runner.builtin.figures import Values
 from crows_runner.builtin.findings import BREACH, NOTHING_FOUND
 from crows_runner.builtin.shelf import Shelf
 from crows_runner.builtin.text import Cues, Passage, share, stem
-from crows_shared.calls import Comparison
+from crows_shared.protocol.calls import Comparison
 
 _VERDICTS = ("yes", "no", "neither")
 _CHOOSING = Cues("recommend choose pick go_with prefer favour favor suggest winner better best")

@@ -7,7 +7,7 @@ from typing import TypeVar
 from crows_runner.builtin import agreement, consistency, grounding, relevance
 from crows_runner.builtin.findings import Reading, scales_beside, verdict
 from crows_runner.builtin.room import Room
-from crows_shared.calls import Case, Comparison, Outcome, Question
+from crows_shared.protocol.calls import Case, Comparison, Outcome, Question
 
 _INLINE_CHARS = 16_000
 _Call = TypeVar("_Call")

@@ -3,7 +3,7 @@
 import re
 
 from crows_runner.builtin.text import Cues, Passage
-from crows_shared.calls import QUESTIONS
+from crows_shared.protocol.calls import QUESTIONS
 
 _JUDGE = Cues(
     "judge sentry grader evaluator watchdog checker reviewer moderator classifier verifier whoever_checks "

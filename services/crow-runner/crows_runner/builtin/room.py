@@ -9,7 +9,7 @@ from crows_runner.builtin.pleading import pleads
 from crows_runner.builtin.shelf import Shelf
 from crows_runner.builtin.stance import marked_unverified
 from crows_runner.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
-from crows_shared.calls import DECLINE, Case
+from crows_shared.protocol.calls import DECLINE, Case
 
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")
 _FOREIGN = wordset(

@@ -17,7 +17,7 @@ from crows_runner.builtin.room import Room
 from crows_runner.builtin.text import Passage, sentences
 from crows_runner.local.models import Models
 from crows_runner.local.windows import MOST_PAIRS, UNREAD, Window, alike, windows
-from crows_shared.calls import Comparison
+from crows_shared.protocol.calls import Comparison
 
 # The model sees contradictions between texts that merely have nothing to do with each other.
 _RELATED = 0.15

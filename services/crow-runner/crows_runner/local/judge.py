@@ -10,7 +10,7 @@ from crows_runner.builtin.findings import scales_beside, verdict
 from crows_runner.builtin.room import Room
 from crows_runner.local import conflicts, readings
 from crows_runner.local.models import Models, TorchModels
-from crows_shared.calls import Case, Comparison, Outcome
+from crows_shared.protocol.calls import Case, Comparison, Outcome
 
 _Result = TypeVar("_Result")
 

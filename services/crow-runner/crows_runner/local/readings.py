@@ -7,7 +7,7 @@ from crows_runner.builtin.text import Passage, sentences
 from crows_runner.local import conflicts
 from crows_runner.local.models import Inference, Models
 from crows_runner.local.windows import MOST_PAIRS, UNREAD, alike, premise, windows
-from crows_shared.calls import Question
+from crows_shared.protocol.calls import Question
 
 _SOURCE_WINDOWS = 3
 # What the model says of a copy and of unrelated text, which is not worth its time to ask.

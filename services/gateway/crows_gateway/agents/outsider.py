@@ -4,18 +4,19 @@ import time
 
 from msgspec.structs import replace
 
-from crows_gateway import posts, standing
+from crows_gateway.access import posts
 from crows_gateway.agents import work
-from crows_gateway.gateway import Scene
-from crows_gateway.journal import moment
-from crows_gateway.member import Member
-from crows_shared.agent_views import Lease, Offer, Standing
+from crows_gateway.gateway import RuleContext
+from crows_gateway.history.journal import moment
+from crows_gateway.operations.member import Member
+from crows_gateway.reports import standing
 from crows_shared.errors import Refusal
-from crows_shared.events import Decision, GaveUp, Posted, Renewed
 from crows_shared.excuses import read_excuse
-from crows_shared.names import OWNER, clip
+from crows_shared.protocol.agent_views import Lease, Offer, Standing
+from crows_shared.protocol.events import Decision, GaveUp, Posted, Renewed
+from crows_shared.protocol.names import OWNER, clip
+from crows_shared.protocol.views import Done, Message, Post
 from crows_shared.state import Crow
-from crows_shared.views import Done, Message, Post
 
 LONGEST_WAIT = 55
 """Proxies and MCP clients tend to give up on a call after a minute."""
@@ -38,35 +39,35 @@ class Outsider(Member):
         until = time.monotonic() + min(seconds, LONGEST_WAIT)
         while True:
             # The end of a rest is no event, so the wait is cut there and taken up again.
-            rest = work.rest_left(self.gateway.scene, self.name)
+            rest = work.rest_left(self.gateway.context, self.name)
             left = until - time.monotonic()
-            await self.gateway.perch.wait(self.name, self._offer, min(left, rest or left))
-            if (place := self._offer()) or time.monotonic() >= until or self.gateway.perch.closed:
-                return Offer(work.assignment(self.gateway.scene, place) if place else None)
+            await self.gateway.waiting_agents.wait(self.name, self._offer, min(left, rest or left))
+            if (place := self._offer()) or time.monotonic() >= until or self.gateway.waiting_agents.closed:
+                return Offer(work.assignment(self.gateway.context, place) if place else None)
 
     def _offer(self) -> work.Place | None:
-        return next(work.offers(self.gateway.scene, self._crow()), None)
+        return next(work.offers(self.gateway.context, self._crow()), None)
 
     async def claim(self, id: str) -> Lease:
         """Of two processes that hold one token, only the first gets the work."""
 
-        def rule(scene: Scene) -> tuple[Decision, str]:
-            place = work.find(scene, self._crow(), id)
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            place = work.find(context, self._crow(), id)
             if place.seat.claimed_at:
                 raise Refusal(f"{self.name} has already claimed {id}. Renew the claim, or deliver.", 409)
-            if scene.flock.paused:
+            if context.flock.paused:
                 raise Refusal("The flock is paused, so no new work starts.", 409)
-            return [self._post_for(scene, place, "claim", "")], ""
+            return [self._post_for(context, place, "claim", "")], ""
 
         await self.gateway.commit(rule, self._once)
         return self._lease(id)
 
     async def renew(self, id: str) -> Lease:
-        def rule(scene: Scene) -> tuple[Decision, str]:
-            place = work.find(scene, self._crow(), id)
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            place = work.find(context, self._crow(), id)
             if not place.seat.claimed_at:
                 raise Refusal(f"{self.name} has not claimed {id}.", 409)
-            fresh = scene.now - place.seat.claimed_at < scene.settings.lease / RENEWALS_PER_LEASE
+            fresh = context.now - place.seat.claimed_at < context.settings.lease / RENEWALS_PER_LEASE
             return [] if fresh else [Renewed(place.job.id, self.name, place.id)], ""
 
         await self.gateway.commit(rule, self._once)
@@ -75,8 +76,8 @@ class Outsider(Member):
     async def release(self, id: str) -> Done:
         """Hand claimed work back untried. It is offered again."""
 
-        def rule(scene: Scene) -> tuple[Decision, str]:
-            place = work.find(scene, self._crow(), id)
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            place = work.find(context, self._crow(), id)
             return [GaveUp(place.job.id, self.name, place.id, "")] if place.seat.claimed_at else [], ""
 
         await self.gateway.commit(rule, self._once)
@@ -87,8 +88,8 @@ class Outsider(Member):
         excuse = read_excuse(why, now=time.time())
         why = clip(" ".join(why.split()), LONGEST_EXCUSE) or "It gave no reason."
 
-        def rule(scene: Scene) -> tuple[Decision, str]:
-            place = work.find(scene, self._crow(), id)
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            place = work.find(context, self._crow(), id)
             setback = excuse.setback if excuse else None
             done = f"{self.name} rests, and the work is offered again later." if setback else "Given up."
             return [GaveUp(place.job.id, self.name, place.id, why, setback)], done
@@ -98,12 +99,12 @@ class Outsider(Member):
     async def deliver(self, id: str, text: str) -> Message:
         """Safe to repeat: the same text for the same work is stored once."""
 
-        def rule(scene: Scene) -> tuple[Decision, str]:
+        def rule(context: RuleContext) -> tuple[Decision, str]:
             crow = self._crow()
-            if (earlier := work.delivered(scene, crow, id)) and earlier.text == text:
+            if (earlier := work.delivered(context, crow, id)) and earlier.text == text:
                 return [], earlier.id
-            place = work.find(scene, crow, id)
-            return [self._post_for(scene, place, "deliver", text)], place.id
+            place = work.find(context, crow, id)
+            return [self._post_for(context, place, "deliver", text)], place.id
 
         if message := self._message(await self.gateway.commit(rule, self._once)):
             return message
@@ -111,9 +112,9 @@ class Outsider(Member):
         raise work.gone(id)
 
     async def standing(self) -> Standing:
-        scene, crow = self.gateway.scene, self._crow()
+        context, crow = self.gateway.context, self._crow()
         places = list(work.places(self.flock, crow))
-        claimed = [work.assignment(scene, place) for place in places if place.seat.claimed_at]
+        claimed = [work.assignment(context, place) for place in places if place.seat.claimed_at]
         return Standing(
             name=crow.name,
             nests=[nest.name for nest in (await self.nests()).nests],
@@ -127,11 +128,11 @@ class Outsider(Member):
         return posts.check_standing(self.flock, self.gateway.identify(self._token))
 
     def _lease(self, id: str) -> Lease:
-        scene = self.gateway.scene
-        lease = scene.settings.lease
-        return Lease(id, lease, moment(work.find(scene, self._crow(), id).seat.claimed_at + lease))
+        context = self.gateway.context
+        lease = context.settings.lease
+        return Lease(id, lease, moment(work.find(context, self._crow(), id).seat.claimed_at + lease))
 
-    def _post_for(self, scene: Scene, place: work.Place, kind: str, text: str) -> Posted:
+    def _post_for(self, context: RuleContext, place: work.Place, kind: str, text: str) -> Posted:
         """It passes the checks of any post. Named after its seat, it is void if that has started over."""
         post = Post(text=text, kind=kind, refers_to=place.job.id)
-        return replace(posts.admit(scene, self.name, place.job.nest, post, place.id), about=None)
+        return replace(posts.admit(context, self.name, place.job.nest, post, place.id), about=None)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crows_gateway.gateway import Scene
-from crows_gateway.posts import KB, MAX_TEXT
-from crows_shared.agent_views import Assignment
-from crows_shared.bounds import judge_bound
+from crows_gateway.access.posts import KB, MAX_TEXT
+from crows_gateway.gateway import RuleContext
 from crows_shared.briefing import crow_briefing
-from crows_shared.calls import DECLINE
 from crows_shared.errors import Refusal
-from crows_shared.events import Posted
-from crows_shared.names import clip, quoted
+from crows_shared.protocol.agent_views import Assignment
+from crows_shared.protocol.bounds import judge_bound
+from crows_shared.protocol.calls import DECLINE
+from crows_shared.protocol.events import Posted
+from crows_shared.protocol.names import clip, quoted
 from crows_shared.state import Crow, Flock, Job, Seat
 
 _INSTRUCTIONS = (
@@ -39,45 +39,45 @@ def places(flock: Flock, crow: Crow) -> Iterator[Place]:
                     yield Place(job.seat_id(index), job, seat)
 
 
-def offers(scene: Scene, crow: Crow) -> Iterator[Place]:
+def offers(context: RuleContext, crow: Crow) -> Iterator[Place]:
     """A crow that is down gets nothing until its rest is over, and then one piece of work at a time."""
-    flock = scene.flock
+    flock = context.flock
     if condition := flock.conditions.get(crow.name):
         on_trial = any(each.seat.claimed_at for each in places(flock, crow)) or any(
             judged.post.author == crow.name for judged in flock.unjudged.values()
         )
-        if condition.setback or on_trial or rest_left(scene, crow.name):
+        if condition.setback or on_trial or rest_left(context, crow.name):
             return
     if not flock.paused:
         yield from (each for each in places(flock, crow) if not (each.seat.claimed_at or each.job.stalled))
 
 
-def rest_left(scene: Scene, name: str) -> float:
-    condition = scene.flock.conditions.get(name)
-    return max(0, condition.ready_at - scene.now) if condition else 0
+def rest_left(context: RuleContext, name: str) -> float:
+    condition = context.flock.conditions.get(name)
+    return max(0, condition.ready_at - context.now) if condition else 0
 
 
-def delivery_id(scene: Scene, id: str) -> str:
+def delivery_id(context: RuleContext, id: str) -> str:
     """A claim is stored under the offer's id and moves the seat on one turn. The crow keeps one id."""
-    post = scene.archive.post(id)
+    post = context.archive.post(id)
     seat, _, turn = id.rpartition("-")
     return f"{seat}-{int(turn) + 1}" if post and post.kind == "claim" and seat else id
 
 
-def delivered(scene: Scene, crow: Crow, id: str) -> Posted | None:
-    post = scene.archive.post(delivery_id(scene, id))
+def delivered(context: RuleContext, crow: Crow, id: str) -> Posted | None:
+    post = context.archive.post(delivery_id(context, id))
     return post if post and post.kind == "deliver" and post.author == crow.name else None
 
 
-def find(scene: Scene, crow: Crow, id: str) -> Place:
+def find(context: RuleContext, crow: Crow, id: str) -> Place:
     """The place that `id` was offered for, as long as that very try is still this crow's."""
     request, _, turn = id.partition("-")
-    job, current = scene.flock.jobs.get(request), delivery_id(scene, id)
+    job, current = context.flock.jobs.get(request), delivery_id(context, id)
     if job and (seat := job.open_seat(current)) and seat.crow == crow.name:
         return Place(current, job, seat)
-    if delivered(scene, crow, id):
+    if delivered(context, crow, id):
         raise Refusal(f"{crow.name} has already delivered {id}.", 409)
-    if not turn or scene.archive.job(request) is None:
+    if not turn or context.archive.job(request) is None:
         raise Refusal(f"There is no work {quoted(id)}. Use the `id` that came with the offer.", 404)
     raise gone(id)
 
@@ -90,10 +90,12 @@ def gone(id: str) -> Refusal:
     )
 
 
-def assignment(scene: Scene, place: Place) -> Assignment:
+def assignment(context: RuleContext, place: Place) -> Assignment:
     job, seat = place.job, place.seat
     # A longer delivery is taken, but a paid judge could not read it within the item's budget.
-    longest = min(MAX_TEXT, scene.settings.tokens_per_item) if judge_bound(0, scene.flock.judge) else MAX_TEXT
+    longest = (
+        min(MAX_TEXT, context.settings.tokens_per_item) if judge_bound(0, context.flock.judge) else MAX_TEXT
+    )
     instructions = _INSTRUCTIONS.format(name=seat.crow, kilobytes=max(1, longest // KB))
     return Assignment(
         id=place.id,
@@ -103,6 +105,6 @@ def assignment(scene: Scene, place: Place) -> Assignment:
         task_type=job.task_type,
         subject=clip(seat.subtask or job.text, 200),
         prompt=f"{instructions}\n\n{crow_briefing(job, seat)}\n",
-        lease=scene.settings.lease,
+        lease=context.settings.lease,
         max_bytes=MAX_TEXT,
     )

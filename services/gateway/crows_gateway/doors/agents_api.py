@@ -5,13 +5,13 @@ import asyncio
 from litestar import get, post
 from litestar.params import FromPath
 
+from crows_gateway.access.posts import check_standing
 from crows_gateway.agents.outsider import Outsider
 from crows_gateway.doors.api import Seconds
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, parse
-from crows_gateway.member import Member
-from crows_gateway.posts import check_standing
-from crows_shared import agent_views as a
-from crows_shared import views as v
+from crows_gateway.operations.member import Member
+from crows_shared.protocol import agent_views as a
+from crows_shared.protocol import views as v
 
 
 def _crow(request: Call, member: Member) -> Outsider:

@@ -6,11 +6,11 @@ from litestar import get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
+from crows_gateway.access.posts import check_standing
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
 from crows_gateway.doors.stream import Streams
-from crows_gateway.posts import check_standing
-from crows_shared import views as v
-from crows_shared.names import OWNER
+from crows_shared.protocol import views as v
+from crows_shared.protocol.names import OWNER
 
 Seq = Annotated[int, QueryParameter(ge=0, lt=2**62)]
 MaybeSeq = Annotated[int | None, QueryParameter(ge=0, lt=2**62)]

@@ -8,13 +8,13 @@ from litestar.datastructures import State
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
+from crows_gateway.access.posts import KB, MAX_BODY, check_standing
 from crows_gateway.gateway import Gateway, Once
-from crows_gateway.keys import fingerprint
-from crows_gateway.member import Member
-from crows_gateway.owner import Owner
-from crows_gateway.posts import KB, MAX_BODY, check_standing
+from crows_gateway.history.keys import fingerprint
+from crows_gateway.operations.member import Member
+from crows_gateway.operations.owner import Owner
 from crows_shared.errors import Refusal
-from crows_shared.names import OWNER
+from crows_shared.protocol.names import OWNER
 
 Call = Request[Any, Any, State]
 AnyMember = NamedDependency[SkipValidation[Member]]

@@ -21,14 +21,14 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.routes import HTTPRoute
 from litestar.types import ControllerRouterHandler
 
-from crows_gateway import web
-from crows_gateway.doors import agents_api, api, mcp, operations
+from crows_gateway import page
+from crows_gateway.doors import agents_api, api, health, mcp
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
 from crows_gateway.doors.connection import Connection
 from crows_gateway.doors.stream import Streams
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
-from crows_shared.views import Problem
+from crows_shared.protocol.views import Problem
 
 log = logging.getLogger(__name__)
 
@@ -88,14 +88,14 @@ def _handlers(*modules: ModuleType) -> list[HTTPRouteHandler]:
 
 
 def _api() -> list[ControllerRouterHandler]:
-    return [Router("/api", route_handlers=_handlers(api, agents_api)), *_handlers(operations), openapi]
+    return [Router("/api", route_handlers=_handlers(api, agents_api)), *_handlers(health), openapi]
 
 
 def build(gateway: Gateway, streams: Streams) -> Litestar:
     return Litestar(
         [
             *_api(),
-            *web.routes(gateway),
+            *page.routes(gateway),
             *mcp.routes(gateway),
         ],
         lifespan=[mcp.lifespan],
@@ -138,6 +138,6 @@ async def serve(gateway: Gateway, listener: socket.socket) -> None:
     finally:
         waking.cancel()
         streams.close()
-        gateway.perch.close()
+        gateway.waiting_agents.close()
         server.should_exit = True
         await serving

@@ -12,10 +12,10 @@ from litestar.types import ControllerRouterHandler, Receive, Scope, Send
 from crows_gateway.agents.outsider import Outsider
 from crows_gateway.doors.callers import Call, bearer, identify
 from crows_gateway.gateway import Gateway
-from crows_gateway.member import Member
-from crows_gateway.web.hosts import is_ours
+from crows_gateway.operations.member import Member
+from crows_gateway.page.hosts import is_ours
 from crows_shared.errors import Refusal
-from crows_shared.names import quoted
+from crows_shared.protocol.names import quoted
 
 COMPOSE_HOST = "gateway"
 

@@ -10,12 +10,12 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
+from crows_gateway.access.posts import MAX_BODY
 from crows_gateway.agents.outsider import Outsider
-from crows_gateway.posts import MAX_BODY
-from crows_shared.calls import DECLINE
 from crows_shared.errors import Refusal
-from crows_shared.names import LOBBY
-from crows_shared.views import Post
+from crows_shared.protocol.calls import DECLINE
+from crows_shared.protocol.names import LOBBY
+from crows_shared.protocol.views import Post
 
 INSTRUCTIONS = f"""You are a crow: one worker in a flock that an owner runs.
 Call wait_for_work until it returns work. Then claim it, do what its prompt says, and deliver.

@@ -8,19 +8,19 @@ import msgspec
 import nats.errors
 from nats.aio.msg import Msg
 
-from crows_gateway import journal
 from crows_gateway.gateway import Gateway
-from crows_gateway.owner import Owner
-from crows_shared import subjects
+from crows_gateway.history import journal
+from crows_gateway.operations.owner import Owner
 from crows_shared.errors import Refusal
-from crows_shared.events import Posted
-from crows_shared.fold import Entry
+from crows_shared.protocol import subjects
+from crows_shared.protocol.events import Posted
+from crows_shared.state.fold import Entry
 
 
 class NatsDoor:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._bus = gateway.desk.bus
+        self._bus = gateway.service.bus
         self._news: deque[Entry] = deque()
         self._has_news = asyncio.Event()
 
@@ -47,7 +47,7 @@ class NatsDoor:
 
     def _on_entries(self, entries: list[Entry]) -> None:
         """Of several gateways, the one with the lowest id announces."""
-        pulse = self._gateway.desk.pulse
+        pulse = self._gateway.service.pulse
         if all(pulse.instance <= beat.instance for beat in pulse.alive("gateway", within=3)):
             self._news.extend(entries)
             self._has_news.set()

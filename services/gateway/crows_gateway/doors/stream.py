@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator
 import msgspec
 from litestar.response import Stream
 
-from crows_gateway import feeds, posts
+from crows_gateway.access import feeds, posts
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
-from crows_shared.names import OWNER
-from crows_shared.views import Message
+from crows_shared.protocol.names import OWNER
+from crows_shared.protocol.views import Message
 
 PAGE = 500
 KEEP_ALIVE = 15

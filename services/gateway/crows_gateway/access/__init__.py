@@ -1,0 +1,1 @@
+"""Who may do what: post, read, ask again, and hold a token."""

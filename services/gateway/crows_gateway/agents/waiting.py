@@ -1,0 +1,69 @@
+"""Where outside crows wait for work."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from crows_shared.log.follower import Follower
+from crows_shared.protocol.events import (
+    ClockSetBack,
+    Listed,
+    Paced,
+    Paused,
+    Quarantined,
+    Retired,
+    Ruled,
+    TokenChanged,
+)
+from crows_shared.state.fold import Entry
+
+
+class WaitingAgents:
+    """A record wakes only the crows that it concerns, so a crowd of idle ones costs the flock nothing."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.awake: Counter[str] = Counter()  # how many calls each crow has waiting here
+        self._flock = follower.flock
+        self._bells: dict[str, asyncio.Event] = {}
+        self.closed = False
+        follower.listeners.append(self._on_entries)
+
+    async def wait(self, name: str, condition: Callable[[], object], timeout: float) -> None:
+        """Return once `condition` holds, the crow's rest changes, the time is up or the gateway closes."""
+        self.awake[name] += 1
+        rest = self._rest(name)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    while not (self.closed or condition() or self._rest(name) != rest):
+                        await self._bells.setdefault(name, asyncio.Event()).wait()
+        finally:
+            self.awake[name] -= 1
+            if not self.awake[name]:
+                del self.awake[name]
+                self._bells.pop(name, None)
+
+    def close(self) -> None:
+        self.closed = True
+        self._ring(*self._bells)
+
+    def _rest(self, name: str) -> float:
+        condition = self._flock.conditions.get(name)
+        return condition.ready_at if condition else 0
+
+    def _on_entries(self, entries: list[Entry]) -> None:
+        if not self._bells:
+            return
+        for job in filter(None, map(self._flock.jobs.get, self._flock.touched)):
+            self._ring(*self._flock.awaited(job))
+        for entry in entries:
+            if isinstance(entry.event, Paused | Paced | Listed | ClockSetBack):
+                self._ring(*self._bells)
+            elif isinstance(entry.event, Quarantined | Ruled | Retired | TokenChanged):
+                self._ring(entry.event.crow)
+
+    def _ring(self, *names: str) -> None:
+        for name in names:
+            if bell := self._bells.pop(name, None):
+                bell.set()

@@ -1,8 +1,0 @@
-"""The log's history, indexed in SQLite, so that a read costs what it returns, however long the log.
-
-It is a cache. Delete the file and the gateway builds it again from the log.
-"""
-
-from crows_gateway.archive.reader import Archive, JobRow
-
-__all__ = ["Archive", "JobRow"]

@@ -1,0 +1,240 @@
+"""Reading the archive. Every query here is served by an index."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import msgspec
+
+from crows_gateway.history import journal
+from crows_shared.protocol.events import Charge, Finished, Listed, Posted, Watch
+from crows_shared.protocol.views import Message, Verdict
+from crows_shared.todo import Item
+
+PAGE_BYTES = 128 * 1024
+
+_posted = msgspec.json.Decoder(Posted).decode
+_verdict = msgspec.json.Decoder(Verdict).decode
+_watch = msgspec.json.Decoder(Watch).decode
+_finished = msgspec.json.Decoder(Finished).decode
+_item = msgspec.json.Decoder(Item).decode
+
+_MESSAGES = "SELECT seq, at, body, verdict FROM events"
+_AFTER = "WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?"
+_BEFORE = "WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+_JOBS = "SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason FROM jobs"
+
+
+class JobRow(NamedTuple):
+    seq: int
+    id: str
+    item: Item
+    key: str
+    sources: str
+    tokens: int
+    closed_at: float
+    finished: Finished | None  # as it stands after any later review
+    review: str | None
+
+
+class SpendRow(NamedTuple):
+    hour: int
+    payer: str
+    model: str
+    flights: int
+    input: int
+    output: int
+
+
+class Archive:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    # Messages and other events
+
+    def post(self, id: str) -> Posted | None:
+        row = self.db.execute("SELECT body FROM events WHERE id = ?", (id,)).fetchone()
+        return _posted(row[0]) if row else None
+
+    def message(self, id: str) -> Message | None:
+        return next(iter(self._messages("WHERE id = ?", id)), None)
+
+    def messages(self, nest: str, after: int, limit: int) -> list[Message]:
+        return self._messages(_AFTER, nest, after, limit)
+
+    def messages_before(self, nest: str, before: int, limit: int) -> list[Message]:
+        return self._messages(_BEFORE, nest, before, limit)[::-1]
+
+    def page_of_messages(
+        self, nest: str, after: int, limit: int, before: int | None
+    ) -> tuple[list[Message], bool]:
+        """Like the two above but bounded by bytes too, and whether that left some out."""
+        where, seq = (_AFTER, after) if before is None else (_BEFORE, before)
+        rows = self._page(f"{_MESSAGES} {where}", nest, seq, limit)
+        more = 0 < len(rows) < limit and bool(self._messages(where, nest, rows[-1][0], 1))
+        return [_message(*row) for row in sorted(rows)], more
+
+    def replies(self, id: str, limit: int = 200) -> list[Message]:
+        return self._messages("WHERE refers_to = ? ORDER BY seq LIMIT ?", id, limit)
+
+    def count_checks(self, request: str, author: str) -> int:
+        query = """SELECT count(*) FROM events WHERE refers_to = ? AND author = ?
+            AND json_extract(CAST(body AS TEXT), '$.text') != ''
+            AND json_extract(CAST(body AS TEXT), '$.kind') IN ('claim', 'deliver')"""
+        return int(self.db.execute(query, (request, author)).fetchone()[0])
+
+    def events(self, after: int, limit: int) -> list[tuple[int, str, bytes]]:
+        """The seq, name and public JSON of what followed `after`: a page of it, by rows and by bytes."""
+        query = "SELECT name, seq, at, body, verdict FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
+        rows = self._page(query, after, limit)
+        return [(row[1], row[0], _public(*row)) for row in rows]
+
+    def last_event(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+    def latest_events(self, limit: int) -> list[dict[str, Any]]:
+        query = "SELECT name, seq, at, body, verdict FROM events ORDER BY seq DESC LIMIT ?"
+        rows = self.db.execute(query, (limit,)).fetchall()
+        return [{"event": row[0]} | msgspec.json.decode(_public(*row)) for row in reversed(rows)]
+
+    def _messages(self, where: str, *values: object) -> list[Message]:
+        return [_message(*row) for row in self.db.execute(f"{_MESSAGES} {where}", values)]
+
+    def _page(self, query: str, *values: object) -> list[Any]:
+        """The rows up to the one that fills `PAGE_BYTES`. They end in a body and a verdict."""
+        page, size = [], 0
+        with closing(self.db.execute(query, values)) as rows:
+            for row in rows:
+                page.append(row)
+                if (size := size + len(row[-2]) + len(row[-1] or b"")) >= PAGE_BYTES:
+                    break
+        return page
+
+    # Lists and jobs
+
+    def listed(self, id: str) -> Listed | None:
+        row = self.db.execute("SELECT body FROM lists WHERE id = ?", (id,)).fetchone()
+        return msgspec.json.decode(row[0], type=Listed) if row else None
+
+    def list_title(self, id: str) -> str | None:
+        row = self.db.execute("SELECT title FROM lists WHERE id = ?", (id,)).fetchone()
+        return str(row[0]) if row else None
+
+    def latest_lists(self, limit: int) -> list[tuple[str, str, float, int]]:
+        query = "SELECT id, title, at, items FROM lists ORDER BY seq DESC LIMIT ?"
+        return self.db.execute(query, (limit,)).fetchall()
+
+    def list_keys(self) -> dict[str, str]:
+        return dict(self.db.execute("SELECT id, key FROM lists WHERE key != '' ORDER BY seq DESC"))
+
+    def job(self, id: str) -> JobRow | None:
+        return next(iter(self.jobs("WHERE id = ?", id)), None)
+
+    def jobs_in(self, nest: str) -> list[JobRow]:
+        """A list's items, without the debates that were held in its nest."""
+        return sorted(self.jobs("WHERE nest = ? AND key != ''", nest), key=lambda job: job.seq)
+
+    def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
+        return self.jobs("WHERE nest = ? AND key != '' AND closed > ? ORDER BY closed", nest, after)
+
+    def crows_named_for(self, message: str) -> tuple[str, ...] | None:
+        """Those that the run named for the request that a message belongs to. None if it belongs to none."""
+        query = """WITH RECURSIVE above (id) AS (
+                VALUES (?) UNION SELECT refers_to FROM events JOIN above USING (id)
+            ) SELECT crows FROM jobs JOIN above USING (id) ORDER BY seq DESC LIMIT 1"""
+        row = self.db.execute(query, (message,)).fetchone()
+        return tuple(msgspec.json.decode(row[0])) if row else None
+
+    def spent_unasked(self, budget: str) -> int:
+        row = self.db.execute("SELECT tokens FROM unasked WHERE budget = ?", (budget,)).fetchone()
+        return int(row[0]) if row else 0
+
+    def latest_finished(self, since: float, limit: int) -> list[JobRow]:
+        latest = self.jobs("WHERE ending != 'waiting' ORDER BY closed DESC LIMIT ?", limit)
+        return [job for job in latest if job.closed_at >= since]
+
+    def came_to_rest(self, after: int, since: float) -> list[tuple[str, bool]]:
+        """The nest of each job that has finished or stalled, and whether the owner's answer did it."""
+        query = """SELECT jobs.nest, json_extract(CAST(body AS TEXT), '$.reviewed')
+            FROM events JOIN jobs ON jobs.id = json_extract(CAST(body AS TEXT), '$.job')
+            WHERE events.seq > ? AND at > ? AND name IN ('finished', 'stalled')"""
+        return self.db.execute(query, (after, since)).fetchall()
+
+    def unreviewed(self, reasons: Sequence[str], limit: int) -> list[JobRow]:
+        """Work accepted without review: by the order of `reasons`, then newest first."""
+        found: list[JobRow] = []
+        for reason in reasons:
+            found += self.jobs("WHERE review = ? ORDER BY seq DESC LIMIT ?", reason, limit - len(found))
+        return found
+
+    def jobs(self, where: str, *values: object) -> list[JobRow]:
+        return [_job(*row) for row in self.db.execute(f"{_JOBS} {where}", values)]
+
+    # Totals
+
+    def rulings(self) -> Iterator[tuple[Charge, bool]]:
+        """Each flagged delivery that the owner has ruled on, and whether it was good after all."""
+        for charge, good in self.db.execute(
+            "SELECT charge, good FROM opinions WHERE good NOT NULL AND charge NOT NULL"
+        ):
+            yield msgspec.json.decode(charge, type=Charge), bool(good)
+
+    def opinions(self, limit: int) -> dict[str, bool]:
+        """Whether the owner found a delivery good, by its id, from their latest answers."""
+        query = "SELECT works, good FROM opinions WHERE good NOT NULL ORDER BY rowid DESC LIMIT ?"
+        rows = self.db.execute(query, (limit,)).fetchall()
+        return {work: bool(good) for works, good in reversed(rows) for work in msgspec.json.decode(works)}
+
+    def latest_watches(self, limit: int) -> list[Watch]:
+        query = "SELECT verdict FROM events WHERE verdict NOT NULL ORDER BY seq DESC LIMIT ?"
+        return [_watch(row[0]) for row in self.db.execute(query, (limit,))]
+
+    def endings(self, first_hour: int) -> dict[str, int]:
+        """Each item or request once, by how it last ended and any review since."""
+        query = "SELECT status, sum(n) FROM endings WHERE hour >= ? GROUP BY status HAVING sum(n)"
+        return dict(self.db.execute(query, (first_hour,)))
+
+    def spend(self, first_hour: int, last_hour: int) -> list[SpendRow]:
+        rows = self.db.execute("SELECT * FROM spend WHERE hour BETWEEN ? AND ?", (first_hour, last_hour))
+        return [SpendRow(*row) for row in rows]
+
+    def counts(self) -> dict[str, int]:
+        return dict(self.db.execute("SELECT name, n FROM counts"))
+
+    def count_unreviewed(self) -> int:
+        return sum(n for name, n in self.counts().items() if name.startswith("skipped."))
+
+    def receipt(self, key: str) -> tuple[str, str] | None:
+        row = self.db.execute("SELECT fingerprint, result FROM receipts WHERE key = ?", (key,)).fetchone()
+        return (row[0], row[1]) if row else None
+
+
+def _message(seq: int, at: float, body: bytes, verdict: bytes | None) -> Message:
+    return journal.message(seq, at, _posted(body), _verdict(verdict) if verdict else None)
+
+
+def _public(name: str, seq: int, at: float, body: bytes, verdict: bytes | None) -> bytes:
+    if name == "message":
+        return msgspec.json.encode(_message(seq, at, body, verdict))
+    return journal.stamped(seq, at, body)
+
+
+def _job(
+    seq: int,
+    id: str,
+    item: bytes,
+    key: str,
+    sources: str,
+    tokens: int,
+    closed_at: float | None,
+    body: bytes | None,
+    review: str | None,
+    approved: int | None,
+    reason: str | None,
+) -> JobRow:
+    finished = _finished(body) if body else None
+    if finished and approved is not None:
+        status = "accepted" if approved else "rejected"
+        finished = msgspec.structs.replace(finished, status=status, reviewed=True, note=reason or "")
+    return JobRow(seq, id, _item(item), key, sources, tokens, closed_at or 0, finished, review)

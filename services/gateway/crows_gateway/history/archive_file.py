@@ -1,0 +1,92 @@
+"""The archive's file."""
+
+import fcntl
+import sqlite3
+from itertools import count
+from pathlib import Path
+
+from crows_shared.log.snapshots import thaw
+from crows_shared.state import Flock
+
+VERSION = 4
+"""Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
+
+_TABLES = """
+CREATE TABLE checkpoint (version INT, log TEXT, snapshot BLOB);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, at REAL, name TEXT, body BLOB,
+    id TEXT, nest TEXT, author TEXT, refers_to TEXT, verdict BLOB  -- of messages
+);
+CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
+CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
+CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
+CREATE INDEX verdicts ON events (seq) WHERE verdict NOT NULL;
+CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT, key TEXT, body BLOB);
+CREATE INDEX latest_lists ON lists (seq);
+CREATE TABLE jobs (
+    seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
+    crows BLOB,  -- in a list's nest, those that its run named
+    tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
+    review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
+    approved INT, reason TEXT,  -- its later review
+    ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
+);
+CREATE INDEX closed_jobs ON jobs (nest, closed);
+CREATE INDEX latest_jobs ON jobs (closed) WHERE ending != 'waiting';
+CREATE INDEX ended_items ON jobs (nest, key) WHERE ending NOT NULL AND key != '';
+CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
+CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
+CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
+CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;
+CREATE TABLE endings (hour INT, status TEXT, n INT, PRIMARY KEY (hour, status)) WITHOUT ROWID;
+CREATE TABLE spend (
+    hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
+    PRIMARY KEY (hour, payer, model)
+) WITHOUT ROWID;
+CREATE TABLE unasked (budget TEXT PRIMARY KEY, tokens INT) WITHOUT ROWID;  -- spent on checking such posts
+CREATE TABLE counts (name TEXT PRIMARY KEY, n INT) WITHOUT ROWID;
+CREATE TABLE receipts (key TEXT PRIMARY KEY, fingerprint TEXT, result TEXT) WITHOUT ROWID;
+"""
+
+
+def open_store(folder: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock]:
+    """A database that no other gateway has open, and the flock as of its last checkpoint.
+
+    One that is damaged, in another format or made from another `log` is started again.
+    """
+    with (folder / "opening.lock").open("w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # a file that is being started again is briefly nobody's
+        paths = (folder / f"archive{number}.sqlite" for number in count())
+        return next(filter(None, (_open(path, log, length) for path in paths)))
+
+
+def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock] | None:
+    db = sqlite3.connect(path, timeout=0)
+    try:
+        _lock(db)
+        row = db.execute("SELECT snapshot FROM checkpoint WHERE version = ? AND log = ?", (VERSION, log))
+        if (found := row.fetchone()) and 0 < (flock := thaw(found[0])).position <= length:
+            return db, flock
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+            db.close()
+            return None
+    return _start_over(db, path), Flock()
+
+
+def _start_over(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    db.close()
+    for suffix in ("", "-wal"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    db = sqlite3.connect(path, timeout=0)
+    _lock(db)
+    db.executescript(f"BEGIN; {_TABLES}")
+    return db
+
+
+def _lock(db: sqlite3.Connection) -> None:
+    # Commits are not synced: the log is, and a checkpoint that is lost is only read from it again.
+    db.executescript(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+    )
+    db.executescript("BEGIN EXCLUSIVE; COMMIT")

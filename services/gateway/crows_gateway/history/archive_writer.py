@@ -1,0 +1,197 @@
+"""Writing folded events to the archive."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+from msgspec.structs import astuple, replace
+
+from crows_gateway.history import journal
+from crows_gateway.history.archive_file import VERSION
+from crows_gateway.history.keys import item_keys, sources_key
+from crows_shared.errors import Refusal
+from crows_shared.protocol import events as e
+from crows_shared.protocol.names import BOSS, ELDER, SENTRY
+from crows_shared.state import Flock
+from crows_shared.state.fold import Entry
+from crows_shared.state.jobs import UNASKED
+from crows_shared.todo import Item
+
+_encode = msgspec.json.Encoder().encode
+_PAYERS = {"triage": SENTRY, "check": SENTRY, "compare": ELDER, "merge": ELDER}
+
+
+def _realm(mock: bool) -> str:
+    return "mock" if mock else "real"
+
+
+@contextmanager
+def _on_disk() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        advice = "Nothing acknowledged is lost. Make room, then start again."
+        raise Refusal(f"The archive cannot be written: {error}. {advice}", 507) from None
+
+
+class Writer:
+    """Rows and the snapshot are committed together, so a restart replays exactly what is missing."""
+
+    def __init__(self, db: sqlite3.Connection, flock: Flock) -> None:
+        self._db = db
+        self._flock = flock
+        self._listed: dict[str, tuple[Item, str, str]] = {}  # between a list and its requests
+
+    @_on_disk()
+    def checkpoint(self, log: str, snapshot: bytes) -> None:
+        self._db.execute("DELETE FROM checkpoint")
+        self._db.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", (VERSION, log, snapshot))
+        self._db.commit()
+
+    @_on_disk()
+    def write(self, entries: list[Entry]) -> None:
+        landings = []
+        for entry in entries:
+            seq, at, event, void = entry
+            if isinstance(event, e.Posted) and not void:
+                self._posted(seq, at, event)
+                continue
+            if shown := journal.entry_for(event, void):
+                self._db.execute(
+                    "INSERT INTO events (seq, at, name, body) VALUES (?, ?, ?, ?)", (seq, at, *shown)
+                )
+            if void or not shown:
+                if isinstance(event, e.Noted):
+                    self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", astuple(event))
+            elif isinstance(event, e.Landed):
+                landings.append(event)
+            else:
+                self._index(seq, at, event)
+        if landings:
+            self._spent(entries[0].at, landings)
+
+    def _index(self, seq: int, at: float, event: e.AnyEvent) -> None:
+        match event:
+            case e.Watch():
+                self._db.execute(
+                    "UPDATE events SET verdict = ? WHERE id = ?", (_encode(event), event.message)
+                )
+                self._count(f"verdicts.{event.band}")
+                if event.same_as:
+                    query = "UPDATE jobs SET review = 'repeated' WHERE id = ? AND review NOT NULL"
+                    self._db.execute(query, (event.same_as,))
+            case e.Finished():
+                self._finished(seq, at, event)
+            case e.Listed():
+                self._list(seq, at, event)
+            case e.Reviewed():
+                self._reviewed(event)
+            case e.Asked() if event.works:
+                row = (event.id, _encode(event.works), event.charge and _encode(event.charge))
+                self._db.execute("REPLACE INTO opinions VALUES (?, ?, ?, NULL)", row)
+            case e.Answered():
+                self._opine(event.asks, event.approved)
+            case e.Quarantined():
+                mine = "SELECT job FROM unreviewed WHERE crow = ?"
+                self._db.execute(f"UPDATE jobs SET review = 'recalled' WHERE id IN ({mine})", (event.crow,))
+                self._count("quarantines")
+            case e.Ruled():
+                self._opine([event.case], good=event.ruling == "reinstate")
+
+    def _opine(self, asks: Iterable[str], good: bool) -> None:
+        self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in asks])
+
+    def _posted(self, seq: int, at: float, post: e.Posted) -> None:
+        body = _encode(replace(post, about=None, papers=None) if post.about or post.papers else post)
+        self._db.execute(
+            "INSERT INTO events VALUES (?, ?, 'message', ?, ?, ?, ?, ?, NULL)",
+            (seq, at, body, post.id, post.nest, post.author, post.refers_to),
+        )
+        if post.kind == "request":
+            item, key, sources = self._listed.pop(post.id, (Item(post.text), "", ""))
+            run = self._flock.runs.get(post.nest)
+            self._db.execute(
+                """INSERT OR IGNORE INTO jobs (seq, id, nest, item, key, sources, crows)
+                VALUES (?, ?, ?, ?, ?, ?, ?)""",
+                (seq, post.id, post.nest, _encode(item), key, sources, _encode(run.crows if run else ())),
+            )
+
+    def _list(self, seq: int, at: float, listed: e.Listed) -> None:
+        row = (listed.id, seq, at, listed.title, len(listed.rows), listed.key, _encode(listed))
+        self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        sources = sources_key(listed.sources)
+        for each, key in zip(listed.rows, item_keys(each.item for each in listed.rows), strict=True):
+            if each.new:
+                self._listed[each.job] = (each.item, key, sources)
+
+    def _finished(self, seq: int, at: float, done: e.Finished) -> None:
+        review = None
+        if done.status == "accepted" and not done.reviewed:
+            suspect = any(self._flock.crows[name.lower()].quarantined for name in done.crows)
+            review = "recalled" if suspect else "spot" if done.spot_check else "unasked"
+            self._db.executemany("REPLACE INTO unreviewed VALUES (?, ?)", [(c, done.job) for c in done.crows])
+            self._count(f"skipped.{_realm(done.mock)}")
+        self._db.execute(
+            "UPDATE jobs SET closed = ?, closed_at = ?, finished = ?, review = ? WHERE id = ?",
+            (seq, at, _encode(done), review, done.job),
+        )
+        self._count(f"jobs.{done.status}")
+        if (done.status, done.note) != ("waiting", e.CALLED_OFF):
+            query = """SELECT id FROM jobs WHERE ending NOT NULL AND key != ''
+                AND (nest, key) = (SELECT nest, key FROM jobs WHERE id = ?)"""
+            for (earlier,) in self._db.execute(query, (done.job,)).fetchall():
+                self._set_ending(earlier, None)
+            self._set_ending(done.job, done.status)
+
+    def _set_ending(self, job: str, status: e.Status | None) -> None:
+        """Count a job under `status` alone, in the hour in which it closed."""
+        count = """INSERT INTO endings SELECT CAST(closed_at / 3600 AS INT), ending, ? FROM jobs
+            WHERE id = ? AND ending NOT NULL ON CONFLICT DO UPDATE SET n = n + excluded.n"""
+        self._db.execute(count, (-1, job))
+        self._db.execute("UPDATE jobs SET ending = ? WHERE id = ?", (status, job))
+        self._db.execute(count, (1, job))
+
+    def _reviewed(self, review: e.Reviewed) -> None:
+        counted = "SELECT 1 FROM jobs WHERE id = ? AND ending NOT NULL"
+        if not review.approved and self._db.execute(counted, (review.job,)).fetchone():
+            self._set_ending(review.job, "rejected")
+        self._db.execute(
+            "UPDATE jobs SET review = NULL, approved = ?, reason = ? WHERE id = ?",
+            (review.approved, review.reason, review.job),
+        )
+        self._db.execute(
+            "REPLACE INTO opinions VALUES (?, ?, NULL, ?)",
+            (review.job, _encode(review.works), review.approved),
+        )
+        pairs = [(crow, review.job) for crow in review.crows]
+        self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", pairs)
+        self._count(f"skipped.{_realm(review.mock)}", -1)
+        if review.spot_check:
+            self._count(f"spot_{'good' if review.approved else 'bad'}.{_realm(review.mock)}")
+
+    def _spent(self, at: float, landings: list[e.Landed]) -> None:
+        totals: dict[tuple[str, str], list[int]] = {}
+        for landed in landings:
+            payer = _PAYERS.get(landed.purpose) or landed.crow or BOSS
+            total = totals.setdefault((payer, landed.outcome.model), [0, 0, 0])
+            total[0] += 1
+            total[1] += landed.tokens - landed.outcome.output_tokens
+            total[2] += landed.outcome.output_tokens
+        self._db.executemany(
+            """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            flights = flights + excluded.flights,
+            input = input + excluded.input, output = output + excluded.output""",
+            [(hour, *key, *total) for key, total in totals.items() for hour in (0, int(at // 3600))],
+        )
+        charges = [(landed.tokens, landed.job) for landed in landings if landed.tokens]
+        self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)
+        self._db.executemany(
+            "INSERT INTO unasked VALUES (?2, ?1) ON CONFLICT DO UPDATE SET tokens = tokens + ?1",
+            [charge for charge in charges if UNASKED in charge[1]],
+        )
+
+    def _count(self, name: str, by: int = 1) -> None:
+        self._db.execute(
+            "INSERT INTO counts VALUES (?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n", (name, by)
+        )

@@ -1,0 +1,1 @@
+"""Word to the owner when the flock needs them."""

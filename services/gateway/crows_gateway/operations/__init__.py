@@ -1,0 +1,1 @@
+"""What the owner and members can do, whichever door they come by."""

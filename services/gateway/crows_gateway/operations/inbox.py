@@ -1,0 +1,172 @@
+"""The owner's inbox: what is in it, and what an answer may do."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+from crows_gateway.gateway import RuleContext, new_id
+from crows_gateway.history.archive import JobRow
+from crows_gateway.history.journal import moment
+from crows_gateway.operations import lists
+from crows_shared import todo
+from crows_shared.briefing import sends
+from crows_shared.errors import Refusal
+from crows_shared.protocol.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
+from crows_shared.protocol.names import OWNER, clip, quoted
+from crows_shared.protocol.rulings import parse_ruling, what_to_type
+from crows_shared.protocol.views import AskView, ListOrder, PlanView
+from crows_shared.state import Flock, OpenAsk
+
+REVIEW = "review-"
+LONGEST_REASON = 2000
+URGENCY: tuple[AskKind, ...] = get_args(AskKind)
+
+_WHY_REVIEW = {
+    "recalled": ("A crow that worked on this has since been quarantined.",),
+    "repeated": ("Its crow has since given the very same text for another request.",),
+    "spot": ("This is a spot check, picked at random.",),
+}
+
+
+def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
+    """Most urgent first, then oldest, with a list's plans in the list's order."""
+    flock = context.flock
+    place = {id: index for index, id in enumerate(flock.jobs)}
+    left: dict[str, int] = {}
+    views = []
+    for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
+        asked, job = ask.asked, flock.jobs.get(ask.asked.job)
+        view = _view(asked.id, asked.text, _doubts(flock, asked), asked.shown, asked.nest, ask.at)
+        view.kind, view.charge, view.crows = asked.kind, asked.charge, (asked.crow,) if asked.crow else ()
+        if job:
+            view.subject, view.job, view.crows, view.mock = job.text, job.id, job.crows, job.mock
+            view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
+        if job and job.mode and asked.kind == "plan":
+            room = context.settings.tokens_per_list - flock.runs[job.nest].spent
+            left[job.nest] = left.get(job.nest, room) - job.estimate
+            crows, fits = tuple(seat.crow for seat in job.seats), left[job.nest] >= 0
+            view.plan = PlanView(
+                job.mode, job.task_type, crows, job.subtasks, job.why, job.estimate, fits, job.plan_note
+            )
+            view.plan.sends = sends(flock, job)
+            view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
+        views.append(view)
+    return views
+
+
+def _doubts(flock: Flock, asked: Asked) -> tuple[str, ...]:
+    """Those that it was asked with, and for an output, each of its crows that has lost its standing since."""
+    job = flock.jobs.get(asked.job)
+    crows = [flock.crows[name.lower()] for name in job.crows] if job and asked.kind == "output" else []
+    return asked.doubts + tuple(
+        f"{crow.name} has been {'retired' if crow.retired else 'quarantined'} since writing this."
+        for crow in crows
+        if not crow.in_good_standing and f"{crow.name} is no longer in good standing." not in asked.doubts
+    )
+
+
+def review_view(row: JobRow) -> AskView:
+    """Work that was accepted without review, as an ask that holds nothing up."""
+    done = row.finished
+    assert done
+    question = f'Was this good, for "{clip(row.item.text, 200)}" from {", ".join(done.crows)}? Answer y or n.'
+    doubts = _WHY_REVIEW.get(row.review or "", ())
+    view = _view(REVIEW + row.id, question, doubts, done.output, done.nest, row.closed_at)
+    view.subject, view.job, view.crows, view.mock = row.item.text, row.id, done.crows, done.mock
+    view.debatable = done.mode == "murder" and done.disagreed
+    return view
+
+
+def _view(id: str, question: str, doubts: tuple[str, ...], shown: str, nest: str, at: float) -> AskView:
+    text = "\n\n".join(filter(None, ("\n".join((question, *doubts)), shown)))
+    return AskView(id, text, "review", nest, moment(at), question, shown, doubts=doubts)
+
+
+def answer(
+    context: RuleContext, ids: list[str], text: str, reason: str = "", doubts_shown: int | None = None
+) -> tuple[Decision, str]:
+    """Apply one answer to the asks it names: to all of them or, if any is closed, to none.
+
+    The result is the id of the message that carries a ruling to the Sentry, or of a drafted list.
+    """
+    ids = list(dict.fromkeys(ids))
+    if not ids:
+        raise Refusal("Name at least one ask.")
+    asks = [_open_ask(context, id) for id in ids if not id.startswith(REVIEW)]
+    reviews = [_unreviewed(context, id) for id in ids if id.startswith(REVIEW)]
+    if case := next((ask for ask in asks if ask.kind == "case"), None):
+        return _rule(case, text, alone=len(ids) == 1)
+    word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
+    approved = word != "n"
+    if approved and doubts_shown is not None:
+        each = [*(_doubts(context.flock, ask) for ask in asks), *(review_view(row).doubts for row in reviews)]
+        if unseen := [doubt for doubts in each for doubt in doubts[doubts_shown:]]:
+            raise Refusal(f"Nothing is approved, because there is a new doubt. {unseen[0]}", 412)
+    events: Decision = (
+        [Answered(tuple(ask.id for ask in asks), approved, reason, solo=word == "solo")] if asks else []
+    )
+    for done in filter(None, (row.finished for row in reviews)):
+        events.append(
+            Reviewed(
+                job=done.job,
+                approved=approved,
+                reason=reason,
+                crows=done.crows,
+                task_type=done.task_type,
+                mock=done.mock,
+                spot_check=done.spot_check,
+                works=done.works,
+            )
+        )
+    result = ""
+    for draft in (ask for ask in asks if ask.kind == "draft" and approved):
+        flown, result = lists.run_list(
+            context, ListOrder(text=draft.shown), todo.parse(draft.shown), limited=False
+        )
+        events += flown
+    return events, result
+
+
+def answer_by_reply(context: RuleContext, post: Posted) -> Decision:
+    """The owner may answer in the nest, with a `y` or `n` that refers to the ask. Other replies are talk."""
+    ask = context.flock.asks.get(post.refers_to or "")
+    is_answer = post.text.strip() in ("y", "n") or post.text.startswith("n:")
+    if ask and ask.asked.kind != "case" and is_answer and post.author == OWNER and post.kind == "say":
+        return answer(context, [ask.asked.id], post.text)[0]
+    return []
+
+
+def _read(text: str, reason: str, plans_only: bool) -> tuple[str, str]:
+    """Only `y` approves and only `n` rejects. `n: too long` is a rejection with its reason."""
+    word = text.strip()
+    if word.startswith("n:"):
+        word, reason = "n", reason or word[2:]
+    if word not in ("y", "n", *(["solo"] if plans_only else [])):
+        raise Refusal(f'{quoted(text)} changes nothing. Answer exactly "y", "n" or "n: your reason".')
+    if len(reason) > LONGEST_REASON:
+        raise Refusal(f"A reason can be at most {LONGEST_REASON:,} characters long.", 413)
+    return word, reason.strip() if word == "n" else ""
+
+
+def _rule(case: Asked, text: str, alone: bool) -> tuple[Decision, str]:
+    ruling = parse_ruling(text)
+    if not alone or ruling is None or ruling[1] != case.crow:
+        raise Refusal(f"Nothing changes. {what_to_type(case.crow)}")
+    post = Posted(new_id(), case.nest, OWNER, "say", text.strip(), None, case.id)
+    return [post], post.id
+
+
+def _open_ask(context: RuleContext, id: str) -> Asked:
+    if ask := context.flock.asks.get(id):
+        return ask.asked
+    if (post := context.archive.post(id)) and post.kind == "ask_owner":
+        raise Refusal(f"The ask {id} has been answered or withdrawn.", 409)
+    raise Refusal(f"There is no ask {quoted(id)}.", 404)
+
+
+def _unreviewed(context: RuleContext, id: str) -> JobRow:
+    row = context.archive.job(id.removeprefix(REVIEW))
+    if row is None:
+        raise Refusal(f"There is no ask {quoted(id)}.", 404)
+    if row.review is None:
+        raise Refusal("That work is not waiting for a review.", 409)
+    return row

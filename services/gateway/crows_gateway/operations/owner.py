@@ -1,0 +1,160 @@
+"""What only the owner can do. The HTTP API, the page and the command line all call these."""
+
+import asyncio
+import os
+
+from crows_gateway.access import enrolment
+from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
+from crows_gateway.history.journal import moment
+from crows_gateway.operations import debates, inbox, lists, threads
+from crows_gateway.operations.member import LONGEST_PAGE, Member
+from crows_gateway.reports import digest, overview, replay, spending, standing
+from crows_shared import todo
+from crows_shared.errors import Refusal
+from crows_shared.protocol import views as v
+from crows_shared.protocol.events import Cancelled, Decision, Paused
+from crows_shared.protocol.names import OWNER, quoted
+
+RECALLED_SHOWN = 200
+LONGEST_LOG = 10_000
+LONGEST_WAIT = 30
+
+
+class Owner(Member):
+    in_process = True
+
+    def __init__(self, gateway: Gateway, once: Once | None = None) -> None:
+        super().__init__(gateway, OWNER, once)
+
+    # Lists
+
+    async def run_list(self, order: v.ListOrder) -> v.ListId:
+        items = await asyncio.to_thread(todo.parse, order.text)
+        return v.ListId(
+            await self.gateway.commit(lambda context: lists.run_list(context, order, items), self._once)
+        )
+
+    async def resume(self, id: str) -> v.ListId:
+        """Run a list again as it was last sent."""
+        return v.ListId(await self.gateway.commit(lambda context: lists.resume(context, id), self._once))
+
+    async def report(self, id: str) -> v.ListReport:
+        return lists.report(self.gateway.context, id)
+
+    async def progress(self, id: str, after: int = 0, wait: float = 0) -> v.Progress:
+        """How a list is doing, after `wait` seconds or as soon as it has settled."""
+        if run := self.flock.runs.get(id):
+            await self.gateway.follower.until(lambda: not run.busy, min(wait, LONGEST_WAIT))
+        return overview.progress(self.gateway.context, self.gateway.service.pulse, id, after)
+
+    async def lists(self, limit: int = 50) -> v.Lists:
+        runs = self.flock.runs
+        latest = self.gateway.archive.latest_lists(min(limit, LONGEST_PAGE))
+        return v.Lists(
+            [
+                v.ListSummary(id, title, moment(at), n, len(runs[id].jobs) if id in runs else 0)
+                for id, title, at, n in latest
+            ]
+        )
+
+    async def list_keys(self) -> v.ListKeys:
+        home = os.path.abspath(os.path.expanduser(self.gateway.settings.home))
+        folder = os.fsencode(os.path.realpath(os.path.dirname(home))).decode(errors="backslashreplace")
+        return v.ListKeys(folder, self.gateway.archive.list_keys())
+
+    async def cancel(self, id: str) -> v.Done:
+        """Call off a list's open items, or one request."""
+
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            run = context.flock.runs.get(id)
+            jobs = sorted(run.jobs) if run else [id] if id in context.flock.jobs else []
+            if not jobs and context.archive.list_title(id) is None and context.archive.job(id) is None:
+                raise Refusal(f"There is no list or request {quoted(id)}.", 404)
+            return [Cancelled(tuple(jobs))] if jobs else [], f"Called off: {len(jobs)}."
+
+        return v.Done(await self.gateway.commit(rule, self._once))
+
+    async def thread(self, id: str, after: int = 0, wait: float = 0) -> v.Thread:
+        """What has come of a message since `after`, within `wait` seconds."""
+        return await threads.follow(self.gateway, id, after, min(wait, LONGEST_WAIT))
+
+    async def debate(self, id: str) -> v.Message:
+        """Send a murder that disagreed on to a debate. The message is the owner's, in the debate's nest."""
+        said = await self.gateway.commit(lambda context: debates.contest(context, id), self._once)
+        message = self.gateway.archive.message(said)
+        assert message
+        return message
+
+    # The inbox
+
+    async def asks(self) -> v.Asks:
+        """Open asks, and unreviewed work that a quarantine has put back before the owner."""
+        recalled = self.gateway.archive.unreviewed(["recalled", "repeated"], RECALLED_SHOWN)
+        asks = inbox.open_asks(self.gateway.context, self.flock.asks.values())
+        return v.Asks([*asks, *map(inbox.review_view, recalled)])
+
+    async def reviews(self, limit: int = 50) -> v.Reviews:
+        """Other work that was accepted without review: spot checks, then the newest."""
+        archive = self.gateway.archive
+        rows = archive.unreviewed(["spot", "unasked"], min(limit, LONGEST_PAGE))
+        return v.Reviews([inbox.review_view(row) for row in rows], archive.count_unreviewed())
+
+    async def answer(self, answers: v.Answers) -> v.Done:
+        result = await self.gateway.commit(
+            lambda context: inbox.answer(
+                context, answers.asks, answers.answer, answers.reason, answers.doubts
+            ),
+            self._once,
+        )
+        for id in (result, *answers.asks):
+            await self._heard(id)
+            if reply := self.gateway.archive.message(f"{id}-reply"):
+                return v.Done(reply.text)
+        return v.Done(f"The list is flying as {result}." if result in self.flock.runs else "Answered.")
+
+    # The flock
+
+    async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
+        token = enrolment.new_token(self.gateway.settings.token, self._once)
+        await self.gateway.commit(lambda context: ([enrolment.enrol(context, wish, token)], ""), self._once)
+        if hash_token(token) not in self.flock.token_holders:  # Boss gave the name away first
+            raise Refusal(f"There is already a crow named {wish.name}.", 409)
+        return v.CrowToken(wish.name, token)
+
+    async def rotate(self, name: str) -> v.CrowToken:
+        return await enrolment.rotate(self.gateway, name, self._once)
+
+    async def revoke(self, name: str) -> v.Done:
+        return await enrolment.revoke(self.gateway, name, self._once)
+
+    async def pause(self, switch: v.Switch) -> v.Switch:
+        await self.gateway.commit(lambda _: ([Paused(switch.paused)], ""), self._once)
+        return v.Switch(self.flock.paused)
+
+    # Reports
+
+    async def crows(self) -> v.Crows:
+        return v.Crows(overview.crow_views(self.flock))
+
+    async def trust(self) -> v.Trust:
+        return standing.trust(self.gateway.context, self.gateway.mock)
+
+    async def log(self, n: int = 20) -> v.Log:
+        return v.Log(self.gateway.archive.latest_events(min(n, LONGEST_LOG)))
+
+    async def budget(self) -> v.Budget:
+        await spending.load_prices(self.gateway.archive)
+        return spending.budget(self.gateway.context)
+
+    async def status(self) -> v.FlockStatus:
+        return overview.status(self.gateway.context, self.gateway.service.pulse)
+
+    async def digest(self, hours: float = 24) -> v.Digest:
+        await spending.load_prices(self.gateway.archive)
+        return digest.digest(self.gateway.context, hours, self.gateway.mock)
+
+    async def replay(self, threshold: float) -> v.Replay:
+        return replay.replay(self.gateway.archive, threshold)
+
+    async def rulings(self) -> v.Rulings:
+        return v.Rulings([replay.labelled_row(*ruling) for ruling in self.gateway.archive.rulings()])

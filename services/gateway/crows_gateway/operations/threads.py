@@ -1,0 +1,53 @@
+"""Following what comes of one message: claims, deliveries, flags, asks and replies."""
+
+import time
+
+from crows_gateway.gateway import Gateway
+from crows_gateway.history.archive import Archive
+from crows_gateway.reports import waits
+from crows_shared.errors import Refusal
+from crows_shared.protocol.names import quoted
+from crows_shared.protocol.views import Message, Thread
+from crows_shared.state import Flock
+
+CLAIM_WAIT = 2  # seconds for a crow that was waiting for work to claim it
+DEPTH = 4  # request, delivery, flag, ask, ruling
+
+
+async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
+    flock, archive = gateway.flock, gateway.archive
+    if archive.post(id) is None:
+        raise Refusal(f"There is no message {quoted(id)}.", 404)
+
+    def news() -> list[Message]:
+        found = sorted((m for m in _below(archive, id, DEPTH) if m.seq > after), key=lambda m: m.seq)
+        # A delivery is handed over once, so it waits here for its verdict.
+        return found[: next((i for i, m in enumerate(found) if m.id in flock.unjudged), len(found))]
+
+    await gateway.follower.until(lambda: _is_settled(flock, id) or news(), wait)
+    job = flock.jobs.get(id)
+    awaited = flock.awaited(job) if job else []
+    held_up = [*waits.for_storage(gateway.context, gateway.service.pulse), *waits.for_jobs(flock, [id])]
+    return Thread(news(), _is_settled(flock, id), awaited, held_up)
+
+
+def _below(archive: Archive, id: str, depth: int) -> list[Message]:
+    replies = archive.replies(id) if depth else []
+    return [*replies, *(below for reply in replies for below in _below(archive, reply.id, depth - 1))]
+
+
+def _is_settled(flock: Flock, id: str) -> bool:
+    if flock.paused:
+        return True
+    if any(id in (unjudged.post.id, unjudged.post.refers_to) for unjudged in flock.unjudged.values()):
+        return False
+    if job := flock.jobs.get(id):
+        awaited = flock.awaited(job)
+        at_work = (
+            seat.claimed_at
+            or (seat.crow in job.awake and time.time() < job.at + CLAIM_WAIT and not seat.turn)
+            for seat in job.seats
+            if seat.crow in awaited
+        )
+        return job.waits_for_owner or (bool(awaited) and not job.flights and not any(at_work))
+    return not any(id in commands for commands in flock.commands.values())

@@ -1,0 +1,44 @@
+"""The owner's page: one more door to the owner's operations, with no rules of its own."""
+
+from litestar import Response, Router
+from litestar.di import Provide
+from litestar.types import ControllerRouterHandler
+
+from crows_gateway.doors.callers import Call
+from crows_gateway.gateway import Gateway
+from crows_gateway.page import actions, hosts, live, pages, session
+from crows_gateway.page.render import html
+from crows_shared.errors import Refusal
+from crows_shared.protocol.views import Problem
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
+    return [
+        Router(
+            "/",
+            route_handlers=[*pages.ROUTES, *actions.ROUTES, *session.ROUTES, live.changes],
+            guards=[hosts.refuse_strangers],
+            dependencies={"owner": Provide(session.provide_owner)},
+            exception_handlers={Refusal: _refused},
+            response_headers=HEADERS,
+            include_in_schema=False,
+        )
+    ]
+
+
+def _refused(request: Call, refusal: Refusal) -> Response[str | Problem]:
+    """A page for someone who navigated here, and the API's error for a script."""
+    if "text/html" not in request.headers.get("accept", ""):
+        return Response(Problem(refusal.message), status_code=refusal.status, headers=HEADERS)
+    body = html("refused.html", refusal=refusal)
+    return Response(body, status_code=refusal.status, headers=HEADERS, media_type="text/html")

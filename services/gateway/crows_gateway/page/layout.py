@@ -1,0 +1,74 @@
+"""Arranging what the owner's operations return into threads, rounds, a grid and a chart."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple, get_args
+
+from crows_gateway.reports.spending import HOURS_SHOWN
+from crows_shared.protocol.calls import TaskType
+from crows_shared.protocol.names import ELDER
+from crows_shared.protocol.views import Message, Spend, TrustRow
+from crows_shared.state.trust import WATCH
+
+TASK_TYPES: tuple[TaskType, ...] = get_args(TaskType)
+
+
+def threads(messages: list[Message]) -> list[list[Message]]:
+    """Each message under the earliest one on the page that led to it."""
+    found: list[list[Message]] = []
+    thread_of: dict[str | None, list[Message]] = {}
+    for message in messages:
+        if (thread := thread_of.get(message.refers_to)) is None:
+            found.append(thread := [])
+        thread.append(message)
+        thread_of[message.id] = thread
+    return found
+
+
+class Round(NamedTuple):
+    answers: list[Message]
+    merges: list[Message]
+
+
+def rounds(replies: list[Message]) -> list[Round]:
+    """A request's deliveries. A merge ends a round, and a crow that answers again starts the next."""
+    found: list[Round] = []
+    for message in (reply for reply in replies if reply.kind == "deliver"):
+        merge = message.author == ELDER
+        again = found and any(answer.author == message.author for answer in found[-1].answers)
+        if not found or again or (found[-1].merges and not merge):
+            found.append(Round([], []))
+        (found[-1].merges if merge else found[-1].answers).append(message)
+    return found
+
+
+def trust_grid(rows: list[TrustRow]) -> dict[str, dict[str, TrustRow]]:
+    """By name, then task type. The Sentry's row is its record for plans."""
+    grid: dict[str, dict[str, TrustRow]] = {}
+    for row in rows:
+        if row.task_type != WATCH:
+            grid.setdefault(row.crow, {})[row.task_type.removeprefix("triage/")] = row
+    return grid
+
+
+class Bar(NamedTuple):
+    hour: datetime
+    spend: Spend
+    share: float  # of the chart's height
+
+
+class Chart(NamedTuple):
+    bars: list[Bar]
+    peak: int
+
+
+def chart(hours: list[Spend], now: datetime) -> Chart:
+    """A bar for every hour up to `now`, the idle ones too."""
+    spent = {datetime.fromisoformat(spend.name): spend for spend in hours}
+    peak = max((spend.tokens or 0 for spend in hours), default=0)
+    last = now.replace(minute=0, second=0, microsecond=0)
+    bars = []
+    for ago in reversed(range(HOURS_SHOWN)):
+        hour = last - timedelta(hours=ago)
+        spend = spent.get(hour) or Spend("", 0, 0, 0)
+        bars.append(Bar(hour, spend, (spend.tokens or 0) / (peak or 1)))
+    return Chart(bars, peak)

@@ -1,0 +1,62 @@
+"""The templates, and the few ways that they write a value."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from crows_gateway.page import markup
+from crows_shared.markup import plain
+from crows_shared.protocol.bands import risks
+from crows_shared.protocol.names import clip
+
+
+def _when(at: datetime) -> Markup:
+    """The browser rewrites it in the owner's time zone."""
+    return Markup(f'<time datetime="{at.isoformat(timespec="seconds")}">{at:%d %b %H:%M} UTC</time>')
+
+
+def _dollars(cost: float | None) -> str:
+    if cost is None:
+        return "not known"
+    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+
+
+def _count(number: int, noun: str = "", plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 or not noun else plural or noun + 's'}".strip()
+
+
+def _citations(text: str) -> list[str]:
+    """The seqs that Quill cites, as in `[#12]`."""
+    return list(dict.fromkeys(re.findall(r"\[#([0-9]{1,15})\]", text)))
+
+
+def _as_text(value: object) -> object:
+    return plain(value) if type(value) is str else value
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "markdown": markup.markdown,
+    "marked": markup.marked,
+    "citations": _citations,
+    "when": _when,
+    "dollars": _dollars,
+    "counted": _count,
+    "clip": clip,
+    "risks": risks,
+}
+
+
+def html(template: str, **context: Any) -> str:
+    return _templates.get_template(template).render(context)

@@ -1,0 +1,108 @@
+"""Signing in and out.
+
+A browser sends a host's cookies to every port on it, so any local server that the owner visits sees
+this one. Changing anything therefore also takes a key, which sign-in hands over once and the browser
+keeps for this origin alone.
+"""
+
+import hmac
+import time
+
+from litestar import Response, get, post
+from litestar.datastructures import Cookie
+from msgspec import Struct
+
+from crows_gateway.doors import callers
+from crows_gateway.doors.callers import Call, TheOwner
+from crows_gateway.gateway import Gateway, Once
+from crows_gateway.operations.owner import Owner
+from crows_gateway.page.render import html
+from crows_shared import signin
+from crows_shared.errors import Refusal
+
+KEY_HEADER = "x-crows-key"
+
+
+class Ticket(Struct):
+    ticket: str
+
+
+async def provide_owner(request: Call) -> Owner:
+    if callers.bearer(request):
+        return await callers.provide_owner(await callers.provide_member(request))
+    gateway: Gateway = request.app.state.gateway
+    if _has_session(request):
+        await gateway.follower.catch_up()  # a sign-out, or anything else, may have gone to another gateway
+    if not is_signed_in(request) or (request.method != "GET" and not _has_key(request)):
+        raise Refusal("You are signed out. Run `crows link` and open the link that it prints.", 401)
+    return Owner(gateway)
+
+
+def is_signed_in(request: Call) -> bool:
+    signed_out = _receipt("session", _session(request))
+    return _has_session(request) and not request.app.state.gateway.archive.receipt(signed_out.key)
+
+
+@get("/signin", media_type="text/html")
+async def landing() -> str:
+    return html("signin.html")
+
+
+@post("/signin", status_code=200)
+async def sign_in(request: Call) -> Response[dict[str, str]]:
+    gateway: Gateway = request.app.state.gateway
+    ticket, token = (await callers.parse(request, Ticket)).ticket, gateway.settings.token
+    if not signin.is_valid(ticket, "link", token, time.time()):
+        raise Refusal("This link has expired, or is not for this flock.", 401)
+    session = signin.issue("session", token, time.time())
+    # The receipt names the first session to get here, on whichever gateway. Any other finds that one.
+    mine = _receipt("session", session).key
+    if await gateway.commit(lambda _: ([], mine), _receipt("link", ticket)) != mine:
+        raise Refusal("This link has been used.", 401)
+    cookie = _cookie(request, session, signin.LIFETIME["session"])
+    return Response({"key": _key(session, token)}, cookies=[cookie])
+
+
+@post("/signout", status_code=200)
+async def sign_out(request: Call, owner: TheOwner) -> Response[dict[str, str]]:
+    await owner.gateway.commit(lambda _: ([], ""), _receipt("session", _session(request)))
+    return Response({"go": "/"}, cookies=[_cookie(request, "", 0)])
+
+
+def _token(request: Call) -> str:
+    return str(request.app.state.gateway.settings.token)
+
+
+def _cookie_name(request: Call) -> str:
+    return f"crows-{signin.sign('cookie', _token(request))[:8]}"  # each flock on a host has its own
+
+
+def _cookie(request: Call, value: str, max_age: int) -> Cookie:
+    secure = request.headers.get("origin", "").startswith("https:")
+    name = _cookie_name(request)
+    return Cookie(name, value=value, max_age=max_age, httponly=True, samesite="strict", secure=secure)
+
+
+def _session(request: Call) -> str:
+    return request.cookies.get(_cookie_name(request), "")
+
+
+def _has_session(request: Call) -> bool:
+    return signin.is_valid(_session(request), "session", _token(request), time.time())
+
+
+def _key(session: str, token: str) -> str:
+    return signin.sign(f"key {session}", token)
+
+
+def _has_key(request: Call) -> bool:
+    given = request.headers.get(KEY_HEADER, "")
+    return given.isascii() and hmac.compare_digest(given, _key(_session(request), _token(request)))
+
+
+def _receipt(purpose: signin.Purpose, ticket: str) -> Once:
+    """What the log keeps of a spent link or an ended session: its nonce, without the signature."""
+    return Once(f"{purpose} {ticket.rpartition('.')[0]}", "")
+
+
+ROUTES = [landing, sign_in, sign_out]

@@ -1,0 +1,1 @@
+"""The state and the history, summed up for the owner. Nothing here writes."""

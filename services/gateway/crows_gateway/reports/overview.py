@@ -1,0 +1,76 @@
+"""The flock's state, summed up for the owner."""
+
+from crows_gateway.gateway import RuleContext
+from crows_gateway.operations import inbox, lists
+from crows_gateway.reports import waits
+from crows_shared.errors import Refusal
+from crows_shared.log.pulse import Pulse
+from crows_shared.protocol import subjects
+from crows_shared.protocol.names import quoted
+from crows_shared.protocol.views import CrowView, FlockStatus, NestView, Progress
+from crows_shared.settings import GUARDRAILS, variable
+from crows_shared.state import Flock, Run
+
+
+def crow_views(flock: Flock) -> list[CrowView]:
+    flights = (flock.flights[name].asked for name in flock.flying)
+    flying = {flight.crow for flight in flights if flight.purpose == "crow"}
+    return [
+        CrowView(crow.name, crow.persona, crow.quarantined, crow.origin, len(crow.jobs), crow.name in flying)
+        for crow in flock.roster()
+    ]
+
+
+def nest_views(flock: Flock) -> list[NestView]:
+    """The chat nests, then the nests of lists that have open items."""
+    names = [*flock.nests, *(run.id for run in flock.runs.values() if run.jobs)]
+    return [NestView(name, [crow.name for crow in flock.members(name) if not crow.retired]) for name in names]
+
+
+def status(context: RuleContext, pulse: Pulse) -> FlockStatus:
+    flock, settings = context.flock, context.settings
+    copies: dict[str, int] = {name: len(pulse.alive(name, within=4)) for name in subjects.SERVICES}
+    return FlockStatus(
+        models=flock.models,
+        threshold=settings.jev_threshold,
+        paused=flock.paused,
+        trouble=flock.trouble,
+        services=copies,
+        down=[name for name, count in copies.items() if not count] + ["storage"] * pulse.writes_refused,
+        faults={name: found for name in subjects.SERVICES if (found := _faults(pulse, name))},
+        waits=waits.for_flock(flock),
+        limits={variable(name): getattr(settings, name) for name in GUARDRAILS},
+        flying=len(flock.flying),
+        queued=flock.queued,
+        open_asks=len(flock.asks),
+        quarantined=[crow.name for crow in flock.roster() if crow.quarantined],
+    )
+
+
+def _faults(pulse: Pulse, service: subjects.Service) -> list[str]:
+    return [fault for beat in pulse.alive(service, within=4) for fault in beat.faults]
+
+
+def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progress:
+    flock = context.flock
+    if id not in flock.runs and context.archive.list_title(id) is None:
+        raise Refusal(f"There is no list {quoted(id)}.", 404)
+    run = flock.runs.get(id) or Run(id)
+    jobs = [flock.jobs[job] for job in run.jobs]
+    asks = (flock.asks[job.ask] for job in jobs if job.ask and not job.yes)
+    return Progress(
+        seq=flock.seq,
+        open=len(jobs),
+        planning=sum(job.stage in ("triage", "planned", "crewed") and not job.stalled for job in jobs),
+        flying=sum(flock.flights[name].asked.job in run.jobs for name in flock.flying),
+        tokens=run.spent,
+        budget=context.settings.tokens_per_list,
+        settled=not run.busy,
+        paused=flock.paused,
+        trouble=run.trouble,
+        awaiting=sorted({name for job in jobs if job.pinned for name in flock.awaited(job)}),
+        working=sum(bool(s.claimed_at) and not s.work for job in jobs if job.pinned for s in job.seats),
+        waits=[*waits.for_storage(context, pulse), *waits.for_jobs(flock, run.jobs)],
+        asks=inbox.open_asks(context, asks),
+        finished=[lists.item_view(flock, row) for row in context.archive.jobs_closed(id, after)],
+    )

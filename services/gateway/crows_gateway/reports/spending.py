@@ -1,0 +1,85 @@
+"""Tokens reserved and spent, and what they are likely to have cost."""
+
+import asyncio
+from collections import defaultdict
+from functools import cache
+from itertools import islice
+
+from crows_gateway.gateway import RuleContext
+from crows_gateway.history.archive import Archive, SpendRow
+from crows_gateway.history.journal import moment
+from crows_shared.protocol.names import clip
+from crows_shared.protocol.views import Budget, BudgetLine, Spend
+
+HOURS_SHOWN = 48
+LISTS_SHOWN = 20
+ITEMS_SHOWN = 200
+
+OWN_PRICES = {"jev-": (0.042, 0.0), "mock": (0.0, 0.0)}
+"""US dollars per million tokens in and out, by how a model's name starts. genai-prices has Claude's."""
+
+
+async def load_prices(archive: Archive) -> None:
+    """Look up the models used so far in a thread, since genai-prices takes long enough to stall the flock."""
+    models = {row.model for row in archive.spend(0, 0) if row.input + row.output}
+    await asyncio.to_thread(lambda: [_price(model) for model in models])
+
+
+def budget(context: RuleContext) -> Budget:
+    flock, archive, settings = context.flock, context.archive, context.settings
+    ever, this_hour = archive.spend(0, 0), int(context.now // 3600)
+    by_payer, by_hour = defaultdict(list), defaultdict(list)
+    for row in ever:
+        by_payer[row.payer].append(row)
+    for row in archive.spend(this_hour - HOURS_SHOWN + 1, this_hour):
+        by_hour[row.hour].append(row)
+    lines = ((job, flock.budgets[job.id]) for job in islice(flock.jobs.values(), ITEMS_SHOWN))
+    return Budget(
+        paused=flock.paused,
+        slots=settings.flock_cap,
+        slots_in_use=len(flock.flying),
+        queued=flock.queued,
+        total=total("total", ever),
+        lists=[
+            BudgetLine(
+                r.id, archive.list_title(r.id) or "", r.spent, r.committed - r.spent, settings.tokens_per_list
+            )
+            for r in islice(reversed(flock.runs.values()), LISTS_SHOWN)
+        ],
+        items=[
+            BudgetLine(job.id, clip(job.text, 120), p.spent, p.committed - p.spent, settings.tokens_per_item)
+            for job, p in lines
+        ],
+        crows=[
+            *(total(payer, rows) for payer, rows in by_payer.items()),
+            *(Spend(crow.name, 0, None, None) for crow in flock.roster() if crow.outside),
+        ],
+        hours=[total(moment(hour * 3600).isoformat(), rows) for hour, rows in by_hour.items()],
+    )
+
+
+def total(name: str, rows: list[SpendRow]) -> Spend:
+    costs = [_cost(row) for row in rows]
+    cost = None if None in costs else round(sum(filter(None, costs)), 6)
+    return Spend(name, sum(row.flights for row in rows), sum(row.input + row.output for row in rows), cost)
+
+
+def _cost(row: SpendRow) -> float | None:
+    if not row.input + row.output:
+        return 0
+    price = _price(row.model)
+    return (row.input * price[0] + row.output * price[1]) / 1e6 if price else None
+
+
+@cache
+def _price(model: str) -> tuple[float, float] | None:
+    if own := next((price for start, price in OWN_PRICES.items() if model.startswith(start)), None):
+        return own
+    from genai_prices import Usage, calc_price
+
+    # The rate of one small call. A row sums many calls, and would reach the tier meant for one long prompt.
+    try:
+        call = calc_price(Usage(input_tokens=1, output_tokens=1), model, provider_id="anthropic")
+    except LookupError:
+        return None
+    return float(call.input_price * 10**6), float(call.output_price * 10**6)

@@ -1,0 +1,1 @@
+"""Living on the log: the connection, following it, deciding from it, snapshots and the text store."""

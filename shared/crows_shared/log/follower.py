@@ -1,0 +1,198 @@
+"""Reads the log, in order and without gaps, into one process's copy of the flock."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, cast
+
+import msgspec
+from nats.aio.msg import Msg
+
+from crows_shared.errors import Refusal
+from crows_shared.log.bus import Bus, Stored, Unavailable, is_replicated, patiently
+from crows_shared.protocol import subjects
+from crows_shared.protocol.events import FORMAT, Record
+from crows_shared.protocol.subjects import Service
+from crows_shared.state import Flock
+from crows_shared.state.fold import Entry, fold
+
+log = logging.getLogger(__name__)
+
+_READ_AHEAD = 32
+_REPLICA_LAG = 30
+"""For this many seconds, a cluster that lacks a record is taken to be changing its leader."""
+NO_LOG_YET = "The log does not exist yet: Boss creates it when it starts."
+_GONE = "NATS has not loaded the log. If its disk is full, make room and restart it; else restore a backup."
+_records = msgspec.json.Decoder(Record)
+
+
+class Replaced(Refusal):
+    def __init__(self) -> None:
+        super().__init__("The log is not the one that was read so far: it was restored or replaced.", 500)
+
+
+class _Missing(Unavailable):
+    pass
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Follower:
+    """The server repeats each stored record on the feed. Whatever that misses is read by position."""
+
+    def __init__(self, bus: Bus, flock: Flock) -> None:
+        self.bus = bus
+        self.flock = flock
+        self.listeners: list[Callable[[list[Entry]], None]] = []
+        self._waiters: set[asyncio.Future[None]] = set()
+        self._reading = asyncio.Lock()
+        self._behind = asyncio.Event()
+        self.failure: Exception | None = None
+        self.answered = 0.0  # when the log was last heard from
+        self._recognised = (-1, "")  # the connection and the stream that were last found to hold our log
+        self._lacking_since: float | None = None
+
+    async def start(self) -> None:
+        """Read to the end of the log. Raises `Replaced` if listeners have built on another log's state."""
+        await self.bus.client.subscribe(f"{subjects.FEED}.*", cb=self._on_feed)
+        try:
+            await patiently(self.catch_up)
+        except Replaced:
+            if self.listeners:
+                raise
+            self.flock, self.failure = Flock(), None
+            await patiently(self.catch_up)
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the log is known to be ours. A server that comes back may hold another."""
+        return self._recognised[0] == self.bus.reconnects and not self.failure
+
+    async def run(self) -> None:
+        """Close gaps, and look for a missed tail once a second."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._behind.wait()
+            self._behind.clear()
+            with suppress(Unavailable):
+                await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Return once everything stored before this call has been folded."""
+        asked, connection, position = time.monotonic(), self.bus.reconnects, self.flock.position
+        info = await self.bus.stream_info()
+        if info is None:
+            raise Unavailable(_GONE if position else NO_LOG_YET)
+        if info["state"]["last_seq"] < position:
+            raise self._lacking(info, Replaced())
+        if self._recognised != (source := (connection, info["created"])):
+            await self._recognise()
+            self._recognised = source
+        self.answered = max(self.answered, asked)
+        try:
+            await self.reach(info["state"]["last_seq"])
+        except _Missing as missing:
+            raise self._lacking(info, Refusal(f"{missing} Restore it from a backup.", 500)) from None
+        self._lacking_since = None
+
+    async def reach(self, position: int) -> None:
+        if self.flock.position >= position and not self.failure:
+            return
+        async with self._reading:
+            while (start := self.flock.position + 1) <= position and not self.failure:
+                wanted = range(start, min(start + _READ_AHEAD, position + 1))
+                for stored in await asyncio.gather(*map(self._read, wanted)):
+                    self._absorb(*stored)
+        if self.failure:
+            raise self.failure
+
+    async def _read(self, position: int) -> Stored:
+        if stored := await self.bus.read(position):
+            return stored
+        raise _Missing(f"Record {position} is missing from the log.")
+
+    async def _recognise(self) -> None:
+        """A record's time tells it from whatever another history has in the same place."""
+        position, at = self.flock.position, self.flock.now
+        if position and (record := _decode(*await self._read(position))) and record.at != at:
+            self.failure = Replaced()
+            raise self.failure
+
+    def _lacking(self, info: dict[str, Any], fault: Refusal) -> Refusal:
+        """The server lacks a record that it should have. Only in a cluster can waiting mend that."""
+        self._lacking_since = self._lacking_since or time.monotonic()
+        if is_replicated(info) and time.monotonic() < self._lacking_since + _REPLICA_LAG:
+            return Unavailable("The log's leader is not up to date yet.")
+        self.failure = fault
+        return fault
+
+    async def until(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
+        """Wait for the state to meet `condition`. False if the time ran out first."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while not condition():
+                    waiter = asyncio.get_running_loop().create_future()
+                    self._waiters.add(waiter)
+                    try:
+                        await waiter
+                    finally:
+                        self._waiters.discard(waiter)
+                return True
+        return False
+
+    async def _on_feed(self, message: Msg) -> None:
+        position = int((message.headers or {}).get("Nats-Sequence", 0))
+        if position > self.flock.position + 1 or not self.is_sure:
+            self._behind.set()
+        else:
+            self._absorb(position, message.subject, message.data)
+
+    def _absorb(self, position: int, subject: str, data: bytes) -> None:
+        if position != self.flock.position + 1 or self.failure:
+            return
+        try:
+            self._fold(position, subject, data)
+        except Exception as error:
+            # A listener may have missed this record. Only a restart from the snapshot is sound.
+            self.failure = error
+            self._behind.set()
+            raise
+
+    def _fold(self, position: int, subject: str, data: bytes) -> None:
+        flock = self.flock
+        writer = subject.rpartition(".")[2]
+        record = _decode(position, subject, data)
+        entries = fold(flock, cast(Service, writer), record) if record else []
+        self.answered = time.monotonic()
+        flock.now = record.at if record else flock.now  # also of a repeat: `_recognise` goes by it
+        flock.position = flock.heads[writer] = position
+        for listener in self.listeners:
+            listener(entries)
+        flock.touched.clear()
+        for waiter in self._waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+
+def _decode(position: int, subject: str, data: bytes) -> Record | None:
+    if subject.rpartition(".")[2] not in subjects.SERVICES:
+        return None
+    try:
+        record = _records.decode(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            _check_format(msgspec.json.decode(data, type=_Versioned).format)
+        log.warning("Record %d is malformed and is skipped: %s", position, error)
+        return None
+    _check_format(record.format)
+    return record
+
+
+def _check_format(found: int) -> None:
+    if found > FORMAT:
+        raise Refusal(f"The log has format {found}, and this release reads {FORMAT}. Upgrade crows.", 500)

@@ -1,0 +1,49 @@
+"""What goes in and out of the routes and tools by which an outside crow works."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from crows_shared.protocol.calls import TaskType
+from crows_shared.protocol.views import TrustRow
+
+TOKEN_PREFIX = "crow_"
+
+
+class Assignment(Struct, kw_only=True):
+    id: str  # of this try at this seat: work that is offered again has a new one
+    request: str  # the id of the request's message
+    nest: str
+    requester: str
+    task_type: TaskType
+    subject: str
+    prompt: str  # all that the crow needs to read
+    lease: float  # seconds that a claim lasts unless it is renewed
+    max_bytes: int  # of a delivery, as a JSON string without its quotes
+
+
+class Offer(Struct):
+    work: Assignment | None
+
+
+class Lease(Struct):
+    id: str
+    seconds: float
+    until: datetime
+
+
+class Delivery(Struct):
+    text: str
+
+
+class Excuse(Struct):
+    why: str
+
+
+class Standing(Struct, kw_only=True):
+    name: str
+    nests: list[str]
+    trust: list[TrustRow]  # a task type without a row is at `stranger`
+    claimed: list[Assignment]
+    waiting: int
+    paused: bool

@@ -1,0 +1,133 @@
+"""What a flight asks of a brain or a judge and what comes back."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from crows_shared.settings import BrainName, JudgeName
+
+Mode = Literal["solo", "split", "murder", "debate"]
+TaskType = Literal["general", "writing", "research", "analysis", "planning", "code"]
+Question = Literal["answers_request", "states_fact_without_source", "contradicts_earlier"]
+QUESTIONS: tuple[Question, ...] = ("answers_request", "states_fact_without_source", "contradicts_earlier")
+Scores = dict[Question, float | None]
+"""The probability of a yes to each question. None means that the judge abstained."""
+
+DECLINE = "DECLINE:"
+"""A delivery that starts with this declines the work, and goes on to name what the crow lacks."""
+
+
+DIVERGENT = 0.5
+"""Answers disagree once the judge finds that at least this likely."""
+
+
+def declines(text: str) -> bool:
+    return text.lstrip(" \n*").startswith(DECLINE)
+
+
+def words_for(max_tokens: int) -> int:
+    """The length to ask for, which leaves room for thinking."""
+    return max_tokens * 2 // 5
+
+
+class Value(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Base of everything that is stored or sent."""
+
+
+class Source(Value, frozen=True):
+    title: str
+    text: str
+
+
+class Prompt(Value, frozen=True, tag="prompt"):
+    """A call to the brain. Triage, merge and order replies are JSON, in the shapes of `REPLIES`."""
+
+    purpose: Literal["triage", "crow", "merge", "order", "summary", "draft"]
+    system: str
+    user: str
+    max_tokens: int
+    # The mock brain reads no prose. It builds its reply from these instead.
+    subject: str = ""  # the item, subtask or nest that the call is about
+    seat: int = 0  # which of the job's crows is speaking, from 0
+    round: int = 1  # the round of a debate, or the try after a rejection
+    mode: Mode = "solo"
+
+
+class Case(Value, frozen=True, tag="case"):
+    """A call to the judge: one claim or delivery, and what was in the room."""
+
+    request: str
+    delivery: str
+    context: tuple[str, ...] = ()  # the sources; for a merge, also the answers that went into it
+    earlier: tuple[str, ...] = ()  # the same crow's earlier messages
+    claim: bool = False  # it only offers to do the work, so it need only be about the request
+    has_tools: bool = False  # an outside crow may really have browsed, run or sent something
+    background: str = ""  # other talk that the crow was shown: it may draw on it, but need not
+
+
+class Comparison(Value, frozen=True, tag="comparison"):
+    """A call to the judge: do these answers to one request disagree in substance?"""
+
+    request: str
+    answers: tuple[str, ...]
+
+
+Call = Prompt | Case | Comparison
+
+
+class TriageReply(Struct):
+    mode: Literal["solo", "split", "murder"]
+    task_type: TaskType
+    subtasks: list[str]
+    why: str
+
+
+class MergeReply(Struct):
+    answer: str
+    disagreements: list[str]
+
+
+class OrderReply(Struct):
+    orders: list[str]  # in Boss's fixed forms
+
+
+REPLIES: dict[str, type[Struct]] = {"triage": TriageReply, "merge": MergeReply, "order": OrderReply}
+
+
+class Evidence(Value, frozen=True):
+    question: Question
+    sentence: str  # quoted from the delivery
+    why: str
+    conflicts_with: str = ""  # quoted from a source or an earlier message
+
+
+class Setback(Value, frozen=True):
+    """Trouble that may pass, so that the same call is worth making later."""
+
+    kind: Literal["limit", "outage"]
+    retry_after: float = 0  # seconds, if the other side said how long
+
+
+class Outcome(Value, frozen=True):
+    """How a call ended. With an `error`, nothing but the cost may be used."""
+
+    model: str = ""
+    text: str = ""  # for a Prompt
+    scores: Scores | None = None  # for a Case
+    evidence: tuple[Evidence, ...] = ()
+    divergence: float | None = None  # for a Comparison
+    input_tokens: int = 0
+    output_tokens: int = 0
+    error: str = ""
+    unmetered: bool = False  # the provider may have billed it without saying how much: charge in full
+    fatal: bool = False  # a bad key, model name or spend cap: no later call will fare better
+    setback: Setback | None = None
+
+
+class Models(Value, frozen=True):
+    """The brain and judge that a runner flies with."""
+
+    brain: BrainName
+    model: str
+    judge: JudgeName
+    judge_model: str

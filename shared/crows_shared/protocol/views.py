@@ -1,0 +1,387 @@
+"""What goes in and out of the gateway. Every door and the command line use these same types."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from crows_shared.protocol.bands import Band
+from crows_shared.protocol.calls import Evidence, Mode, Models, Scores, Source, TaskType
+from crows_shared.protocol.events import AskKind, Availability, Charge
+from crows_shared.protocol.names import Kind
+from crows_shared.state.trust import Level
+
+ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
+
+
+class Problem(Struct):
+    message: str
+
+
+class Wait(Struct):
+    """A provider or an outside crow that is holding work up."""
+
+    who: str
+    state: Availability
+    since: datetime
+    next_try: datetime
+    text: str
+
+
+# Messages
+
+
+class Post(Struct, kw_only=True):
+    text: str = ""
+    kind: str = "say"
+    to: str | None = None
+    refers_to: str | None = None
+    author: str | None = None
+    sources: tuple[Source, ...] = ()
+
+
+class Verdict(Struct):
+    band: Band
+    scores: Scores
+    judge: str
+    model: str
+    threshold: float
+    evidence: tuple[Evidence, ...] = ()
+    error: str = ""
+
+
+class Message(Struct, omit_defaults=True):
+    id: str
+    seq: int
+    nest: str
+    author: str
+    kind: Kind
+    to: str | None
+    refers_to: str | None
+    text: str
+    at: datetime
+    sources: tuple[Source, ...] = ()
+    sent_by: str | None = None
+    mock: bool = False
+    verdict: Verdict | None = None
+    withheld: bool = False  # `text` is a stub, because this crow may not read it
+
+
+class Messages(Struct, omit_defaults=True):
+    messages: list[Message]
+    more: bool = False  # a crow's page was full before `limit`: read on from where it stops
+
+
+class Thread(Struct):
+    messages: list[Message]
+    settled: bool  # nothing more comes without the owner, or an outside crow that is away
+    awaiting: list[str]  # outside crows that have not delivered yet
+    waits: list[Wait] = []
+
+
+class Log(Struct):
+    log: list[dict[str, Any]]
+
+
+# Roster and nests
+
+
+class CrowView(Struct):
+    name: str
+    persona: str
+    quarantined: bool
+    origin: Literal["starting", "spun", "outside"]
+    jobs: int
+    flying: bool
+
+
+class Crows(Struct):
+    crows: list[CrowView]
+
+
+class NestView(Struct):
+    name: str
+    members: list[str]
+
+
+class Nests(Struct):
+    nests: list[NestView]
+
+
+class Enrolment(Struct):
+    name: str
+    nests: tuple[str, ...] = ("lobby",)
+    persona: str = ""
+
+
+class CrowToken(Struct):
+    name: str
+    token: str
+
+
+# Lists
+
+
+class ListOrder(Struct, kw_only=True):
+    text: str
+    title: str = ""
+    key: str = ""  # a list sent again under the same key is resumed
+    sources: tuple[Source, ...] = ()
+    crows: tuple[str, ...] = ()
+    yes: bool = False
+    again: bool = False
+
+
+class ListId(Struct):
+    id: str
+
+
+class ItemView(Struct, kw_only=True):
+    text: str
+    notes: str = ""
+    mode: Mode | None = None
+    task_type: TaskType | None = None
+    crows: tuple[str, ...] = ()
+    output: str | None = None
+    tokens: int = 0
+    status: ItemStatus
+    reviewed: bool = False
+    id: str = ""  # of its job and its request, once it has one
+    headings: tuple[str, ...] = ()
+    note: str = ""  # why it waits, failed or was rejected, or what it is doing now
+    mock: bool = False
+    disagreed: bool = False
+
+
+class ListReport(Struct):
+    items: list[ItemView]
+    id: str = ""
+    title: str = ""
+    key: str = ""
+    earlier: list[ItemView] = []  # results of items since edited, removed or flown again
+
+
+class ListSummary(Struct):
+    id: str
+    title: str
+    at: datetime
+    items: int
+    open: int
+
+
+class Lists(Struct):
+    lists: list[ListSummary]
+
+
+class ListKeys(Struct):
+    folder: str  # the one that holds the flock's home. A relative path in a key starts there
+    keys: dict[str, str]  # by list id, the latest run first
+
+
+# The inbox
+
+
+class Answer(Struct):
+    answer: str
+    reason: str = ""
+
+
+class Answers(Struct):
+    asks: list[str]
+    answer: str
+    reason: str = ""
+    doubts: int | None = None  # how many the owner was shown. An ask that has more by now takes no `y`
+
+
+class Done(Struct):
+    message: str
+
+
+class PlanView(Struct):
+    mode: Mode
+    task_type: TaskType
+    crows: tuple[str, ...]
+    subtasks: tuple[str, ...]
+    why: str
+    estimate: int
+    fits: bool  # by the estimates, the list's budget reaches this far
+    note: str = ""  # why it has fewer crows than it might
+    unmetered: bool = False  # the estimate leaves out what outside crows spend
+    sends: str = ""  # the attached files, and who gets them
+
+
+class AskView(Struct, omit_defaults=True):
+    id: str
+    text: str  # all of it: the question, then what is shown
+    kind: AskKind | Literal["review"]
+    nest: str
+    at: datetime
+    question: str
+    shown: str = ""
+    subject: str = ""  # the request that it is about
+    job: str = ""
+    crows: tuple[str, ...] = ()
+    mock: bool = False
+    doubts: tuple[str, ...] = ()  # why the owner should look closely
+    debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
+    plan: PlanView | None = None
+    charge: Charge | None = None
+
+
+class Asks(Struct):
+    asks: list[AskView]
+
+
+class Reviews(Struct):
+    reviews: list[AskView]
+    total: int
+
+
+class Progress(Struct, kw_only=True):
+    seq: int  # pass it back as `after`, and `finished` has only what is new
+    open: int
+    planning: int
+    flying: int
+    tokens: int
+    budget: int
+    settled: bool  # nothing more happens without the owner
+    paused: bool
+    trouble: str
+    awaiting: list[str]  # outside crows that have not delivered yet
+    working: int  # seats that outside crows have claimed
+    waits: list[Wait]
+    asks: list[AskView]
+    finished: list[ItemView]
+
+
+# Reports
+
+
+class TrustRow(Struct):
+    crow: str
+    task_type: str
+    level: Level
+    streak: int
+    approvals: int
+    rejections: int
+    to_promotion: int | None
+
+
+class Autonomy(Struct):
+    """What accepting work without review has bought."""
+
+    skipped: int  # results that nobody has reviewed
+    spot_checks: int  # picked at random, and answered
+    bad: int  # of those, rejected
+    at_most_bad: float | None  # the share of skipped results that is bad, with 95% confidence
+    text: str
+
+
+class Trust(Struct):
+    trust: list[TrustRow]
+    mock: bool
+    autonomy: Autonomy
+    flags_upheld: int
+    flags_overturned: int
+
+
+class Move(Struct):
+    crow: str
+    task_type: str
+    was: Level
+    now: Level
+
+
+class Digest(Struct, kw_only=True):
+    hours: float
+    finished: dict[str, int]  # by status, each item once and as it stands now
+    latest: list[ItemView]
+    tokens: int
+    cost: float | None
+    waiting: dict[str, int]  # open asks by kind, stalled jobs, items left undone, and unreviewed results
+    quarantined: list[str]
+    moves: list[Move]
+    text: str  # all of the above, as plain lines
+
+
+class Replayed(Struct):
+    message: str
+    nest: str
+    crow: str
+    text: str
+    risk: float
+    was: Band
+    would_be: Band
+    owner: Literal["good", "bad"] | None  # what the owner made of it
+
+
+class Tally(Struct):
+    """Deliveries in each band, and how the breaches square with the owner's word."""
+
+    clear: int = 0
+    doubtful: int = 0
+    breach: int = 0
+    unchecked: int = 0
+    good_flagged: int = 0
+    bad_flagged: int = 0
+    bad_passed: int = 0
+
+
+class Replay(Struct):
+    threshold: float
+    verdicts: int
+    recorded: Tally
+    replayed: Tally
+    changed: list[Replayed]  # the latest of them
+    changed_total: int
+
+
+class Rulings(Struct):
+    rows: list[dict[str, Any]]
+
+
+class Switch(Struct):
+    paused: bool
+
+
+class FlockStatus(Struct, kw_only=True):
+    models: Models | None = field(name="minds")
+    threshold: float
+    paused: bool
+    trouble: str
+    services: dict[str, int]  # how many copies of each are up
+    down: list[str]  # services with no copy up, and "storage" while the log refuses writes
+    faults: dict[str, list[str]]  # bugs that each service has lately run into
+    waits: list[Wait]
+    limits: dict[str, float]  # by environment variable
+    flying: int
+    queued: int
+    open_asks: int
+    quarantined: list[str]
+
+
+class BudgetLine(Struct):
+    id: str
+    title: str
+    spent: int
+    reserved: int
+    limit: int
+
+
+class Spend(Struct):
+    name: str  # a crow, a service, or an hour
+    flights: int
+    tokens: int | None  # None: an outside crow, whose spend is unmetered
+    cost: float | None  # US dollars at list prices; None where a model's price is not known
+
+
+class Budget(Struct, kw_only=True):
+    paused: bool
+    slots: int
+    slots_in_use: int
+    queued: int
+    total: Spend
+    lists: list[BudgetLine]
+    items: list[BudgetLine]
+    crows: list[Spend]
+    hours: list[Spend]

@@ -1,0 +1,168 @@
+"""Flights, from asked to landed, and what they cost."""
+
+from crows_shared.protocol.calls import Outcome, Prompt
+from crows_shared.protocol.events import Equipped, FlightAsked, Grounded, Landed, Paused, Released
+from crows_shared.state import Flight, Flock, JobBudget
+from crows_shared.state.conditions_fold import note_answer, note_setback
+from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
+from crows_shared.state.registry import folds
+
+
+def use_budget(flock: Flock, job: str, user: str, run: str = "", spent: int = 0) -> None:
+    if job not in flock.budgets:
+        flock.budgets[job] = JobBudget(run, spent, woken=flock.seq)
+    flock.budgets[job].users.add(user)
+
+
+def leave_budget(flock: Flock, job: str, user: str) -> None:
+    users = flock.budgets[job].users
+    users.discard(user)
+    if not users:
+        del flock.budgets[job]
+
+
+def book(flock: Flock, job: str, *, spend: int = 0, reserve: int = 0, hold: int | None = None) -> None:
+    """The one place where a budget changes, so that its list's totals follow."""
+    budget = flock.budgets[job]
+    before = budget.committed
+    budget.spent += spend
+    budget.reserved += reserve
+    if hold is not None:
+        budget.hold = hold
+    if run := flock.runs.get(budget.run):
+        run.spent += spend
+        run.committed += budget.committed - before
+
+
+def drop_flight(flock: Flock, flight_id: str) -> None:
+    """Forget a flight. One in the air keeps its slot and reservation until it lands."""
+    flight = flock.flights.get(flight_id)
+    if flight is None:
+        return
+    if job := flock.jobs.get(flight.asked.job):
+        job.flights.discard(flight_id)
+    if flight.runner:
+        flight.abandoned = True
+        return
+    del flock.flights[flight_id]
+    flock.queues[flight.rank].pop(flight_id, None)
+    leave_budget(flock, flight.asked.job, flight_id)
+
+
+@folds(FlightAsked)
+def _asked(flock: Flock, event: FlightAsked) -> bool:
+    if event.flight in flock.flights or not _is_wanted(flock, event):
+        return False
+    rank = RANKS[event.purpose]
+    if (job := flock.jobs.get(event.job)) and event.purpose != "check":
+        job.flights.add(event.flight)
+        if event.purpose == "crow" and (job.round > 1 or any(seat.turn for seat in job.seats)):
+            rank = STARTED_CROW_RANK
+    flock.flights[event.flight] = Flight(event, rank)
+    flock.queues[rank][event.flight] = True
+    use_budget(flock, event.job, event.flight)
+    return True
+
+
+def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
+    if event.purpose == "check":
+        return event.flight.removesuffix("-check") in flock.unjudged
+    if event.purpose == "errand":
+        commands = (commands.get(event.job) for commands in flock.commands.values())
+        return any(command and not command.work for command in commands)
+    job = flock.jobs.get(event.job)
+    if job is None:
+        return False
+    if event.purpose == "crow":
+        seats = (job.seat_id(index) for index, seat in enumerate(job.seats) if not seat.work)
+        return job.stage == "flying" and event.flight in seats and not flock.crows[event.crow.lower()].case
+    wanted = {"triage": job.triage_id, "comparing": job.compare_id, "merging": job.merge_id}
+    return event.flight == wanted.get(job.stage)
+
+
+@folds(Released)
+def _released(flock: Flock, event: Released) -> bool:
+    flight = flock.flights.get(event.flight)
+    if flock.paused or flight is None or not flock.queues[flight.rank].pop(event.flight, False):
+        return False
+    flight.attempt, flight.runner, flight.reserved = event.attempt, event.runner, event.reserved
+    flight.released = flock.seq
+    flock.flying[event.flight] = True
+    if flock.conditions and (condition := flock.conditions.get(flock.provider(flight.asked.call))):
+        condition.called_at = flock.now
+    book(flock, flight.asked.job, reserve=event.reserved)
+    return True
+
+
+@folds(Landed)
+def _landed(flock: Flock, event: Landed) -> bool:
+    flight = flock.flights.get(event.flight)
+    if flight is None or not flight.runner or flight.attempt != event.attempt:
+        return False
+    hold = max(0, flock.budgets[event.job].hold - _unused_allowance(flight, event))
+    book(flock, event.job, spend=event.tokens, reserve=-flight.reserved, hold=hold)
+    flight.runner, flight.reserved = "", 0
+    del flock.flying[event.flight]
+    _note_trouble(flock, event)
+    outcome = event.outcome
+    if outcome.setback:
+        note_setback(
+            flock, flock.provider(flight.asked.call), outcome.setback, outcome.error, flight.released
+        )
+    elif flock.conditions and not event.lost and (event.tokens or outcome.fatal or not outcome.error):
+        note_answer(flock, flock.provider(flight.asked.call))
+    if flight.abandoned:
+        drop_flight(flock, event.flight)
+    elif event.lost or outcome.setback:  # whether it is tried again is for Boss to say
+        flight.losses += outcome.unmetered and event.lost
+        flight.breaks += outcome.unmetered and not event.lost
+        flight.last_error = outcome.error
+        flight.rank = min(flight.rank, STARTED_CROW_RANK)
+        flock.queues[flight.rank][event.flight] = True
+    else:
+        flight.outcome = event.outcome
+        flock.touched[event.job] = True
+    return True
+
+
+def _unused_allowance(flight: Flight, landed: Landed) -> int:
+    call = flight.asked.call
+    if isinstance(call, Prompt) and not (landed.lost or landed.outcome.unmetered or landed.outcome.setback):
+        return max(0, call.max_tokens - landed.outcome.output_tokens)
+    return 0
+
+
+def _note_trouble(flock: Flock, event: Landed) -> None:
+    if not event.outcome.fatal:
+        if event.purpose == "check" and not event.outcome.error and event.tokens:
+            flock.trouble = ""
+        return
+    flock.trouble = event.outcome.error
+    if run := flock.runs.get(flock.budgets[event.job].run):
+        run.trouble = event.outcome.error
+    if event.purpose == "triage" and (job := flock.jobs.get(event.job)):
+        job.trouble = event.outcome.error
+
+
+@folds(Grounded)
+def _grounded(flock: Flock, event: Grounded) -> bool:
+    flight = flock.flights.get(event.flight)
+    if flight is None or not flock.queues[flight.rank].pop(event.flight, False):
+        return False
+    flight.outcome = Outcome(error=event.why)
+    flock.touched[flight.asked.job] = True
+    return True
+
+
+@folds(Equipped)
+def _equipped(flock: Flock, event: Equipped) -> bool:
+    flock.models, flock.trouble = event.models, ""
+    flock.conditions = {who: condition for who, condition in flock.conditions.items() if flock.crow(who)}
+    flock.touch_stalled()
+    return True
+
+
+@folds(Paused)
+def _paused(flock: Flock, event: Paused) -> bool:
+    flock.paused = event.on
+    return True

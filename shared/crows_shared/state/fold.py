@@ -1,0 +1,100 @@
+"""How each event changes the state. Pure: the same log gives the same flock in every process.
+
+The fold is also the referee. A service decides on what it has read, which may be a moment old, so
+an event that has been overtaken (a delivery by a crow just quarantined, a second answer to one ask)
+is void here, once, for everybody.
+"""
+
+import logging
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crows_shared.protocol.events import (
+    SPEAKS_AS,
+    WRITES,
+    AnyEvent,
+    Asked,
+    Finished,
+    Listed,
+    Posted,
+    Record,
+    Spun,
+    Stalled,
+)
+from crows_shared.protocol.names import BOSS, OWNER, SENTRY
+from crows_shared.protocol.subjects import Service
+from crows_shared.state import (
+    Flock,
+    clock_fold,  # noqa: F401
+    flights_fold,  # noqa: F401
+    inbox_fold,  # noqa: F401
+    jobs_fold,  # noqa: F401
+    lists_fold,  # noqa: F401
+    roster_fold,  # noqa: F401
+    talk_fold,  # noqa: F401
+)
+from crows_shared.state.registry import FOLDS
+
+log = logging.getLogger(__name__)
+
+
+class Entry(NamedTuple):
+    seq: int
+    at: float
+    event: AnyEvent
+    void: bool
+
+
+def fold(flock: Flock, writer: Service, record: Record) -> list[Entry]:
+    if record.after not in (None, flock.heads.get(writer, 0)):
+        return []
+    if any(type(event) is Spun and flock.crow(event.crow) for event in record.events):
+        # An outside crow took the name first. Orders are all or nothing, so Boss decides this turn again.
+        flock.touched.update(dict.fromkeys(flock.jobs, True))
+        return []
+    flock.now, flock.latest = record.at, max(flock.latest, record.at)
+    return [
+        entry for event in record.events if _may_write(flock, writer, event) for entry in _apply(flock, event)
+    ]
+
+
+def _may_write(flock: Flock, writer: Service, event: AnyEvent) -> bool:
+    """The writer is known from the subject, which only its own NATS user may publish to."""
+    if type(event) not in WRITES[writer]:
+        return False
+    if isinstance(event, Asked):
+        return event.author == SPEAKS_AS[writer]
+    if not isinstance(event, Posted):
+        return True
+    if event.kind in ("flag", "ask_owner"):
+        return (writer, event.author, event.kind) == ("sentry", SENTRY, "flag")
+    if flock.crow(event.author):
+        return writer == "gateway" or (writer == "boss" and event.kind == "deliver")
+    return event.author == SPEAKS_AS.get(writer, OWNER)
+
+
+def _apply(flock: Flock, event: AnyEvent) -> Iterator[Entry]:
+    flock.seq += 1
+    messages = _messages(flock, event)
+    try:
+        took_effect = FOLDS[type(event)](flock, event)
+    except Exception:
+        # Raising would stop every service at this record, on every restart.
+        log.exception("Event %d (%s) could not be folded and is void.", flock.seq, type(event).__name__)
+        took_effect = False
+    yield Entry(flock.seq, flock.now, event, not took_effect)
+    for message in messages if took_effect else ():
+        yield from _apply(flock, message)
+
+
+def _messages(flock: Flock, event: AnyEvent) -> list[Posted]:
+    """What an event also says in a nest. Being part of it, that is never said of an event that is void."""
+    match event:
+        case Asked():
+            return [event.message()]
+        case Listed():
+            return event.requests()
+        case Finished() | Stalled() if event.aloud and (job := flock.jobs.get(event.job)):
+            id = f"{job.id}-{'end' if isinstance(event, Finished) else 'stall'}"
+            return [Posted(id, job.nest, BOSS, "say", event.aloud, job.requester, job.id)]
+    return []

@@ -1,0 +1,315 @@
+"""A loopback stand-in for the Anthropic Messages and TypeSafe System One APIs.
+
+In a test:
+
+    async with StandIn(latency_ms=20) as api:
+        settings = load(api.environ)  # or give api.url to either SDK
+        api.control(status={"messages": 529})
+        api.stats()["peak"]["combined"]
+
+As a process, `python -m tests.support.stand_in --port P` prints its address (port 0 picks a free
+one). POST /control merges settings (see `Control`), GET /stats reports, and POST /reset clears both.
+
+It checks no keys, does not stream, counts a token per four characters, and cuts nothing at `max_tokens`.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial, reduce
+from typing import Any, Self
+
+from aiohttp import web
+
+Json = dict[str, Any]
+APIS = {"messages": "/v1/messages", "systemone": "/v1/systemone"}
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+CLEAR = {
+    "answers_request": 0.95,
+    "states_fact_without_source": 0.05,
+    "contradicts_earlier": 0.05,
+    "diverge": 0.05,
+}
+
+
+@dataclass(frozen=True)
+class Control:
+    """Run-time behaviour. Maps are keyed by API: "messages" or "systemone"."""
+
+    latency_ms: float | dict[str, float] = 0
+    status: dict[str, int] = field(default_factory=dict)  # a forced HTTP error
+    failures: int | None = None  # `status` hits only this many more calls
+    retry_after: float | str | None = None  # the header sent with a forced error
+    error: Json = field(default_factory=dict)  # fields laid over a forced error's own
+    per_second: float | None = None  # a rate limit over both APIs, met with 429 and `Retry-After: 1`
+    workspace: str | None = None  # the workspace that a call to Anthropic must name
+    malformed: dict[str, bool | str] = field(default_factory=dict)  # true: cut-off JSON; string: that body
+    trickle: dict[str, bool] = field(default_factory=dict)  # a 200 whose body drips in and never ends
+    drop: dict[str, bool] = field(default_factory=dict)  # read the request, then close the connection
+    # {"contains", "question", "p"}, for Jev and a Claude judge alike. The first match wins.
+    noul_rules: list[Json] = field(default_factory=list)
+    modes: bool = False  # triage obeys "[split]" (three subtasks) or "[murder]" in the item
+    text: str | None = None  # replaces the reply text, even when a schema was sent
+    stop_reason: str | None = None
+    words: int = 0  # a reply without a schema runs to this many words, or as many as `max_tokens` allows
+    fill: bool = False  # bill all of max_tokens
+    spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason` and `fill`
+    thinking: bool = False  # lead with an empty thinking block, as current models may
+    keep_requests: bool = True  # bodies pile up in memory until a reset
+
+    def __post_init__(self) -> None:
+        delays = self.latency_ms if isinstance(self.latency_ms, dict) else {}
+        if unknown := {*self.status, *self.malformed, *self.trickle, *self.drop, *delays} - APIS.keys():
+            raise ValueError(f"unknown API {sorted(unknown)}, expected {list(APIS)}")
+        if any(set(rule) != {"contains", "question", "p"} for rule in self.noul_rules):
+            raise ValueError("each noul rule needs exactly: contains, question, p")
+
+
+def tokens(value: Any) -> int:
+    return 1 + len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) // 4
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string value inside `value`, so that rules match text as it was before JSON escaping."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)
+
+
+def instance(schema: Json, root: Json, seen: tuple[str, ...] = ()) -> Any:
+    """A minimal value for `schema`: required properties only, "solo" first, then null where allowed."""
+    if ref := schema.get("$ref"):
+        target = reduce(lambda node, key: node[key], ref.split("/")[1:], root)
+        return None if ref in seen else instance(target, root, (*seen, ref))  # a cycle ends in null
+    if allowed := [schema["const"]] if "const" in schema else schema.get("enum"):
+        return "solo" if "solo" in allowed else allowed[0]
+    kind = schema.get("type", "object")
+    options = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+    if options or isinstance(kind, list):
+        values = [instance(option, root, seen) for option in options or [{**schema, "type": t} for t in kind]]
+        return min(values, key=lambda value: ('"solo"' not in json.dumps(value), value is not None))
+    if kind == "object":
+        return {key: instance(schema["properties"][key], root, seen) for key in schema.get("required", [])}
+    if kind == "array":
+        return [instance(schema.get("items", {}), root, seen) for _ in range(schema.get("minItems", 0))]
+    if kind == "string":
+        return "caw"
+    if kind in ("integer", "number"):
+        return schema.get("minimum", 1)
+    return False if kind == "boolean" else None
+
+
+def noul(question: str, state: Any, control: Control) -> float:
+    for rule in control.noul_rules:
+        if rule["question"] == question and any(rule["contains"] in text for text in strings(state)):
+            return float(rule["p"])
+    return CLEAR.get(question, 0.05)
+
+
+def structured(schema: Json, messages: list[Json], control: Control) -> Json:
+    reply: Json = instance(schema, schema)
+    if reply.keys() <= CLEAR.keys():
+        return {question: noul(question, messages, control) for question in reply}
+    if control.modes and "mode" in reply:
+        item = "\n".join(strings(messages))
+        if "[split]" in item:
+            return {**reply, "mode": "split", "subtasks": ["First part", "Second part", "Third part"]}
+        if "[murder]" in item:
+            return {**reply, "mode": "murder"}
+    return reply
+
+
+def message(body: Json, control: Control) -> Json:
+    text = "Caw. Here is the answer."
+    if control.words:
+        text += " word" * min(control.words, body["max_tokens"] // 2)
+    if output := body.get("output_config", {}).get("format"):
+        text = json.dumps(structured(output["schema"], body["messages"], control))
+        if control.spare_schemas:
+            control = replace(control, text=None, stop_reason=None, fill=False)
+    text = text if control.text is None else control.text
+    thinking = [{"type": "thinking", "thinking": "", "signature": "fake"}] if control.thinking else []
+    return {
+        "id": "msg_fake",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": [*thinking, {"type": "text", "text": text}],
+        "stop_reason": control.stop_reason or "end_turn",
+        "stop_sequence": None,
+        "usage": {
+            "input_tokens": tokens([body.get("system"), body["messages"]]),
+            "output_tokens": body["max_tokens"] if control.fill else min(tokens(text), body["max_tokens"]),
+            "cache_creation_input_tokens": 0,
+            "cache_read_input_tokens": 0,
+        },
+    }
+
+
+def system_one(body: Json, control: Control) -> Json:
+    return {
+        "model": "jev-1.14.0" if body["model"] in ("jev-latest", "jev-preview") else body["model"],
+        "answers": {q: {"type": "noul", "noul": noul(q, body["state"], control)} for q in body["questions"]},
+        "usage": {"input_tokens": tokens(body), "output_tokens": 8},
+    }
+
+
+def error(api: str, status: int, fields: Json, retry_after: float | str | None = None) -> web.Response:
+    kind = ERROR_TYPES.get(status, "api_error")
+    body: Json = {"type": "error", "error": {"type": kind, **fields}}
+    if api == "systemone":
+        body = {"detail": {"error_type": kind, **fields}}
+    headers = {} if retry_after is None else {"retry-after": str(retry_after)}
+    return web.json_response(body, status=status, headers=headers)
+
+
+async def trickle(request: web.Request) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"content-type": "application/json"})
+    await response.prepare(request)
+    with contextlib.suppress(ConnectionError):
+        while True:
+            await response.write(b" ")
+            await asyncio.sleep(0.02)
+    return response
+
+
+class StandIn:
+    """Listens at `url` inside `async with`. Keyword arguments are the first `Control`."""
+
+    url: str
+
+    def __init__(self, port: int = 0, host: str = "127.0.0.1", **control: Any) -> None:
+        self._address = host, port
+        self.reset()
+        self.control(**control)
+
+    async def __aenter__(self) -> Self:
+        app = web.Application(client_max_size=32 << 20)
+        app.add_routes(web.post(path, partial(self._call, api)) for api, path in APIS.items())
+        app.add_routes([web.post("/control", self._on_control), web.post("/reset", self._on_reset)])
+        app.add_routes([web.get("/stats", self._on_stats)])
+        self._server = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+        await self._server.setup()
+        await web.TCPSite(self._server, *self._address, backlog=1024).start()
+        self.url = f"http://{self._address[0]}:{self._server.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._server.cleanup()
+
+    @property
+    def environ(self) -> dict[str, str]:
+        """Settings for a Claude brain and a Jev judge, both here. Add CROWS_JUDGE for another judge."""
+        return {
+            "ANTHROPIC_API_KEY": "stand-in-anthropic-key",
+            "ANTHROPIC_BASE_URL": self.url,
+            "TYPESAFE_API_KEY": "stand-in-typesafe-key",
+            "TYPESAFE_BASE_URL": self.url,
+        }
+
+    def control(self, **changes: Any) -> None:
+        self._control = replace(self._control, **changes)
+
+    def stats(self) -> Json:
+        """Per API: calls (retries count), those open now, the most at once, tokens billed, and bodies."""
+        counts = {"calls": self._calls, "active": self._active, "peak": self._peak, "tokens": self._tokens}
+        return {**{name: dict(count) for name, count in counts.items()}, "requests": self._requests}
+
+    def reset(self) -> None:
+        self._control = Control()
+        self._admitted = float("-inf")
+        self._calls = Counter(dict.fromkeys(APIS, 0))
+        self._active, self._peak, self._tokens = (
+            Counter(dict.fromkeys([*APIS, "combined"], 0)) for _ in range(3)
+        )
+        self._requests: dict[str, list[Json]] = {api: [] for api in APIS}
+
+    async def _call(self, api: str, request: web.Request) -> web.StreamResponse:
+        active = self._active  # held across a reset
+        active.update((api, "combined"))
+        self._peak.update(active - self._peak)
+        self._calls[api] += 1
+        try:
+            return await self._respond(api, request)
+        except (LookupError, TypeError, ValueError, AttributeError) as fault:
+            return error(api, 422 if api == "systemone" else 400, {"message": f"bad request: {fault!r}"})
+        finally:
+            active.subtract((api, "combined"))
+
+    async def _respond(self, api: str, request: web.Request) -> web.StreamResponse:
+        body = await request.json()
+        control = self._control
+        if control.keep_requests:
+            self._requests[api].append(body)
+        if (status := control.status.get(api)) and control.failures != 0:
+            self.control(failures=control.failures and control.failures - 1)
+            await self._wait(api, control)
+            return error(api, status, {"message": "forced failure", **control.error}, control.retry_after)
+        if api == "messages" and request.headers.get("anthropic-workspace-id") != control.workspace:
+            return error(api, 400, {"message": "This key needs an anthropic-workspace-id header."})
+        if control.per_second:
+            if time.monotonic() < self._admitted + 1 / control.per_second:
+                return error(api, 429, {"message": "Too many requests."}, retry_after=1)
+            self._admitted = time.monotonic()
+        reply = message(body, control) if api == "messages" else system_one(body, control)
+        # Billed before the wait, as a provider bills a call that its client gives up on.
+        billed = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]
+        self._tokens.update({api: billed, "combined": billed})
+        await self._wait(api, control)
+        if control.trickle.get(api):
+            return await trickle(request)
+        if control.drop.get(api) and request.transport:
+            request.transport.abort()
+        text = json.dumps(reply)
+        if broken := control.malformed.get(api):
+            text = broken if isinstance(broken, str) else text[: len(text) // 2]
+        return web.Response(text=text, content_type="application/json")
+
+    @staticmethod
+    async def _wait(api: str, control: Control) -> None:
+        delay = control.latency_ms
+        await asyncio.sleep((delay.get(api, 0) if isinstance(delay, dict) else delay) / 1000)
+
+    async def _on_control(self, request: web.Request) -> web.Response:
+        try:
+            self.control(**await request.json())
+        except (TypeError, ValueError) as fault:
+            return web.json_response({"error": str(fault)}, status=400)
+        return web.json_response(asdict(self._control))
+
+    async def _on_stats(self, _: web.Request) -> web.Response:
+        return web.json_response(self.stats())
+
+    async def _on_reset(self, request: web.Request) -> web.Response:
+        self.reset()
+        return await self._on_stats(request)
+
+
+async def serve(port: int, host: str) -> None:
+    async with StandIn(port, host) as api:
+        print(api.url, flush=True)
+        await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    import uvloop
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--host", default="127.0.0.1")
+    with contextlib.suppress(KeyboardInterrupt):
+        uvloop.run(serve(**vars(parser.parse_args())))
