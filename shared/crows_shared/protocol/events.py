@@ -19,9 +19,8 @@ from crows_shared.protocol.calls import (
     TaskType,
     Value,
 )
-from crows_shared.protocol.names import BOSS, ELDER, OWNER, QUILL, SENTRY, Kind
+from crows_shared.protocol.names import BOSS, ELDER, OWNER, QUILL, SENTRY, Kind, Level
 from crows_shared.protocol.subjects import Service
-from crows_shared.state.trust import Level
 from crows_shared.todo import Item
 
 FORMAT = 1

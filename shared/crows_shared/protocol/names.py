@@ -20,6 +20,7 @@ LONGEST_PERSONA = 200
 RESERVED = {name.lower(): name for name in (OWNER, BOSS, SENTRY, ELDER, QUILL, FLOCK, CONSPIRACY, DEBATE)}
 
 Kind = Literal["say", "request", "claim", "deliver", "flag", "ask_owner"]
+Level = Literal["stranger", "regular", "trusted"]
 
 # Names travel in subjects, ledger keys and typed rulings, so they are ASCII and have one spelling.
 _CROW = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")

@@ -8,8 +8,7 @@ from msgspec import Struct, field
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Evidence, Mode, Models, Scores, Source, TaskType
 from crows_shared.protocol.events import AskKind, Availability, Charge
-from crows_shared.protocol.names import Kind
-from crows_shared.state.trust import Level
+from crows_shared.protocol.names import Kind, Level
 
 ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
 

@@ -1,12 +1,9 @@
 """The trust ladder."""
 
-from typing import Literal
-
 from msgspec import Struct
 
-from crows_shared.protocol.names import FLOCK
+from crows_shared.protocol.names import FLOCK, Level
 
-Level = Literal["stranger", "regular", "trusted"]
 LEVELS: tuple[Level, ...] = ("stranger", "regular", "trusted")
 STRANGER, REGULAR, TRUSTED = range(3)
 
