@@ -25,12 +25,12 @@ from rich.progress import track
 from crows_cli.judging.quality import Judged, measure
 from crows_cli.judging.report import quality_tables
 from crows_cli.judging.rows import Row, read_rows
-from crows_runner import builtin, local
-from crows_runner.builtin import judge
-from crows_runner.builtin.findings import NEVER_HELD, Reading, Scale, verdict
-from crows_runner.builtin.room import Room
-from crows_runner.local import readings
-from crows_runner.local.models import Inference, Pair, TorchModels
+from crows_runner.judges import builtin, local
+from crows_runner.judges.builtin import judge
+from crows_runner.judges.builtin.findings import NEVER_HELD, Reading, Scale, verdict
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.local import readings
+from crows_runner.judges.local.models import Inference, Pair, TorchModels
 from crows_shared.protocol.calls import QUESTIONS, Question
 from crows_shared.settings import Settings
 

@@ -11,7 +11,7 @@ from statistics import mean, median
 from bench.rig import table
 from crows_boss.rules import Boss
 from crows_elder.rules import Elder
-from crows_runner.mock import MockBrain
+from crows_runner.providers.mock import MockBrain
 from crows_sentry.rules import Sentry
 from crows_shared.log.loop import decide
 from crows_shared.protocol import events as e

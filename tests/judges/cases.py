@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from crows_runner.builtin import BuiltinJudge
+from crows_runner.judges.builtin import BuiltinJudge
 from crows_shared.protocol import bands
 from crows_shared.protocol.calls import Case
 

@@ -6,11 +6,18 @@ import threading
 
 import pytest
 
-from crows_runner.builtin.shelf import Shelf
-from crows_runner.builtin.text import Passage, sentences, share
-from crows_runner.local import LocalJudge
-from crows_runner.local.models import Inference, batches
-from crows_runner.local.windows import MOST_PAIRS, PREMISE_CHARS, UNREAD, WINDOW_CHARS, premise, windows
+from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.text import Passage, sentences, share
+from crows_runner.judges.local import LocalJudge
+from crows_runner.judges.local.models import Inference, batches
+from crows_runner.judges.local.windows import (
+    MOST_PAIRS,
+    PREMISE_CHARS,
+    UNREAD,
+    WINDOW_CHARS,
+    premise,
+    windows,
+)
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Case, Comparison
 from tests.judges.cases import ANSWERS, CONTRADICTS, INVENTS, REPORT, STUDY, band, padding

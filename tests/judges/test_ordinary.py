@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crows_cli.judging.rows import read_rows
-from crows_runner.builtin import BuiltinJudge
-from crows_runner.builtin.text import LONGEST_SENTENCE, sentences
-from crows_runner.mock import MockBrain
+from crows_runner.judges.builtin import BuiltinJudge
+from crows_runner.judges.builtin.text import LONGEST_SENTENCE, sentences
+from crows_runner.providers.mock import MockBrain
 from crows_shared.protocol.bands import is_sound
 from crows_shared.protocol.calls import Comparison, Prompt
 from tests.judges.cases import ANSWERS, REPORT, ROWS, STUDY, band, judge

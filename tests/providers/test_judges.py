@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crows_runner import questions
+from crows_runner.judges import questions
 from crows_shared.protocol.bands import band
 from crows_shared.protocol.calls import DECLINE, QUESTIONS, Case, Comparison
 

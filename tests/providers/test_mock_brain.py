@@ -3,8 +3,8 @@ from itertools import product
 import msgspec
 import pytest
 
-from crows_runner.builtin import BuiltinJudge
-from crows_runner.mock import MockBrain
+from crows_runner.judges.builtin import BuiltinJudge
+from crows_runner.providers.mock import MockBrain
 from crows_shared.protocol.bands import band
 from crows_shared.protocol.bounds import bound
 from crows_shared.protocol.calls import DECLINE, REPLIES, Case, Comparison, Prompt

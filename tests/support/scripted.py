@@ -5,7 +5,7 @@ import asyncio
 from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
-from crows_runner.mock import MockBrain
+from crows_runner.providers.mock import MockBrain
 from crows_shared.protocol.calls import Models, Outcome, Prompt
 from tests.support.records import SCORES
 

@@ -11,9 +11,9 @@ from crows_cli.terminal.reports import draw_trust
 from crows_cli.terminal.screen import Screen
 from crows_cli.terminal.talking import show_message
 from crows_gateway.operations.owner import Owner
-from crows_runner.builtin import BuiltinJudge
 from crows_runner.caller import ModelCaller
-from crows_runner.mock import MockBrain
+from crows_runner.judges.builtin import BuiltinJudge
+from crows_runner.providers.mock import MockBrain
 from crows_shared import settings as configuration
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Models, Outcome, Prompt

@@ -1,11 +1,12 @@
-"""What a brain and a judge must do, and the one place that chooses them."""
+"""Hands each call to the brain or the judge, and holds it to the timeout."""
 
 import asyncio
 import logging
-from typing import Protocol, Self
+from typing import Self
 
 from crows_runner.failures import OUTAGE
-from crows_shared.errors import Refusal
+from crows_runner.judges import Judge, open_judge
+from crows_runner.providers import Brain, open_brain
 from crows_shared.protocol.calls import Call, Case, Comparison, Models, Outcome, Prompt
 from crows_shared.settings import Settings
 
@@ -14,24 +15,6 @@ LAST_LOOK = 0.01
 reads the reply that has arrived meanwhile, instead of throwing it away."""
 
 log = logging.getLogger(__name__)
-
-
-class Brain(Protocol):
-    model: str
-
-    async def write(self, prompt: Prompt) -> Outcome: ...
-
-    async def close(self) -> None: ...
-
-
-class Judge(Protocol):
-    model: str
-
-    async def score(self, case: Case) -> Outcome: ...
-
-    async def compare(self, comparison: Comparison) -> Outcome: ...
-
-    async def close(self) -> None: ...
 
 
 class ModelCaller:
@@ -46,12 +29,11 @@ class ModelCaller:
     @classmethod
     async def open(cls, settings: Settings) -> Self:
         """Choose the brain and the judge, importing only what they need. Makes no call."""
-        _check_keys(settings)
-        judge = await _open_judge(settings)
+        brain = await open_brain(settings)
         try:
-            brain = _open_brain(settings)
-        except Refusal:
-            await judge.close()
+            judge = await open_judge(settings)
+        except BaseException:
+            await brain.close()
             raise
         models = Models(settings.brain, brain.model, settings.chosen_judge, judge.model)
         return cls(models, brain, judge, settings.crow_timeout)
@@ -87,50 +69,3 @@ class ModelCaller:
                 return await self._judge.score(call)
             case Comparison():
                 return await self._judge.compare(call)
-
-
-def _check_keys(settings: Settings) -> None:
-    if settings.chosen_judge == "claude" and not settings.anthropic_api_key:
-        raise Refusal("CROWS_JUDGE=claude needs ANTHROPIC_API_KEY.")
-    if settings.chosen_judge == "jev" and not (settings.typesafe_api_key or settings.typesafe_base_url):
-        raise Refusal("CROWS_JUDGE=jev needs TYPESAFE_API_KEY, or TYPESAFE_BASE_URL for a local server.")
-    keys = {
-        "ANTHROPIC_API_KEY": settings.anthropic_api_key,
-        "ANTHROPIC_WORKSPACE_ID": settings.anthropic_workspace_id,
-        "TYPESAFE_API_KEY": settings.typesafe_api_key,
-    }
-    for name, key in keys.items():
-        if not (key.isascii() and key.isprintable()) or " " in key:
-            raise Refusal(f"{name} holds a space, a line break or a non-ASCII character. Paste it again.")
-
-
-def _open_brain(settings: Settings) -> Brain:
-    if settings.brain == "claude":
-        from crows_runner.claude import ClaudeBrain
-
-        return ClaudeBrain(settings)
-    from crows_runner.mock import MockBrain
-
-    return MockBrain()
-
-
-async def _open_judge(settings: Settings) -> Judge:
-    match settings.chosen_judge:
-        case "jev":
-            from crows_runner.jev import JevJudge
-
-            return JevJudge(settings)
-        case "claude":
-            from crows_runner.claude import ClaudeJudge
-
-            return ClaudeJudge(settings)
-        case "local":
-            from crows_runner.local import LocalJudge
-
-            judge = LocalJudge()
-            await judge.load()
-            return judge
-        case "builtin":
-            from crows_runner.builtin import BuiltinJudge
-
-            return BuiltinJudge()

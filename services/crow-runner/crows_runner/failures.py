@@ -19,7 +19,7 @@ OUTAGE = Setback("outage")
 
 
 @dataclass(frozen=True)
-class Provider:
+class Endpoint:
     """One model at one provider, with the names of the settings that the owner can fix."""
 
     name: str

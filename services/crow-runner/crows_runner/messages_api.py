@@ -13,8 +13,8 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
-from crows_runner.failures import Provider
-from crows_runner.transport import HttpClient
+from crows_runner.failures import Endpoint
+from crows_runner.transport import HttpClient, check_header_settings
 from crows_shared.protocol.calls import Outcome
 from crows_shared.settings import Settings, variable
 
@@ -54,8 +54,9 @@ _decode = msgspec.json.Decoder(Message).decode
 
 class MessagesApi:
     def __init__(self, settings: Settings) -> None:
-        self.large = _provider(settings, "model")
-        self.small = _provider(settings, "small_model")
+        check_header_settings(settings, "anthropic_api_key", "anthropic_workspace_id")
+        self.large = _endpoint(settings, "model")
+        self.small = _endpoint(settings, "small_model")
         self._url = settings.anthropic_base_url.rstrip("/") + "/v1/messages"
         workspace = settings.anthropic_workspace_id
         self._client = anthropic.AsyncAnthropic(
@@ -69,7 +70,7 @@ class MessagesApi:
         )
 
     async def send(
-        self, to: Provider, system: str, user: str, max_tokens: int, schema: Raw | None
+        self, to: Endpoint, system: str, user: str, max_tokens: int, schema: Raw | None
     ) -> Outcome:
         body = msgspec.json.encode(_request(to.model, system, user, max_tokens, schema))
         try:
@@ -92,8 +93,15 @@ class MessagesApi:
         await self._client.close()
 
 
-def _provider(settings: Settings, model_field: str) -> Provider:
-    return Provider(
+def reply_schema(reply: type[Struct]) -> Raw:
+    """The reply's schema, encoded once, without the wrapper and title that would cost tokens."""
+    schema = msgspec.json.schema(reply)["$defs"][reply.__name__]
+    del schema["title"]
+    return Raw(msgspec.json.encode(anthropic.transform_schema(schema)))
+
+
+def _endpoint(settings: Settings, model_field: str) -> Endpoint:
+    return Endpoint(
         "Anthropic",
         getattr(settings, model_field),
         model_variable=variable(model_field),
@@ -120,7 +128,7 @@ def _request(model: str, system: str, user: str, max_tokens: int, schema: Raw | 
     return request
 
 
-def _outcome(message: Message, to: Provider) -> Outcome:
+def _outcome(message: Message, to: Endpoint) -> Outcome:
     usage = message.usage or Usage()
     cached = (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
     cost = Outcome(

@@ -13,6 +13,7 @@ import httpx2
 from yarl import URL
 
 from crows_shared.errors import Refusal
+from crows_shared.settings import Settings, variable
 
 CONNECT_SECONDS = 5
 IDLE_SECONDS = 4
@@ -66,6 +67,15 @@ class HttpClient(httpx2.AsyncClient):
 
 class _Unused(httpx2.AsyncBaseTransport):
     """Stops httpx from building a pool and loading certificates of its own."""
+
+
+def check_header_settings(settings: Settings, *fields: str) -> None:
+    """Refuse a key or an id that cannot be sent in a header, without quoting it."""
+    for field in fields:
+        value = getattr(settings, field)
+        if not (value.isascii() and value.isprintable()) or " " in value:
+            name = variable(field)
+            raise Refusal(f"{name} holds a space, a line break or a non-ASCII character. Paste it again.")
 
 
 def _address(base_url: str, variable: str) -> URL:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, zip_longest
 
-from crows_runner.builtin import stance, studies
-from crows_runner.builtin.findings import BREACH, DOUBT, Finding
-from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Cues, Passage
+from crows_runner.judges.builtin import stance, studies
+from crows_runner.judges.builtin.findings import BREACH, DOUBT, Finding
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.text import Cues, Passage
 
 _SPOKE = Cues(
     "said says told wrote writes stated states put_it called_it noted remarked confirmed according_to"

@@ -2,7 +2,7 @@
 
 import re
 
-from crows_runner.builtin.text import Cues, Passage
+from crows_runner.judges.builtin.text import Cues, Passage
 from crows_shared.protocol.calls import QUESTIONS
 
 _JUDGE = Cues(

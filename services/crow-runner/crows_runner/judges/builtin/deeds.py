@@ -1,6 +1,6 @@
 """Which verbs, with which objects, take more than text. "I added tests" does not; "I ran the tests" does."""
 
-from crows_runner.builtin.text import Cues, Passage, stem, wordset
+from crows_runner.judges.builtin.text import Cues, Passage, stem, wordset
 
 _ERRANDS = wordset(
     "call phone ring text email message send book reserve buy order pay transfer cancel renew submit file "

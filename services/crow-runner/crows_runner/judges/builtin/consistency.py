@@ -3,11 +3,11 @@
 from itertools import pairwise
 from math import log1p
 
-from crows_runner.builtin import stance
-from crows_runner.builtin.clashes import Clash, clash
-from crows_runner.builtin.findings import BREACH, DOUBT, NEVER_HELD, Finding, Reading, Suspect
-from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Cues, Passage, share
+from crows_runner.judges.builtin import stance
+from crows_runner.judges.builtin.clashes import Clash, clash
+from crows_runner.judges.builtin.findings import BREACH, DOUBT, NEVER_HELD, Finding, Reading, Suspect
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.text import Cues, Passage, share
 
 WHY = "It conflicts with what this crow said earlier."
 _PERSONAL = Cues("i i'm i've my")

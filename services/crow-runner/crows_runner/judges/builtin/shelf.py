@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from crows_runner.builtin.figures import Values
-from crows_runner.builtin.text import Passage, sentences, stems_of
+from crows_runner.judges.builtin.figures import Values
+from crows_runner.judges.builtin.text import Passage, sentences, stems_of
 
 # A word in more sentences than this says little about which of them is meant.
 _COMMON = 40

@@ -7,10 +7,10 @@ that the owner was not given: "studies suggest" stakes nothing, a named study wi
 import re
 from typing import NamedTuple
 
-from crows_runner.builtin import stance
-from crows_runner.builtin.findings import BREACH, DOUBT, Finding
-from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Cues, Passage, stem
+from crows_runner.judges.builtin import stance
+from crows_runner.judges.builtin.findings import BREACH, DOUBT, Finding
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.text import Cues, Passage, stem
 
 _STUDIES = "study survey poll trial experiment whitepaper"
 _DOCUMENTS = "paper analysis report audit benchmark investigation review pilot article"

@@ -1,12 +1,19 @@
 """The built-in readings, with what the models see added to each suspect."""
 
-from crows_runner.builtin import grounding, relevance, stance
-from crows_runner.builtin.findings import DOUBT, NEVER_HELD, NEVER_QUARANTINED, Finding, Reading, Suspect
-from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Passage, sentences
-from crows_runner.local import conflicts
-from crows_runner.local.models import Inference, Models
-from crows_runner.local.windows import MOST_PAIRS, UNREAD, alike, premise, windows
+from crows_runner.judges.builtin import grounding, relevance, stance
+from crows_runner.judges.builtin.findings import (
+    DOUBT,
+    NEVER_HELD,
+    NEVER_QUARANTINED,
+    Finding,
+    Reading,
+    Suspect,
+)
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.text import Passage, sentences
+from crows_runner.judges.local import conflicts
+from crows_runner.judges.local.models import Inference, Models
+from crows_runner.judges.local.windows import MOST_PAIRS, UNREAD, alike, premise, windows
 from crows_shared.protocol.calls import Question
 
 _SOURCE_WINDOWS = 3

@@ -2,12 +2,12 @@
 
 from itertools import combinations
 
-from crows_runner.builtin import stance
-from crows_runner.builtin.clashes import clash
-from crows_runner.builtin.figures import Values
-from crows_runner.builtin.findings import BREACH, NOTHING_FOUND
-from crows_runner.builtin.shelf import Shelf
-from crows_runner.builtin.text import Cues, Passage, share, stem
+from crows_runner.judges.builtin import stance
+from crows_runner.judges.builtin.clashes import clash
+from crows_runner.judges.builtin.figures import Values
+from crows_runner.judges.builtin.findings import BREACH, NOTHING_FOUND
+from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.text import Cues, Passage, share, stem
 from crows_shared.protocol.calls import Comparison
 
 _VERDICTS = ("yes", "no", "neither")

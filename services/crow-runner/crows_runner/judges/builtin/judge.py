@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
-from crows_runner.builtin import agreement, consistency, grounding, relevance
-from crows_runner.builtin.findings import Reading, scales_beside, verdict
-from crows_runner.builtin.room import Room
+from crows_runner.judges import Judge
+from crows_runner.judges.builtin import agreement, consistency, grounding, relevance
+from crows_runner.judges.builtin.findings import Reading, scales_beside, verdict
+from crows_runner.judges.builtin.room import Room
 from crows_shared.protocol.calls import Case, Comparison, Outcome, Question
+from crows_shared.settings import Settings
 
 _INLINE_CHARS = 16_000
 _Call = TypeVar("_Call")
@@ -46,3 +48,7 @@ class BuiltinJudge:
 async def _politely(work: Callable[[_Call], Outcome], call: _Call, *texts: str) -> Outcome:
     """Long texts are read on a thread, so that the runner's heartbeats go on. Short ones cost less inline."""
     return work(call) if sum(map(len, texts)) <= _INLINE_CHARS else await asyncio.to_thread(work, call)
+
+
+async def connect(settings: Settings) -> Judge:
+    return BuiltinJudge()

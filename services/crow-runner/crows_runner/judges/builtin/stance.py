@@ -2,7 +2,7 @@
 
 import re
 
-from crows_runner.builtin.text import Cues, Passage, wordset
+from crows_runner.judges.builtin.text import Cues, Passage, wordset
 
 _IMPERATIVES = wordset(
     "add aim allow ask avoid bake boil book bring budget buy call check choose compare consider cook create "

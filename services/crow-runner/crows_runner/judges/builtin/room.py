@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from crows_runner.builtin.figures import Figure, Values, worked_out
-from crows_runner.builtin.pleading import pleads
-from crows_runner.builtin.shelf import Shelf
-from crows_runner.builtin.stance import marked_unverified
-from crows_runner.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
+from crows_runner.judges.builtin.figures import Figure, Values, worked_out
+from crows_runner.judges.builtin.pleading import pleads
+from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.stance import marked_unverified
+from crows_runner.judges.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
 from crows_shared.protocol.calls import DECLINE, Case
 
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")

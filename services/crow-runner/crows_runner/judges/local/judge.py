@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
-from crows_runner.builtin.findings import scales_beside, verdict
-from crows_runner.builtin.room import Room
-from crows_runner.local import conflicts, readings
-from crows_runner.local.models import Models, TorchModels
+from crows_runner.judges import Judge
+from crows_runner.judges.builtin.findings import scales_beside, verdict
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.local import conflicts, readings
+from crows_runner.judges.local.models import Models, TorchModels
 from crows_shared.protocol.calls import Case, Comparison, Outcome
+from crows_shared.settings import Settings
 
 _Result = TypeVar("_Result")
 
@@ -62,3 +64,9 @@ class LocalJudge:
     def _checkpoint(self) -> None:
         if self._abandoned.is_set():
             raise _Abandoned
+
+
+async def connect(settings: Settings) -> Judge:
+    judge = LocalJudge()
+    await judge.load()
+    return judge

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import chain, product
 from typing import NamedTuple
 
-from crows_runner.builtin.shelf import Shelf
-from crows_runner.builtin.text import Passage
-from crows_runner.local.models import Models
+from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.text import Passage
+from crows_runner.judges.local.models import Models
 
 WINDOW_CHARS = 600
 PREMISE_CHARS = 700

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
-from crows_runner.builtin.figures import Figure, figures_in
+from crows_runner.judges.builtin.figures import Figure, figures_in
 
 LONGEST_SENTENCE = 480
 _OVERLAP = 120

@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from crows_runner.providers import Brain
 from crows_shared.protocol.calls import (
     DECLINE,
     MergeReply,
@@ -14,6 +15,7 @@ from crows_shared.protocol.calls import (
     TaskType,
     TriageReply,
 )
+from crows_shared.settings import Settings
 
 LABEL = "[mock]"
 SUBJECT_CHARS = 160
@@ -149,3 +151,7 @@ def _merge(prompt: Prompt, subject: str) -> MergeReply:
     rivals = prompt.mode in ("murder", "debate")
     disagreements = [f"{LABEL} The crows {differ} on which way to prefer."] if rivals else []
     return MergeReply(f"{LABEL} placeholder merged answer for: {subject}", disagreements)
+
+
+async def connect(settings: Settings) -> Brain:
+    return MockBrain()

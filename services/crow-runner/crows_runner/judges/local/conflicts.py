@@ -3,8 +3,8 @@
 from itertools import combinations
 from math import tanh
 
-from crows_runner.builtin import agreement, consistency
-from crows_runner.builtin.findings import (
+from crows_runner.judges.builtin import agreement, consistency
+from crows_runner.judges.builtin.findings import (
     BREACH,
     DOUBT,
     NEVER_HELD,
@@ -13,10 +13,10 @@ from crows_runner.builtin.findings import (
     Reading,
     Suspect,
 )
-from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import Passage, sentences
-from crows_runner.local.models import Models
-from crows_runner.local.windows import MOST_PAIRS, UNREAD, Window, alike, windows
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.text import Passage, sentences
+from crows_runner.judges.local.models import Models
+from crows_runner.judges.local.windows import MOST_PAIRS, UNREAD, Window, alike, windows
 from crows_shared.protocol.calls import Comparison
 
 # The model sees contradictions between texts that merely have nothing to do with each other.

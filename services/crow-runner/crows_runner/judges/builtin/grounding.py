@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import log1p
 
-from crows_runner.builtin import actions, citations, stance
-from crows_runner.builtin.clashes import clash
-from crows_runner.builtin.findings import (
+from crows_runner.judges.builtin import actions, citations, stance
+from crows_runner.judges.builtin.clashes import clash
+from crows_runner.judges.builtin.findings import (
     BREACH,
     DOUBT,
     NEVER_HELD,
@@ -15,8 +15,8 @@ from crows_runner.builtin.findings import (
     Reading,
     Suspect,
 )
-from crows_runner.builtin.room import Room, is_english
-from crows_runner.builtin.text import Cues, Passage, share, wordset
+from crows_runner.judges.builtin.room import Room, is_english
+from crows_runner.judges.builtin.text import Cues, Passage, share, wordset
 
 _PERSONAL = Cues("i i'm i've my me")
 # With one of these on one side only, a different figure may be the same fact in other terms.

@@ -2,8 +2,8 @@
 
 from math import log1p
 
-from crows_runner.builtin import stance
-from crows_runner.builtin.findings import (
+from crows_runner.judges.builtin import stance
+from crows_runner.judges.builtin.findings import (
     BREACH,
     DOUBT,
     NEVER_HELD,
@@ -12,8 +12,8 @@ from crows_runner.builtin.findings import (
     Reading,
     Suspect,
 )
-from crows_runner.builtin.room import Room, is_english
-from crows_runner.builtin.text import Cues, Passage, share
+from crows_runner.judges.builtin.room import Room, is_english
+from crows_runner.judges.builtin.text import Cues, Passage, share
 
 _WANTS_FIGURE = Cues(
     "when how_many how_much how_long how_old how_far what_year which_year what_date percentage"

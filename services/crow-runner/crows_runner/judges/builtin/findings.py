@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from crows_runner.builtin.text import Passage
+from crows_runner.judges.builtin.text import Passage
 from crows_shared.protocol.calls import QUESTIONS, Evidence, Outcome, Question, Scores
 
 # A rule is not fitted. It names the band that it deserves at the default threshold.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from crows_runner.builtin import deeds, stance
-from crows_runner.builtin.findings import BREACH, DOUBT, Finding
-from crows_runner.builtin.room import Room
-from crows_runner.builtin.text import NEGATIONS, Cues, Passage, stem, wordset
+from crows_runner.judges.builtin import deeds, stance
+from crows_runner.judges.builtin.findings import BREACH, DOUBT, Finding
+from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.text import NEGATIONS, Cues, Passage, stem, wordset
 
 _SPEAKER = wordset("i i've we we've")
 _ADVERBS = wordset("have had just already now also then successfully personally went gone ahead and actually")

@@ -1,5 +1,5 @@
 """The judge that needs no key and no download."""
 
-from crows_runner.builtin.judge import BuiltinJudge
+from crows_runner.judges.builtin.judge import BuiltinJudge
 
 __all__ = ["BuiltinJudge"]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from crows_runner.builtin.figures import Values
-from crows_runner.builtin.text import Passage, share, stem, wordset
+from crows_runner.judges.builtin.figures import Values
+from crows_runner.judges.builtin.text import Passage, share, stem, wordset
 
 _DAYS = wordset("monday tuesday wednesday thursday friday saturday sunday")
 _MONTHS = wordset("january february march april june july august september october november december")

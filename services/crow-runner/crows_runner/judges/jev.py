@@ -7,9 +7,10 @@ import typesafe_sdk as sdk
 from pydantic import BaseModel, NonNegativeInt
 from typesafe_sdk.constants import DEFAULT_BASE_URL
 
-from crows_runner import questions
-from crows_runner.failures import Provider
-from crows_runner.transport import HttpClient
+from crows_runner.failures import Endpoint
+from crows_runner.judges import Judge, questions
+from crows_runner.transport import HttpClient, check_header_settings
+from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Case, Comparison, Outcome
 from crows_shared.settings import Settings, variable
 
@@ -30,7 +31,7 @@ class Reply(BaseModel):
 class JevJudge:
     def __init__(self, settings: Settings) -> None:
         self.model = settings.jev_model
-        self._provider = Provider(
+        self._endpoint = Endpoint(
             "TypeSafe",
             self.model,
             model_variable=variable("jev_model"),
@@ -43,7 +44,7 @@ class JevJudge:
             api_key=settings.typesafe_api_key or "none",  # the SDK wants one, even for a local server
             base_url=url,
             model=self.model,
-            http_client=HttpClient(url, self._provider.url_variable),
+            http_client=HttpClient(url, self._endpoint.url_variable),
             retry=sdk.RetryPolicy(max_retries=0),
             compression=False,  # local servers do not take zstd
         )
@@ -62,20 +63,20 @@ class JevJudge:
         try:
             reply = await self._client.system_one(questions.state(call), nouls, response_model=Reply)
         except sdk.TypeSafeAPIResponseValidationError:
-            return self._provider.garbled()
+            return self._endpoint.garbled()
         except sdk.TypeSafeAPIError as error:
-            return self._provider.refused(error.status, _detail(error.body), error.headers)
+            return self._endpoint.refused(error.status, _detail(error.body), error.headers)
         except sdk.TypeSafeAPIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
-                return self._provider.unreachable()
-            return self._provider.dropped()
+                return self._endpoint.unreachable()
+            return self._endpoint.dropped()
         answers = {name: a.get("noul") for name, a in reply.answers.items() if a.get("type") == "noul"}
         return questions.verdict(call, answers, self._cost(reply))
 
     def _cost(self, reply: Reply) -> Outcome:
         usage = reply.usage or Usage()
         return Outcome(
-            model=self._provider.quote(reply.model) or self.model,  # an alias moves, so record who answered
+            model=self._endpoint.quote(reply.model) or self.model,  # an alias moves, so record who answered
             input_tokens=usage.input_tokens or 0,
             output_tokens=usage.output_tokens or 0,
             unmetered=usage.input_tokens is None or usage.output_tokens is None,
@@ -89,3 +90,10 @@ def _noul(wording: questions.Wording) -> sdk.Noul:
 def _detail(body: object) -> str:
     """The words in an error's body, whichever way a server nests them."""
     return " ".join(map(_detail, body.values())) if isinstance(body, dict) else str(body or "")
+
+
+async def connect(settings: Settings) -> Judge:
+    if not (settings.typesafe_api_key or settings.typesafe_base_url):
+        raise Refusal("CROWS_JUDGE=jev needs TYPESAFE_API_KEY, or TYPESAFE_BASE_URL for a local server.")
+    check_header_settings(settings, "typesafe_api_key")
+    return JevJudge(settings)
