@@ -8,12 +8,12 @@ import msgspec
 from bench.peers import model
 from bench.peers.bare import fly  # noqa: F401
 from crows_runner.messages_api import OPTIONS
-from crows_runner.transport import HttpClient
+from crows_runner.transport import http_client
 
 
 class Model(model.Model):
     def _transport(self, cap):
-        return HttpClient(os.environ["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")
+        return http_client(os.environ["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")
 
     async def _send(self, body):
         url = f"{os.environ['ANTHROPIC_BASE_URL']}/v1/messages"

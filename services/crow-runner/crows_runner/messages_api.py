@@ -14,7 +14,7 @@ from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
 from crows_runner.failures import Endpoint
-from crows_runner.transport import HttpClient, check_header_settings
+from crows_runner.transport import check_header_settings, http_client
 from crows_shared.protocol.calls import Outcome
 from crows_shared.settings import Settings, variable
 
@@ -63,7 +63,7 @@ class MessagesApi:
             api_key=settings.anthropic_api_key,
             base_url=settings.anthropic_base_url,
             default_headers={"anthropic-workspace-id": workspace} if workspace else None,
-            http_client=HttpClient(settings.anthropic_base_url, variable("anthropic_base_url")),
+            http_client=http_client(settings.anthropic_base_url, variable("anthropic_base_url")),
             max_retries=0,
             timeout=None,
             open_telemetry=False,

@@ -1,11 +1,9 @@
-"""The HTTP client under both SDKs.
+"""The HTTP client under both SDKs: an ordinary httpx client, with a transport that sends through aiohttp.
 
-The aiohttp client that ships inside `anthropic` reports a connection lost mid-call as one that was never
-made. Only the second is certainly unbilled, and so safe to retry; this one keeps them apart. It also
-leaves out httpx's cookies, redirects and header merging, which cost CPU on every call.
+The aiohttp transport that ships inside `anthropic` reports a connection lost mid-call as one that was never
+made. Only the second is certainly unbilled. This one keeps them apart.
 """
 
-from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -21,14 +19,21 @@ IDLE_SECONDS = 4
 MAX_REPLY_BYTES = 8 << 20
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 USED_HEADERS = (b"content-type", b"retry-after", b"retry-after-ms")
+"""The reply's other headers are not passed on, so the client sees no cookie and no address to redirect to."""
 
 
-class HttpClient(httpx2.AsyncClient):
-    """Talks to one provider. Raises `httpx2.ConnectError` only if no request can have reached it."""
+def http_client(base_url: str, variable: str) -> httpx2.AsyncClient:
+    """A client for one provider. `variable` names the setting to fix if the address is bad."""
+    transport = AiohttpTransport(_address(base_url, variable))
+    client = httpx2.AsyncClient(transport=transport, timeout=None, follow_redirects=False, trust_env=False)
+    client.headers.clear()  # aiohttp decompresses replies, so it must be the one to offer encodings
+    return client
 
-    def __init__(self, base_url: str, variable: str) -> None:
-        address = _address(base_url, variable)
-        super().__init__(transport=_Unused(), timeout=None, trust_env=False)
+
+class AiohttpTransport(httpx2.AsyncBaseTransport):
+    """Raises `httpx2.ConnectError` only if no request can have reached the provider."""
+
+    def __init__(self, address: URL) -> None:
         tls = httpx2.create_ssl_context() if address.scheme == "https" else True
         self._session = aiohttp.ClientSession(
             # No limit here: the flock's cap is the only queue.
@@ -38,19 +43,11 @@ class HttpClient(httpx2.AsyncClient):
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        # As a stream, httpx leaves the Host and length headers to aiohttp, which adds them anyway.
-        request = httpx2.Request(
-            method, url, headers=parts["headers"], stream=httpx2.ByteStream(parts["content"])
-        )
-        request.read()
-        return request
-
-    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
-        sent = request.headers.multi_items()
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        sent, content = request.headers.multi_items(), await request.aread()
         try:
             async with self._session.request(
-                request.method, str(request.url), headers=sent, data=request.content, allow_redirects=False
+                request.method, str(request.url), headers=sent, data=content, allow_redirects=False
             ) as response:
                 body = await _read(response)
         except NEVER_SENT as error:
@@ -58,15 +55,10 @@ class HttpClient(httpx2.AsyncClient):
         except (aiohttp.ClientError, OSError) as error:
             raise httpx2.ReadError(type(error).__name__) from None
         headers = [(name, value) for name, value in response.raw_headers if name.lower() in USED_HEADERS]
-        return httpx2.Response(response.status, headers=headers, content=body, request=request)
+        return httpx2.Response(response.status, headers=headers, content=body)
 
     async def aclose(self) -> None:
         await self._session.close()
-        await super().aclose()
-
-
-class _Unused(httpx2.AsyncBaseTransport):
-    """Stops httpx from building a pool and loading certificates of its own."""
 
 
 def check_header_settings(settings: Settings, *fields: str) -> None:

@@ -9,7 +9,7 @@ from typesafe_sdk.constants import DEFAULT_BASE_URL
 
 from crows_runner.failures import Endpoint
 from crows_runner.judges import Judge, questions
-from crows_runner.transport import HttpClient, check_header_settings
+from crows_runner.transport import check_header_settings, http_client
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Case, Comparison, Outcome
 from crows_shared.settings import Settings, variable
@@ -44,7 +44,7 @@ class JevJudge:
             api_key=settings.typesafe_api_key or "none",  # the SDK wants one, even for a local server
             base_url=url,
             model=self.model,
-            http_client=HttpClient(url, self._endpoint.url_variable),
+            http_client=http_client(url, self._endpoint.url_variable),
             retry=sdk.RetryPolicy(max_retries=0),
             compression=False,  # local servers do not take zstd
         )
