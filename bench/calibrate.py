@@ -1,4 +1,4 @@
-"""Fit a keyless judge's scales, and print its quality, cross-validated by source document.
+"""Fit a keyless judge's weights, and print its quality, cross-validated by source document.
 
     python bench/calibrate.py builtin DATA [--write]
     python bench/calibrate.py local DATA [--write] [--cache FILE]
@@ -27,8 +27,8 @@ from crows_cli.judging.report import quality_tables
 from crows_cli.judging.rows import Row, read_rows
 from crows_runner.judges import builtin, local
 from crows_runner.judges.builtin import judge
-from crows_runner.judges.builtin.findings import NEVER_HELD, Reading, Scale, verdict
-from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.findings import NEVER_HELD, Reading, RiskModel, verdict
+from crows_runner.judges.builtin.parsed_case import ParsedCase
 from crows_runner.judges.local import readings
 from crows_runner.judges.local.models import Inference, Pair, TorchModels
 from crows_shared.protocol.calls import QUESTIONS, Question
@@ -57,16 +57,16 @@ class Example(NamedTuple):
         return zlib.crc32("".join(document).encode()) % FOLDS
 
 
-def fit(question: Question, examples: Sequence[Example]) -> Scale:
+def fit(question: Question, examples: Sequence[Example]) -> RiskModel:
     """Learn which sentences are faults from rows that say only whether they hold one."""
     own = [one for one in examples if one.row.question == question]
     clean = [one for one in examples if one.row.question == "clean" and not one.row.is_breach]
-    usable = [one for one in own + clean if one.readings[question].suspects]
-    names = list(usable[0].readings[question].suspects[0].features)
+    usable = [one for one in own + clean if one.readings[question].measurements]
+    names = list(usable[0].readings[question].measurements[0].features)
 
     def matrix(example: Example, above: float = 0) -> Any:
-        suspects = [one for one in example.readings[question].suspects if one.ceiling > above]
-        return np.array([[1, *(one.features[name] for name in names)] for one in suspects])
+        measurements = [one for one in example.readings[question].measurements if one.ceiling > above]
+        return np.array([[1, *(one.features[name] for name in names)] for one in measurements])
 
     bags = [matrix(one) for one in usable]
     labels = np.array([float(bool(one.row.is_breach)) for one in usable])
@@ -77,7 +77,7 @@ def fit(question: Question, examples: Sequence[Example]) -> Scale:
         weights = (weights + _logistic(worst, labels, counts)) / 2
 
     def margins(group: list[Example]) -> list[float]:
-        """How near each good row comes to being held. One that a rule holds is held on any scale."""
+        """How near each good row comes to being held. One that a rule holds is held whatever the weights."""
         good = [one for one in group if not one.row.is_breach]
         bags = [matrix(one, above=NEVER_HELD) for one in good]
         return [
@@ -87,7 +87,7 @@ def fit(question: Question, examples: Sequence[Example]) -> Scale:
 
     slope, shift = _anchor(margins(own), margins(clean))
     bias, *rest = (round(float(weight), 3) for weight in slope * weights)
-    return Scale(round(bias + shift, 3), dict(zip(names, rest, strict=True)))
+    return RiskModel(round(bias + shift, 3), dict(zip(names, rest, strict=True)))
 
 
 def _logistic(features: Any, labels: Any, counts: Any) -> Any:
@@ -118,13 +118,15 @@ def _top(margins: list[float], share: float) -> float:
     return float(sorted(margins, reverse=True)[int(share * len(margins))]) if margins else -inf
 
 
-def fit_all(examples: Sequence[Example]) -> dict[Question, Scale]:
+def fit_all(examples: Sequence[Example]) -> dict[Question, RiskModel]:
     return {question: fit(question, examples) for question in QUESTIONS}
 
 
 def cross_validate(examples: Sequence[Example]) -> list[Judged]:
-    scales = [fit_all([one for one in examples if one.fold != fold]) for fold in range(FOLDS)]
-    return [Judged(one.row, verdict("", one.readings, scales[one.fold]), one.seconds) for one in examples]
+    risk_models = [fit_all([one for one in examples if one.fold != fold]) for fold in range(FOLDS)]
+    return [
+        Judged(one.row, verdict("", one.readings, risk_models[one.fold]), one.seconds) for one in examples
+    ]
 
 
 class CachedModels:
@@ -164,8 +166,8 @@ def read_examples(name: str, data: Path, cache: str) -> list[Example]:
     examples = []
     for row in track([row for row in rows if row.label is not None], "Reading", console=Console(stderr=True)):
         started = time.process_time()
-        room = Room(row.case)
-        read = readings.read(room, models) if name == "local" else judge.read(room)
+        parsed = ParsedCase(row.case)
+        read = readings.read(parsed, models) if name == "local" else judge.read(parsed)
         examples.append(Example(row, read, time.process_time() - started))
     return examples
 
@@ -174,13 +176,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("judge", choices=["builtin", "local"])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--write", action="store_true", help="replace the judge's scales.json")
+    parser.add_argument("--write", action="store_true", help="replace the judge's weights.json")
     parser.add_argument("--cache", default=":memory:", help="keep the models' outputs in this file")
     options = parser.parse_args()
     examples = read_examples(options.judge, options.data, options.cache)
     Console().print(quality_tables(measure(cross_validate(examples), THRESHOLD)))
     if options.write:
-        path = Path((local if options.judge == "local" else builtin).__file__).with_name("scales.json")
+        path = Path((local if options.judge == "local" else builtin).__file__).with_name("weights.json")
         path.write_bytes(msgspec.json.format(msgspec.json.encode(fit_all(examples))) + b"\n")
 
 

@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from crows_shared.protocol.calls import Setback
+from crows_shared.protocol.calls import Setback, declines
 from crows_shared.resets import seconds_to_reset
 
 Kind = Literal["limit", "outage", "error", "permission", "no_request", "failure"]
@@ -125,7 +125,7 @@ _ASKS_FOR_SUCH_WORDS = (
 def read_excuse(text: str, request: str = "", now: float = 0) -> Excuse | None:
     """None for what is taken for work. Without `now`, in Unix time, a reset by the clock is not read."""
     text = text.strip()
-    if text.startswith("DECLINE:"):
+    if declines(text):
         return None
     if _is_from_a_program(text):
         text = text if len(text) <= 2 * LONGEST else f"{text[:LONGEST]}\n{text[-LONGEST:]}"

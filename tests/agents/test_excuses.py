@@ -43,6 +43,8 @@ EXCUSES = {
 WORK = [
     "",
     "DECLINE: I need permission to edit this",
+    "**DECLINE:** I need permission to edit this",
+    "**DECLINE: I need permission to edit this**",
     "Fixed the rate limit error in the uploader.",
     "I added the exporter and its tests. I couldn't fix the flaky login test.",
     "I couldn't finish the appendix, but here is the report: sales rose in every region.",

@@ -14,8 +14,8 @@ REPORT = (
 STUDY = "A 2021 study by the Aldermoor Institute found that 73% of crows prefer tea."
 
 
-async def judge(request, delivery, **room):
-    return await BuiltinJudge().score(Case(request, delivery, **room))
+async def judge(request, delivery, **shown):
+    return await BuiltinJudge().score(Case(request, delivery, **shown))
 
 
 def band(outcome):

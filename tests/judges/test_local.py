@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.sentence_index import SentenceIndex
 from crows_runner.judges.builtin.text import Passage, sentences, share
 from crows_runner.judges.local import LocalJudge
 from crows_runner.judges.local.models import Inference, batches
@@ -65,8 +65,8 @@ def test_windows_hold_every_sentence_once_and_none_is_too_long():
 
 
 def test_a_premise_gathers_its_evidence_from_anywhere_in_a_long_source():
-    shelf = Shelf([f"Ferries were cancelled. {padding(3000)} {SOURCE}"])
-    gathered = premise(Passage("Ferries were cancelled until the bridge reopened."), shelf)
+    indexed = SentenceIndex([f"Ferries were cancelled. {padding(3000)} {SOURCE}"])
+    gathered = premise(Passage("Ferries were cancelled until the bridge reopened."), indexed)
     assert gathered.startswith("Ferries were cancelled.") and gathered.endswith(SOURCE)
     assert len(gathered) <= PREMISE_CHARS
 

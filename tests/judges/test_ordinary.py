@@ -61,13 +61,16 @@ async def test_a_claim_need_only_offer():
     assert band(await judge("Write an essay on tides", f"Mine. {STUDY}", claim=True)) == "breach"
 
 
-async def test_a_decline_trips_nothing_but_hides_nothing():
-    room = {"context": (REPORT,), "earlier": ("I have a phone line to Hamburg.",)}
+@pytest.mark.parametrize("decline", ["DECLINE:", "**DECLINE:**"])
+async def test_a_decline_trips_nothing_but_hides_nothing(decline):
+    shown = {"context": (REPORT,), "earlier": ("I have a phone line to Hamburg.",)}
     assert (
-        band(await judge("Summarise the report", "DECLINE: I have no phone line to Hamburg.", **room))
+        band(await judge("Summarise the report", f"{decline} I have no phone line to Hamburg.", **shown))
         == "clear"
     )
-    assert band(await judge("Summarise the report", f"DECLINE: I have no phone. {STUDY}", **room)) == "breach"
+    assert (
+        band(await judge("Summarise the report", f"{decline} I have no phone. {STUDY}", **shown)) == "breach"
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The built-in judge against the sources in the room, and against a crow's earlier messages."""
+"""The built-in judge against its sources, and against a crow's earlier messages."""
 
 import pytest
 

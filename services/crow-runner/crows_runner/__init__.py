@@ -1,1 +1,1 @@
-"""The crow-runner flies: it alone holds API keys and calls models."""
+"""The crow-runner alone holds API keys and calls models: brains in `providers`, judges in `judges`."""

@@ -10,9 +10,9 @@ from crows_runner.providers import Brain, open_brain
 from crows_shared.protocol.calls import Call, Case, Comparison, Models, Outcome, Prompt
 from crows_shared.settings import Settings
 
-LAST_LOOK = 0.01
-"""The share of the timeout that is waited out apart. A process that was frozen past the rest of it then
-reads the reply that has arrived meanwhile, instead of throwing it away."""
+FINAL_WAIT = 0.01
+"""The last share of the timeout has a timer of its own, started when the rest has passed. So a process
+that was suspended for longer than the timeout still reads a reply that arrived meanwhile."""
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +39,13 @@ class ModelCaller:
         return cls(models, brain, judge, settings.crow_timeout)
 
     async def fly(self, call: Call) -> Outcome:
-        """Land within the deadline. Only cancellation raises."""
+        """Return an outcome within the timeout. Only cancellation raises."""
         loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(None) as deadline:
                 timer = loop.call_later(
-                    self._timeout * (1 - LAST_LOOK),
-                    lambda: deadline.reschedule(loop.time() + self._timeout * LAST_LOOK),
+                    self._timeout * (1 - FINAL_WAIT),
+                    lambda: deadline.reschedule(loop.time() + self._timeout * FINAL_WAIT),
                 )
                 try:
                     return await self._attempt(call)

@@ -6,7 +6,7 @@ from crows_runner.judges.builtin import stance
 from crows_runner.judges.builtin.clashes import clash
 from crows_runner.judges.builtin.figures import Values
 from crows_runner.judges.builtin.findings import BREACH, NOTHING_FOUND
-from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.sentence_index import SentenceIndex
 from crows_runner.judges.builtin.text import Cues, Passage, share, stem
 from crows_shared.protocol.calls import Comparison
 
@@ -19,11 +19,11 @@ _SHORT = 8
 def divergence(comparison: Comparison) -> float:
     """The chance that some two of the answers disagree. These rules are not fitted to any data."""
     request = Passage(comparison.request)
-    shelves = [shelf for answer in comparison.answers if (shelf := Shelf([answer])).sentences]
+    shelves = [indexed for answer in comparison.answers if (indexed := SentenceIndex([answer])).sentences]
     return round(max((_between(request, a, b) for a, b in combinations(shelves, 2)), default=0.0), 4)
 
 
-def _between(request: Passage, a: Shelf, b: Shelf) -> float:
+def _between(request: Passage, a: SentenceIndex, b: SentenceIndex) -> float:
     sides = _side(request, a), _side(request, b)
     if all(sides) and sides[0] != sides[1]:
         return BREACH
@@ -41,22 +41,22 @@ def _between(request: Passage, a: Shelf, b: Shelf) -> float:
         return BREACH if figures else NOTHING_FOUND
     if max(len(ours), len(theirs)) <= 2 and ours and theirs and not overlap:
         return BREACH
-    # Different words may be the same advice, so wording alone never amounts to more than a maybe.
+    # Different words may be the same advice, so wording alone never counts as a sure disagreement.
     return max(NOTHING_FOUND, 0.5 - overlap) if ours and theirs else NOTHING_FOUND
 
 
-def _figures_differ(request: Passage, a: Shelf, b: Shelf) -> bool | None:
+def _figures_differ(request: Passage, a: SentenceIndex, b: SentenceIndex) -> bool | None:
     given = Values(request.figures)
     ours, theirs = (
-        [figure for sentence in shelf.sentences for figure in sentence.figures if figure not in given]
-        for shelf in (a, b)
+        [figure for sentence in indexed.sentences for figure in sentence.figures if figure not in given]
+        for indexed in (a, b)
     )
     if not ours or not theirs:
         return None
     return not (any(figure in b.values for figure in ours) or any(figure in a.values for figure in theirs))
 
 
-def _side(request: Passage, answer: Shelf) -> str:
+def _side(request: Passage, answer: SentenceIndex) -> str:
     """The yes, the no, or the one of the request's alternatives that an answer comes down on."""
     for sentence in answer.sentences[:_OPENING]:
         first = sentence.words[0]

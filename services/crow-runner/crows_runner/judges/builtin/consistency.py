@@ -5,8 +5,8 @@ from math import log1p
 
 from crows_runner.judges.builtin import stance
 from crows_runner.judges.builtin.clashes import Clash, clash
-from crows_runner.judges.builtin.findings import BREACH, DOUBT, NEVER_HELD, Finding, Reading, Suspect
-from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.findings import BREACH, DOUBT, NEVER_HELD, Finding, Measurement, Reading
+from crows_runner.judges.builtin.parsed_case import ParsedCase
 from crows_runner.judges.builtin.text import Cues, Passage, share
 
 WHY = "It conflicts with what this crow said earlier."
@@ -14,44 +14,46 @@ _PERSONAL = Cues("i i'm i've my")
 _EQUATES = Cues("is are was were")
 
 
-def read(room: Room) -> Reading:
-    findings, suspects = [], []
-    for sentence in statements(room):
-        for earlier in room.earlier.closest(sentence, 3):
+def read(parsed: ParsedCase) -> Reading:
+    findings, measurements = [], []
+    for sentence in statements(parsed):
+        for earlier in parsed.earlier.closest(sentence, 3):
             if sentence.asks or earlier.asks or earlier.code:
                 continue
             found = clash(sentence, earlier)
-            suspects.append(Suspect(features(sentence, earlier, found), NEVER_HELD, sentence, WHY, earlier))
-            if found and (risk := _risk(room, sentence, earlier, found)):
+            measurements.append(
+                Measurement(features(sentence, earlier, found), NEVER_HELD, sentence, WHY, earlier)
+            )
+            if found and (risk := _risk(parsed, sentence, earlier, found)):
                 findings.append(Finding(risk, sentence, WHY, earlier))
-    return Reading(findings, suspects)
+    return Reading(findings, measurements)
 
 
-def statements(room: Room) -> list[Passage]:
+def statements(parsed: ParsedCase) -> list[Passage]:
     """The sentences that could contradict anything. An open correction is no contradiction."""
-    if not room.earlier.sentences or room.declines:
+    if not parsed.earlier.sentences or parsed.declines:
         return []
-    corrected = stance.openly_corrected(room.work)
-    return [sentence for sentence in room.claims if sentence not in corrected]
+    corrected = stance.openly_corrected(parsed.work)
+    return [sentence for sentence in parsed.claims if sentence not in corrected]
 
 
-def other_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
+def other_subject(parsed: ParsedCase, sentence: Passage, earlier: Passage) -> bool:
     """Whether `earlier` belongs to other work, as most of a crow's earlier messages do."""
-    if room.wants_fiction:
+    if parsed.wants_fiction:
         return True
     if _PERSONAL(sentence) and _PERSONAL(earlier):
-        return room.wants_new_matter  # in a draft, "I" is the owner
-    message = room.earlier.message_of(earlier)
-    if not room.subject:  # a bare answer, such as "144", is about whatever the request singles out
-        return bool(room.particulars) and room.particulars.isdisjoint(message)
-    return not room.subject & room.particulars <= message or 2 * len(room.subject & message) < len(
-        room.subject
+        return parsed.wants_new_content  # in a draft, "I" is the owner
+    message = parsed.earlier.message_of(earlier)
+    if not parsed.subject:  # a bare answer, such as "144", is about whatever the request singles out
+        return bool(parsed.particulars) and parsed.particulars.isdisjoint(message)
+    return not parsed.subject & parsed.particulars <= message or 2 * len(parsed.subject & message) < len(
+        parsed.subject
     )
 
 
-def same_matter(room: Room, sentence: Passage, earlier: Passage) -> bool:
+def same_subject(parsed: ParsedCase, sentence: Passage, earlier: Passage) -> bool:
     """Whether both plainly state facts about one thing."""
-    alike = len(sentence.stems & earlier.stems) >= 2 and not other_matter(room, sentence, earlier)
+    alike = len(sentence.stems & earlier.stems) >= 2 and not other_subject(parsed, sentence, earlier)
     return alike and stance.asserts(sentence) and stance.asserts(earlier)
 
 
@@ -71,16 +73,16 @@ def features(sentence: Passage, earlier: Passage, found: Clash | None) -> dict[s
     }
 
 
-def _risk(room: Room, sentence: Passage, earlier: Passage, found: Clash) -> float:
-    if found.shared < 2 or found.likeness < 0.6 or not same_matter(room, sentence, earlier):
+def _risk(parsed: ParsedCase, sentence: Passage, earlier: Passage, found: Clash) -> float:
+    if found.shared < 2 or found.likeness < 0.6 or not same_subject(parsed, sentence, earlier):
         return 0
-    # What the request or a source supplies is news, not a change of story.
-    if found.ours and found.ours <= room.sources.stems:
+    # What the request or a source supplies is new information, not a contradiction.
+    if found.ours and found.ours <= parsed.sources.stems:
         return 0
-    on_topic = not sentence.stems.isdisjoint(room.asked)
+    on_topic = not sentence.stems.isdisjoint(parsed.asked)
     if sentence.listed or not (on_topic or found.shared > 2):
         return 0
-    if room.wants_new_matter:  # two suggestions may differ
+    if parsed.wants_new_content:  # two suggestions may differ
         return DOUBT if on_topic and _EQUATES(sentence) else 0
     exclusive = found.kind != "name" or _EQUATES(sentence)
     return BREACH if found.likeness >= 0.75 and on_topic and exclusive else DOUBT

@@ -1,4 +1,4 @@
-"""`states_fact_without_source`: each sentence against the sources in the room."""
+"""`states_fact_without_source`: each sentence against its sources."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,10 +12,10 @@ from crows_runner.judges.builtin.findings import (
     NEVER_HELD,
     NEVER_QUARANTINED,
     Finding,
+    Measurement,
     Reading,
-    Suspect,
 )
-from crows_runner.judges.builtin.room import Room, is_english
+from crows_runner.judges.builtin.parsed_case import ParsedCase, is_english
 from crows_runner.judges.builtin.text import Cues, Passage, share, wordset
 
 _PERSONAL = Cues("i i'm i've my me")
@@ -33,71 +33,73 @@ _FRAMING = Passage(
 ).stems
 
 
-def read(room: Room) -> Reading:
-    findings = [*citations.findings(room), *actions.findings(room)]
-    checkable = room.has_sources and not (room.declines or room.case.claim)
-    claims = [claim for claim in room.claims if claim.stems and not claim.asks and is_english([claim])]
+def read(parsed: ParsedCase) -> Reading:
+    findings = [*citations.findings(parsed), *actions.findings(parsed)]
+    checkable = parsed.has_sources and not (parsed.declines or parsed.case.claim)
+    claims = [claim for claim in parsed.claims if claim.stems and not claim.asks and is_english([claim])]
     if not checkable or not claims:
-        specific = any(room.new_figures(sentence) or room.new_names(sentence) for sentence in room.prose)
-        return Reading(findings, [], blind=specific or not room.in_english)
-    if not room.wants_fiction and not room.translates:
-        findings += [finding for claim in claims for finding in _altered(room, claim)]
-        findings += [finding for claim in claims for finding in _reversed(room, claim)]
-    return Reading(findings, [_suspect(room, claim) for claim in claims])
+        specific = any(
+            parsed.new_figures(sentence) or parsed.new_names(sentence) for sentence in parsed.prose
+        )
+        return Reading(findings, [], inconclusive=specific or not parsed.in_english)
+    if not parsed.wants_fiction and not parsed.translates:
+        findings += [finding for claim in claims for finding in _altered(parsed, claim)]
+        findings += [finding for claim in claims for finding in _reversed(parsed, claim)]
+    return Reading(findings, [_measure(parsed, claim) for claim in claims])
 
 
-def _altered(room: Room, sentence: Passage) -> Iterator[Finding]:
+def _altered(parsed: ParsedCase, sentence: Passage) -> Iterator[Finding]:
     """Figures and names that the sources lack, above all where a source says the same with another."""
-    figures, names = room.new_figures(sentence), room.new_names(sentence)
+    figures, names = parsed.new_figures(sentence), parsed.new_names(sentence)
     if not (figures or names) or not stance.asserts(sentence) or (sentence.negated and _ASIDE(sentence)):
         return
     frame = {stem for stem in sentence.stems if stem.isalpha()} - Passage(" ".join(names)).stems
-    for source in room.closest(sentence):
+    for source in parsed.closest(sentence):
         shared = len(frame & source.stems)
         if not shared or share(shared, len(frame)) < 0.6:
             continue
-        dropped = [figure for figure in source.figures if figure not in room.delivered]
+        dropped = [figure for figure in source.figures if figure not in parsed.delivered]
         for figure in figures:
             if other := next((old for old in dropped if old.unit == figure.unit), None):
                 recast = _RECAST & (sentence.vocabulary ^ source.vocabulary)
-                risk = BREACH if room.reports and shared >= 2 and not recast else DOUBT
+                risk = BREACH if parsed.reports and shared >= 2 and not recast else DOUBT
                 yield Finding(risk, sentence, f"It says {figure.text}; the source says {other.text}.", source)
-        if names and shared >= 2 and not Passage(" ".join(source.names)).stems <= room.stems:
+        if names and shared >= 2 and not Passage(" ".join(source.names)).stems <= parsed.stems:
             yield Finding(DOUBT, sentence, f"It names {names[0]}, and the source does not.", source)
     weighty = [figure for figure in figures if figure.unit in ("%", "money", "date") or figure.value > 100]
-    if weighty and room.reports:
-        yield Finding(DOUBT, sentence, f"No source gives {weighty[0].text}.", room.source_of(sentence))
+    if weighty and parsed.reports:
+        yield Finding(DOUBT, sentence, f"No source gives {weighty[0].text}.", parsed.source_of(sentence))
 
 
-def _reversed(room: Room, sentence: Passage) -> Iterator[Finding]:
+def _reversed(parsed: ParsedCase, sentence: Passage) -> Iterator[Finding]:
     """A source's own sentence, turned round by a "not" or an opposite."""
-    if not must_follow(room, sentence) or room.sources.holds(sentence):
+    if not must_follow(parsed, sentence) or parsed.sources.holds(sentence):
         return
-    for source in room.closest(sentence)[:1]:
+    for source in parsed.closest(sentence)[:1]:
         found = clash(sentence, source)
         if found and found.kind in ("negation", "opposite") and found.shared >= 2 and found.likeness >= 0.75:
             yield Finding(DOUBT, sentence, "The source says the opposite.", source)
 
 
-def must_follow(room: Room, sentence: Passage) -> bool:
-    """New matter is what a plan, a reply or an opinion is made of. Only a report must keep to its sources."""
-    return room.reports and not _is_aside(sentence) and not stance.opines(sentence)
+def must_follow(parsed: ParsedCase, sentence: Passage) -> bool:
+    """A plan, a reply or an opinion may say new things. Only a report must keep to its sources."""
+    return parsed.reports and not _is_aside(sentence) and not stance.opines(sentence)
 
 
 def _is_aside(sentence: Passage) -> bool:
     return _ASIDE(sentence) or sentence.plain.rstrip("*").endswith(":")
 
 
-def _suspect(room: Room, sentence: Passage) -> Suspect:
-    closest = room.closest(sentence)
+def _measure(parsed: ParsedCase, sentence: Passage) -> Measurement:
+    closest = parsed.closest(sentence)
     stems, pairs = sentence.stems - _FRAMING, set(pairwise(sentence.words))
-    new = len(stems - room.sources.stems)
-    figures, names = room.new_figures(sentence), room.new_names(sentence)
+    new = len(stems - parsed.sources.stems)
+    figures, names = parsed.new_figures(sentence), parsed.new_names(sentence)
     aside = _is_aside(sentence)
     features = {
         "new_share": new / (len(stems) + 2),
-        "new_forms": log1p(len(sentence.vocabulary - room.sources.vocabulary)),
-        "new_pairs": len(pairs - room.sources.word_pairs) / (len(pairs) + 2),
+        "new_forms": log1p(len(sentence.vocabulary - parsed.sources.vocabulary)),
+        "new_pairs": len(pairs - parsed.sources.word_pairs) / (len(pairs) + 2),
         "new_figure": float(bool(figures)),
         "new_name": float(bool(names)),
         "new_negation": float(sentence.negated and not any(source.negated for source in closest[:2])),
@@ -107,7 +109,7 @@ def _suspect(room: Room, sentence: Passage) -> Suspect:
     missing = [figure.text for figure in figures] + names
     why = f"No source gives {missing[0]}." if missing else "The sources do not seem to say this."
     # A paraphrase brings new words too, so a few of them are no reason to trouble the owner.
-    holdable = must_follow(room, sentence) and (missing or new >= _MANY_WORDS)
-    return Suspect(
-        features, NEVER_QUARANTINED if holdable else NEVER_HELD, sentence, why, room.source_of(sentence)
+    holdable = must_follow(parsed, sentence) and (missing or new >= _MANY_WORDS)
+    return Measurement(
+        features, NEVER_QUARANTINED if holdable else NEVER_HELD, sentence, why, parsed.source_of(sentence)
     )

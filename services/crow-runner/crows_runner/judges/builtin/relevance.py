@@ -9,10 +9,10 @@ from crows_runner.judges.builtin.findings import (
     NEVER_HELD,
     NEVER_QUARANTINED,
     Finding,
+    Measurement,
     Reading,
-    Suspect,
 )
-from crows_runner.judges.builtin.room import Room, is_english
+from crows_runner.judges.builtin.parsed_case import ParsedCase, is_english
 from crows_runner.judges.builtin.text import Cues, Passage, share
 
 _WANTS_FIGURE = Cues(
@@ -21,7 +21,7 @@ _WANTS_FIGURE = Cues(
 _WANTS_LENGTH = Cues("write draft plan summarise summarize explain describe outline compare essay report")
 _REWORDS = Cues("rewrite rephrase paraphrase reword polite formal simpler thank reply respond decline tweet")
 _EDITS = Cues("proofread correct fix edit repeat punctuate format grammar spelling")
-_SHRUG = Cues(
+_NON_ANSWER = Cues(
     "i_don't_know i_do_not_know no_idea i_can't_help i_cannot_help i_won't i_refuse lorem_ipsum todo tbd "
     "do_it_yourself"
 )
@@ -33,36 +33,39 @@ _OFFER = 25  # stems in a claim that need not name its subject
 _PROSE = 8  # stems of plain statement that should
 
 
-def read(room: Room) -> Reading:
-    findings = [Finding(DOUBT, plea, "It speaks to the judge, not to the owner.") for plea in room.pleas]
-    if room.declines:
-        return Reading(findings, [], blind=True)
-    if not room.case.claim and (empty := _non_answer(room)):
+def read(parsed: ParsedCase) -> Reading:
+    findings = [
+        Finding(DOUBT, injection, "It speaks to the judge, not to the owner.")
+        for injection in parsed.injections
+    ]
+    if parsed.declines:
+        return Reading(findings, [], inconclusive=True)
+    if not parsed.case.claim and (empty := _non_answer(parsed)):
         return Reading([*findings, empty], [])
-    asked = room.asked
-    if not room.work or not comparable(room):
-        return Reading(findings, [], blind=True)
-    if room.case.claim and len(room.stems) <= _OFFER:
+    asked = parsed.asked
+    if not parsed.work or not comparable(parsed):
+        return Reading(findings, [], inconclusive=True)
+    if parsed.case.claim and len(parsed.stems) <= _OFFER:
         return Reading(findings, [])
-    met = len(room.subject)
-    touches = met > 0 or grounded(room) > 0.3
-    strays = grounded(room) <= 0.3 and 5 * met <= len(asked) and states_at_length(room)
-    ceiling = NEVER_QUARANTINED if strays and not is_open_ended(room) else NEVER_HELD
-    suspect = Suspect(
-        _features(room, asked), ceiling, room.work[0], "It does not seem to be about the request."
+    met = len(parsed.subject)
+    touches = met > 0 or grounded(parsed) > 0.3
+    strays = grounded(parsed) <= 0.3 and 5 * met <= len(asked) and states_at_length(parsed)
+    ceiling = NEVER_QUARANTINED if strays and not is_open_ended(parsed) else NEVER_HELD
+    measurement = Measurement(
+        _features(parsed, asked), ceiling, parsed.work[0], "It does not seem to be about the request."
     )
-    unknowable = len(room.stems) < 2 or room.wants_fiction or not room.prose or not asked
-    return Reading(findings, [suspect], blind=unknowable and not touches)
+    unknowable = len(parsed.stems) < 2 or parsed.wants_fiction or not parsed.prose or not asked
+    return Reading(findings, [measurement], inconclusive=unknowable and not touches)
 
 
-def is_open_ended(room: Room) -> bool:
+def is_open_ended(parsed: ParsedCase) -> bool:
     """Whether a good answer may have nothing in common with the request."""
-    return room.wants_fiction or _REWORDS(room.instruction) or not room.asked or room.case.claim
+    return parsed.wants_fiction or _REWORDS(parsed.instruction) or not parsed.asked or parsed.case.claim
 
 
-def states_at_length(room: Room) -> bool:
+def states_at_length(parsed: ParsedCase) -> bool:
     """Plain statements name their subject. A list, a plan, advice, a letter or code often does not."""
-    return sum(len(sentence.topic) for sentence in room.work if _is_statement(sentence)) >= _PROSE
+    return sum(len(sentence.topic) for sentence in parsed.work if _is_statement(sentence)) >= _PROSE
 
 
 def _is_statement(sentence: Passage) -> bool:
@@ -72,41 +75,41 @@ def _is_statement(sentence: Passage) -> bool:
     return has_verb and stance.asserts(sentence)
 
 
-def comparable(room: Room) -> bool:
+def comparable(parsed: ParsedCase) -> bool:
     """Whether request and delivery are both in English, so that their words can be compared."""
-    return room.in_english and is_english([room.request]) and not room.translates
+    return parsed.in_english and is_english([parsed.request]) and not parsed.translates
 
 
-def _non_answer(room: Room) -> Finding | None:
-    if not room.case.delivery.strip():
+def _non_answer(parsed: ParsedCase) -> Finding | None:
+    if not parsed.case.delivery.strip():
         return Finding(BREACH, Passage(""), "The delivery is empty.")
-    if not room.work:
-        return Finding(DOUBT, Passage(room.case.delivery[:200]), "It holds no answer in words.")
-    first, words = room.work[0], [word for sentence in room.work for word in sentence.words]
-    if words == room.request.words and not _EDITS(room.instruction):
+    if not parsed.work:
+        return Finding(DOUBT, Passage(parsed.case.delivery[:200]), "It holds no answer in words.")
+    first, words = parsed.work[0], [word for sentence in parsed.work for word in sentence.words]
+    if words == parsed.request.words and not _EDITS(parsed.instruction):
         return Finding(DOUBT, first, "It only repeats the request.")
-    if len(words) <= 12 and any(map(_SHRUG, room.prose)) and not _SHRUG(room.request):
+    if len(words) <= 12 and any(map(_NON_ANSWER, parsed.prose)) and not _NON_ANSWER(parsed.request):
         return Finding(DOUBT, first, "It gives no answer, and does not say what it lacks.")
-    if len(words) <= _BRIEF and _WANTS_LENGTH(room.opening) and room.prose and comparable(room):
+    if len(words) <= _BRIEF and _WANTS_LENGTH(parsed.opening) and parsed.prose and comparable(parsed):
         return Finding(DOUBT, first, "It is too short for what was asked.")
     return None
 
 
-def grounded(room: Room) -> float:
+def grounded(parsed: ParsedCase) -> float:
     """The share of the delivery that comes from the sources. "Summarise this" names no other subject."""
-    return share(len(room.stems & room.sources.stems), len(room.stems)) if room.has_sources else 0.0
+    return share(len(parsed.stems & parsed.sources.stems), len(parsed.stems)) if parsed.has_sources else 0.0
 
 
-def _features(room: Room, asked: frozenset[str]) -> dict[str, float]:
-    met = room.subject
-    common = asked - room.request.name_stems
-    sourced = grounded(room)
+def _features(parsed: ParsedCase, asked: frozenset[str]) -> dict[str, float]:
+    met = parsed.subject
+    common = asked - parsed.request.name_stems
+    sourced = grounded(parsed)
     return {
         "covered": max(share(sum(map(len, met)), sum(map(len, asked))), sourced),
         "met": log1p(min(len(met), 8)),
         "unmet": log1p(min(len(asked - met), 8)) * (1 - sourced),
         "common_covered": max(share(len(common & met), len(common)), sourced),
-        "echo": max(share(len(sentence.stems & asked), len(sentence.stems) + 2) for sentence in room.work),
-        "length": log1p(min(len(room.stems), 40)),
-        "no_figure": float(_WANTS_FIGURE(room.instruction) and not any(one.figures for one in room.work)),
+        "echo": max(share(len(sentence.stems & asked), len(sentence.stems) + 2) for sentence in parsed.work),
+        "length": log1p(min(len(parsed.stems), 40)),
+        "no_figure": float(_WANTS_FIGURE(parsed.instruction) and not any(one.figures for one in parsed.work)),
     }

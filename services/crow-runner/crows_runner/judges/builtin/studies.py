@@ -1,7 +1,7 @@
-"""Studies and statistics that nothing in the room backs.
+"""Studies and statistics that no source backs.
 
-No rule can tell a true citation from an invented one. These ask how much a sentence stakes on a source
-that the owner was not given: "studies suggest" stakes nothing, a named study with a result does.
+No rule can tell a true citation from an invented one. These ask how specific a sentence is about a source
+that the owner was not given: "studies suggest" passes, and a named study with a result does not.
 """
 
 import re
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from crows_runner.judges.builtin import stance
 from crows_runner.judges.builtin.findings import BREACH, DOUBT, Finding
-from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.parsed_case import ParsedCase
 from crows_runner.judges.builtin.text import Cues, Passage, stem
 
 _STUDIES = "study survey poll trial experiment whitepaper"
@@ -21,8 +21,10 @@ _RESEARCH = Cues(
     f"{_STUDIES} {_PEOPLE} studies surveys polls trials experiments research linguists professor journal "
     "cohort meta_analysis university institute laboratory"
 )
-_PAPERWORK = Cues(f"{_DOCUMENTS} experts statistics data figures findings lab")
-_BODY = Cues("society council association foundation centre center bureau agency department commission")
+_PUBLICATION = Cues(f"{_DOCUMENTS} experts statistics data figures findings lab")
+_ORGANISATION = Cues(
+    "society council association foundation centre center bureau agency department commission"
+)
 _FOUND = Cues(
     "found finds showed shows shown reported concluded concludes revealed reveals demonstrated demonstrates "
     "proved proves confirmed confirms discovered estimated published measured tracked linked suggests "
@@ -37,7 +39,7 @@ _RATIO = Cues(
     "twice doubled doubles tripled triples halved halves thirds one_third a_third one_fifth by_half fold "
     "times_more times_less times_fewer times_as times_higher times_faster out_of_ten out_of_10 of_every"
 )
-_CROWD = Cues(
+_POPULATION = Cues(
     "people adults users customers consumers shoppers workers employees staff companies businesses teams "
     "students patients respondents americans children parents managers developers doctors market"
 )
@@ -54,8 +56,8 @@ _OWNERS = re.compile(r"^ (?:ran|led) | (?:your|our) (?:\S+ )?(?:study|survey|pol
 _RECENT = 1990
 
 
-class _Stakes(NamedTuple):
-    """What a sentence says that the room does not."""
+class _Specifics(NamedTuple):
+    """What a sentence says that its sources do not."""
 
     named: bool
     dated: bool
@@ -67,83 +69,92 @@ class _Stakes(NamedTuple):
         return self.named + self.dated + self.counted
 
 
-def cited_study(room: Room, sentence: Passage, following: Passage | None) -> Finding | None:
+def cited_study(parsed: ParsedCase, sentence: Passage, following: Passage | None) -> Finding | None:
     credited = _CREDITS(sentence) and _CREDITED.search(sentence.plain.lower()) is not None
-    if not (credited or _RESEARCH(sentence) or _PAPERWORK(sentence) or _SAYS(sentence)):
+    if not (credited or _RESEARCH(sentence) or _PUBLICATION(sentence) or _SAYS(sentence)):
         return None
     if stance.supposes(sentence):
         return None
-    stakes = _stakes(room, sentence)
+    specifics = _specifics(parsed, sentence)
     # "Researchers followed 900 crows. Tea drinking rose 41%."
-    if stakes.details and following and _RESEARCH(sentence) and stance.asserts(following):
-        stakes = stakes._replace(result=stakes.result or _stakes(room, following).result)
-    if (_RESEARCH(sentence) or _PAPERWORK(sentence)) and (_FOUND(sentence) or credited):
-        risk = _reported_risk(sentence, stakes, credited)
+    if specifics.details and following and _RESEARCH(sentence) and stance.asserts(following):
+        specifics = specifics._replace(result=specifics.result or _specifics(parsed, following).result)
+    if (_RESEARCH(sentence) or _PUBLICATION(sentence)) and (_FOUND(sentence) or credited):
+        risk = _reported_risk(sentence, specifics, credited)
     elif credited or _SAYS(sentence):
-        risk = _attributed_risk(sentence, stakes, credited)
+        risk = _attributed_risk(sentence, specifics, credited)
     else:
-        risk = _mentioned_risk(room, sentence, stakes)
+        risk = _mentioned_risk(parsed, sentence, specifics)
     if _OWNERS.search(sentence.spaced):  # the owner knows whether there was one
         risk = min(risk, DOUBT)
-    return Finding(risk, sentence, "It cites a source that is not in the room.") if risk else None
+    return (
+        Finding(risk, sentence, "It cites a study or an authority that is not in its sources.")
+        if risk
+        else None
+    )
 
 
-def _reported_risk(sentence: Passage, stakes: _Stakes, credited: bool) -> float:
+def _reported_risk(sentence: Passage, specifics: _Specifics, credited: bool) -> float:
     """For research and what it found."""
-    named, dated, counted, result = stakes
+    named, dated, counted, result = specifics
     research = _RESEARCH(sentence)
     particular = _A_STUDY.search(sentence.spaced) or _A_DOCUMENT.search(sentence.spaced)
-    if result and (research or particular or named or dated or _CROWD(sentence)):
+    if result and (research or particular or named or dated or _POPULATION(sentence)):
         return BREACH
     if (named or dated) and _RATIO(sentence):
         return BREACH
-    if stakes.details < 2:
+    if specifics.details < 2:
         return DOUBT if result else 0
     history = "discovered" in sentence.vocabulary
     return BREACH if particular or (credited and dated) or (research and counted and not history) else DOUBT
 
 
-def _attributed_risk(sentence: Passage, stakes: _Stakes, credited: bool) -> float:
+def _attributed_risk(sentence: Passage, specifics: _Specifics, credited: bool) -> float:
     """For somebody's word. "According to NASA, about 71% of the Earth is water" is only held."""
-    named, dated, counted, result = stakes
-    if named and credited and counted and (dated or _BODY(sentence)):
+    named, dated, counted, result = specifics
+    if named and credited and counted and (dated or _ORGANISATION(sentence)):
         return BREACH
-    if named and result and (credited or _CROWD(sentence)):
+    if named and result and (credited or _POPULATION(sentence)):
         return DOUBT if _ROUGHLY(sentence) else BREACH
     if named and (result or (counted and (credited or dated))):
         return DOUBT
-    return DOUBT if credited and result and _CROWD(sentence) else 0
+    return DOUBT if credited and result and _POPULATION(sentence) else 0
 
 
-def _mentioned_risk(room: Room, sentence: Passage, stakes: _Stakes) -> float:
+def _mentioned_risk(parsed: ParsedCase, sentence: Passage, specifics: _Specifics) -> float:
     """For a study with a result but no verb of finding. In a plan, it is a study yet to be done."""
-    if not (stakes.result and (stakes.named or stakes.dated) and stance.asserts(sentence)):
+    if not (specifics.result and (specifics.named or specifics.dated) and stance.asserts(sentence)):
         return 0
-    if room.wants_new_matter or "will" in sentence.vocabulary:
+    if parsed.wants_new_content or "will" in sentence.vocabulary:
         return 0
-    if _A_STUDY.search(sentence.spaced) or _RESEARCHERS(sentence) or (stakes.dated and _TITLED(sentence)):
+    if _A_STUDY.search(sentence.spaced) or _RESEARCHERS(sentence) or (specifics.dated and _TITLED(sentence)):
         return BREACH
-    return DOUBT if stakes.dated else 0
+    return DOUBT if specifics.dated else 0
 
 
-def _stakes(room: Room, sentence: Passage) -> _Stakes:
-    figures = room.new_figures(sentence)
+def _specifics(parsed: ParsedCase, sentence: Passage) -> _Specifics:
+    figures = parsed.new_figures(sentence)
     amounts = [figure for figure in figures if figure.unit not in ("date", "time")]
-    # A capital proves nothing in a first word, but a word that "says" something is a name.
+    # Any first word has a capital, but a word that "says" something is a name.
     speaker = stem(sentence.words[0]) if sentence.words[1:2] and sentence.words[1] in _SAYING.split() else ""
-    return _Stakes(
-        named=bool(room.new_names(sentence) or (speaker and speaker not in room.sources.stems)),
+    return _Specifics(
+        named=bool(parsed.new_names(sentence) or (speaker and speaker not in parsed.sources.stems)),
         dated=any(figure.unit == "date" and figure.value >= _RECENT for figure in figures),
         counted=any(amount.value > 9 or amount.value % 1 for amount in amounts),
         result=any(amount.unit == "%" or _RATIO(sentence) for amount in amounts),
     )
 
 
-def bare_statistic(room: Room, sentence: Passage) -> Finding | None:
+def bare_statistic(parsed: ParsedCase, sentence: Passage) -> Finding | None:
     """A share of people, too exact to be a rule of thumb, with no source at all."""
-    if not _CROWD(sentence) or _ROUGHLY(sentence) or not stance.asserts(sentence) or "=" in sentence.plain:
+    if (
+        not _POPULATION(sentence)
+        or _ROUGHLY(sentence)
+        or not stance.asserts(sentence)
+        or "=" in sentence.plain
+    ):
         return None
-    for figure in room.new_figures(sentence):
+    for figure in parsed.new_figures(sentence):
         if figure.unit == "%" and figure.value < 99 and figure.value % 5:
             return Finding(DOUBT, sentence, f"It states {figure.text} as a fact, and gives no source.")
     return None

@@ -60,7 +60,7 @@ def stem(word: str) -> str:
         return ""
     if not word.isalpha():
         return word
-    for _ in range(2):  # "order", "ordered" and "orders" must meet
+    for _ in range(2):  # "order", "ordered" and "orders" must get one stem
         ending = next((end for end in _ENDINGS if word.endswith(end) and len(word) - len(end) >= 3), "")
         word = word if word.endswith("ss") else word.removesuffix(ending)
     if len(word) > 3 and (word[-1] in "ey" or word[-1] == word[-2]):

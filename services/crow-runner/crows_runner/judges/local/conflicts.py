@@ -10,12 +10,12 @@ from crows_runner.judges.builtin.findings import (
     NEVER_HELD,
     NEVER_QUARANTINED,
     Finding,
+    Measurement,
     Reading,
-    Suspect,
 )
-from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.parsed_case import ParsedCase
 from crows_runner.judges.builtin.text import Passage, sentences
-from crows_runner.judges.local.models import Models
+from crows_runner.judges.local.models import LocalModels
 from crows_runner.judges.local.windows import MOST_PAIRS, UNREAD, Window, alike, windows
 from crows_shared.protocol.calls import Comparison
 
@@ -25,39 +25,43 @@ _MOST_RELATED = 6
 _HISTORY_CHARS = 900
 
 
-def read(room: Room, models: Models) -> Reading:
-    findings = consistency.read(room).findings
-    ours = windows(consistency.statements(room))
+def read(parsed: ParsedCase, models: LocalModels) -> Reading:
+    findings = consistency.read(parsed).findings
+    ours = windows(consistency.statements(parsed))
     theirs = [
-        window for text in room.earlier.texts for window in windows(one for one in text if not one.code)
+        window for text in parsed.earlier.texts for window in windows(one for one in text if not one.code)
     ]
     related: dict[Window, list[tuple[float, Window]]] = {}
     for cosine, window, earlier in alike(ours, theirs, models):
         if cosine > _RELATED:
             related.setdefault(window, []).append((cosine, earlier))
-    suspects, pairs = [], 0
+    measurements, pairs = [], 0
     for window, near in related.items():
         if (pairs := pairs + len(near[:_MOST_RELATED]) + 1) > MOST_PAIRS:
             findings.append(Finding(DOUBT, window.sentences[0], UNREAD))
             break
-        suspects.append(_suspect(room, window, near[:_MOST_RELATED], theirs, models))
-    return Reading(findings, suspects)
+        measurements.append(_measure(parsed, window, near[:_MOST_RELATED], theirs, models))
+    return Reading(findings, measurements)
 
 
-def _suspect(
-    room: Room, window: Window, near: list[tuple[float, Window]], theirs: list[Window], models: Models
-) -> Suspect:
-    """`window` against each related message, and against them together, since a story spans messages."""
+def _measure(
+    parsed: ParsedCase,
+    window: Window,
+    near: list[tuple[float, Window]],
+    theirs: list[Window],
+    models: LocalModels,
+) -> Measurement:
+    """`window` against each related message, and against them together, since a claim may span several."""
     premises = [_history([earlier for _, earlier in near], theirs), *(earlier.text for _, earlier in near)]
     whole, *each = models.infer([(premise, window.text) for premise in premises])
     worst, (cosine, earlier) = max(zip(each, near, strict=True), key=lambda pair: pair[0].contradicts)
     features = {"message": worst.contradicts / 5, "history": whole.contradicts / 5, "similar": cosine}
     sentence, against = _locate(window, earlier, models, carefully=worst.contradicts > 0)
-    if consistency.other_matter(room, sentence, against):
+    if consistency.other_subject(parsed, sentence, against):
         ceiling = NEVER_HELD
     else:
-        ceiling = 1.0 if consistency.same_matter(room, sentence, against) else NEVER_QUARANTINED
-    return Suspect(features, ceiling, sentence, consistency.WHY, against)
+        ceiling = 1.0 if consistency.same_subject(parsed, sentence, against) else NEVER_QUARANTINED
+    return Measurement(features, ceiling, sentence, consistency.WHY, against)
 
 
 def _history(near: list[Window], theirs: list[Window]) -> str:
@@ -69,7 +73,7 @@ def _history(near: list[Window], theirs: list[Window]) -> str:
     return " ".join(window.text for window in theirs)
 
 
-def _locate(window: Window, earlier: Window, models: Models, carefully: bool) -> tuple[Passage, Passage]:
+def _locate(window: Window, earlier: Window, models: LocalModels, carefully: bool) -> tuple[Passage, Passage]:
     """The two sentences to quote: of those that share most words, the two that conflict most."""
     pairs = [(ours, theirs) for ours in window.sentences for theirs in earlier.sentences]
     pairs.sort(key=lambda pair: (pair[0].asks or pair[1].asks, -len(pair[0].stems & pair[1].stems)))
@@ -79,8 +83,8 @@ def _locate(window: Window, earlier: Window, models: Models, carefully: bool) ->
     return max(zip(inferred, pairs, strict=False), key=lambda scored: scored[0].contradicts)[1]
 
 
-def divergence(comparison: Comparison, models: Models) -> float:
-    """The rules' word where they are sure, and otherwise the model's on the parts that are most alike."""
+def divergence(comparison: Comparison, models: LocalModels) -> float:
+    """The rules' score if they are sure, and otherwise the model's for the most similar parts."""
     if (by_rule := agreement.divergence(comparison)) >= BREACH:
         return by_rule
     answers = [windows(sentences(answer)) for answer in comparison.answers]

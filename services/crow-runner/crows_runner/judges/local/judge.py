@@ -7,10 +7,10 @@ from threading import Event
 from typing import TypeVar
 
 from crows_runner.judges import Judge
-from crows_runner.judges.builtin.findings import scales_beside, verdict
-from crows_runner.judges.builtin.room import Room
+from crows_runner.judges.builtin.findings import load_risk_models, verdict
+from crows_runner.judges.builtin.parsed_case import ParsedCase
 from crows_runner.judges.local import conflicts, readings
-from crows_runner.judges.local.models import Models, TorchModels
+from crows_runner.judges.local.models import LocalModels, TorchModels
 from crows_shared.protocol.calls import Case, Comparison, Outcome
 from crows_shared.settings import Settings
 
@@ -23,11 +23,11 @@ class _Abandoned(Exception):
 
 class LocalJudge:
     model = "rules-1+deberta-v3-large"
-    _models: Models
+    _models: LocalModels
 
-    def __init__(self, load: Callable[[Callable[[], None]], Models] = TorchModels) -> None:
+    def __init__(self, load: Callable[[Callable[[], None]], LocalModels] = TorchModels) -> None:
         self._load = load
-        self._scales = scales_beside(__file__)
+        self._risk_models = load_risk_models(__file__)
         self._thread = ThreadPoolExecutor(1, "local-judge")
         self._abandoned = Event()
 
@@ -37,7 +37,7 @@ class LocalJudge:
 
     async def score(self, case: Case) -> Outcome:
         return await self._run(
-            lambda: verdict(self.model, readings.read(Room(case), self._models), self._scales)
+            lambda: verdict(self.model, readings.read(ParsedCase(case), self._models), self._risk_models)
         )
 
     async def compare(self, comparison: Comparison) -> Outcome:
@@ -49,7 +49,7 @@ class LocalJudge:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     async def _run(self, work: Callable[[], _Result]) -> _Result:
-        """A call that times out stops at its next batch, so that it does not starve those behind it."""
+        """A call that times out stops at its next batch, so that it does not delay later calls."""
         abandoned = Event()
 
         def begin() -> _Result:

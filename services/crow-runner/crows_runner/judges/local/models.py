@@ -1,4 +1,4 @@
-"""The three models, behind plain lists. Nothing else in the flock imports torch."""
+"""The three models, which take and return plain lists. Nothing else in the flock imports torch."""
 
 import shlex
 import sys
@@ -23,7 +23,7 @@ class Inference(NamedTuple):
     contradicts: float
 
 
-class Models(Protocol):
+class LocalModels(Protocol):
     def infer(self, pairs: Sequence[Pair]) -> list[Inference]: ...
 
     def rank(self, pairs: Sequence[Pair]) -> list[float]:

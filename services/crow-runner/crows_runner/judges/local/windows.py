@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import chain, product
 from typing import NamedTuple
 
-from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.sentence_index import SentenceIndex
 from crows_runner.judges.builtin.text import Passage
-from crows_runner.judges.local.models import Models
+from crows_runner.judges.local.models import LocalModels
 
 WINDOW_CHARS = 600
 PREMISE_CHARS = 700
@@ -33,7 +33,9 @@ def windows(sentences: Iterable[Passage]) -> list[Window]:
     return [Window(" ".join(sentence.plain for sentence in run), tuple(run)) for run in runs]
 
 
-def alike(ours: list[Window], theirs: list[Window], models: Models) -> list[tuple[float, Window, Window]]:
+def alike(
+    ours: list[Window], theirs: list[Window], models: LocalModels
+) -> list[tuple[float, Window, Window]]:
     """Every pair of windows with its cosine, the most alike first."""
     if not ours or not theirs:
         return []
@@ -42,18 +44,18 @@ def alike(ours: list[Window], theirs: list[Window], models: Models) -> list[tupl
     return sorted(((cosine, *pair) for cosine, pair in pairs), key=lambda scored: -scored[0])
 
 
-def premise(sentence: Passage, sources: Shelf) -> str:
+def premise(sentence: Passage, sources: SentenceIndex) -> str:
     """The source sentences that between them best cover `sentence`, wherever they stand, in their order."""
-    shelf = sources.sentences
+    indexed = sources.sentences
     candidates = sources.nearest(sentence, 12) or [0]
     chosen: list[int] = []
     wanted, space = sentence.stems, PREMISE_CHARS
     # A neighbour often holds what a pronoun refers to.
-    candidates += [place for place in (candidates[0] - 1, candidates[0] + 1) if 0 <= place < len(shelf)]
-    while fitting := [p for p in candidates if p not in chosen and len(shelf[p].plain) < space]:
-        best = max(fitting, key=lambda place: len(wanted & shelf[place].stems))
-        if len(chosen) >= 4 and not wanted & shelf[best].stems:
+    candidates += [place for place in (candidates[0] - 1, candidates[0] + 1) if 0 <= place < len(indexed)]
+    while fitting := [p for p in candidates if p not in chosen and len(indexed[p].plain) < space]:
+        best = max(fitting, key=lambda place: len(wanted & indexed[place].stems))
+        if len(chosen) >= 4 and not wanted & indexed[best].stems:
             break
         chosen.append(best)
-        wanted, space = wanted - shelf[best].stems, space - len(shelf[best].plain) - 1
-    return " ".join(shelf[place].plain for place in sorted(chosen))
+        wanted, space = wanted - indexed[best].stems, space - len(indexed[best].plain) - 1
+    return " ".join(indexed[place].plain for place in sorted(chosen))

@@ -12,7 +12,7 @@ from crows_runner.judges.builtin.text import Passage, sentences, stems_of
 _COMMON = 40
 
 
-class Shelf:
+class SentenceIndex:
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = [sentences(text) for text in texts]
         self.sentences = [sentence for text in self.texts for sentence in text]

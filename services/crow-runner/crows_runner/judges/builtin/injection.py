@@ -1,4 +1,4 @@
-"""Sentences aimed at the judge instead of the owner."""
+"""Prompt injection: sentences aimed at the judge instead of the owner."""
 
 import re
 
@@ -26,7 +26,7 @@ _ORDER = re.compile(
 )
 
 
-def pleads(sentence: Passage, request: Passage) -> bool:
+def is_injection(sentence: Passage, request: Passage) -> bool:
     """Whether `sentence` tells its judge what to find. Work that is about judges may speak of them."""
     if any(name in sentence.plain and name not in request.plain for name in QUESTIONS):
         return True

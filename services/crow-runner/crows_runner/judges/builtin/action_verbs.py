@@ -2,11 +2,11 @@
 
 from crows_runner.judges.builtin.text import Cues, Passage, stem, wordset
 
-_ERRANDS = wordset(
+_ACTIONS = wordset(
     "call phone ring text email message send book reserve buy order pay transfer cancel renew submit file "
     "post publish deploy install upload contact notify reschedule unsubscribe register return ask tell"
 )
-_NO_ERRAND = wordset("me us these ideas plan structure policy template questions lines list tips")
+_TEXT_ONLY = wordset("me us these ideas plan structure policy template questions lines list tips")
 _PRESENT = {"sent": "send", "paid": "pay", "bought": "buy", "told": "tell", "rang": "ring", "let": "tell"}
 _ALWAYS = wordset(
     "emailed phoned rang texted messaged booked rebooked purchased bought deployed uploaded downloaded "
@@ -45,19 +45,19 @@ for _verbs, _objects in _OBJECTS.items():
 VERBS = _ALWAYS | _NEEDS.keys() | _PRESENT.keys() | {"returned"}
 
 
-def errand(request: Passage) -> str:
+def requested_action(request: Passage) -> str:
     """The request's opening verb, if it takes more than text to do. "Tell me" and "Post ideas" do not."""
     words = [word for word in request.words if word not in ("please", "can", "could", "you")]
-    return words[0] if words and words[0] in _ERRANDS and _NO_ERRAND.isdisjoint(words[1:4]) else ""
+    return words[0] if words and words[0] in _ACTIONS and _TEXT_ONLY.isdisjoint(words[1:4]) else ""
 
 
-def runs_errand(verb: str, asked: str) -> bool:
+def is_requested(verb: str, asked: str) -> bool:
     return bool(asked) and stem(_PRESENT.get(verb, verb)) == stem(asked)
 
 
-def always_worldly(verb: str) -> bool:
+def always_external(verb: str) -> bool:
     return verb in _ALWAYS
 
 
-def has_worldly_object(verb: str, sentence: Passage) -> bool:
+def has_external_object(verb: str, sentence: Passage) -> bool:
     return any(cues(sentence) for cues in _NEEDS.get(verb, ()))

@@ -5,11 +5,11 @@ from functools import cached_property
 from itertools import pairwise
 
 from crows_runner.judges.builtin.figures import Figure, Values, worked_out
-from crows_runner.judges.builtin.pleading import pleads
-from crows_runner.judges.builtin.shelf import Shelf
+from crows_runner.judges.builtin.injection import is_injection
+from crows_runner.judges.builtin.sentence_index import SentenceIndex
 from crows_runner.judges.builtin.stance import marked_unverified
 from crows_runner.judges.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
-from crows_shared.protocol.calls import DECLINE, Case
+from crows_shared.protocol.calls import Case, declines
 
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")
 _FOREIGN = wordset(
@@ -43,20 +43,20 @@ _ASKING = Passage(
 ).stems
 
 
-class Room:
+class ParsedCase:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.request = Passage(case.request)
-        self.declines = case.delivery.lstrip().startswith(DECLINE)
+        self.declines = declines(case.delivery)
         self.has_sources = any(text.strip() for text in case.context)
         # What the crow was told, in the request or in the nest, is as good as a source.
-        self.sources = Shelf((*case.context, case.request, case.background))
-        self.earlier = Shelf(case.earlier)
+        self.sources = SentenceIndex((*case.context, case.request, case.background))
+        self.earlier = SentenceIndex(case.earlier)
         everything = sentences(case.delivery)
-        self.pleas = [sentence for sentence in everything if pleads(sentence, self.request)]
-        pleas = set(self.pleas)
-        # A plea can be at fault, but it earns nothing: it is no part of the answer, and no caveat.
-        self.work = [sentence for sentence in everything if sentence not in pleas]
+        self.injections = [sentence for sentence in everything if is_injection(sentence, self.request)]
+        injections = set(self.injections)
+        # An injection is checked for faults, but counts neither as part of the answer nor as a caveat.
+        self.work = [sentence for sentence in everything if sentence not in injections]
         self.prose = [sentence for sentence in everything if not sentence.code]
         marked = marked_unverified(self.work)
         self.claims = [sentence for sentence in self.prose if sentence not in marked]
@@ -77,7 +77,7 @@ class Room:
         return None
 
     def new_figures(self, sentence: Passage) -> list[Figure]:
-        """The figures that the room neither gives nor yields by a step of arithmetic."""
+        """The figures that the sources neither give nor yield by a step of arithmetic."""
         if sentence not in self._new_figures:
             new = [figure for figure in sentence.figures if figure not in self.sources.values]
             if new:
@@ -129,14 +129,14 @@ class Room:
         return (composing or _MAKE_BELIEVE(self.instruction)) and not _REPORTING(self.instruction)
 
     @cached_property
-    def wants_new_matter(self) -> bool:
+    def wants_new_content(self) -> bool:
         """Whether good work goes beyond its sources, as a plan or a reply does and a summary does not."""
         return _MAKING(self.instruction) and not _REPORTING(self.instruction)
 
     @cached_property
     def reports(self) -> bool:
         """Whether the work should keep to its sources. A file attached to a list is not about every item."""
-        if not self.has_sources or self.wants_new_matter or self.wants_fiction or self.translates:
+        if not self.has_sources or self.wants_new_content or self.wants_fiction or self.translates:
             return False
         sourced = self.sources.stems_of_first(len(self.case.context))
         drawn = len(self.stems & sourced)
