@@ -1,10 +1,14 @@
 """Every way a provider can fail, for the brain and both paid judges, through the real SDKs."""
 
 import asyncio
+import gzip
 import socket
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from crows_runner import transport
 from crows_runner.caller import ModelCaller
@@ -191,3 +195,35 @@ async def until(condition):
     async with asyncio.timeout(20):
         while not condition():
             await asyncio.sleep(0)
+
+
+@pytest.fixture
+async def server():
+    """A provider that gives every request its `reply()`, and keeps the requests."""
+    provider = SimpleNamespace(requests=[])
+
+    async def answer(request):
+        provider.requests.append(request)
+        return provider.reply()
+
+    async with RawTestServer(answer) as raw:
+        provider.url = str(raw.make_url(""))
+        yield provider
+
+
+async def test_no_redirect_is_followed_and_no_cookie_is_kept(server, route, open_caller):
+    server.reply = lambda: web.Response(status=307, headers={"location": "/moved", "set-cookie": "a=b"})
+    caller = await open_caller(CROWS_JUDGE=route.judge, **{f"{route.prefix}_BASE_URL": server.url})
+    for _ in range(2):
+        assert "redirect" in (await caller.fly(route.call)).error
+    assert [request.headers.get("cookie") for request in server.requests] == [None, None]
+
+
+async def test_a_compressed_reply_is_read_and_limited_by_its_full_size(server, route, fly, monkeypatch):
+    body = gzip.compress(b'{"error": {"message": "Unknown model"}}' + b" " * 5000)
+    headers = {"content-encoding": "gzip", "content-type": "application/json"}
+    server.reply = lambda: web.Response(status=400, body=body, headers=headers)
+    address = {f"{route.prefix}_BASE_URL": server.url}
+    assert route.model_variable in (await fly(**address)).error
+    monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 1000)
+    assert (await fly(**address)).unmetered
