@@ -88,7 +88,7 @@ services:
   gateway:
     <<: *service
     # The same port inside and out, so that `crows env` and `crows link` are right in both places.
-    command: [crows, serve, gateway, --health-file, /tmp/healthy, --host, 0.0.0.0, --port, "${CROWS_PORT:-8420}"]
+    command: [python, -m, crows_gateway, --health-file, /tmp/healthy, --host, 0.0.0.0, --port, "${CROWS_PORT:-8420}"]
     ports: ["127.0.0.1:${CROWS_PORT:-8420}:${CROWS_PORT:-8420}"]
     volumes: ["for-gateway:/run/crows:ro", "archive:/home/crows/.crows"]
     environment:
@@ -101,31 +101,31 @@ services:
 
   boss:
     <<: *service
-    command: [crows, serve, boss, --health-file, /tmp/healthy]
+    command: [python, -m, crows_boss, --health-file, /tmp/healthy]
     volumes: ["for-boss:/run/crows:ro"]
     environment: *settings
 
   sentry:
     <<: *service
-    command: [crows, serve, sentry, --health-file, /tmp/healthy]
+    command: [python, -m, crows_sentry, --health-file, /tmp/healthy]
     volumes: ["for-sentry:/run/crows:ro"]
     environment: *settings
 
   elder:
     <<: *service
-    command: [crows, serve, elder, --health-file, /tmp/healthy]
+    command: [python, -m, crows_elder, --health-file, /tmp/healthy]
     volumes: ["for-elder:/run/crows:ro"]
     environment: *settings
 
   quill:
     <<: *service
-    command: [crows, serve, quill, --health-file, /tmp/healthy]
+    command: [python, -m, crows_quill, --health-file, /tmp/healthy]
     volumes: ["for-quill:/run/crows:ro"]
     environment: *settings
 
   crow-runner:
     <<: *service
-    command: [crows, serve, crow-runner, --health-file, /tmp/healthy]
+    command: [python, -m, crows_runner, --health-file, /tmp/healthy]
     volumes: ["for-crow-runner:/run/crows:ro"]
     stop_grace_period: 10m # it stops as soon as its flights have landed, which CROWS_CROW_TIMEOUT bounds
     environment:

@@ -11,6 +11,7 @@ from crows_cli.local import local_flock
 from crows_cli.outages import Patient
 from crows_cli.text import note
 from crows_shared.errors import Refusal
+from crows_shared.model_names import describe_models
 from crows_shared.protocol.calls import Models
 from crows_shared.protocol.subjects import SERVICES, Service
 from crows_shared.settings import GUARDRAILS, Settings, variable
@@ -127,13 +128,6 @@ async def latest_seq(client: Client) -> int:
 async def settle(client: Client, message: str, patience: float) -> None:
     """Wait until nothing more comes of a message without the owner."""
     await client.thread(message, after=2**61, wait=patience)  # past all news, which would end the wait
-
-
-def describe_models(models: Models | None) -> str:
-    if models is None:
-        return "No runner has started yet."
-    brain = "mock (set ANTHROPIC_API_KEY for real work)" if models.brain == "mock" else models.model
-    return f"Brain: {brain}. Judge: {models.judge} ({models.judge_model})."
 
 
 def _token_for_url(settings: Settings) -> str:

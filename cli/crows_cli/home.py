@@ -7,12 +7,12 @@ command or a power cut leaves on disk can block or mislead the next one.
 import fcntl
 import json
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from crows_shared.errors import Refusal
+from crows_shared.hosting.home_folder import HomeFolder
 
 
 class Running(NamedTuple):
@@ -24,22 +24,13 @@ class Running(NamedTuple):
     private: bool
 
 
-class Home:
-    """A flock's folder, made on first use."""
+class Home(HomeFolder):
+    """A flock's folder, with its secrets and its locks."""
 
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(os.path.abspath(os.path.expanduser(path)))
+        super().__init__(path)
         self._lock: BinaryIO | None = None
         self._announcement: BinaryIO | None = None
-        with self.writing():
-            _claim(self.path)
-        if not os.access(self.path, os.W_OK | os.X_OK):
-            raise self._unusable("it is not writable")
-
-    def folder(self, name: str) -> Path:
-        """A subfolder that stays private and out of git, even in a home shared with other files."""
-        with self.writing():
-            return _claim(self.path / name)
 
     def secret(self, name: str) -> str:
         """The secret of that name. Commands that race to make it all get the same one."""
@@ -95,19 +86,6 @@ class Home:
                         break
         return None
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Report a failure to use the folder as a refusal."""
-        try:
-            yield
-        except FileExistsError as error:
-            raise self._unusable(f"{error.filename} is not a folder") from None
-        except OSError as error:
-            raise self._unusable(str(error.strerror).lower()) from None
-
-    def _unusable(self, cause: str) -> Refusal:
-        return Refusal(f"Cannot keep the flock in {self.path}: {cause}. Set CROWS_HOME to a writable folder.")
-
 
 def open_private(path: Path) -> BinaryIO:
     """Open `path` for unbuffered appending. If it is new, only its owner may read it."""
@@ -133,17 +111,6 @@ def try_flock(path: Path) -> BinaryIO | None:
         on_failure.pop_all()
         return file
     return None
-
-
-def _claim(folder: Path) -> Path:
-    """Make `folder`, private and ignored by git. One that has another use is left as it is."""
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    spare = not os.listdir(folder) and not folder.samefile(".")
-    if (spare or folder.name == ".crows") and folder.stat().st_uid == os.geteuid():
-        folder.chmod(folder.stat().st_mode & 0o700)
-        if not (ignore := folder / ".gitignore").exists():
-            ignore.write_text("*\n")
-    return folder
 
 
 def _make_secret(path: Path) -> None:

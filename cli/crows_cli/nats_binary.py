@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crows_shared.errors import Refusal
+from crows_shared.log.nats_version import NEEDED, OLDEST
 
 if TYPE_CHECKING:
     from crows_shared.settings import Settings
 
-OLDEST = (2, 10)  # the first that can sync each write before acknowledging it
-NEEDED = "nats-server 2.10 or later"
 SYSTEM_FOLDER = "/usr/sbin"  # where Debian installs it, off most users' PATH
 DEBIAN_SUITE = "trixie"  # Debian 12's own package is too old; this one runs there too
 DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"

@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from crows_cli.attach import attach
-from crows_cli.local import listen, url_of
+from crows_gateway.doors.listener import listen, url_of
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import Post
 from tests.support.faults.processes import eventually

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import sys
 from contextlib import AsyncExitStack
 
 import msgspec
@@ -102,6 +103,7 @@ class Host:
         program, *arguments = command or service["command"]
         programs = {
             "crows": CROWS,
+            "python": (sys.executable,),
             "nats-server": (BINARY, "-a", "127.0.0.1", "-p", str(self.nats_port), "-m", "-1"),
         }
         env = {key: here(value) for key, value in environment(service).items()}

@@ -1,12 +1,14 @@
 import json
 import logging
 import os
+import re
 import signal
 import sys
 
 import pytest
 
-from crows_cli.hosting.logs import JsonLines
+from crows_shared.hosting.logs import JsonLines
+from crows_shared.protocol.subjects import SERVICES
 from tests.support.hosting import CROWS, daemon, eventually, run
 
 
@@ -22,6 +24,16 @@ async def test_a_service_that_is_not_set_up_says_why_in_one_line(tmp_path, name,
     ended = await run(*CROWS, "serve", name, cwd=tmp_path, **env)
     assert ended.status == 2
     assert cause in ended.err and ended.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("name", SERVICES)
+async def test_an_entry_point_loads_neither_the_cli_nor_another_service(tmp_path, name):
+    package = f"crows_{name.removeprefix('crow-')}"
+    ended = await run(sys.executable, "-X", "importtime", "-m", package, cwd=tmp_path)
+    *imports, last = ended.err.splitlines()
+    assert set(re.findall(r"\| +(crows_\w+)", "\n".join(imports))) == {package, "crows_shared"}
+    assert (ended.status, json.loads(last)["service"]) == (2, name)
+    assert "CROWS_NATS_URL is not set" in last
 
 
 async def test_a_service_fails_once_nats_shuts_it_out_for_good(tmp_path, server):

@@ -10,7 +10,8 @@ import aiohttp
 import nats
 
 from crows_cli.home import Home
-from crows_cli.local import listen, local_flock
+from crows_cli.local import local_flock
+from crows_gateway.doors.listener import listen
 from crows_gateway.operations.owner import Owner
 from crows_shared import settings
 from crows_shared.protocol.views import Answers, ListOrder, Post

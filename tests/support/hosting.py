@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import aiohttp
 
-from crows_cli.local import listen, open_doors
 from crows_cli.remote import RemoteOwner
 from crows_cli.service_host import open_host
+from crows_gateway.doors.listener import listen
 from tests.support.flock import load_settings
 
 CROWS = (sys.executable, "-m", "crows_cli")
@@ -122,12 +122,11 @@ class Apart:
             stack.callback(self._ready.set)
             listener = stack.enter_context(listen("127.0.0.1", 0))  # it must outlast the server on it
             service_host = await stack.enter_async_context(
-                open_host(settings, [service], folder, lambda _: settings)
+                open_host(settings, [service], folder, lambda _: settings, listener=listener)
             )
             self.context = service_host.contexts[service]
             if service == "gateway":
                 self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-                await open_doors(service_host, listener)
                 self.owner = await stack.enter_async_context(RemoteOwner(self.url, TOKEN))
             self._ready.set()
             await asyncio.Future()

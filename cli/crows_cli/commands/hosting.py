@@ -6,17 +6,13 @@ from typing import Annotated
 import typer
 
 from crows_cli.running import Json, execute
+from crows_shared.hosting.options import HOST, PORT, HealthFile, Host, Port
 
 app = typer.Typer()
 
-PORT = 8420
-
-Host = Annotated[str, typer.Option(help="The address to serve HTTP on.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to serve HTTP on; 0 is any free one.")]
-
 
 @app.command()
-def up(host: Host = "127.0.0.1", port: Port = PORT) -> None:
+def up(host: Host = HOST, port: Port = PORT) -> None:
     """Run the whole flock in the foreground, and print a sign-in link."""
     from crows_cli.hosting.up import up
 
@@ -26,16 +22,14 @@ def up(host: Host = "127.0.0.1", port: Port = PORT) -> None:
 @app.command()
 def serve(
     name: Annotated[str, typer.Argument(help="gateway, boss, sentry, elder, crow-runner or quill.")],
-    host: Host = "127.0.0.1",
+    host: Host = HOST,
     port: Port = PORT,
-    health_file: Annotated[
-        Path | None, typer.Option(help="A file to touch each second while the service is well.")
-    ] = None,
+    health_file: HealthFile = None,
 ) -> None:
     """Run one service against the NATS at CROWS_NATS_URL, as Compose does."""
     from crows_cli.hosting.serve import serve
 
-    execute(lambda settings: serve(settings, name, host, port, health_file), stopped=0)
+    serve(name, host, port, health_file)
 
 
 @app.command()

@@ -9,14 +9,16 @@ from ipaddress import ip_address
 
 from msgspec.structs import replace
 
-from crows_cli.attach import describe_models, take_turn
+from crows_cli.attach import take_turn
 from crows_cli.home import Home, Running
-from crows_cli.hosting import logs
-from crows_cli.local import listen, local_flock, open_doors, url_of
-from crows_cli.service_host import ServiceHost, open_host
+from crows_cli.local import local_flock
+from crows_cli.service_host import FlockHost, open_host
 from crows_cli.terminal.list_files import keep_fresh
 from crows_cli.text import note, plain
+from crows_gateway.doors.listener import listen, url_of
 from crows_shared.errors import Refusal
+from crows_shared.hosting import logs
+from crows_shared.model_names import describe_models
 from crows_shared.protocol.subjects import SERVICES
 from crows_shared.settings import Settings
 
@@ -45,15 +47,15 @@ async def up(settings: Settings, host: str, port: int) -> None:
 @asynccontextmanager
 async def _on_existing_nats(
     settings: Settings, home: Home, *, listener: socket.socket
-) -> AsyncIterator[ServiceHost]:
+) -> AsyncIterator[FlockHost]:
     settings = replace(settings, token=home.secret("token"))
-    async with open_host(settings, SERVICES, home.folder("archive"), lambda _: settings) as service_host:
-        await open_doors(service_host, listener)
+    folder = home.folder("archive")
+    async with open_host(settings, SERVICES, folder, lambda _: settings, listener=listener) as service_host:
         home.announce(Running(os.getpid(), url_of(listener), nats_url="", private=False))
         yield service_host
 
 
-def _welcome(settings: Settings, service_host: ServiceHost, home: Home, listener: socket.socket) -> None:
+def _welcome(settings: Settings, service_host: FlockHost, home: Home, listener: socket.socket) -> None:
     from crows_shared import signin
 
     url, token = url_of(listener), home.secret("token")

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from crows_cli.attach import Client, attach, describe_models, is_private, latest_seq
+from crows_cli.attach import Client, attach, is_private, latest_seq
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import with_key
@@ -17,6 +17,7 @@ from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, count, print_json
 from crows_shared import results
 from crows_shared.errors import Refusal
+from crows_shared.model_names import describe_models
 from crows_shared.protocol.events import CALLED_OFF
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress

@@ -13,7 +13,6 @@ from crows_cli.attach import (
     FLYING,
     Client,
     attach,
-    describe_models,
     is_private,
     latest_seq,
     running_flock,
@@ -24,6 +23,7 @@ from crows_cli.terminal.screen import PAUSED, Screen, Span, styled
 from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, note, print_json
 from crows_shared.errors import Refusal
+from crows_shared.model_names import describe_models
 from crows_shared.protocol.events import Watch
 from crows_shared.protocol.names import BOSS, CONSPIRACY, DEBATE, RESERVED
 from crows_shared.protocol.views import Message, Post

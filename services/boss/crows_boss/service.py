@@ -1,10 +1,23 @@
-"""Boss on the bus."""
+"""How Boss starts."""
 
 from crows_boss.rules import Boss
+from crows_boss.streams import prepare_streams
+from crows_shared.hosting.host import HostedService, ServiceHost
+from crows_shared.log.bus import Bus, patiently
 from crows_shared.log.loop import ServiceContext
 from crows_shared.log.pulse import GONE_AFTER, Pulse
 from crows_shared.protocol.calls import Models
-from crows_shared.settings import Settings
+
+
+class BossService(HostedService):
+    name = "boss"
+
+    async def prepare_log(self, host: ServiceHost, bus: Bus) -> None:
+        await patiently(lambda: prepare_streams(bus, host.settings))
+
+    def start(self, host: ServiceHost, context: ServiceContext) -> None:
+        since = context.flock.seq if host.private else None
+        host.spawn(context.serve(Boss(host.settings, HeardRunners(context.pulse, host.private), since)))
 
 
 class HeardRunners:
@@ -23,7 +36,3 @@ class HeardRunners:
         # A private flock owns its store, so a runner that it does not hear belonged to a dead command.
         listened = self._private or self._pulse.ticks > GONE_AFTER
         return listened and all(beat.instance != runner for beat in self._pulse.alive("crow-runner"))
-
-
-async def serve(context: ServiceContext, settings: Settings, since: int | None = None) -> None:
-    await context.serve(Boss(settings, HeardRunners(context.pulse, private=since is not None), since))

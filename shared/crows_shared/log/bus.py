@@ -17,6 +17,7 @@ import nats.errors
 from nats.aio.client import Client
 
 from crows_shared.errors import Refusal
+from crows_shared.log.nats_version import NEEDED, OLDEST
 from crows_shared.protocol import subjects
 from crows_shared.protocol.subjects import SNAPSHOTS, STREAM, Service
 from crows_shared.settings import Settings
@@ -24,7 +25,6 @@ from crows_shared.settings import Settings
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-OLDEST_SERVER = (2, 10)
 MAX_BYTES = 1_000_000
 """The largest payload we send. NATS allows 1 MiB with headers, and hangs up for good on more."""
 
@@ -99,9 +99,9 @@ class Bus:
         except (OSError, nats.errors.Error) as error:
             raise Unavailable(f"{service} cannot connect to NATS: {str(error) or last_error}.") from None
         version = client.connected_server_version
-        if (version.major, version.minor) < OLDEST_SERVER:
+        if (version.major, version.minor) < OLDEST:
             await client.close()
-            raise Refusal(f"The NATS server is version {version.major}.{version.minor}; 2.10 is the oldest.")
+            raise Refusal(f"The NATS server is version {version.major}.{version.minor}; it must be {NEEDED}.")
         return cls(service, client)
 
     @property

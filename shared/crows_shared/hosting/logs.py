@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from crows_cli.text import plain
+from crows_shared.markup import plain
 from crows_shared.settings import Settings
 
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
@@ -18,12 +18,12 @@ def for_people() -> None:
     _install(_Plain())
 
 
-def for_machines(service: str, settings: Settings) -> None:
-    """One JSON object a line, with the flock's own news as well as every warning and error."""
+def for_machines(service: str, package: str, settings: Settings) -> None:
+    """One JSON object a line, with the news of the service's `package` as well as every warning and error."""
     secrets = (settings.anthropic_api_key, settings.typesafe_api_key, settings.token, settings.nats_password)
     _install(JsonLines(service, secrets))
-    for package in ("crows_cli", "crows_shared", "crows_gateway", "crows_runner"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    for name in ("crows_shared", package):
+        logging.getLogger(name).setLevel(logging.INFO)
 
 
 class JsonLines(logging.Formatter):

@@ -1,0 +1,4 @@
+from crows_quill.service import QuillService
+from crows_shared.hosting.standalone import main
+
+main(QuillService())
