@@ -8,6 +8,10 @@ from crows_shared.errors import Refusal
 
 KB = 1024
 MAX_BYTES = 256 * KB
+WESTERN_BONUS = 0.03
+"""Added to chardet's confidence in Windows-1252, divided by the bytes outside ASCII: a few tell it little."""
+CLEAR_LEAD, UNLIKELY = 0.015, 0.005
+"""The best reading must lead the next by this much confidence, unless that one is unlikely anyway."""
 
 _XML = r"(?:<[?!][^>]*+>\s*+)*"
 _DOCUMENTS = {
@@ -38,24 +42,34 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     check_format(data[: 2 * KB].decode(errors="replace"), name)
     if len(data) > limit:
         raise Refusal(f"{name} is too large: the limit is {limit / KB:g} KB.", 413)
-    text = _text(data)
+    text = _text(data, name)
     if text is None or "\0" in text:
         raise Refusal(f"{name} is not a plain text file; save it as UTF-8 text.")
     check_format(text, name)  # in UTF-16, it shows only now
     return text
 
 
-def _text(data: bytes) -> str | None:
+def _text(data: bytes, name: str) -> str | None:
     # UTF-8 needs no guess. chardet is slow to load, and takes a list with colour codes for binary data.
     with suppress(UnicodeDecodeError):
         return data.decode("utf-8-sig")
-    from chardet import EncodingEra, detect
+    from chardet import EncodingEra, detect_all
 
     # Given every era, it reads a lone £ or ° as a letter of some DOS code page.
-    found = detect(data, max_bytes=len(data), encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
-    with suppress(UnicodeDecodeError):
-        return data.decode(found["encoding"] or "utf-8")
-    return None
+    era = EncodingEra.MODERN_WEB
+    guesses = detect_all(
+        data, ignore_threshold=True, max_bytes=len(data), encoding_era=era, prefer_superset=True
+    )
+    scores: dict[str, float] = {}  # by reading, since code pages that agree on this file are no rivals
+    for found in guesses:
+        with suppress(UnicodeDecodeError):
+            scores.setdefault(data.decode(found["encoding"] or "utf-8"), found["confidence"])
+    if (western := data.decode("cp1252", "replace")) in scores:
+        scores[western] += WESTERN_BONUS / sum(byte > 127 for byte in data)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    if len(ranked) > 1 and scores[ranked[1]] > max(scores[ranked[0]] - CLEAR_LEAD, UNLIKELY):
+        raise Refusal(f"{name} is not UTF-8, and its letters fit more than one code page; save it as UTF-8.")
+    return next(iter(ranked), None)
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:

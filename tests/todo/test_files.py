@@ -80,6 +80,21 @@ def test_a_list_in_another_windows_code_page_is_read_rightly(encoding, text):
     assert decode(text.encode(encoding), "list") == text
 
 
+@pytest.mark.parametrize("item", ["Email Zoë", "Thank Chloë", "Find a pied-à-terre", "Ring Søren"])
+@pytest.mark.parametrize("rest", ["", "- Buy milk\r\n- Book the dentist\r\n"])
+def test_an_english_list_with_one_accent_is_read_as_western(item, rest):
+    text = f"{rest}- {item}\r\n"
+    assert decode(text.encode("cp1252"), "list") == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("cp1252", "- Try a naïve approach"), ("cp1257", "Išvalyti virtuvę")]
+)
+def test_a_list_that_fits_two_code_pages_is_refused_with_the_fix(encoding, text):
+    with pytest.raises(Refusal, match=r"todo\.txt .* more than one code page; save it as UTF-8"):
+        decode(text.encode(encoding), "todo.txt")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize(("kind", "text"), DOCUMENTS)
 def test_a_document_that_passes_for_text_is_refused_as_what_it_is(kind, text, encoding):
