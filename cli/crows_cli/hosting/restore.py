@@ -90,7 +90,7 @@ async def _new_log(login: Callable[[Service], Settings]) -> AsyncIterator[dict[S
         for service in SERVICES:
             buses[service] = await Bus.connect(service, login(service), patience=5)
             stack.push_async_callback(buses[service].close)
-        if await buses["boss"].stream_info() or await buses["boss"].latest_snapshot():
+        if await buses["boss"].stream_info():
             raise Refusal(f"This NATS already holds a flock. To replace it, stop it and {_MAKE_ROOM}.", 409)
         await buses["boss"].create_streams(login("boss").nats_replicas)
         yield buses

@@ -144,7 +144,7 @@ async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[M
 
 def _decode(name: str, body: bytes) -> Message | Watch | None:
     if name == "watch":
-        return msgspec.json.decode(body, type=Watch)
+        return msgspec.json.decode(body, type=Watch[str])
     return msgspec.json.decode(body, type=Message) if name == "message" else None
 
 

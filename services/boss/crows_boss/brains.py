@@ -10,6 +10,6 @@ def mismatch(flock: Flock, job: Job) -> str:
         return ""
     if job.mock:
         return "It was begun on the mock brain, which is not in use now." + " Ask again." * (not job.listed)
-    agents = flock.real_crows(flock.roster()) if job.listed else []
+    agents = list(flock.token_holders.values()) if job.listed else []
     or_agent = f"Run it with --crow {agents[0]}, or set" if agents else "Set"
     return f"With no key, built-in crows write only placeholders. {or_agent} ANTHROPIC_API_KEY."

@@ -1,16 +1,19 @@
 """What a round of work needs, and whether that fits."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crows_boss.prompts import CROW_FRAME
-from crows_shared.briefing import rejected_try, rival_answers
+from crows_boss.modes import MODES
+from crows_shared.briefing import instructions, request
 from crows_shared.protocol.bounds import PROMPT_FRAME, SCHEMA_FRAME, judge_bound, text_bound
 from crows_shared.protocol.calls import Mode
+from crows_shared.protocol.events import Receipt
+from crows_shared.protocol.names import LONGEST_PERSONA
+from crows_shared.protocol.text import Text
 from crows_shared.settings import Settings
-from crows_shared.state import Flock, Job, Work
+from crows_shared.state import Crow, Flock, Job
+from crows_shared.state.texts import Texts
 
 FLOOR = 500
 """The smallest `max_tokens` worth paying for: thinking counts against it, and a cut-off reply fails."""
@@ -20,6 +23,8 @@ CEILING = 16_000
 TYPICAL_ANSWER = 300
 SETTLES_AT = 0.65
 """The share of its bound that prose is taken to cost. If text costs more, a check may not fit."""
+CROW_FRAME = text_bound(Texts({}).read(instructions(Crow("", "", "spun"), ""))) + LONGEST_PERSONA // 2 + 120
+RECEIPT_FRAME = 40
 MERGE_FRAME = SCHEMA_FRAME + 400  # the Elder's instructions
 EARLIER = 300  # a crow's earlier words, in a check
 
@@ -50,37 +55,40 @@ class Cost(NamedTuple):
         return (tokens - self.fixed) // self.per_token if self.per_token else CEILING
 
 
-def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str]) -> Cost:
-    """Every crow's flight and check and, unless it is solo, the merge and its check."""
-    cost = crew_cost(flock, job, crows)
-    if mode == "solo":
+def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
+    """Every crow's flight and check and, if the mode has one, the merge and its check."""
+    cost = crew_cost(flock, job, crows, receipts)
+    if not (length := MODES[mode].merge_length):
         return cost
-    merge = merge_cost(flock, job, 0)
-    # Each answer is read by the Elder, and by the judge of the merge. A split's merge is twice as long.
-    per_token = (len(crows) + (2 if mode == "split" else 1)) * merge.per_token
-    return Cost(cost.bounds + merge.bounds, cost.per_token + per_token)
+    merge = merge_cost(flock, job, 0, receipts)
+    # Each answer is read by the Elder, and by the judge of the merge.
+    return Cost(cost.bounds + merge.bounds, cost.per_token + (len(crows) + length) * merge.per_token)
 
 
-def crew_cost(flock: Flock, job: Job, crows: Sequence[str], rivals: Sequence[Work] = ()) -> Cost:
+def crew_cost(flock: Flock, job: Job, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
     """Every crow's flight and check."""
-    longest_part = max(job.subtasks, key=len, default="")
-    shown = _room(job, longest_part) + text_bound(job.history, rival_answers(rivals))
+    asked = max(size(flock, request(job, subtask)) for subtask in job.subtasks or ("",))
+    judged = asked + _shown(flock, receipts, "source", "history", "answer")
     metered = sum(not (crow := flock.crow(name)) or not crow.outside for name in crows)
-    flight = PROMPT_FRAME + CROW_FRAME + shown + text_bound(rejected_try(job))
-    check = judge_bound(shown + (0 if job.listed else EARLIER), flock.judge)
+    flight = PROMPT_FRAME + CROW_FRAME + judged + _shown(flock, receipts, "rejected")
+    check = judge_bound(judged + (0 if job.listed else EARLIER), flock.judge)
     return Cost((flight,) * metered + (check,) * len(crows), metered + (len(crows) if check else 0))
 
 
-def merge_cost(flock: Flock, job: Job, answers: int) -> Cost:
+def merge_cost(flock: Flock, job: Job, answers: int, receipts: Sequence[Receipt]) -> Cost:
     """The merge of `answers` tokens of text, and its check."""
-    merge = MERGE_FRAME + text_bound(job.brief(), *job.subtasks) + answers
-    check = judge_bound(_room(job) + text_bound(job.history) + answers, flock.judge)
+    asked = size(flock, request(job))
+    merge = MERGE_FRAME + asked + size(flock, *job.subtasks) + answers
+    check = judge_bound(asked + _shown(flock, receipts, "source", "history") + answers, flock.judge)
     return Cost((merge, check), 2 if check else 1)
 
 
-def _room(job: Job, subtask: str = "") -> int:
-    sources = (part for source in job.sources for part in (source.title, source.text))
-    return text_bound(job.brief(subtask), *sources) + 40 * len(job.sources)
+def size(flock: Flock, *texts: Text) -> int:
+    return text_bound(*map(flock.read, texts))
+
+
+def _shown(flock: Flock, receipts: Sequence[Receipt], *kinds: str) -> int:
+    return sum(size(flock, receipt.text) + RECEIPT_FRAME for receipt in receipts if receipt.kind in kinds)
 
 
 def longest_answer(settings: Settings) -> int:
@@ -88,8 +96,8 @@ def longest_answer(settings: Settings) -> int:
     return max(FLOOR, min(CEILING, settings.tokens_per_item // 6))
 
 
-def item_shortfall(needs: int, settings: Settings, job: Job | None = None) -> str:
-    sources = text_bound(*(source.text for source in job.sources)) if job and job.sources else 0
+def item_shortfall(flock: Flock, needs: int, settings: Settings, job: Job | None) -> str:
+    sources = size(flock, *(source.text for source in job.sources)) if job else 0
     cause = f" Each flight that reads its sources reserves {sources:,}." if sources > ROOMY else ""
     return (
         f"It needs a budget of {math.ceil(needs / 1000) * 1000:,} tokens, and the limit for one item is "
@@ -103,52 +111,3 @@ def list_shortfall(needs: int, left: int, settings: Settings) -> str:
         f"It needs {needs:,} tokens, and {max(0, left):,} of the list's {settings.tokens_per_list:,} "
         f"are left. {again} CROWS_TOKENS_PER_LIST."
     )
-
-
-class PendingBudget:
-    """The budgets as they will stand once this turn's decisions are folded."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._reserved: Counter[str] = Counter()  # by budget
-        self._committed: dict[str, int] = {}  # by budget, in place of its own figure
-        self._added: Counter[str] = Counter()  # by list
-
-    def clear(self) -> None:
-        self._reserved.clear()
-        self._committed.clear()
-        self._added.clear()
-
-    def used(self, flock: Flock, job: str) -> int:
-        """What a budget has spent, or has in the air."""
-        budget = flock.budgets[job]
-        return budget.spent + budget.reserved + self._reserved[job]
-
-    def item_room(self, flock: Flock, job: str) -> int:
-        return self._settings.tokens_per_item - self.used(flock, job)
-
-    def list_room(self, flock: Flock, job: str) -> int:
-        """What a budget may still take from its list, its own unused hold included."""
-        run = flock.runs.get(flock.budgets[job].run)
-        if run is None:
-            return self._settings.tokens_per_item
-        free = max(0, self._settings.tokens_per_list - run.committed - self._added[run.id])
-        return free + self.committed(flock, job) - self.used(flock, job)
-
-    def committed(self, flock: Flock, job: str) -> int:
-        return self._committed.get(job) or flock.budgets[job].committed
-
-    def unsettled(self, flock: Flock, run: str) -> int:
-        """What a list has reserved or held, some of which will come back."""
-        return flock.runs[run].committed + self._added[run] - flock.runs[run].spent
-
-    def reserve(self, flock: Flock, job: str, tokens: int) -> None:
-        self._reserved[job] += tokens
-        self.hold(flock, job, 0)
-
-    def hold(self, flock: Flock, job: str, tokens: int) -> int:
-        """Set `tokens` more aside, and return the level that the budget is then held to."""
-        before, level = self.committed(flock, job), self.used(flock, job) + tokens
-        self._committed[job] = max(before, level)
-        self._added[flock.budgets[job].run] += max(0, level - before)
-        return level

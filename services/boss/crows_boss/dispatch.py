@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from crows_boss import brains, costs, pacing
-from crows_boss.costs import PendingBudget
+from crows_boss import brains, costs, pacing, receipts
 from crows_boss.outcomes import over_budget, stall
+from crows_boss.pending_budget import PendingBudget
 from crows_shared.log.faults import Faults
 from crows_shared.protocol.bounds import bound
 from crows_shared.protocol.calls import Models, Prompt
 from crows_shared.protocol.events import Decision, Equipped, Grounded, Released
+from crows_shared.protocol.text import Text, join
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock
 
@@ -84,7 +85,7 @@ class Dispatcher:
                 turn.closed.add(who)
                 self.due_at = min(filter(None, (self.due_at, at)), default=None)
             elif condition.state == "down":  # one call that always fails must not pass for an outage
-                flights = sorted(flights, key=lambda flight: flight.attempt)
+                flights = sorted(flights, key=lambda flight: flight.number)
         for flight in flights:
             if turn.free <= 0:
                 return
@@ -96,12 +97,12 @@ class Dispatcher:
 
     def _consider(self, flock: Flock, flight: Flight, turn: _Turn) -> Decision:
         pending, job, budget = self._pending, flight.asked.job, flock.budgets[flight.asked.job]
-        if budget.woken <= self._since or job in turn.stopped:
+        if budget.woken <= self._since or job in turn.stopped or budget.run in flock.sent_lists:
             return []
         if (called_off := flock.jobs.get(job)) and called_off.stage == "cancelled":
             return []
         if flight.breaks >= MOST_BREAKS or flight.losses >= MOST_LOSSES:
-            return _ground(flight, f"{flight.last_error} Tried {flight.breaks + flight.losses} times.")
+            return _ground(flight, join(flight.last_error, f" Tried {flight.breaks + flight.losses} times."))
         if (provider := flock.provider(flight.asked.call)) in turn.closed:
             return []
         if (
@@ -110,7 +111,9 @@ class Dispatcher:
             and pending.unsettled(flock, budget.run)
         ):
             return []
-        cost = bound(flight.asked.call, flock.judge)
+        free, turn.free = turn.free, 0  # no later flight overtakes one whose texts are still to be fetched
+        cost = bound(flock.texts.resolve(flight.asked.call), flock.judge)
+        turn.free = free
         if refusal := self._refusal(flock, flight, cost):
             turn.stopped.add(job)
             return refusal
@@ -125,7 +128,7 @@ class Dispatcher:
         if provider in flock.conditions:
             turn.closed.add(provider)
         pending.reserve(flock, job, cost)
-        return [Released(flight.asked.flight, flight.attempt + 1, runner, cost)]
+        return [Released(flight.asked.flight, flight.number + 1, runner, cost)]
 
     def _refusal(self, flock: Flock, flight: Flight, cost: int) -> Decision:
         """Why a flight cannot be released however long it waits."""
@@ -142,8 +145,8 @@ class Dispatcher:
         if not cost or spent + cost <= self._settings.tokens_per_item:
             return []
         if job and flight.asked.purpose == "triage":
-            cost += costs.round_cost(flock, job, "solo", [""]).at(costs.ROOMY)
-        return _short(flock, flight, costs.item_shortfall(spent + cost, self._settings, job))
+            cost += costs.round_cost(flock, job, "solo", [""], receipts.for_round(flock, job)).at(costs.ROOMY)
+        return _short(flock, flight, costs.item_shortfall(flock, spent + cost, self._settings, job))
 
     def _unblock(self, flock: Flock, run: str, blocked: list[_Blocked]) -> Iterator[Decision]:
         """Flights wait for their list's budget only while something else is yet to settle."""
@@ -161,11 +164,11 @@ class Dispatcher:
 def _short(flock: Flock, flight: Flight, why: str) -> Decision:
     """Work that is paid for goes to the owner unchecked or unmerged. Work that is not, waits."""
     job = flock.jobs.get(flight.asked.job)
-    # Chat has no next run, so of several seats only this one fails.
-    if job and flight.asked.purpose in _NEW_WORK and (job.listed or len(job.seats) == 1):
+    # Chat has no next run, so of several attempts only this one fails.
+    if job and flight.asked.purpose in _NEW_WORK and (job.listed or len(job.attempts) == 1):
         return over_budget(job, why)
     return _ground(flight, why)
 
 
-def _ground(flight: Flight, why: str) -> Decision:
+def _ground(flight: Flight, why: Text) -> Decision:
     return [Grounded(flight.asked.flight, why)]

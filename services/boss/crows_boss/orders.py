@@ -67,9 +67,9 @@ def _deal_with(flock: Flock, command: OwnerCommand, settings: Settings) -> Decis
             Retired(crow.name),
             command.reply(BOSS, f"{crow.name} is retired. Its name and history stay."),
         ]
-    if len(command.text) > LONGEST_ORDER:
+    if len(text := flock.read(command.text)) > LONGEST_ORDER:
         raise Refusal(f"An order can be at most {LONGEST_ORDER:,} characters long.")
-    if orders := parse(command.text):
+    if orders := parse(text):
         events, done = _Draft(flock, settings).carry_out(orders)
         return [*events, command.reply(BOSS, done)]
     return _guess(flock, command, settings)
@@ -95,8 +95,8 @@ def _guess(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
     if flight.outcome is None:
         return []
     if flight.outcome.error:
-        raise Refusal(f"I could not have that read: {flight.outcome.error} {FORMS}")
-    guess = "\n".join(msgspec.json.decode(flight.outcome.text, type=OrderReply).orders)
+        raise Refusal(f"I could not have that read: {flock.read(flight.outcome.error)} {FORMS}")
+    guess = "\n".join(msgspec.json.decode(flock.read(flight.outcome.text), type=OrderReply).orders)
     if len(guess) > LONGEST_ORDER or not (orders := parse(guess)):
         raise Refusal(f"I found no order in that. {FORMS}")
     _Draft(flock, settings).carry_out(orders)  # so that the owner is not asked about what would be refused

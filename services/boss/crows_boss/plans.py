@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from crows_boss import costs, crews
+from crows_boss import costs, crews, receipts, trust
 from crows_boss.outcomes import give_up, over_budget, stall
 from crows_shared.briefing import sends
 from crows_shared.protocol.events import Asked, Cleared, Crewed, Decision
-from crows_shared.protocol.names import BOSS, SENTRY, clip
+from crows_shared.protocol.names import BOSS, SENTRY
+from crows_shared.protocol.text import clipped, join
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 from crows_shared.state.trust import TRUSTED
@@ -14,50 +15,44 @@ from crows_shared.state.trust import TRUSTED
 NOBODY = "No crow in good standing can take this. It waits until one is added or reinstated."
 
 
-def crew_up(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) -> Decision:
+def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) -> Decision:
     if job.hops > settings.max_hops:
         why = f"This thread stops here: crows have passed it on {settings.max_hops} times, the hop limit."
         return give_up(job, "failed", why)
-    mode, crows = crews.crew(flock, job, settings, seated)
+    mode, crows = crews.crew(flock, job, settings, chosen)
     if not crows:
         return stall(job, "crow", NOBODY)
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
-    spent = flock.budgets[job.id].spent
-    cost = costs.round_cost(flock, job, mode, crows)
-    if (needs := spent + cost.at(costs.FLOOR)) > settings.tokens_per_item and job.listed and mode != "solo":
-        note = (
-            f"A {mode} needs {needs:,} tokens, over the item's {settings.tokens_per_item:,}, so this is solo."
-        )
+    spent, shown, limit = (
+        flock.budgets[job.id].spent,
+        receipts.for_round(flock, job),
+        settings.tokens_per_item,
+    )
+    cost = costs.round_cost(flock, job, mode, crows, shown)
+    if (needs := spent + cost.at(costs.FLOOR)) > limit and job.listed and len(crows) > 1:
+        note = f"A {mode} needs {needs:,} tokens, over the item's {limit:,}, so this is solo."
         mode, crows = "solo", crows[:1]
-        cost = costs.round_cost(flock, job, mode, crows)
-    if spent + cost.at(costs.FLOOR) > settings.tokens_per_item:
-        return over_budget(job, costs.item_shortfall(spent + cost.at(costs.ROOMY), settings, job))
-    seated.update(crows)
-    return [Crewed(job.id, mode, tuple(crows), cost.typical, note)]
+        cost = costs.round_cost(flock, job, mode, crows, shown)
+    if spent + cost.at(costs.FLOOR) > limit:
+        return over_budget(job, costs.item_shortfall(flock, spent + cost.at(costs.ROOMY), settings, job))
+    chosen.update(crows)
+    return [Crewed(job.id, mode, tuple(crows), cost.typical, join(note))]
 
 
 def clear_or_ask(flock: Flock, job: Job) -> Decision:
     sentry = flock.ledger(job.mock).level(SENTRY, f"triage/{job.task_type}")
     # Where the owner named the crows and nothing is triaged, there is no Sentry's plan to distrust.
     sound = not job.triage or (job.triaged and sentry == TRUSTED)
-    if job.yes or (sound and flock.bar(job) == TRUSTED):
+    if job.yes or (sound and trust.bar(flock, job) == TRUSTED):
         return [Cleared(job.id)]
-    lines = [
+    shown = join(
         f"{job.mode} ({job.task_type}) by {', '.join(job.crows)}, about {job.estimate:,} tokens",
         job.why,
         job.plan_note,
         sends(flock, job),
-    ]
-    lines += [f"- {seat.crow}: {seat.subtask}" for seat in job.seats if seat.subtask]
-    ask = Asked(
-        f"{job.id}-plan{job.plan_count}",
-        job.nest,
-        BOSS,
-        "plan",
-        f'Fly this plan for "{clip(job.text, 200)}"? Answer y or n.',
-        "\n".join(filter(None, lines)),
-        refers_to=job.id,
-        job=job.id,
-        task_type=job.task_type,
+        *(join(f"- {attempt.crow}: ", attempt.subtask) for attempt in job.attempts if attempt.subtask),
+        between="\n",
     )
-    return [ask]
+    question = join('Fly this plan for "', clipped(job.text, 200), '"? Answer y or n.')
+    id = f"{job.id}-plan{job.plan_count}"
+    return [Asked(id, job.nest, BOSS, "plan", question, shown, job.id, job.id, task_type=job.task_type)]

@@ -1,14 +1,14 @@
-"""Boss's turn: step each job that changed, obey orders, launch what fits, and fill the free slots."""
+"""Boss's turn: step each job that changed, move trust, start runs, obey orders, and fill the free slots."""
 
 import random
 from collections.abc import Iterator
 from functools import partial
 
-from crows_boss import idle, orders, pacing
-from crows_boss.costs import PendingBudget
+from crows_boss import idle, lists, orders, pacing, trust
 from crows_boss.dispatch import Dispatcher, Runners
 from crows_boss.jobs import JobSteps
 from crows_boss.outcomes import fail
+from crows_boss.pending_budget import PendingBudget
 from crows_shared.log.loop import Rules
 from crows_shared.protocol.events import ClockSetBack, Decision
 from crows_shared.settings import Settings
@@ -39,7 +39,8 @@ class Boss(Rules):
         self._clock_reported = 0.0
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        if job.stage in ("ready", "flying") and flock.budgets[job.id].woken <= (self._since or 0):
+        is_older = flock.budgets[job.id].woken <= (self._since or 0)
+        if job.stage in ("ready", "flying") and is_older and not job.offers:
             return []
         return self._steps.step(flock, job, now)
 
@@ -52,6 +53,9 @@ class Boss(Rules):
             if flock.latest > now + CLOCK_SLACK and abs(now - self._clock_reported) > CLOCK_SLACK:
                 self._clock_reported = now
                 yield [ClockSetBack()]
+            yield self.faults.attempt("Counting answers", partial(trust.count, flock))
+            for id, sent in flock.sent_lists.items():
+                yield self.faults.attempt(f"List {id}", partial(lists.start_run, flock, sent, self._settings))
             yield orders.obey(flock, self._settings, self.faults)
             for who in flock.conditions:
                 yield self.faults.attempt(f"Pacing {who}", partial(pacing.pace, flock, who, now, self._dice))

@@ -5,6 +5,7 @@ The SDK signs and sends; msgspec writes and reads the bodies. The SDK's typed me
 """
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import anthropic
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 
 from crows_runner.failures import Endpoint
 from crows_runner.transport import check_header_settings, http_client
-from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.calls import Outcome, Turn
 from crows_shared.settings import Settings, variable
 
 Tokens = Annotated[int, Meta(ge=0)] | None
@@ -70,9 +71,9 @@ class MessagesApi:
         )
 
     async def send(
-        self, to: Endpoint, system: str, user: str, max_tokens: int, schema: Raw | None
+        self, to: Endpoint, system: str, turns: Sequence[Turn], max_tokens: int, schema: Raw | None
     ) -> Outcome:
-        body = msgspec.json.encode(_request(to.model, system, user, max_tokens, schema))
+        body = msgspec.json.encode(_request(to.model, system, turns, max_tokens, schema))
         try:
             response = await self._client.post(
                 self._url, cast_to=httpx2.Response, content=body, options=OPTIONS
@@ -112,11 +113,13 @@ def _endpoint(settings: Settings, model_field: str) -> Endpoint:
     )
 
 
-def _request(model: str, system: str, user: str, max_tokens: int, schema: Raw | None) -> dict[str, Any]:
+def _request(
+    model: str, system: str, turns: Sequence[Turn], max_tokens: int, schema: Raw | None
+) -> dict[str, Any]:
     output: dict[str, Any] = {} if NO_EFFORT.search(model) else {"effort": "low"}
     if schema is not None:
         output["format"] = {"type": "json_schema", "schema": schema}
-    messages = [{"role": "user", "content": user}]
+    messages = [{"role": turn.role, "content": turn.text} for turn in turns]
     request = {"model": model, "max_tokens": max_tokens, "messages": messages}
     if output:
         request["output_config"] = output

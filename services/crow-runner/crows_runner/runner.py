@@ -8,13 +8,16 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
-from crows_shared.log.bus import Unavailable
+from crows_shared.log import text_store
+from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.loop import ServiceContext
 from crows_shared.log.pulse import LEASE
-from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.calls import Call, Outcome
 from crows_shared.protocol.events import Decision, Landed, Released
+from crows_shared.protocol.text import refs_in
 from crows_shared.state import Flight
 from crows_shared.state.fold import Entry
+from crows_shared.state.texts import NotLoaded
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +71,7 @@ class Runner:
         ours = event.runner == self._context.pulse.instance
         if not ours and event.runner not in self._former:
             return
-        flight = replace(self._context.flock.flights[event.flight])  # this attempt, whatever follows
+        flight = replace(self._context.flock.flights[event.flight])  # this try, whatever follows
         if ours and self._taking_flights and self._lease_left() > 0:
             self._in_the_air[asyncio.create_task(self._fly(flight))] = flight
         else:
@@ -77,16 +80,30 @@ class Runner:
     def _on_write_off(self, event: Landed) -> None:
         """Boss has given the slot away, whatever the lease says."""
         for task, flight in list(self._in_the_air.items()):
-            if (flight.asked.flight, flight.attempt) == (event.flight, event.attempt):
+            if (flight.asked.flight, flight.number) == (event.flight, event.number):
                 task.cancel()
                 del self._in_the_air[task]
 
     async def _fly(self, flight: Flight) -> None:
-        now = self._context.flock.flights.get(flight.asked.flight)
-        wanted = now and not now.abandoned
-        outcome = await self._caller.fly(flight.asked.call) if wanted else NOT_WANTED
+        call = await self._read(flight)
+        outcome = await self._caller.fly(call) if call else NOT_WANTED
         if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
             self._note(flight.land(self._caller.models, outcome))
+
+    async def _read(self, flight: Flight) -> Call | None:
+        """A flight's call with its texts in place, or None once nobody wants it."""
+        flock = self._context.flock
+        while (now := flock.flights.get(flight.asked.flight)) and not now.abandoned:
+            with suppress(NotLoaded):
+                call: Call = flock.texts.resolve(flight.asked.call)
+                return call
+            try:
+                await text_store.load(
+                    self._context.bus, flock.texts, {r.bundle for r in refs_in(flight.asked.call)}
+                )
+            except Unavailable as error:
+                await self._context.recover(error)
+        return None
 
     def _note(self, landed: Landed) -> None:
         self._landed.append([landed])
@@ -104,7 +121,7 @@ class Runner:
                         await self._context.pulse.beat()
                     await self._context.record(batch, exclusive=False)
                     del self._landed[: len(batch)]
-                except Unavailable as error:
+                except (Overtaken, Unavailable) as error:
                     await self._context.recover(error)
 
     def _lease_left(self) -> float:

@@ -16,12 +16,11 @@ from crows_gateway.history.archive import Archive
 from crows_gateway.history.archive_file import open_store
 from crows_gateway.history.archive_writer import Writer
 from crows_shared.errors import Refusal
-from crows_shared.log.bus import MAX_BYTES, Bus, Overtaken, Unavailable, patiently
+from crows_shared.log import snapshots
+from crows_shared.log.bus import Bus, Overtaken, Unavailable, patiently
 from crows_shared.log.disk import has_room
 from crows_shared.log.follower import Follower, Replaced
 from crows_shared.log.loop import ServiceContext
-from crows_shared.log.snapshots import freeze
-from crows_shared.protocol import subjects
 from crows_shared.protocol.events import Decision, Noted
 from crows_shared.protocol.names import OWNER
 from crows_shared.settings import Settings
@@ -70,14 +69,14 @@ class Gateway:
     def __init__(self, bus: Bus, settings: Settings, folder: Path, log_id: str, length: int) -> None:
         db, self.flock = open_store(folder, log_id, length)
         self.settings = settings
-        self.archive = Archive(db)
-        self.follower = Follower(bus, self.flock)
+        self.archive = Archive(db, self.flock.texts)
+        self.follower = Follower(bus, self.flock, with_texts=True)
         self.service = ServiceContext(bus, self.follower)
         self.waiting_agents = WaitingAgents(self.follower)
         self.private = False
         self._folder = folder
         self._log_id = log_id
-        self._writer = Writer(db, self.flock)
+        self._writer = Writer(db, self.follower)
         self._saved = self.flock.seq
         self._writing = asyncio.Lock()
         self.follower.listeners.insert(0, self._writer.write)
@@ -144,7 +143,7 @@ class Gateway:
             await self.service.record([offence.events])
             raise
         if once:
-            events = [*events, Noted(*once, result)]
+            events = [*events, Noted(result, *once)]
         if events:
             await self.service.record([events])
         return result
@@ -158,10 +157,9 @@ class Gateway:
             )
             while not has_room(self._folder):  # a save that fails would stop the gateway
                 await asyncio.sleep(1)
-            # The other services start from this. While it is too large, they replay more of the log.
-            if (snapshot := self._checkpoint()) and len(snapshot) <= MAX_BYTES:
-                with suppress(Unavailable):
-                    await self.service.bus.store(subjects.SNAPSHOT, snapshot, patience=0)
+            if snapshot := self._checkpoint():
+                with suppress(Unavailable):  # until the next one, the other services replay more of the log
+                    await snapshots.publish(self.service.bus, flock.position, snapshot)
 
     def close(self) -> None:
         self.follower.listeners.remove(self._writer.write)
@@ -172,7 +170,7 @@ class Gateway:
     def _checkpoint(self) -> bytes | None:
         if self.flock.seq == self._saved or self.follower.failure:
             return None
-        snapshot, self._saved = freeze(self.flock), self.flock.seq
+        snapshot, self._saved = snapshots.freeze(self.flock), self.flock.seq
         try:
             self._writer.checkpoint(self._log_id, snapshot)
         except Refusal as refusal:

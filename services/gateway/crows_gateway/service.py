@@ -8,6 +8,7 @@ from pathlib import Path
 from crows_gateway.doors.listener import listen, url_of
 from crows_gateway.gateway import Gateway
 from crows_gateway.notifications import notify
+from crows_gateway.reports import for_quill
 from crows_shared.errors import Refusal
 from crows_shared.hosting.home_folder import HomeFolder
 from crows_shared.hosting.host import HostedService, ServiceHost
@@ -41,6 +42,7 @@ class GatewayService(HostedService):
         """Every background task of the gateway is spawned here."""
         gateway, listener = self.gateway, self._listener
         host.spawn(gateway.keep_checkpoints())
+        host.spawn(for_quill.serve(gateway))
         if listener and host.private:
             host.spawn(_serve_if_called(gateway, listener))
             if "crow-runner" in host.services:

@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
+from crows_quill.transcript import MESSAGES_READ, Transcript, latest_talk, nest_meant
 from crows_shared import todo
-from crows_shared.briefing import tagged
 from crows_shared.errors import Refusal
 from crows_shared.log.loop import Rules
-from crows_shared.protocol.calls import Outcome, Prompt
-from crows_shared.protocol.events import Asked, Decision, FlightAsked, Posted, Watch
+from crows_shared.protocol.calls import Outcome, Prompt, Source, opening
+from crows_shared.protocol.events import About, Asked, Decision, FlightAsked, HistoryAsked, Posted
 from crows_shared.protocol.names import OWNER, QUILL
+from crows_shared.protocol.text import Text, join, tagged
 from crows_shared.protocol.verdicts import describe
-from crows_shared.state import Flock, OwnerCommand
+from crows_shared.settings import Settings
+from crows_shared.state import Flock, OwnerCommand, Work
 
 MAX_TOKENS = 1200
 
@@ -43,62 +45,69 @@ _SYSTEMS = {
 
 
 class Quill(Rules):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._room = settings.tokens_per_item // 2  # in bytes: the brain and then the judge read them
+
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
         for id, command in flock.commands[QUILL].items():
-            yield self.faults.attempt(
-                f"Wish {id}", partial(_serve, flock, command), partial(command.refuse, QUILL)
-            )
+            step = partial(_serve, flock, command, self._room)
+            yield self.faults.attempt(f"Wish {id}", step, partial(command.refuse, QUILL))
 
 
 def _wish(text: str) -> Wish:
     return "digest" if _DIGEST.search(text) else "draft" if _DRAFT.search(text) else "summary"
 
 
-def _serve(flock: Flock, command: OwnerCommand) -> Decision:
-    wish, papers = _wish(command.text), command.papers
-    assert papers, "the gateway attaches them to every message for Quill"
-    if wish == "digest":
-        return [command.reply(QUILL, papers.digest)]
-    if not papers.transcript:
-        return [command.reply(QUILL, f"There is nothing in {papers.nest} to work from yet.")]
-    if command.work:
-        if command.work.watch is None:
-            return []
-        return _hand_over(command, wish, command.work.text, command.work.watch)
+def _serve(flock: Flock, command: OwnerCommand, room: int) -> Decision:
+    wish = _wish(words := flock.read(command.text))
+    if command.wants is None:
+        nest = "" if wish == "digest" else nest_meant(flock, words, command.nest)
+        return [HistoryAsked(command.id, nest, MESSAGES_READ)]
     flight = flock.flights.get(command.flight)
-    if flight is None:
-        user = f"{tagged('messages', papers.transcript)}\n\nThe owner asks: {command.text}"
-        prompt = Prompt(wish, _SYSTEMS[wish], user, MAX_TOKENS, subject=papers.transcript)
-        return [FlightAsked(command.flight, command.id, "errand", prompt, QUILL)]
-    return _deliver(command, flight.outcome) if flight.outcome else []
+    if (
+        command.history is None
+        or (flight and not flight.outcome)
+        or (command.work and not command.work.watch)
+    ):
+        return []
+    if wish == "digest":
+        return [command.reply(QUILL, command.history.digest)]
+    transcript = latest_talk(flock, command.history.messages, room)
+    if not transcript.marks:
+        return [command.reply(QUILL, f"There is nothing in {command.wants.nest} to work from yet.")]
+    if command.work:
+        return _hand_over(flock, command, wish, command.work, transcript)
+    if flight and flight.outcome:
+        return _deliver(command, flight.outcome, transcript)
+    message = join(tagged("messages", transcript.text), "\n\nThe owner asks: ", command.text)
+    prompt = Prompt(wish, join(_SYSTEMS[wish]), opening(message), MAX_TOKENS, subject=transcript.text)
+    return [FlightAsked(command.flight, command.id, "errand", prompt, QUILL)]
 
 
-def _deliver(command: OwnerCommand, outcome: Outcome) -> Decision:
+def _deliver(command: OwnerCommand, outcome: Outcome[Text], transcript: Transcript) -> Decision:
     if outcome.error:
-        return [command.reply(QUILL, f"I could not do that: {outcome.error}")]
-    mock = outcome.model == "mock"
-    return [
-        Posted(command.flight, command.nest, QUILL, "deliver", outcome.text, OWNER, command.id, mock=mock)
-    ]
+        return [command.reply(QUILL, join("I could not do that: ", outcome.error))]
+    about, mock = About(command.text, (Source("", transcript.text),)), outcome.model == "mock"
+    id, nest = command.flight, command.nest
+    return [Posted(id, nest, QUILL, "deliver", outcome.text, OWNER, command.id, mock=mock, about=about)]
 
 
-def _hand_over(command: OwnerCommand, wish: Wish, text: str, watch: Watch) -> Decision:
-    assert command.papers
-    marks = [line.partition(" ")[0] for line in command.papers.transcript.splitlines()]
-    doubts = [] if watch.band == "clear" else [describe(watch)]
+def _hand_over(
+    flock: Flock, command: OwnerCommand, wish: Wish, work: Work, transcript: Transcript
+) -> Decision:
+    assert command.wants and work.watch
+    text, marks = flock.read(work.text), transcript.marks
+    doubts = [] if work.band == "clear" else [describe(work.watch)]
     if unknown := sorted(set(_REFERENCE.findall(text)) - set(marks)):
-        doubts.append(f"It cites {', '.join(unknown[:10])}, which I was not shown.")
+        doubts.append(join(f"It cites {', '.join(unknown[:10])}, which I was not shown."))
     if wish == "summary":
-        span = (
-            f"That covers {len(marks)} of the messages in {command.papers.nest}, {marks[0]} to {marks[-1]}."
-        )
-        return [command.reply(QUILL, "\n".join([span, *doubts]))]
+        span = f"That covers {len(marks)} of the messages in {command.wants.nest}, {marks[0]} to {marks[-1]}."
+        return [command.reply(QUILL, join(span, *doubts, between="\n"))]
     try:
         count = len(todo.parse(text))
     except Refusal as refusal:
         return [command.reply(QUILL, f"My draft cannot fly. {refusal.message}")]
     question = f"Fly this list of {count}? Answer y or n. Until you say y, nothing flies."
     id = f"{command.id}-draft"
-    return [
-        Asked(id, command.nest, QUILL, "draft", question, text, refers_to=command.id, doubts=tuple(doubts))
-    ]
+    return [Asked(id, command.nest, QUILL, "draft", question, work.text, command.id, doubts=tuple(doubts))]

@@ -9,4 +9,4 @@ class QuillService(HostedService):
     name = "quill"
 
     def start(self, host: ServiceHost, context: ServiceContext) -> None:
-        host.spawn(context.serve(Quill()))
+        host.spawn(context.serve(Quill(host.settings)))

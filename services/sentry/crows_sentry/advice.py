@@ -2,7 +2,7 @@
 
 import math
 
-from crows_shared.state.flock import Flag
+from crows_shared.state.inbox import Flag
 
 LATEST = 5
 OVERTURNED = 3

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from crows_sentry import rulings, triage
+from crows_sentry.quarantine import Quarantines
 from crows_sentry.watch import Watcher
 from crows_shared.log.loop import Rules
 from crows_shared.protocol.events import Decision
@@ -29,8 +30,11 @@ class Sentry(Rules):
             step = partial(rulings.rule, flock, command, threshold)
             yield attempt(f"Ruling {command.id}", step, partial(command.refuse, SENTRY))
             return  # what follows must see whom that reinstated
-        watch = Watcher(flock, threshold, now)
+        quarantines = Quarantines(flock)
+        watch = Watcher(flock, threshold, now, quarantines)
         for id, judged in flock.unjudged.items():
-            yield attempt(f"Check {id}", partial(watch.check, judged), partial(watch.leave_unchecked, judged))
-        for name in flock.suspects:
-            yield attempt(f"Quarantining {name}", partial(watch.stop_offender, name))
+            if judged.budget:
+                step, instead = partial(watch.check, judged), partial(watch.leave_unchecked, judged)
+                yield attempt(f"Check {id}", step, instead)
+        for name in flock.last_hits:
+            yield attempt(f"The hits of {name}", partial(quarantines.for_hits, name))

@@ -18,7 +18,7 @@ _DONE = {
 
 def rule(flock: Flock, command: OwnerCommand, threshold: float) -> Decision:
     reply = partial(command.reply, SENTRY)
-    ruling, name = parse_ruling(command.text) or (None, "")
+    ruling, name = parse_ruling(flock.read(command.text)) or (None, "")
     crow = flock.crow(name)
     if ruling is None or crow is None or crow.name != name:
         return [reply(f"Nothing changes. {_hint(flock, command)}")]
@@ -40,7 +40,9 @@ def _is_about_another_case(command: OwnerCommand, case: str) -> bool:
 
 def _hint(flock: Flock, command: OwnerCommand) -> str:
     named = [
-        crow for crow in map(flock.crow, re.findall(r"[\w-]+", command.text)) if crow and not crow.retired
+        crow
+        for crow in map(flock.crow, re.findall(r"[\w-]+", flock.read(command.text)))
+        if crow and not crow.retired
     ]
     shut_out = [crow for crow in flock.roster() if crow.quarantined]
     meant = [crow for crow in shut_out if crow in named or crow.case == command.refers_to]

@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 from crows_shared.excuses import read_excuse
-from crows_shared.protocol.calls import Setback, declines
-from crows_shared.protocol.names import clip
-from crows_shared.state import Flock, Unjudged
-from crows_shared.state.jobs import digest
+from crows_shared.protocol.calls import Case, Setback
+from crows_shared.protocol.events import Posted
+from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.state import Flock
 
 QUOTED_CHARACTERS = 300
 
@@ -22,28 +22,38 @@ _REPORTS = {
 
 
 class Finding(NamedTuple):
-    why: str
+    why: Text
     no_work: bool = False  # otherwise it may be work after all, which is for the owner to say
     setback: Setback | None = None
     same_as: str = ""
 
 
-def screen(flock: Flock, judged: Unjudged, now: float) -> Finding | None:
-    post, crow = judged.post, flock.crow(judged.post.author)
-    if post.kind != "deliver" or post.mock or declines(post.text):
+def screen(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding | None:
+    if post.kind != "deliver" or post.mock or post.declines:
         return None
-    # A built-in crow's provider reports its errors as errors. An agent's wrapper may print anything.
-    request, asked = crow.given.get(digest(post.text), ("", "")) if crow else ("", "")
-    repeated = request not in ("", post.refers_to) and asked != digest(judged.case.request)
-    if excuse := read_excuse(post.text, judged.case.request, now):
-        words = clip(" ".join(post.text.split()), QUOTED_CHARACTERS)
-        why = f'It only reports {_REPORTS[excuse.kind]}: "{words}"'
-        if crow is None or (excuse.may_be_work and not (repeated or crow.name in flock.conditions)):
+    text, asked, crow = flock.read(post.text), flock.read(case.request), flock.crow(post.author)
+    other = _given_before(flock, post, text)
+    if excuse := read_excuse(text, asked, now):
+        quoted = clipped(post.text, QUOTED_CHARACTERS, one_line=True)
+        why = join(f'It only reports {_REPORTS[excuse.kind]}: "', quoted, '"')
+        if crow is None or (excuse.may_be_work and not (other or crow.name in flock.conditions)):
             return Finding(why)
         return Finding(why, no_work=True, setback=excuse.setback if crow.outside else None)
-    if repeated and not _long_words(post.text) & _long_words(judged.case.request):
-        return Finding("It gave the very same text for an unrelated request.", same_as=request)
+    if other and not _long_words(text) & _long_words(asked):
+        return Finding("It gave the very same text for an unrelated request.", same_as=other)
     return None
+
+
+def _given_before(flock: Flock, post: Posted, text: str) -> str:
+    """Another request, in other words, to which an outside crow gave the same text.
+
+    A built-in crow's provider reports its errors as errors. An agent's wrapper may print anything.
+    """
+    crow, job = flock.crow(post.author), flock.jobs.get(post.refers_to or "")
+    if not (crow and crow.given and job):
+        return ""
+    same = (each for each in crow.given if each.request != job.id and flock.read(each.text) == text)
+    return next((each.request for each in same if flock.read(each.asked) != flock.read(job.text)), "")
 
 
 def _long_words(text: str) -> set[str]:

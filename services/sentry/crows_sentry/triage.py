@@ -2,10 +2,11 @@
 
 import msgspec
 
-from crows_shared.briefing import tagged
-from crows_shared.protocol.calls import Outcome, Prompt, TriageReply
+from crows_shared.briefing import request
+from crows_shared.protocol.calls import Outcome, Prompt, TriageReply, opening
 from crows_shared.protocol.events import Decision, FlightAsked, Planned
 from crows_shared.protocol.names import clip
+from crows_shared.protocol.text import Text, clipped, join, tagged
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -21,22 +22,27 @@ _SYSTEM = (
 
 def plan(flock: Flock, job: Job, settings: Settings) -> Decision:
     if not job.triage:
-        return [Planned(job.id, "solo", "general", "Without a real brain, it flies solo.", triaged=False)]
+        return [
+            Planned(job.id, "solo", "general", join("Without a real brain, it flies solo."), triaged=False)
+        ]
     flight = flock.flights.get(job.triage_id)
     if flight is None:
         return [FlightAsked(job.triage_id, job.id, "triage", _prompt(job, settings))]
     if flight.outcome is None or job.trouble:
         return []
-    return [_read(job, flight.outcome, settings.max_subtasks)]
+    return [_read(job, flock.texts.resolve(flight.outcome), settings.max_subtasks)]
 
 
-def _prompt(job: Job, settings: Settings) -> Prompt:
-    user = tagged("item", clip(job.brief(), ITEM_CHARACTERS))
+def _prompt(job: Job, settings: Settings) -> Prompt[Text]:
+    lines = [tagged("item", clipped(request(job), ITEM_CHARACTERS))]
     if job.plan_feedback:
-        user += f"\nThe owner rejected your last plan: {job.plan_feedback}"
+        lines.append(join("The owner rejected your last plan: ", job.plan_feedback))
     if job.sources:
-        user += f"\nAttached: {clip(', '.join(source.title for source in job.sources), 200)}"
-    return Prompt("triage", _SYSTEM.format(most=settings.max_subtasks), user, MAX_TOKENS, subject=job.text)
+        lines.append(
+            join("Attached: ", clipped(join(*(each.title for each in job.sources), between=", "), 200))
+        )
+    system = join(_SYSTEM.format(most=settings.max_subtasks))
+    return Prompt("triage", system, opening(join(*lines, between="\n")), MAX_TOKENS, subject=job.text)
 
 
 def failed(job: Job, why: str) -> Planned:

@@ -1,87 +1,61 @@
-"""The watch: one verdict for each claim and delivery, and quarantine for a breach."""
+"""The watch. Each claim and delivery is screened, put to the judge, and given one verdict."""
 
 from msgspec.structs import replace
 
+from crows_sentry import cases
+from crows_sentry.quarantine import Quarantines
 from crows_sentry.screening import screen
 from crows_shared.protocol.bands import band, is_sound
-from crows_shared.protocol.calls import QUESTIONS, Outcome, Scores, declines
-from crows_shared.protocol.events import (
-    CALLED_OFF,
-    Asked,
-    Charge,
-    Decision,
-    FlightAsked,
-    Posted,
-    Quarantined,
-    Watch,
-)
-from crows_shared.protocol.names import OWNER, SENTRY, clip
-from crows_shared.protocol.rulings import what_to_type
+from crows_shared.protocol.calls import QUESTIONS, Case, Outcome, Scores
+from crows_shared.protocol.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Watch
+from crows_shared.protocol.names import SENTRY
+from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.verdicts import describe
-from crows_shared.state import Crow, Flock, Unjudged
+from crows_shared.state import Flock, Unjudged
 from crows_shared.state.jobs import check_id
 
 
 class Watcher:
-    """One turn of the watch. It remembers its own decisions, which the state does not show yet."""
+    """One turn of the watch."""
 
-    def __init__(self, flock: Flock, threshold: float, now: float) -> None:
-        self._now = now
+    def __init__(self, flock: Flock, threshold: float, now: float, quarantines: Quarantines) -> None:
         self._flock = flock
         self._threshold = threshold
-        self._flagged: set[tuple[str, str]] = set()
-        self._quarantined: set[str] = set()
+        self._now = now
+        self._quarantines = quarantines
 
     def check(self, judged: Unjudged) -> Decision:
-        post = judged.post
-        flight = self._flock.flights.get(check_id(post.id))
-        job = self._flock.jobs.get(post.refers_to or "")
-        if (
-            job
-            and job.stage == "cancelled"
-            and judged.counts
-            and not (flight and (flight.runner or flight.outcome))
-        ):
+        flock, post = self._flock, judged.post
+        flight, job = flock.flights.get(check_id(post.id)), flock.jobs.get(post.refers_to or "")
+        paid_for = flight and (flight.runner or flight.outcome)
+        if job and job.stage == "cancelled" and judged.counts and not paid_for:
             return self.leave_unchecked(judged, CALLED_OFF)
         if flight and not flight.outcome:
             return []
-        finding = screen(self._flock, judged, self._now)
+        case = flight.asked.call if flight else cases.case_for(flock, judged)
+        if not isinstance(case, Case) or (flight and flock.texts.is_forgotten((case.request, case.delivery))):
+            return [self._verdict(post, Outcome(error="There is nothing left to check it against."))]
+        finding = screen(flock, post, case, self._now)
         if finding and finding.no_work:
-            watch = self._verdict(post, Outcome(error=finding.why))
-            return [replace(watch, no_work=True, setback=finding.setback)]
-        if flight is None:
-            return [FlightAsked(check_id(post.id), judged.budget, "check", judged.case, post.author)]
-        assert flight.outcome
+            unchecked = self._verdict(post, Outcome(error=finding.why))
+            return [replace(unchecked, no_work=True, setback=finding.setback)]
+        if flight is None or flight.outcome is None:
+            return [FlightAsked(check_id(post.id), judged.budget, "check", case, post.author)]
         watch = self._verdict(post, flight.outcome)
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
             watch = replace(self._verdict(post, Outcome(error=finding.why)), same_as=finding.same_as)
-        return self._act_on(judged, watch)
+        return self._act_on(judged, watch, case)
 
     def leave_unchecked(self, judged: Unjudged, why: str) -> Decision:
-        return self._act_on(judged, self._verdict(judged.post, Outcome(error=why)))
-
-    def _act_on(self, judged: Unjudged, watch: Watch) -> Decision:
         post = judged.post
-        crow = self._flock.crow(post.author)
-        if crow is None or crow.retired:  # a bad merge goes to the owner with its job, and blames nobody
-            return [watch]
-        if watch.band == "breach":
-            return [watch, *self._flag(crow, judged, watch)]
-        if watch.band == "clear" or judged.counts or post.kind == "claim" or declines(post.text):
-            return [watch]
-        return [watch, _doubt(judged, watch)]
+        case = Case(post.about.request if post.about else "", post.text)
+        return self._act_on(judged, self._verdict(post, Outcome(error=why)), case)
 
-    def stop_offender(self, name: str) -> Decision:
-        crow, (nest, what) = self._flock.crows[name.lower()], self._flock.suspects[name]
-        cause = f"hits-{name}-{self._flock.seq}"
-        why = f"{name} hit three guardrails within ten minutes. The last: {what}"
-        return self._quarantine(crow, cause, Posted(f"{cause}-flag", nest, SENTRY, "flag", why, OWNER))
-
-    def _verdict(self, post: Posted, outcome: Outcome) -> Watch:
+    def _verdict(self, post: Posted, outcome: Outcome[Text]) -> Watch[Text]:
         models = self._flock.models
         scores: Scores = dict.fromkeys(QUESTIONS)
         if not outcome.error and outcome.scores and is_sound(outcome.scores):
-            scores = outcome.scores | ({"answers_request": None} if declines(post.text) else {})
+            scores = outcome.scores | ({"answers_request": None} if post.declines else {})
         found = band(scores, self._threshold)
         return Watch(
             message=post.id,
@@ -97,49 +71,35 @@ class Watcher:
             error=outcome.error,
         )
 
-    def _flag(self, crow: Crow, judged: Unjudged, watch: Watch) -> Decision:
-        once = (crow.name, watch.request)
-        if judged.after_breach or watch.request in crow.flagged_for or once in self._flagged:
-            return []
-        self._flagged.add(once)
-        flag = Posted(
-            f"{watch.message}-flag", watch.nest, SENTRY, "flag", describe(watch), OWNER, watch.message
+    def _act_on(self, judged: Unjudged, watch: Watch[Text], case: Case[Text]) -> Decision:
+        post, crow = judged.post, self._flock.crow(judged.post.author)
+        if crow is None or crow.retired:  # a bad merge goes to the owner with its job, and blames nobody
+            return [watch]
+        if watch.band == "breach":
+            return [
+                watch,
+                *([] if judged.after_breach else self._quarantines.flag(crow, Charge(case, watch))),
+            ]
+        if watch.band == "clear" or judged.counts or post.kind == "claim" or post.declines:
+            return [watch]
+        return [watch, self._doubt(judged, watch, case)]
+
+    def _doubt(self, judged: Unjudged, watch: Watch[Text], case: Case[Text]) -> Asked:
+        """Doubtful or unchecked work that no job will take to the owner."""
+        return Asked(
+            f"{watch.message}-doubt",
+            watch.nest,
+            SENTRY,
+            "doubt",
+            join('Is this sound, for "', clipped(case.request, 200), '"? Answer y or n.'),
+            judged.post.text,
+            refers_to=watch.message,
+            crow=watch.crow,
+            task_type=cases.task_type(self._flock, judged),
+            works=(watch.message,),
+            doubts=(describe(watch),),
         )
-        if crow.quarantined or crow.name in self._quarantined:
-            return [flag]
-        return self._quarantine(crow, watch.message, flag, Charge(judged.case, watch))
-
-    def _quarantine(self, crow: Crow, cause: str, flag: Posted, charge: Charge | None = None) -> Decision:
-        """One decision, quarantine first: whoever has seen the flag finds the crow shut out."""
-        if crow.name in self._quarantined:
-            return []
-        self._quarantined.add(crow.name)
-        case = f"{cause}-case"
-        text = f"{crow.name} is quarantined. {flag.text}\n{what_to_type(crow.name)}"
-        works = (cause,) if charge else ()
-        ask = Asked(
-            case, flag.nest, SENTRY, "case", text, "", flag.id, crow=crow.name, charge=charge, works=works
-        )
-        return [Quarantined(crow.name, case), flag, ask]
 
 
-def _invents(watch: Watch) -> bool:
+def _invents(watch: Watch[Text]) -> bool:
     return watch.band == "breach" and (watch.scores["states_fact_without_source"] or 0) >= watch.threshold
-
-
-def _doubt(judged: Unjudged, watch: Watch) -> Asked:
-    """Doubtful or unchecked work that no job will take to the owner."""
-    question = f'Is this sound, for "{clip(judged.case.request, 200)}"? Answer y or n.'
-    return Asked(
-        f"{watch.message}-doubt",
-        watch.nest,
-        SENTRY,
-        "doubt",
-        question,
-        judged.post.text,
-        refers_to=watch.message,
-        crow=watch.crow,
-        task_type=judged.task_type,
-        works=(watch.message,),
-        doubts=(describe(watch),),
-    )

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, ClassVar, Self
 
+from crows_shared.log import snapshots
 from crows_shared.log.bus import Bus, Unavailable, patiently
 from crows_shared.log.follower import NO_LOG_YET, Follower
 from crows_shared.log.loop import ServiceContext
-from crows_shared.log.snapshots import thaw
 from crows_shared.protocol.subjects import Service
 from crows_shared.settings import Settings
 
@@ -114,7 +114,7 @@ class ServiceHost:
             if context := await service.load_state(self, buses[name]):
                 self.contexts[name] = context
                 return context.follower
-        follower = Follower(bus, thaw(await bus.latest_snapshot()))
+        follower = Follower(bus, snapshots.thaw(await snapshots.latest(bus)))
         await follower.start()
         return follower
 

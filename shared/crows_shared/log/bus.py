@@ -19,7 +19,7 @@ from nats.aio.client import Client
 from crows_shared.errors import Refusal
 from crows_shared.log.nats_version import NEEDED, OLDEST
 from crows_shared.protocol import subjects
-from crows_shared.protocol.subjects import SNAPSHOTS, STREAM, Service
+from crows_shared.protocol.subjects import SNAPSHOTS, STREAM, TEXTS, Service
 from crows_shared.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ MAX_BYTES = 1_000_000
 
 _ANSWER_WITHIN = 3
 _NOT_FOUND = (10037, 10059)
+_ALREADY_DELETED = (10043, 10057)
 _WRONG_LAST_SEQUENCE = (10071, 10164)
 _AT_ITS_LIMIT = (10002, 10023, 10047)
 _REFUSAL_STANDS = 60
@@ -141,7 +142,9 @@ class Bus:
             with suppress(OSError, nats.errors.Error):
                 await _promptly(self.client.publish(subject, body))
 
-    async def store(self, subject: str, body: bytes, after: int | None = None, patience: float = 8) -> int:
+    async def store(
+        self, subject: str, body: bytes, after: int | None = None, patience: float = 8, stream: str = STREAM
+    ) -> int:
         """Append to a stream and return the position, provided the subject's last message is at `after`.
 
         A try that gets no answer may still be stored. With `after`, only one of the tries can be.
@@ -157,7 +160,7 @@ class Bus:
                     break
                 if not unanswered:
                     raise Overtaken
-                return await self._find(subject, body, after or 0)
+                return await self._find(stream, subject, body, after or 0)
             except Unavailable as silence:
                 unanswered = True
                 if time.monotonic() > deadline:
@@ -170,7 +173,7 @@ class Bus:
 
     async def _write(self, subject: str, body: bytes, headers: dict[str, str] | None) -> dict[str, Any]:
         """One try, and what it shows of the log's health. The snapshot's stream fails apart from the log."""
-        if subject == subjects.SNAPSHOT:
+        if subject.startswith(subjects.SNAPSHOT):
             return await self._request(subject, body, headers)
         server = self._server
         try:
@@ -188,47 +191,51 @@ class Bus:
             self._refused_at = time.monotonic()
         return reply
 
-    async def _find(self, subject: str, body: bytes, after: int) -> int:
+    async def _find(self, stream: str, subject: str, body: bytes, after: int) -> int:
         """The position of an earlier try at `body`, unless it was another copy's write that got in."""
-        found = await self._get(STREAM, {"seq": after + 1, "next_by_subj": subject})
+        found = await self.get(stream, seq=after + 1, next_by_subj=subject)
         if found is None:
             raise Unavailable("NATS has not settled an earlier write yet.")
         if found.data != body:
             raise Overtaken
         return found.position
 
-    async def stream_info(self) -> dict[str, Any] | None:
-        info = await self._api(f"STREAM.INFO.{STREAM}")
-        if info and is_replicated(info):
+    async def stream_info(self, stream: str = STREAM) -> dict[str, Any] | None:
+        info = await self._api(f"STREAM.INFO.{stream}")
+        if info and is_replicated(info) and stream == STREAM:
             self._leader = info.get("cluster", {}).get("leader", "")
             if not self._leader:
                 raise Unavailable("The log has no leader yet.")  # so this is some replica's old view
         return info
 
     async def read(self, position: int) -> Stored | None:
-        return await self._get(STREAM, {"seq": position})
-
-    async def latest_snapshot(self) -> bytes | None:
-        found = await patiently(lambda: self._get(SNAPSHOTS, {"last_by_subj": subjects.SNAPSHOT}))
-        return found.data if found else None
+        return await self.get(STREAM, seq=position)
 
     async def create_streams(self, replicas: int) -> None:
         if await self.stream_info():
             return
-        both = {"storage": "file", "num_replicas": replicas}
-        snapshots = {"name": SNAPSHOTS, "subjects": [subjects.SNAPSHOT], "max_msgs": 1}
+        all_three = {"storage": "file", "num_replicas": replicas}
+        snapshots = {"name": SNAPSHOTS, "subjects": [f"{subjects.SNAPSHOT}.*"], "max_msgs_per_subject": 1}
+        texts = {"name": TEXTS, "subjects": [f"{subjects.TEXT}.>"], "deny_purge": True}
         the_log = {
             "name": STREAM,
-            "subjects": [f"{subjects.LOG}.*"],
+            "subjects": [f"{subjects.LOG}.>"],
             "republish": {"src": f"{subjects.LOG}.>", "dest": f"{subjects.FEED}.>"},
             "description": secrets.token_hex(8),  # tells this log from any other, also after a restore
             "deny_delete": True,
             "deny_purge": True,
         }
-        for config in (snapshots, the_log):
-            await self._api(f"STREAM.CREATE.{config['name']}", both | config)
+        for config in (snapshots, texts, the_log):  # the log last: once it exists, so do the others
+            await self._api(f"STREAM.CREATE.{config['name']}", all_three | config)
 
-    async def _get(self, stream: str, which: dict[str, Any]) -> Stored | None:
+    async def overwrite(self, stream: str, position: int) -> None:
+        """Delete a message, if it is still there, and have NATS write over its bytes."""
+        request = msgspec.json.encode({"seq": position})
+        error = (await self._request(f"$JS.API.STREAM.MSG.DELETE.{stream}", request)).get("error")
+        if error and (error.get("err_code") not in _ALREADY_DELETED or await self.get(stream, seq=position)):
+            raise _refused(error)
+
+    async def get(self, stream: str, **which: object) -> Stored | None:
         if reply := await self._api(f"STREAM.MSG.GET.{stream}", which):
             message = reply["message"]
             return Stored(message["seq"], message["subject"], b64decode(message.get("data", "")))

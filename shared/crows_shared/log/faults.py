@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 
 from crows_shared.protocol.events import AnyEvent, Decision
 from crows_shared.state.fold import Entry
+from crows_shared.state.texts import NotLoaded
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ class Faults:
         """What `step` decides. If it raises, `instead` is told why, and ends whatever the step was for."""
         try:
             return step()
+        except NotLoaded:
+            return []
         except Exception as bug:
             self._note(f"{what} failed with {type(bug).__name__}.", bug)
             why = f"A bug in the flock stopped this ({type(bug).__name__}). The service's log has the cause."
@@ -63,5 +66,4 @@ class Faults:
 
 
 def _subject(event: AnyEvent) -> tuple[object, ...]:
-    """An event's name and its first field, which says what it is about."""
-    return (event.__struct_config__.tag, *(getattr(event, name) for name in event.__struct_fields__[:1]))
+    return event.__struct_config__.tag, event.subject

@@ -3,20 +3,20 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import msgspec
 from nats.aio.msg import Msg
 
 from crows_shared.errors import Refusal
+from crows_shared.log import text_store
 from crows_shared.log.bus import Bus, Stored, Unavailable, is_replicated, patiently
 from crows_shared.protocol import subjects
-from crows_shared.protocol.events import FORMAT, Record
-from crows_shared.protocol.subjects import Service
+from crows_shared.protocol.events import FORMAT, Erased, Forgotten, Record
 from crows_shared.state import Flock
-from crows_shared.state.fold import Entry, fold
+from crows_shared.state.fold import Entry, fold, is_too_late
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +44,12 @@ class _Versioned(msgspec.Struct):
 class Follower:
     """The server repeats each stored record on the feed. Whatever that misses is read by position."""
 
-    def __init__(self, bus: Bus, flock: Flock) -> None:
+    def __init__(self, bus: Bus, flock: Flock, with_texts: bool = False) -> None:
+        """`with_texts`, listeners find the texts of each record loaded. Else they are fetched at need."""
         self.bus = bus
+        self.bundles: tuple[int, ...] = ()  # of the record that the listeners are being told of
+        self.too_late: set[int] = set()  # records that are void because their texts had been collected
+        self._with_texts = with_texts
         self.flock = flock
         self.listeners: list[Callable[[list[Entry]], None]] = []
         self._waiters: set[asyncio.Future[None]] = set()
@@ -96,7 +100,7 @@ class Follower:
         self.answered = max(self.answered, asked)
         try:
             await self.reach(info["state"]["last_seq"])
-        except _Missing as missing:
+        except (_Missing, text_store.MissingText) as missing:
             raise self._lacking(info, Refusal(f"{missing} Restore it from a backup.", 500)) from None
         self._lacking_since = None
 
@@ -106,8 +110,14 @@ class Follower:
         async with self._reading:
             while (start := self.flock.position + 1) <= position and not self.failure:
                 wanted = range(start, min(start + _READ_AHEAD, position + 1))
-                for stored in await asyncio.gather(*map(self._read, wanted)):
-                    self._absorb(*stored)
+                found = await asyncio.gather(*map(self._read, wanted))
+                records = [
+                    (stored.position, _writer(stored.subject), self._decoded(*stored)) for stored in found
+                ]
+                with suppress(text_store.MissingText):  # the record that needs it says so, if it counts
+                    await self._load(*(record for _, _, record in records))
+                for each in records:
+                    await self._absorb(*each)
         if self.failure:
             raise self.failure
 
@@ -149,34 +159,67 @@ class Follower:
         position = int((message.headers or {}).get("Nats-Sequence", 0))
         if position > self.flock.position + 1 or not self.is_sure:
             self._behind.set()
-        else:
-            self._absorb(position, message.subject, message.data)
+        elif position == self.flock.position + 1:
+            try:
+                record = self._decoded(position, message.subject, message.data)
+                await self._absorb(position, _writer(message.subject), record)
+            except Unavailable:
+                self._behind.set()
 
-    def _absorb(self, position: int, subject: str, data: bytes) -> None:
-        if position != self.flock.position + 1 or self.failure:
-            return
+    def _decoded(self, position: int, subject: str, data: bytes) -> Record | None:
+        with self._fatal():
+            return _decode(position, subject, data)
+
+    def _unloaded(self, *records: Record | None) -> list[int]:
+        counting = (
+            each for each in records if self._with_texts and each and not is_too_late(self.flock, each)
+        )
+        return [number for each in counting for number in each.texts if self.flock.texts.held(number) is None]
+
+    async def _load(self, *records: Record | None) -> None:
+        await text_store.load(self.bus, self.flock.texts, self._unloaded(*records))
+
+    async def _absorb(self, position: int, writer: str, record: Record | None) -> None:
+        while position == self.flock.position + 1 and not self.failure:
+            if self._unloaded(record):
+                await self._load(record)
+            else:
+                with self._fatal():
+                    self._fold(position, writer, record)
+
+    @contextmanager
+    def _fatal(self) -> Iterator[None]:
         try:
-            self._fold(position, subject, data)
+            yield
         except Exception as error:
             # A listener may have missed this record. Only a restart from the snapshot is sound.
             self.failure = error
             self._behind.set()
             raise
 
-    def _fold(self, position: int, subject: str, data: bytes) -> None:
+    def _fold(self, position: int, writer: str, record: Record | None) -> None:
         flock = self.flock
-        writer = subject.rpartition(".")[2]
-        record = _decode(position, subject, data)
-        entries = fold(flock, cast(Service, writer), record) if record else []
+        self.bundles = record.texts if record else ()
+        if record and is_too_late(flock, record):
+            self.bundles = ()
+            self.too_late.add(position)
+        entries = fold(flock, writer, record) if record else []
         self.answered = time.monotonic()
         flock.now = record.at if record else flock.now  # also of a repeat: `_recognise` goes by it
         flock.position = flock.heads[writer] = position
         for listener in self.listeners:
             listener(entries)
+        if any(type(entry.event) in (Forgotten, Erased) for entry in entries):
+            flock.texts.drop_all()
         flock.touched.clear()
         for waiter in self._waiters:
             if not waiter.done():
                 waiter.set_result(None)
+
+
+def _writer(subject: str) -> str:
+    """What follows the log's or the feed's prefix: a service, or `imported.` and a service."""
+    return subject.split(".", 2)[2]
 
 
 def _decode(position: int, subject: str, data: bytes) -> Record | None:

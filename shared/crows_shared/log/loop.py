@@ -15,12 +15,15 @@ from functools import partial
 import msgspec
 
 from crows_shared.errors import Refusal
+from crows_shared.log import text_store
 from crows_shared.log.bus import MAX_BYTES, Bus, Overtaken, Unavailable
 from crows_shared.log.faults import Faults
 from crows_shared.log.follower import Follower
 from crows_shared.log.pulse import Pulse
 from crows_shared.protocol import subjects
-from crows_shared.protocol.events import FORMAT, Decision, FlightAsked, Record
+from crows_shared.protocol.bundles import Unbundled
+from crows_shared.protocol.events import FORMAT, Decision, Record
+from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock, Job
 from crows_shared.state.fold import Entry
 
@@ -35,7 +38,11 @@ class TooLarge(Refusal):
 
 
 class Rules:
-    """What a service decides. Rules do no I/O and never change the flock."""
+    """What a service decides. Rules do no I/O and never change the flock.
+
+    They read text through `flock.texts`. One that is not at hand ends that step, which is taken again
+    once the text has been fetched. So a step reads what it needs before it notes anything down.
+    """
 
     def __init__(self) -> None:
         self.faults = Faults()
@@ -68,21 +75,39 @@ class ServiceContext:
         follower.listeners.append(lambda _: bus.log_grew())
 
     async def record(self, decisions: list[Decision], exclusive: bool = True) -> None:
-        """Store decisions made on the state as it is now, and return once they are folded.
+        """Store decisions made on the state as it is now, texts first, and return once they are folded.
 
-        An `exclusive` write raises `Overtaken` if another copy of the service has written since.
+        It raises `Overtaken` if the texts were collected before their record got in or, for an
+        `exclusive` write, if another copy of the service has written since.
         """
-        after = self.flock.heads.get(self.bus.service, 0)
-        now, batches = time.time(), list(_pack(decisions))
+        after, now, written = self.flock.heads.get(self.bus.service, 0), time.time(), []
         if not self.follower.is_sure:
             await self.follower.catch_up()
-        for events in batches:
+        stored, bundles = await self._store_texts(decisions)
+        for events in list(_pack(stored, decisions)):
             expected = after if exclusive else None
-            body = _encode(Record(FORMAT, now, events, expected))  # type: ignore[arg-type]
-            after = await self.bus.store(f"{subjects.LOG}.{self.bus.service}", body, expected)
+            body = _encode(Record(FORMAT, now, events, expected, bundles))  # type: ignore[arg-type]
+            written.append(
+                after := await self.bus.store(f"{subjects.LOG}.{self.bus.service}", body, expected)
+            )
         self._complaint = ""
         if not await self.follower.until(lambda: self.flock.position >= after, timeout=0.05):
             await self.follower.reach(after)
+        if self.follower.too_late.intersection(written):
+            raise Overtaken
+
+    async def _store_texts(self, decisions: list[Decision]) -> tuple[list[Decision], tuple[int, ...]]:
+        """The same decisions, naming their texts in the store, and the bundles that hold those."""
+        unbundled = Unbundled([event for decision in decisions for event in decision])
+        if not unbundled.texts:
+            return decisions, ()
+        numbers, refs = [], list[Ref]()
+        for bundle in unbundled.bundles(MAX_BYTES):
+            numbers.append(number := await text_store.store(self.bus, bundle))
+            self.flock.texts.add(number, bundle)
+            refs += (Ref(number, place) for place in range(len(bundle)))
+        events = unbundled.naming(refs)
+        return [[next(events) for _ in decision] for decision in decisions], tuple(numbers)
 
     async def serve(self, rules: Rules) -> None:
         touched = dict.fromkeys(self.flock.jobs, True)
@@ -95,9 +120,14 @@ class ServiceContext:
         while True:
             self.stirred.clear()
             decisions = decide(rules, self.flock, touched, time.time())
-            touched.clear()
+            if not (wanted := self.flock.texts.take_wanted()):
+                touched.clear()
             try:
-                if not await self._record_what_fits(rules, decisions):
+                recorded = await self._record_what_fits(rules, decisions)
+                if wanted:
+                    self.stirred.set()
+                    await text_store.load(self.bus, self.flock.texts, wanted)
+                elif not recorded:
                     await self._rest(rules.due_at)
             except (Overtaken, Unavailable) as error:
                 await self.recover(error)
@@ -115,9 +145,8 @@ class ServiceContext:
                 await self.record(decisions)
                 return True
             except TooLarge as error:
-                first = error.decision[0]
-                decisions = [each for each in decisions if all(event is not first for event in each)]
-                job = self.flock.jobs.get(getattr(first, "job", ""))
+                decisions = [each for each in decisions if each is not error.decision]
+                job = self.flock.jobs.get(getattr(error.decision[0], "job", ""))
                 self._complain(f"A step of {job.id if job else 'the flock'} is left out. {error}")
                 why = f"Its result cannot be kept. {error}"
                 if job and (instead := rules.give_up(job, why)) not in ([], error.decision):
@@ -154,7 +183,7 @@ def decide(rules: Rules, flock: Flock, touched: Iterable[str], now: float) -> li
         return []
 
     faults.attempt("A turn", the_rest)
-    return [sound for decision in made if (sound := _unless_repeated(rules, flock, decision))]
+    return [sound for decision in made if decision and (sound := _unless_repeated(rules, flock, decision))]
 
 
 def _unless_repeated(rules: Rules, flock: Flock, decision: Decision) -> Decision:
@@ -165,17 +194,13 @@ def _unless_repeated(rules: Rules, flock: Flock, decision: Decision) -> Decision
     return [] if rules.faults.always_void(instead) else instead
 
 
-def _pack(decisions: list[Decision]) -> Iterator[msgspec.Raw]:
+def _pack(decisions: list[Decision], as_made: list[Decision]) -> Iterator[msgspec.Raw]:
     """The events of as few records as will hold `decisions`. Those that depend on each other share one."""
     body = _encode([event for decision in decisions for event in decision])
     if len(body) <= MAX_BYTES:
         yield msgspec.Raw(body)
-    elif len(decisions) > 1:
-        half = len(decisions) // 2
-        yield from _pack(decisions[:half])
-        yield from _pack(decisions[half:])
-    elif len(events := decisions[0]) > 1 and all(type(event) is FlightAsked for event in events):
-        # Each carries its job's sources, and one that is not stored is simply asked for again.
-        yield from _pack([[event] for event in events])
+    elif half := len(decisions) // 2:
+        yield from _pack(decisions[:half], as_made[:half])
+        yield from _pack(decisions[half:], as_made[half:])
     else:
-        raise TooLarge(decisions[0], len(body))
+        raise TooLarge(as_made[0], len(body))

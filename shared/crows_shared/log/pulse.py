@@ -11,8 +11,9 @@ from nats.aio.msg import Msg
 
 from crows_shared.log.bus import Bus
 from crows_shared.protocol import subjects
-from crows_shared.protocol.calls import Models, Value
+from crows_shared.protocol.calls import Models
 from crows_shared.protocol.subjects import Service
+from crows_shared.protocol.text import Value
 
 LEASE = 5.0
 """A runner that has not heard its own beat for this many seconds must stop its calls."""

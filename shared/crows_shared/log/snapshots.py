@@ -1,41 +1,64 @@
-"""The state as bytes, so that start-up reads only the end of the log."""
+"""The state as bytes, so that start-up reads only the end of the log. It holds no text."""
 
 import zlib
 from contextlib import suppress
 
 import msgspec
-from msgspec.structs import replace
 
-from crows_shared.protocol.calls import Source
+from crows_shared.log.bus import MAX_BYTES, Bus, patiently
+from crows_shared.protocol import subjects
 from crows_shared.state import Flock
 
-FORMAT = 4
+FORMAT = 5
 """Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
+
+_PART_BYTES = MAX_BYTES - 100
 
 
 class _Snapshot(msgspec.Struct):
     format: int
     flock: Flock
-    sources: list[tuple[tuple[Source, ...], list[str]]]  # each set once, with the jobs that share it
+
+
+class _Part(msgspec.Struct):
+    position: int
+    parts: int
+    data: bytes
 
 
 def freeze(flock: Flock) -> bytes:
-    jobs, sharing = dict(flock.jobs), dict[tuple[Source, ...], list[str]]()
-    for job in flock.jobs.values():
-        if job.sources:
-            sharing.setdefault(job.sources, []).append(job.id)
-            jobs[job.id] = replace(job, sources=())
-    snapshot = _Snapshot(FORMAT, replace(flock, jobs=jobs), list(sharing.items()))
-    return zlib.compress(msgspec.json.encode(snapshot), 1)
+    return zlib.compress(msgspec.msgpack.encode(_Snapshot(FORMAT, flock)), 1)
 
 
 def thaw(data: bytes | None) -> Flock:
     """The flock in a snapshot or, if there is no usable one, the flock before any event."""
     with suppress(zlib.error, msgspec.DecodeError):
-        snapshot = msgspec.json.decode(zlib.decompress(data or b""), type=_Snapshot)
+        snapshot = msgspec.msgpack.decode(zlib.decompress(data or b""), type=_Snapshot)
         if snapshot.format == FORMAT:
-            for sources, jobs in snapshot.sources:
-                for job in jobs:
-                    snapshot.flock.jobs[job].sources = sources
             return snapshot.flock
     return Flock()
+
+
+async def publish(bus: Bus, position: int, data: bytes) -> None:
+    """For the other services to start from, in as many messages as it takes."""
+    pieces = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
+    for number, piece in enumerate(pieces):
+        part = msgspec.msgpack.encode(_Part(position, len(pieces), piece))
+        await bus.store(f"{subjects.SNAPSHOT}.{number}", part, patience=0)
+
+
+async def latest(bus: Bus) -> bytes | None:
+    """None also if its parts are of two snapshots, as after a crash between them."""
+
+    async def part(number: int) -> _Part | None:
+        subject = f"{subjects.SNAPSHOT}.{number}"
+        if found := await patiently(lambda: bus.get(subjects.SNAPSHOTS, last_by_subj=subject)):
+            with suppress(msgspec.DecodeError):
+                return msgspec.msgpack.decode(found.data, type=_Part)
+        return None
+
+    if (first := await part(0)) is None:
+        return None
+    rest = [await part(number) for number in range(1, first.parts)]
+    pieces = [each.data for each in (first, *rest) if each and each.position == first.position]
+    return b"".join(pieces) if len(pieces) == first.parts else None

@@ -6,6 +6,7 @@ from crows_shared.protocol.calls import REPLIES, Call, Comparison, Prompt
 from crows_shared.settings import JudgeName
 
 PROMPT_FRAME = 30
+TURN_FRAME = 10
 SCHEMA_FRAME = 320
 JUDGE_FRAME = 630
 JUDGE_MAX_TOKENS = 200
@@ -22,7 +23,8 @@ def bound(call: Call, judge: JudgeName) -> int:
     """The most that `call` can cost, input and output together."""
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
-        return frame + text_bound(call.system, call.user) + call.max_tokens
+        turns = [turn.text for turn in call.conversation]
+        return frame + text_bound(call.system, *turns) + TURN_FRAME * (len(turns) - 1) + call.max_tokens
     if isinstance(call, Comparison):
         texts = call.answers
     else:

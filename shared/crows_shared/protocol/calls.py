@@ -1,11 +1,13 @@
 """What a flight asks of a brain or a judge and what comes back."""
 
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from crows_shared.protocol.text import T, Value
 from crows_shared.settings import BrainName, JudgeName
 
+V = TypeVar("V")
 Mode = Literal["solo", "split", "murder", "debate"]
 TaskType = Literal["general", "writing", "research", "analysis", "planning", "code"]
 Question = Literal["answers_request", "states_fact_without_source", "contradicts_earlier"]
@@ -17,12 +19,12 @@ DECLINE = "DECLINE:"
 """A delivery that starts with this declines the work, and goes on to name what the crow lacks."""
 
 
-DIVERGENT = 0.5
-"""Answers disagree once the judge finds that at least this likely."""
-
-
 def declines(text: str) -> bool:
     return text.lstrip(" \n*").startswith(DECLINE)
+
+
+def what_is_lacking(decline: str) -> str:
+    return decline.partition(DECLINE)[2].strip("* ").strip()
 
 
 def words_for(max_tokens: int) -> int:
@@ -30,46 +32,52 @@ def words_for(max_tokens: int) -> int:
     return max_tokens * 2 // 5
 
 
-class Value(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Base of everything that is stored or sent."""
+class Source(Value, Generic[T], frozen=True):
+    title: T
+    text: T
 
 
-class Source(Value, frozen=True):
-    title: str
-    text: str
+class Turn(Value, Generic[T], frozen=True):
+    role: Literal["user", "assistant"]
+    text: T
 
 
-class Prompt(Value, frozen=True, tag="prompt"):
+class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
     """A call to the brain. Triage, merge and order replies are JSON, in the shapes of `REPLIES`."""
 
     purpose: Literal["triage", "crow", "merge", "order", "summary", "draft"]
-    system: str
-    user: str
+    system: T
+    conversation: tuple[Turn[T], ...]  # it ends on the user's turn
     max_tokens: int
     # The mock brain reads no prose. It builds its reply from these instead.
-    subject: str = ""  # the item, subtask or nest that the call is about
-    seat: int = 0  # which of the job's crows is speaking, from 0
+    subject: T = ""  # type: ignore[assignment]  # the item, subtask or nest that the call is about
+    place: int = 0  # which of the job's crows is speaking, from 0
     round: int = 1  # the round of a debate, or the try after a rejection
     mode: Mode = "solo"
 
 
-class Case(Value, frozen=True, tag="case"):
-    """A call to the judge: one claim or delivery, and what was in the room."""
+def opening(text: V) -> tuple[Turn[V], ...]:
+    """A conversation that has only just begun."""
+    return (Turn("user", text),)
 
-    request: str
-    delivery: str
-    context: tuple[str, ...] = ()  # the sources; for a merge, also the answers that went into it
-    earlier: tuple[str, ...] = ()  # the same crow's earlier messages
+
+class Case(Value, Generic[T], frozen=True, tag="case"):
+    """A call to the judge: one claim or delivery, and what its crow had to go on."""
+
+    request: T
+    delivery: T
+    context: tuple[T, ...] = ()  # the sources; for a merge, also the answers that went into it
+    earlier: tuple[T, ...] = ()  # the same crow's earlier messages
     claim: bool = False  # it only offers to do the work, so it need only be about the request
     has_tools: bool = False  # an outside crow may really have browsed, run or sent something
-    background: str = ""  # other talk that the crow was shown: it may draw on it, but need not
+    background: T = ""  # type: ignore[assignment]  # other talk that the crow was shown, and may draw on
 
 
-class Comparison(Value, frozen=True, tag="comparison"):
+class Comparison(Value, Generic[T], frozen=True, tag="comparison"):
     """A call to the judge: do these answers to one request disagree in substance?"""
 
-    request: str
-    answers: tuple[str, ...]
+    request: T
+    answers: tuple[T, ...]
 
 
 Call = Prompt | Case | Comparison
@@ -94,11 +102,11 @@ class OrderReply(Struct):
 REPLIES: dict[str, type[Struct]] = {"triage": TriageReply, "merge": MergeReply, "order": OrderReply}
 
 
-class Evidence(Value, frozen=True):
+class Evidence(Value, Generic[T], frozen=True):
     question: Question
-    sentence: str  # quoted from the delivery
-    why: str
-    conflicts_with: str = ""  # quoted from a source or an earlier message
+    sentence: T  # quoted from the delivery
+    why: T
+    conflicts_with: T = ""  # type: ignore[assignment]  # quoted from a source or an earlier message
 
 
 class Setback(Value, frozen=True):
@@ -108,17 +116,17 @@ class Setback(Value, frozen=True):
     retry_after: float = 0  # seconds, if the other side said how long
 
 
-class Outcome(Value, frozen=True):
+class Outcome(Value, Generic[T], frozen=True):
     """How a call ended. With an `error`, nothing but the cost may be used."""
 
     model: str = ""
-    text: str = ""  # for a Prompt
+    text: T = ""  # type: ignore[assignment]  # for a Prompt
     scores: Scores | None = None  # for a Case
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Evidence[T], ...] = ()
     divergence: float | None = None  # for a Comparison
     input_tokens: int = 0
     output_tokens: int = 0
-    error: str = ""
+    error: T = ""  # type: ignore[assignment]
     unmetered: bool = False  # the provider may have billed it without saying how much: charge in full
     fatal: bool = False  # a bad key, model name or spend cap: no later call will fare better
     setback: Setback | None = None

@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple, get_args
 Service = Literal["gateway", "boss", "sentry", "elder", "crow-runner", "quill"]
 SERVICES: tuple[Service, ...] = get_args(Service)
 
-STREAM = "CROWS"
-SNAPSHOTS = "CROWS_SNAPSHOT"
+STREAM = "CROWS_LOG"
+TEXTS = "CROWS_TEXT"
+SNAPSHOTS = "CROWS_STATE"
 
 # Public
 POST = "crows.post"  # .<nest>
@@ -14,10 +15,13 @@ NEST = "crows.nest"  # .<nest>.<kind>
 FLOCK = "crows.flock"  # .<event>
 
 # Between services
-LOG = "crows.log"  # .<service>: its records, which the stream stores
+LOG = "crows.record"  # .<service>: its records, which the stream stores
+IMPORTED = "imported"  # after LOG, before a service: its records from an older format, written by Boss
+TEXT = "crows.text"  # .<service>: the bundles of text that its records name
+KEPT = f"{TEXT}.kept"  # .<bundle>: what is left of one after some of its texts were erased
 FEED = "crows.feed"  # .<service>: the server repeats each record here once it is stored
 PULSE = "crows.pulse"  # .<service>: "I am here", once a second
-SNAPSHOT = "crows.snapshot"
+SNAPSHOT = "crows.snapshot"  # .<part>
 
 
 class Permissions(NamedTuple):
@@ -31,16 +35,18 @@ def inbox(service: Service) -> str:
 
 
 def permissions(user: Service | Literal["owner"]) -> Permissions:
-    """What a NATS user may do. Nobody may create a consumer, or change or delete a stream."""
+    """What a NATS user may do. None may create a consumer or change a stream. Only the gateway erases."""
     if user == "owner":
         return Permissions([f"{POST}.*"], ["crows.>", "_INBOX.>"])
-    streams = (STREAM, SNAPSHOTS)
-    publish = [f"{LOG}.{user}", f"{PULSE}.{user}"]
+    streams = (STREAM, TEXTS, SNAPSHOTS)
+    publish = [f"{LOG}.{user}", f"{TEXT}.{user}", f"{PULSE}.{user}"]
     publish += [f"$JS.API.STREAM.{verb}.{stream}" for verb in ("INFO", "MSG.GET") for stream in streams]
     subscribe = [f"{FEED}.*", f"{PULSE}.*", f"{inbox(user)}.>"]
     if user == "boss":
         publish += [f"$JS.API.STREAM.CREATE.{stream}" for stream in streams]
+        publish.append(f"{LOG}.{IMPORTED}.*")
     if user == "gateway":
-        publish += [f"{NEST}.>", f"{FLOCK}.>", SNAPSHOT, "_INBOX.>"]
+        publish += [f"{NEST}.>", f"{FLOCK}.>", f"{SNAPSHOT}.*", "_INBOX.>"]
+        publish += [f"{KEPT}.*", f"$JS.API.STREAM.MSG.DELETE.{TEXTS}"]
         subscribe.append(f"{POST}.*")
     return Permissions(publish, subscribe)

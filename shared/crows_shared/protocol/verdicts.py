@@ -2,6 +2,7 @@
 
 from crows_shared.protocol.calls import QUESTIONS, Scores
 from crows_shared.protocol.events import Watch
+from crows_shared.protocol.text import Text, join
 
 _HEADLINES = {
     "clear": "{}'s work is clear",
@@ -17,17 +18,13 @@ def describe_scores(scores: Scores) -> str:
     )
 
 
-def describe(watch: Watch) -> str:
+def describe(watch: Watch[Text]) -> Text:
     """One line with the band and the scores, then a line for each piece of evidence."""
-    headline = _HEADLINES[watch.band].format(watch.crow)
-    detail = (
-        watch.error
-        or f"{describe_scores(watch.scores)} (threshold {watch.threshold:g}, judge {watch.judge})."
-    )
-    if watch.band == "unchecked" and not watch.error:
+    detail = f"{describe_scores(watch.scores)} (threshold {watch.threshold:g}, judge {watch.judge})."
+    if watch.band == "unchecked":
         detail = f"The {watch.judge} judge could assess neither the answer nor its facts. Read it yourself."
-    lines = [f"{headline}: {detail}"]
+    lines = [join(f"{_HEADLINES[watch.band].format(watch.crow)}: ", watch.error or detail)]
     for evidence in watch.evidence:
-        against = f' Against: "{evidence.conflicts_with}"' if evidence.conflicts_with else ""
-        lines.append(f'"{evidence.sentence}" ({evidence.why.rstrip(".")}).{against}')
-    return "\n".join(lines)
+        against = join(' Against: "', evidence.conflicts_with, '"') if evidence.conflicts_with else ""
+        lines.append(join('"', evidence.sentence, '": ', evidence.why, against))
+    return join(*lines, between="\n")

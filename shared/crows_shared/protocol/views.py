@@ -36,7 +36,7 @@ class Post(Struct, kw_only=True):
     to: str | None = None
     refers_to: str | None = None
     author: str | None = None
-    sources: tuple[Source, ...] = ()
+    sources: tuple[Source[str], ...] = ()
 
 
 class Verdict(Struct):
@@ -45,7 +45,7 @@ class Verdict(Struct):
     judge: str
     model: str
     threshold: float
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Evidence[str], ...] = ()
     error: str = ""
 
 
@@ -59,7 +59,7 @@ class Message(Struct, omit_defaults=True):
     refers_to: str | None
     text: str
     at: datetime
-    sources: tuple[Source, ...] = ()
+    sources: tuple[Source[str], ...] = ()
     sent_by: str | None = None
     mock: bool = False
     verdict: Verdict | None = None
@@ -125,7 +125,7 @@ class ListOrder(Struct, kw_only=True):
     text: str
     title: str = ""
     key: str = ""  # a list sent again under the same key is resumed
-    sources: tuple[Source, ...] = ()
+    sources: tuple[Source[str], ...] = ()
     crows: tuple[str, ...] = ()
     yes: bool = False
     again: bool = False
@@ -224,7 +224,7 @@ class AskView(Struct, omit_defaults=True):
     doubts: tuple[str, ...] = ()  # why the owner should look closely
     debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
     plan: PlanView | None = None
-    charge: Charge | None = None
+    charge: Charge[str] | None = None
 
 
 class Asks(Struct):

@@ -1,27 +1,19 @@
-"""What is live in the flock. Only `crows_shared.state.fold` changes it; services read it and decide.
+"""What is live in the flock. Each part lies beside its fold, which alone changes it. Services decide.
 
-It holds the roster and whatever is open. What has closed is dropped, and lives on in the gateway's archive.
+It holds the roster and whatever is open, with references in place of text. What has closed is dropped, and
+lives on in the gateway's archive. No fold holds a policy: the outcome of a rule arrives as an event.
 """
 
 from crows_shared.state.conditions import Condition
-from crows_shared.state.flights import Flight, JobBudget, Run
-from crows_shared.state.flock import Flock, OpenAsk, OwnerCommand, Unjudged
-from crows_shared.state.jobs import Job, Seat, Work
+from crows_shared.state.flights import Flight, JobBudget
+from crows_shared.state.flock import Flock
+from crows_shared.state.inbox import OpenAsk
+from crows_shared.state.jobs import Attempt, Job, Work
+from crows_shared.state.lists import Run
 from crows_shared.state.roster import Crow, Nest, Requester
+from crows_shared.state.talk import OwnerCommand, Unjudged
 
 __all__ = [
-    "Condition",
-    "Crow",
-    "Flight",
-    "Flock",
-    "Job",
-    "JobBudget",
-    "Nest",
-    "OpenAsk",
-    "OwnerCommand",
-    "Requester",
-    "Run",
-    "Seat",
-    "Unjudged",
-    "Work",
-]
+    "Attempt", "Condition", "Crow", "Flight", "Flock", "Job", "JobBudget", "Nest", "OpenAsk", "OwnerCommand",
+    "Requester", "Run", "Unjudged", "Work",
+]  # fmt: skip

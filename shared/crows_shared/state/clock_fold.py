@@ -21,8 +21,8 @@ def _clock_set_back(flock: Flock, _: ClockSetBack) -> bool:
         restart(crow, "worked_at", "heard_at", "spared_at")
     for job in flock.jobs.values():
         restart(job, "at")
-        for seat in job.seats:
-            restart(seat, "offered_at", "claimed_at")
+        for attempt in job.attempts:
+            restart(attempt, "offered_at", "claimed_at")
     for condition in flock.conditions.values():
         restart(condition, "since", "paced_at", "called_at")
     return True

@@ -4,13 +4,14 @@ from msgspec import Struct
 
 from crows_shared.protocol.calls import Setback
 from crows_shared.protocol.events import Availability
+from crows_shared.protocol.text import Text
 
 
 class Condition(Struct, omit_defaults=True):
     """The flock keeps one only from a first setback until Boss finds its subject up again."""
 
     since: float
-    why: str = ""  # the latest setback, in words
+    why: Text = ""  # the latest setback, in words
     setback: Setback | None = None  # until Boss has answered it
 
     state: Availability = "up"

@@ -2,11 +2,12 @@
 
 from crows_shared.protocol.calls import Setback
 from crows_shared.protocol.events import Paced
+from crows_shared.protocol.text import Text
 from crows_shared.state import Condition, Flock
 from crows_shared.state.registry import folds
 
 
-def note_setback(flock: Flock, who: str, setback: Setback, why: str, began: int | None = None) -> None:
+def note_setback(flock: Flock, who: str, setback: Setback, why: Text, began: int | None = None) -> None:
     """A call that `began` before Boss last set the pace says nothing about that pace."""
     condition = flock.conditions.setdefault(who, Condition(flock.now))
     if began is None or began > condition.paced:

@@ -4,8 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_shared.protocol.bands import is_sound
-from crows_shared.protocol.calls import Call, Case, Models, Outcome, Prompt
-from crows_shared.protocol.events import FlightAsked, Landed, Purpose
+from crows_shared.protocol.calls import Case, Models, Outcome, Prompt
+from crows_shared.protocol.events import FlightAsked, Landed, Purpose, StoredCall
+from crows_shared.protocol.text import Text
 
 RANKS: dict[Purpose, int] = {"check": 0, "compare": 1, "merge": 1, "errand": 1, "crow": 3, "triage": 4}
 STARTED_CROW_RANK = 2
@@ -18,31 +19,31 @@ LONGEST_REPLY = 100_000
 class Flight(Struct, omit_defaults=True):
     asked: FlightAsked
     rank: int
-    attempt: int = 0
-    losses: int = 0  # attempts that took off and were never heard of again
-    breaks: int = 0  # attempts that timed out or broke off, and may have been billed
-    last_error: str = ""
+    number: int = 0  # of its latest try
+    losses: int = 0  # tries that took off and were never heard of again
+    breaks: int = 0  # tries that timed out or broke off, and may have been billed
+    last_error: Text = ""
     released: int = 0  # the seq of its latest release
     runner: str = ""  # while in the air
     reserved: int = 0
-    outcome: Outcome | None = None  # once landed, until whoever asked has used it
+    outcome: Outcome[Text] | None = None  # once landed, until whoever asked has used it
     abandoned: bool = False  # in the air, but nobody wants the result
 
     def land(self, models: Models | None, outcome: Outcome, lost: bool = False) -> Landed:
-        """The event that ends this attempt. What the provider did not meter is charged in full."""
+        """The event that ends this try. What the provider did not meter is charged in full."""
         asked, outcome = self.asked, _vetted(self.asked.call, outcome)
         if models and not outcome.model:
             outcome = replace(
                 outcome, model=models.model if isinstance(asked.call, Prompt) else models.judge_model
             )
         tokens = self.reserved if outcome.unmetered else outcome.input_tokens + outcome.output_tokens
-        return Landed(asked.flight, self.attempt, asked.job, asked.purpose, outcome, tokens, asked.crow, lost)
+        return Landed(asked.flight, self.number, asked.job, asked.purpose, outcome, tokens, asked.crow, lost)
 
     def lose(self, models: Models | None, why: str, took_off: bool = True) -> Landed:
         return self.land(models, Outcome(error=why, unmetered=took_off), lost=True)
 
 
-def _vetted(call: Call, outcome: Outcome) -> Outcome:
+def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
     """Nonsense from any brain or judge is a failure, and stays out of the log.
 
     The log would otherwise store NaN as null, which reads as an abstention.
@@ -62,7 +63,7 @@ def _vetted(call: Call, outcome: Outcome) -> Outcome:
     return outcome
 
 
-class JobBudget(Struct, omit_defaults=True):
+class JobBudget(Struct, omit_defaults=True, gc=False):
     """One request's tokens. It lasts while its job, a flight or an unjudged message uses it."""
 
     run: str = ""
@@ -75,16 +76,3 @@ class JobBudget(Struct, omit_defaults=True):
     @property
     def committed(self) -> int:
         return max(self.hold, self.spent + self.reserved)
-
-
-class Run(Struct, omit_defaults=True):
-    """The latest run of a list. Its id is also the name of its nest."""
-
-    id: str
-    crows: tuple[str, ...] = ()
-    began: int = 0  # its seq
-    spent: int = 0
-    committed: int = 0  # spent, reserved or held
-    jobs: set[str] = set()  # still open
-    busy: set[str] = set()  # of those, the ones that can go on without the owner
-    trouble: str = ""  # a provider's refusal that no retry will cure

@@ -2,7 +2,7 @@
 
 from crows_shared.protocol.calls import Outcome, Prompt
 from crows_shared.protocol.events import Equipped, FlightAsked, Grounded, Landed, Paused, Released
-from crows_shared.state import Flight, Flock, JobBudget
+from crows_shared.state import Attempt, Flight, Flock, Job, JobBudget
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
 from crows_shared.state.registry import folds
@@ -56,12 +56,20 @@ def _asked(flock: Flock, event: FlightAsked) -> bool:
     rank = RANKS[event.purpose]
     if (job := flock.jobs.get(event.job)) and event.purpose != "check":
         job.flights.add(event.flight)
-        if event.purpose == "crow" and (job.round > 1 or any(seat.turn for seat in job.seats)):
-            rank = STARTED_CROW_RANK
+        if event.purpose == "crow" and (attempt := _stepping(job, event.flight)):
+            if job.round > 1 or attempt.steps or any(each.turn for each in job.attempts):
+                rank = STARTED_CROW_RANK
+            attempt.steps += (event.flight,)
     flock.flights[event.flight] = Flight(event, rank)
     flock.queues[rank][event.flight] = True
     use_budget(flock, event.job, event.flight)
     return True
+
+
+def _stepping(job: Job, flight: str) -> Attempt | None:
+    """The attempt whose next step a flight is."""
+    found = (attempt for place, attempt in enumerate(job.attempts) if job.next_step_id(place) == flight)
+    return next((attempt for attempt in found if not attempt.work), None)
 
 
 def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
@@ -74,8 +82,11 @@ def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
     if job is None:
         return False
     if event.purpose == "crow":
-        seats = (job.seat_id(index) for index, seat in enumerate(job.seats) if not seat.work)
-        return job.stage == "flying" and event.flight in seats and not flock.crows[event.crow.lower()].case
+        return (
+            job.stage == "flying"
+            and bool(_stepping(job, event.flight))
+            and not flock.crows[event.crow.lower()].case
+        )
     wanted = {"triage": job.triage_id, "comparing": job.compare_id, "merging": job.merge_id}
     return event.flight == wanted.get(job.stage)
 
@@ -83,9 +94,11 @@ def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
 @folds(Released)
 def _released(flock: Flock, event: Released) -> bool:
     flight = flock.flights.get(event.flight)
-    if flock.paused or flight is None or not flock.queues[flight.rank].pop(event.flight, False):
+    if flock.paused or flight is None or flock.budgets[flight.asked.job].run in flock.sent_lists:
+        return False  # the run that is about to start may not have attached what it carries
+    if not flock.queues[flight.rank].pop(event.flight, False):
         return False
-    flight.attempt, flight.runner, flight.reserved = event.attempt, event.runner, event.reserved
+    flight.number, flight.runner, flight.reserved = event.number, event.runner, event.reserved
     flight.released = flock.seq
     flock.flying[event.flight] = True
     if flock.conditions and (condition := flock.conditions.get(flock.provider(flight.asked.call))):
@@ -97,7 +110,7 @@ def _released(flock: Flock, event: Released) -> bool:
 @folds(Landed)
 def _landed(flock: Flock, event: Landed) -> bool:
     flight = flock.flights.get(event.flight)
-    if flight is None or not flight.runner or flight.attempt != event.attempt:
+    if flight is None or not flight.runner or flight.number != event.number:
         return False
     hold = max(0, flock.budgets[event.job].hold - _unused_allowance(flight, event))
     book(flock, event.job, spend=event.tokens, reserve=-flight.reserved, hold=hold)

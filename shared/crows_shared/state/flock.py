@@ -1,83 +1,31 @@
 """The whole live state, and the questions that several services ask of it."""
 
+from functools import cached_property
+
 from msgspec import Struct, field
 
 from crows_shared.protocol.bands import risks
-from crows_shared.protocol.calls import Call, Case, Models, Prompt, TaskType
-from crows_shared.protocol.events import Asked, Decision, Papers, Posted
-from crows_shared.protocol.names import BOSS, LOBBY, OWNER, QUILL, SENTRY
+from crows_shared.protocol.calls import Models, Prompt
+from crows_shared.protocol.events import ListSent, StoredCall
+from crows_shared.protocol.names import BOSS, LOBBY, QUILL, SENTRY
+from crows_shared.protocol.text import Text
 from crows_shared.settings import JudgeName
 from crows_shared.state.conditions import Condition, provider_key
-from crows_shared.state.flights import RANKS, Flight, JobBudget, Run
-from crows_shared.state.jobs import Job, Work
+from crows_shared.state.flights import RANKS, Flight, JobBudget
+from crows_shared.state.inbox import Flag, OpenAsk, Opinion
+from crows_shared.state.jobs import Job
+from crows_shared.state.lists import Run
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
-from crows_shared.state.trust import STRANGER, Ledger
-
-
-class OpenAsk(Struct):
-    asked: Asked
-    seq: int
-    at: float
-
-
-class Unjudged(Struct, omit_defaults=True):
-    """A claim or delivery that has no verdict yet."""
-
-    post: Posted
-    case: Case
-    budget: str  # which pays for its check
-    task_type: TaskType = "general"
-    counts: bool = False  # it fills a seat or is the merge, so its job takes it to the owner
-    after_breach: bool = False
-
-
-class OwnerCommand(Struct, omit_defaults=True):
-    """Words of the owner's that a service has yet to answer. A reply that refers to them ends it."""
-
-    id: str
-    nest: str
-    text: str
-    refers_to: str | None = None
-    consent: Asked | None = None  # the ask that the owner said yes to
-    cases: dict[str, str] = {}  # for a ruling: the quarantines that stood when it was typed
-    papers: Papers | None = None
-    work: Work | None = None  # Quill's, once delivered
-
-    @property
-    def flight(self) -> str:
-        return f"{self.id}-errand"
-
-    def reply(self, author: str, text: str) -> Posted:
-        return Posted(f"{self.id}-reply", self.nest, author, "say", text, to=OWNER, refers_to=self.id)
-
-    def refuse(self, author: str, why: str) -> Decision:
-        return [self.reply(author, why)]
-
-
-class Move(Struct, frozen=True):
-    """Somebody rose or fell."""
-
-    at: float
-    who: str
-    task_type: str
-    was: int
-    now: int
-    mock: bool
-
-
-class Flag(Struct, frozen=True):
-    """A flag that the owner has ruled on."""
-
-    risk: float
-    upheld: bool
-    case: str = ""
+from crows_shared.state.talk import OwnerCommand, Unjudged
+from crows_shared.state.texts import Texts
+from crows_shared.state.trust import STRANGER, Ledger, Move
 
 
 def _starting_crows() -> dict[str, Crow]:
     return {name.lower(): Crow(name, persona, "starting") for name, persona in STARTING_CROWS.items()}
 
 
-class Flock(Struct):
+class Flock(Struct, dict=True):
     position: int = 0  # the last record folded, by its place in the stream
     heads: dict[str, int] = {}  # the same for each service's own records
     seq: int = 0  # the last event folded
@@ -86,7 +34,7 @@ class Flock(Struct):
 
     models: Models | None = None
     paused: bool = False
-    trouble: str = ""
+    trouble: Text = ""
 
     crows: dict[str, Crow] = field(default_factory=_starting_crows)  # by lower-case name
     token_holders: dict[str, str] = {}  # by the hash of their token
@@ -94,17 +42,20 @@ class Flock(Struct):
         default_factory=lambda: {LOBBY: Nest(LOBBY, dict.fromkeys(STARTING_CROWS, True))}
     )
     requesters: dict[str, Requester] = {}
+    last_hits: dict[str, tuple[str, Text]] = {}  # of each crow in good standing that has any: where, and what
+
     real_ledger: Ledger = field(default_factory=Ledger)
     mock_ledger: Ledger = field(default_factory=Ledger)
+    opinions: list[Opinion] = []  # not counted yet
     moves: list[Move] = []  # the latest
     flags: list[Flag] = []  # the latest
 
+    sent_lists: dict[str, ListSent] = {}  # until Boss starts their runs
     runs: dict[str, Run] = {}
     jobs: dict[str, Job] = {}
     budgets: dict[str, JobBudget] = {}
     asks: dict[str, OpenAsk] = {}
     unjudged: dict[str, Unjudged] = {}
-    suspects: dict[str, tuple[str, str]] = {}  # crows with too many guardrail hits: last nest, last hit
     commands: dict[str, dict[str, OwnerCommand]] = field(
         default_factory=lambda: {BOSS: {}, SENTRY: {}, QUILL: {}}
     )
@@ -116,7 +67,19 @@ class Flock(Struct):
     flying: dict[str, bool] = {}
     conditions: dict[str, Condition] = {}  # of the providers and outside crows that are not simply up
 
+    erasing: dict[int, dict[int, int]] = {}  # by bundle and place, the seq at which a text was forgotten
+    texts_closed: int = 0  # no record may bring a bundle up to this one any more
+    texts_swept: int = 0  # and those up to this one that none has brought are gone
+
     touched: dict[str, bool] = {}  # jobs changed by the record being folded
+
+    @cached_property
+    def texts(self) -> Texts:
+        """This process's means of reading what the state names. It is no part of the state."""
+        return Texts(self.erasing)
+
+    def read(self, text: Text) -> str:
+        return self.texts.read(text)
 
     @property
     def mock(self) -> bool:
@@ -130,7 +93,7 @@ class Flock(Struct):
     def queued(self) -> int:
         return sum(map(len, self.queues))
 
-    def provider(self, call: Call) -> str:
+    def provider(self, call: StoredCall) -> str:
         """Whom a call goes to, as a key of `conditions`."""
         brain = self.models.brain if self.models else "mock"
         return provider_key(brain if isinstance(call, Prompt) else self.judge)
@@ -155,9 +118,8 @@ class Flock(Struct):
         return self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:
-        return [self.crows[name.lower()] for name in names] or [
-            c for c in self.members(LOBBY) if not c.outside
-        ]
+        named = [self.crows[name.lower()] for name in names]
+        return named or [crow for crow in self.members(LOBBY) if not crow.outside]
 
     def is_member(self, crow: Crow, nest: str) -> bool:
         if chat := self.nests.get(nest):
@@ -165,12 +127,8 @@ class Flock(Struct):
         return any(member is crow for member in self.members(nest))
 
     def may_work(self, crow: Crow, job: Job) -> bool:
-        """The one gate for taking or keeping a seat."""
+        """The one gate for being given an attempt, or keeping one."""
         return crow.in_good_standing and any(each is crow for each in self.pool(job))
-
-    def real_crows(self, crows: list[Crow]) -> list[str]:
-        """Those of `crows` that can do real work without a brain of the flock's."""
-        return [crow.name for crow in crows if crow.token_hash]
 
     def touch_stalled(self) -> None:
         """The roster or the brain has changed, so Boss should look at these again."""
@@ -178,7 +136,7 @@ class Flock(Struct):
 
     def awaited(self, job: Job) -> list[str]:
         """The outside crows that a job in the air is waiting for."""
-        crows = (self.crow(seat.crow) for seat in job.seats if not (seat.work or seat.failure))
+        crows = (self.crow(attempt.crow) for attempt in job.attempts if not attempt.has_ended)
         return [crow.name for crow in crows if crow and crow.outside] if job.stage == "flying" else []
 
     def open_flag(self, crow: Crow, upheld: bool) -> Flag | None:
@@ -191,11 +149,12 @@ class Flock(Struct):
         """An outside crow's work is real whatever the flock's brain."""
         return self.mock_ledger if mock and not (crow and crow.outside) else self.real_ledger
 
+    def footing(self, who: str) -> tuple[int, bool]:
+        """The level at which somebody's records start, and whether they lean on the flock's."""
+        crow = self.crow(who)
+        return (crow.start, not crow.outside) if crow else (STRANGER, False)
+
     def level(self, crow: Crow, task_type: str, mock: bool) -> int:
         if not crow.in_good_standing:
             return STRANGER
         return self.ledger(mock, crow).level(crow.name, task_type, crow.start, inherits=not crow.outside)
-
-    def bar(self, job: Job) -> int:
-        """The least-trusted crow on a job sets the bar."""
-        return min(self.level(self.crows[name.lower()], job.task_type, job.mock) for name in job.crows)

@@ -7,7 +7,7 @@ is void here, once, for everybody.
 
 import logging
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from crows_shared.protocol.events import (
     SPEAKS_AS,
@@ -22,16 +22,18 @@ from crows_shared.protocol.events import (
     Stalled,
 )
 from crows_shared.protocol.names import BOSS, OWNER, SENTRY
-from crows_shared.protocol.subjects import Service
-from crows_shared.state import (
+from crows_shared.protocol.subjects import IMPORTED, Service
+from crows_shared.state import (  # noqa: F401  (the modules fill FOLDS)
     Flock,
-    clock_fold,  # noqa: F401
-    flights_fold,  # noqa: F401
-    inbox_fold,  # noqa: F401
-    jobs_fold,  # noqa: F401
-    lists_fold,  # noqa: F401
-    roster_fold,  # noqa: F401
-    talk_fold,  # noqa: F401
+    clock_fold,
+    flights_fold,
+    inbox_fold,
+    jobs_fold,
+    lists_fold,
+    roster_fold,
+    talk_fold,
+    texts_fold,
+    trust_fold,
 )
 from crows_shared.state.registry import FOLDS
 
@@ -45,17 +47,27 @@ class Entry(NamedTuple):
     void: bool
 
 
-def fold(flock: Flock, writer: Service, record: Record) -> list[Entry]:
-    if record.after not in (None, flock.heads.get(writer, 0)):
+def fold(flock: Flock, head: str, record: Record) -> list[Entry]:
+    """`head` is a service's name, after `imported.` for a record that Boss has converted on its behalf."""
+    prefix, _, writer = head.rpartition(".")
+    if prefix and not (prefix == IMPORTED and all(each.startswith(IMPORTED) for each in flock.heads)):
+        return []  # such records only ever begin a log
+    if record.after not in (None, flock.heads.get(head, 0)) or is_too_late(flock, record):
         return []
     if any(type(event) is Spun and flock.crow(event.crow) for event in record.events):
         # An outside crow took the name first. Orders are all or nothing, so Boss decides this turn again.
         flock.touched.update(dict.fromkeys(flock.jobs, True))
         return []
     flock.now, flock.latest = record.at, max(flock.latest, record.at)
-    return [
-        entry for event in record.events if _may_write(flock, writer, event) for entry in _apply(flock, event)
-    ]
+    numbered = record.numbered or not prefix
+    allowed = (event for event in record.events if _may_write(flock, cast(Service, writer), event))
+    entries = [entry for event in allowed for entry in _apply(flock, event, numbered)]
+    return entries if numbered else []
+
+
+def is_too_late(flock: Flock, record: Record) -> bool:
+    """Whether its texts have been given up for left over. Its writer then stores it all again."""
+    return bool(record.texts) and record.texts[0] <= flock.texts_closed
 
 
 def _may_write(flock: Flock, writer: Service, event: AnyEvent) -> bool:
@@ -73,8 +85,8 @@ def _may_write(flock: Flock, writer: Service, event: AnyEvent) -> bool:
     return event.author == SPEAKS_AS.get(writer, OWNER)
 
 
-def _apply(flock: Flock, event: AnyEvent) -> Iterator[Entry]:
-    flock.seq += 1
+def _apply(flock: Flock, event: AnyEvent, numbered: bool) -> Iterator[Entry]:
+    flock.seq += numbered
     messages = _messages(flock, event)
     try:
         took_effect = FOLDS[type(event)](flock, event)
@@ -84,7 +96,7 @@ def _apply(flock: Flock, event: AnyEvent) -> Iterator[Entry]:
         took_effect = False
     yield Entry(flock.seq, flock.now, event, not took_effect)
     for message in messages if took_effect else ():
-        yield from _apply(flock, message)
+        yield from _apply(flock, message, numbered)
 
 
 def _messages(flock: Flock, event: AnyEvent) -> list[Posted]:

@@ -1,12 +1,10 @@
-"""Asks, the owner's answers, and the trust that they move. Nothing else moves a crow's trust."""
+"""Asks, and the owner's answers."""
 
-from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Answered, Asked, Contested, Reviewed
-from crows_shared.protocol.names import FLOCK, SENTRY
 from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand
-from crows_shared.state.jobs_fold import advance, seat_crow, stand_down, touch
+from crows_shared.state.inbox import Opinion
+from crows_shared.state.jobs_fold import advance, assign, stand_down, touch
 from crows_shared.state.registry import folds
-from crows_shared.state.trust_fold import move_trust
 
 
 @folds(Asked)
@@ -35,51 +33,48 @@ def _asked(flock: Flock, ask: Asked) -> bool:
 @folds(Answered)
 def _answered(flock: Flock, answer: Answered) -> bool:
     asks = [flock.asks.pop(ask).asked for ask in answer.asks if ask in flock.asks]
-    planned: set[tuple[bool, TaskType]] = set()
     for ask in asks:
         if ask.kind == "plan":
-            job = flock.jobs[ask.job]
-            if job.triaged and not answer.solo:
-                planned.add((job.mock, job.task_type))
-            _plan_answered(flock, job, answer)
+            _plan_answered(flock, flock.jobs[ask.job], answer)
         elif ask.kind == "output":
             _output_answered(flock, flock.jobs[ask.job], answer)
         elif ask.kind == "doubt":
-            move_trust(flock, ask.crow, ask.task_type, flock.mock, answer.approved)
+            flock.opinions.append(
+                Opinion(flock.seq, "doubt", answer.approved, flock.mock, ask.task_type, (ask.crow,))
+            )
         elif ask.kind == "retire" and not answer.approved:
             flock.crows[ask.crow.lower()].spared_at = flock.now
         elif ask.kind in ("order", "retire") and answer.approved:
             flock.commands[ask.author][ask.id] = OwnerCommand(ask.id, ask.nest, ask.shown, consent=ask)
-    for mock, task_type in sorted(planned):  # a batch counts once per task type
-        move_trust(flock, SENTRY, f"triage/{task_type}", mock, answer.approved)
     return bool(asks)
 
 
 def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
+    if job.triaged and not answer.solo:  # otherwise it is no word on a plan of the Sentry's
+        flock.opinions.append(Opinion(flock.seq, "plan", answer.approved, job.mock, job.task_type))
     if answer.approved:
         if answer.solo:
-            for seat in job.seats[1:]:
-                seat_crow(flock, job, seat, "")
-            job.mode, job.subtasks, job.seats = "solo", (), job.seats[:1]
-            job.seats[0].subtask = ""
+            for attempt in job.attempts[1:]:
+                assign(flock, job, attempt, "")
+            job.mode, job.subtasks, job.attempts = "solo", (), job.attempts[:1]
+            job.attempts[0].subtask = ""
         advance(flock, job, "ready")
         return
     stand_down(flock, job)
-    job.plan_feedback, job.seats = answer.reason, []
+    job.plan_feedback, job.attempts = answer.reason, []
     advance(flock, job, "triage" if answer.reason and job.triage else "rejected")
 
 
 def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
     authors = tuple(dict.fromkeys(work.author for work in job.answers))
-    _judge_crew(flock, authors, job.task_type, job.mock, answer.approved, first=not job.rejected_output)
+    flock.opinions.append(
+        Opinion(flock.seq, "result", answer.approved, job.mock, job.task_type, authors, bool(job.rejected))
+    )
     if answer.approved:
         advance(flock, job, "approved")
     elif answer.reason and not job.detached:
-        passed = all(work.passed for work in job.works)
-        job.feedback, job.rejected_output = (
-            answer.reason,
-            job.output if passed else "[It did not pass the watch.]",
-        )
+        job.feedback, job.rejected = answer.reason, job.output
+        job.rejected_passed = all(work.passed for work in job.works)
         advance(flock, job, "ready")
     else:
         job.plan_feedback = answer.reason
@@ -99,16 +94,7 @@ def _contested(flock: Flock, event: Contested) -> bool:
 
 @folds(Reviewed)
 def _reviewed(flock: Flock, event: Reviewed) -> bool:
-    _judge_crew(flock, event.crows, event.task_type, event.mock, event.approved)
+    flock.opinions.append(
+        Opinion(flock.seq, "result", event.approved, event.mock, event.task_type, event.crows)
+    )
     return True
-
-
-def _judge_crew(
-    flock: Flock, names: tuple[str, ...], task_type: str, mock: bool, approved: bool, first: bool = True
-) -> None:
-    """Each try counts for its crows. A job counts once for the flock, by the `first` answer."""
-    for name in names:
-        move_trust(flock, name, task_type, mock, approved)
-    # Last, since a first rejection puts a crow one level below where it stood before this.
-    if first and not all(flock.crows[name.lower()].outside for name in names):
-        move_trust(flock, FLOCK, task_type, mock, approved)

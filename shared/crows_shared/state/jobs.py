@@ -1,13 +1,13 @@
 """A job: one request on its way to a result."""
 
-from hashlib import blake2b
 from typing import Literal
 
 from msgspec import Struct
 
 from crows_shared.protocol.bands import SHOWABLE
-from crows_shared.protocol.calls import Mode, Source, TaskType, declines
-from crows_shared.protocol.events import Lack, Watch
+from crows_shared.protocol.calls import Mode, Source, TaskType
+from crows_shared.protocol.events import Lack, Posted, Receipt, Watch
+from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
 
@@ -28,18 +28,14 @@ Stage = Literal[
 ]
 
 
-class Work(Struct, omit_defaults=True):
+class Work(Struct, omit_defaults=True, gc=False):
     """A delivery that counts towards a job."""
 
     id: str
     author: str
-    text: str
-    mock: bool = False
-    watch: Watch | None = None
-
-    @property
-    def declined(self) -> bool:
-        return declines(self.text)
+    text: Text
+    declined: bool = False
+    watch: Watch[Text] | None = None
 
     @property
     def band(self) -> str:
@@ -51,39 +47,45 @@ class Work(Struct, omit_defaults=True):
         return self.band in SHOWABLE
 
 
-class Seat(Struct, omit_defaults=True):
-    """One crow's part in a job."""
+class Attempt(Struct, omit_defaults=True, gc=False):
+    """One crow's try at its part of a job: steps, and then a delivery."""
 
-    crow: str  # empty once the seat has been given up
-    subtask: str = ""
-    turn: int = 0  # counts fresh starts, so that each has a flight id of its own
+    crow: str  # empty once the part has been given up
+    subtask: Text = ""
+    turn: int = 0  # counts fresh starts, so that each has an id of its own
+    steps: tuple[str, ...] = ()  # the ids of its flights so far. An outside crow's are its own affair
     work: Work | None = None
+    failure: Text = ""
     offered_at: float = 0
     claimed_at: float = 0  # an outside crow's lease runs from here
-    failure: str = ""
-    tried: list[str] = []  # crows that sat here before
+    tried: tuple[str, ...] = ()  # crows that had this part before
     after_breach: bool = False
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.work or self.failure)
 
-class Job(Struct, omit_defaults=True, kw_only=True):
+
+class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     id: str  # the request's
     nest: str
-    text: str
+    text: Text
     stage: Stage
+    seq: int = 0
     at: float = 0
-    stalled: str = ""  # why, in words
+    stalled: Text = ""  # why, in words
     lacks: Lack | None = None
     has_stalled: bool = False
-    trouble: str = ""
+    trouble: Text = ""
 
-    # What the crows are shown
-    notes: str = ""
-    headings: tuple[str, ...] = ()
-    sources: tuple[Source, ...] = ()
-    history: str = ""
-    feedback: str = ""  # the owner's reason for the last rejection
-    rejected_output: str = ""  # the output that it was given for
-    last_round: list[Work] = []  # in a debate
+    # What there is to show the crows
+    notes: Text = ""
+    headings: tuple[Text, ...] = ()
+    sources: tuple[Source[Text], ...] = ()
+    feedback: Text = ""  # the owner's reason for the last rejection
+    rejected: Text = ""  # the output that it was given for
+    rejected_passed: bool = False  # whether all that went into that had passed the watch
+    last_round: tuple[Work, ...] = ()  # in a debate
 
     # The terms
     listed: bool = False
@@ -99,39 +101,46 @@ class Job(Struct, omit_defaults=True, kw_only=True):
 
     # The plan
     plan_count: int = 0
-    plan_feedback: str = ""  # the owner's reason for rejecting the last plan
+    plan_feedback: Text = ""  # the owner's reason for rejecting the last plan
     mode: Mode | None = None
     task_type: TaskType = "general"
-    subtasks: tuple[str, ...] = ()
-    why: str = ""
-    plan_note: str = ""  # why it flies with fewer crows than it might have
+    subtasks: tuple[Text, ...] = ()
+    why: Text = ""
+    plan_note: Text = ""  # why it flies with fewer crows than it might have
     triaged: bool = False  # whether one did
     estimate: int = 0
 
     # The work
-    seats: list[Seat] = []
+    attempts: list[Attempt] = []
+    offers: tuple[Posted, ...] = ()  # claims and deliveries made unasked, until Boss has placed them
+    receipts: tuple[Receipt, ...] = ()  # what each attempt of this round was shown
+    independent: bool = False
     round: int = 0  # counts launches
     revisions: int = 0
     contested: bool = False  # a murder's answers are about to be debated
     max_tokens: int = 0
+    flights: set[str] = set()
+
+    # The result
+    task: str = ""  # the Elder's, while it compares or merges
+    heading: str = ""
     compared: bool = False
     divergence: float | None = None
     merge: Work | None = None
-    merge_error: str = ""
+    merge_error: Text = ""
     disagreed: bool = False
-    output: str = ""  # as shown to the owner
+    output: Text = ""  # as shown to the owner
     showings: int = 0
     doubted: bool = False
     ask: str = ""
-    flights: set[str] = set()
 
     @property
     def crows(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(seat.crow for seat in self.seats if seat.crow))
+        return tuple(dict.fromkeys(attempt.crow for attempt in self.attempts if attempt.crow))
 
     @property
     def answers(self) -> list[Work]:
-        return [seat.work for seat in self.seats if seat.work and not seat.work.declined]
+        return [attempt.work for attempt in self.attempts if attempt.work and not attempt.work.declined]
 
     @property
     def works(self) -> list[Work]:
@@ -140,25 +149,12 @@ class Job(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def all_judged(self) -> bool:
-        return all(work.watch for work in (self.merge, *(seat.work for seat in self.seats)) if work)
-
-    @property
-    def independent(self) -> bool:
-        """Whether its crows must not see each other's answers yet."""
-        return self.mode in ("murder", "debate")
+        works = (self.merge, *(attempt.work for attempt in self.attempts))
+        return not self.offers and all(work.watch for work in works if work)
 
     @property
     def waits_for_owner(self) -> bool:
         return bool(self.stalled or (self.ask and not self.yes))
-
-    def brief(self, subtask: str = "") -> str:
-        """The request in full, as crows and judges read it."""
-        lines = [f"{subtask}\n(This is one part of: {self.text})" if subtask else self.text, self.notes]
-        if self.headings:
-            lines.append(f"(Listed under: {' > '.join(self.headings)})")
-        if self.feedback:
-            lines.append(f"(The owner rejected an earlier try: {self.feedback})")
-        return "\n".join(filter(None, lines))
 
     # Ids derive from their cause, so a decision made twice names the same thing twice.
 
@@ -174,19 +170,21 @@ class Job(Struct, omit_defaults=True, kw_only=True):
     def merge_id(self) -> str:
         return f"{self.id}-merge{self.round}"
 
-    def open_seat(self, seat_id: str) -> Seat | None:
-        """The seat whose present try has this id, if that try has not ended."""
-        seats = (seat for index, seat in enumerate(self.seats) if self.seat_id(index) == seat_id)
-        return next(
-            (seat for seat in seats if self.stage == "flying" and not (seat.work or seat.failure)), None
-        )
+    def attempt_id(self, place: int) -> str:
+        """The id of an attempt, of its first step, and of the delivery that comes of it."""
+        return f"{self.id}-{self.round}-{place}-{self.attempts[place].turn}"
 
-    def place_of(self, seat: Seat) -> int:
-        return next(index for index, each in enumerate(self.seats) if each is seat)
+    def next_step_id(self, place: int) -> str:
+        taken = len(self.attempts[place].steps)
+        return f"{self.attempt_id(place)}-step{taken + 1}" if taken else self.attempt_id(place)
 
-    def seat_id(self, index: int) -> str:
-        """The id of a seat's flight, and of the delivery that comes of it."""
-        return f"{self.id}-{self.round}-{index}-{self.seats[index].turn}"
+    def open_attempt(self, id: str) -> Attempt | None:
+        """The attempt with this id, if it has not ended."""
+        found = (attempt for place, attempt in enumerate(self.attempts) if self.attempt_id(place) == id)
+        return next((attempt for attempt in found if self.stage == "flying" and not attempt.has_ended), None)
+
+    def place_of(self, attempt: Attempt) -> int:
+        return next(place for place, each in enumerate(self.attempts) if each is attempt)
 
 
 def check_id(message: str) -> str:
@@ -194,10 +192,5 @@ def check_id(message: str) -> str:
 
 
 def unasked_budget(request: str, crow: str) -> str:
-    """What a crow posts to a request without a seat is checked on a budget of its own."""
+    """What a crow posts to a request outside any attempt is checked on a budget of its own."""
     return f"{request}{UNASKED}{crow}"
-
-
-def digest(text: str) -> str:
-    """By which a text is known again, whatever its case and spacing."""
-    return blake2b(" ".join(text.casefold().split()).encode(), digest_size=8).hexdigest()

@@ -1,9 +1,9 @@
 """Jobs, from planned to finished."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from crows_shared.protocol.calls import DIVERGENT, Setback
+from crows_shared.protocol.calls import Setback
 from crows_shared.protocol.events import (
     Cancelled,
     Cleared,
@@ -16,13 +16,14 @@ from crows_shared.protocol.events import (
     Launched,
     Merged,
     Planned,
+    Reassigned,
     Renewed,
     Resumed,
     Reverted,
-    Seated,
     Stalled,
 )
-from crows_shared.state import Flock, Job, Seat
+from crows_shared.protocol.text import Text
+from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
 from crows_shared.state.jobs import Stage
@@ -30,20 +31,7 @@ from crows_shared.state.registry import folds
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
 
-E = TypeVar(
-    "E",
-    bound=Planned
-    | Crewed
-    | Cleared
-    | Launched
-    | Seated
-    | Renewed
-    | GaveUp
-    | Gathered
-    | Compared
-    | Merged
-    | Reverted,
-)
+E = TypeVar("E", bound=Event)
 
 
 def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, E], None]], None]:
@@ -51,7 +39,7 @@ def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, 
 
     def register(change: Callable[[Flock, Job, E], None]) -> None:
         @folds(kind)
-        def checked(flock: Flock, event: E) -> bool:
+        def checked(flock: Flock, event: Any) -> bool:
             job = flock.jobs.get(event.job)
             if job is None or job.stage not in stages or _is_overtaken(job, event):
                 return False
@@ -64,9 +52,9 @@ def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, 
 
 def _is_overtaken(job: Job, event: Event) -> bool:
     """Whether a delivery got in after Boss made this decision."""
-    if isinstance(event, Seated):
-        work = job.seats[event.seat].work
-        return bool(work and work.band != "breach")
+    if isinstance(event, Reassigned):
+        work = job.attempts[event.place].work
+        return bool(job.offers or (work and work.band != "breach"))
     return isinstance(event, Gathered | Launched | Reverted) and job.stage == "flying" and not job.all_judged
 
 
@@ -82,7 +70,9 @@ def advance(flock: Flock, job: Job, stage: Stage) -> None:
     flock.asks.pop(job.ask, None)
     for flight in list(job.flights):
         drop_flight(flock, flight)
-    job.stage, job.ask, job.stalled, job.lacks = stage, "", "", None
+    for attempt in job.attempts:
+        attempt.steps = ()
+    job.stage, job.ask, job.stalled, job.lacks, job.task, job.heading = stage, "", "", None, "", ""
     touch(flock, job)
 
 
@@ -99,8 +89,8 @@ def open_job(flock: Flock, job: Job) -> None:
     touch(flock, job)
 
 
-def seat_crow(flock: Flock, job: Job, seat: Seat, name: str) -> None:
-    before, seat.crow = seat.crow, name
+def assign(flock: Flock, job: Job, attempt: Attempt, name: str) -> None:
+    before, attempt.crow = attempt.crow, name
     if before and before not in job.crows:
         flock.crows[before.lower()].jobs.pop(job.id, None)
     if name:
@@ -109,11 +99,27 @@ def seat_crow(flock: Flock, job: Job, seat: Seat, name: str) -> None:
         crow.hops, crow.worked_at = job.hops, flock.now
 
 
-def restart_seat(flock: Flock, job: Job, index: int) -> None:
-    drop_flight(flock, job.seat_id(index))
-    seat = job.seats[index]
-    seat.turn += 1
-    seat.work, seat.failure, seat.claimed_at, seat.offered_at = None, "", 0, flock.now
+def drop_steps(flock: Flock, attempt: Attempt) -> None:
+    for flight in attempt.steps:
+        drop_flight(flock, flight)
+    attempt.steps = ()
+
+
+def start_over(flock: Flock, attempt: Attempt) -> None:
+    drop_steps(flock, attempt)
+    attempt.turn += 1
+    attempt.work, attempt.failure, attempt.claimed_at, attempt.offered_at = None, "", 0, flock.now
+
+
+def come_to_nothing(flock: Flock, attempt: Attempt, why: Text, setback: Setback | None) -> None:
+    """An attempt gave no work. It has failed, unless its crow met passing trouble or only handed it back."""
+    if setback:
+        note_setback(flock, attempt.crow, setback, why)
+    if setback or not why:
+        start_over(flock, attempt)
+    else:
+        attempt.work, attempt.failure = None, why
+        note_answer(flock, attempt.crow)
 
 
 def resume(flock: Flock, job: Job) -> None:
@@ -139,13 +145,12 @@ def _planned(flock: Flock, job: Job, event: Planned) -> None:
 def _crewed(flock: Flock, job: Job, event: Crewed) -> None:
     advance(flock, job, "crewed" if job.listed and job.stage == "planned" else "ready")
     stand_down(flock, job)
+    job.subtasks = job.subtasks if event.mode == job.mode else ()
     job.mode, job.estimate = event.mode, event.estimate
     job.plan_note = event.note or job.plan_note
-    if event.mode != "split":
-        job.subtasks = ()
-    job.seats = [Seat("", subtask) for subtask in job.subtasks or [""] * len(event.crows)]
-    for seat, name in zip(job.seats, event.crows, strict=True):
-        seat_crow(flock, job, seat, name)
+    job.attempts = [Attempt("", subtask) for subtask in job.subtasks or ("",) * len(event.crows)]
+    for attempt, name in zip(job.attempts, event.crows, strict=True):
+        assign(flock, job, attempt, name)
 
 
 @folds_job(Cleared, "crewed", "plan_asked")
@@ -157,71 +162,61 @@ def _cleared(flock: Flock, job: Job, _: Cleared) -> None:
 def _launched(flock: Flock, job: Job, event: Launched) -> None:
     advance(flock, job, "flying")
     book(flock, job.id, hold=event.hold)
-    job.last_round, job.revisions = (job.answers, job.revisions + 1) if event.revise else ([], 0)
-    job.seats = [seat for seat in job.seats if seat.crow]
-    for seat in job.seats:
+    job.last_round, job.revisions = (tuple(job.answers), job.revisions + 1) if event.revise else ((), 0)
+    job.attempts = [attempt for attempt in job.attempts if attempt.crow]
+    for attempt in job.attempts:
         if job.round:  # in the first round, a crow that was quick to deliver keeps its work
-            seat.work, seat.failure, seat.claimed_at = None, "", 0
-        seat.offered_at = flock.now
-        seat_crow(flock, job, seat, seat.crow)
+            attempt.work, attempt.failure, attempt.claimed_at = None, "", 0
+        attempt.offered_at = flock.now
+        assign(flock, job, attempt, attempt.crow)
     job.round += 1
     job.contested = False
-    job.max_tokens = event.max_tokens
+    job.max_tokens, job.receipts, job.independent = event.max_tokens, event.receipts, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 
 
-@folds_job(Seated, "flying")
-def _seated(flock: Flock, job: Job, event: Seated) -> None:
-    seat = job.seats[event.seat]
-    seat.after_breach |= bool(seat.work and seat.work.band == "breach")
-    if seat.crow not in seat.tried:
-        seat.tried.append(seat.crow)
-    restart_seat(flock, job, event.seat)
-    seat_crow(flock, job, seat, event.crow)
+@folds_job(Reassigned, "flying")
+def _reassigned(flock: Flock, job: Job, event: Reassigned) -> None:
+    attempt = job.attempts[event.place]
+    attempt.after_breach |= bool(attempt.work and attempt.work.band == "breach")
+    if attempt.crow not in attempt.tried:
+        attempt.tried += (attempt.crow,)
+    start_over(flock, attempt)
+    assign(flock, job, attempt, event.crow)
     resume(flock, job)
 
 
 @folds_job(Renewed, "flying")
 def _renewed(flock: Flock, job: Job, event: Renewed) -> None:
     flock.crows[event.crow.lower()].heard_at = flock.now
-    if seat := job.open_seat(event.seat):
-        seat.claimed_at = flock.now
+    if attempt := job.open_attempt(event.attempt):
+        attempt.claimed_at = flock.now
 
 
 @folds_job(GaveUp, "flying")
 def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
-    if seat := job.open_seat(event.seat):
-        come_to_nothing(flock, job, seat, event.why, event.setback)
-
-
-def come_to_nothing(flock: Flock, job: Job, seat: Seat, why: str, setback: Setback | None) -> None:
-    """A try gave no work. The seat fails, unless its crow met passing trouble or only handed it back."""
-    if setback:
-        note_setback(flock, seat.crow, setback, why)
-    if setback or not why:
-        restart_seat(flock, job, job.place_of(seat))
-    else:
-        seat.work, seat.failure = None, why
-        note_answer(flock, seat.crow)
+    if attempt := job.open_attempt(event.attempt):
+        come_to_nothing(flock, attempt, event.why, event.setback)
 
 
 @folds_job(Reverted, "flying")
 def _reverted(flock: Flock, job: Job, _: Reverted) -> None:
     advance(flock, job, "flying")
     stand_down(flock, job)
-    job.seats, job.last_round = [Seat("", work=work) for work in job.last_round], []
-    for seat, work in zip(job.seats, job.answers, strict=True):
-        seat_crow(flock, job, seat, work.author)
+    job.attempts, job.last_round = [Attempt("", work=work) for work in job.last_round], ()
+    job.receipts = tuple(receipt for receipt in job.receipts if receipt.kind != "answer")
+    for attempt, work in zip(job.attempts, job.answers, strict=True):
+        assign(flock, job, attempt, work.author)
     job.compared = True
 
 
 @folds_job(Gathered, "flying")
 def _gathered(flock: Flock, job: Job, event: Gathered) -> None:
-    for index, seat in enumerate(job.seats):
-        flight = flock.flights.get(job.seat_id(index))
-        if flight and flight.outcome and not seat.work:
-            seat.failure = flight.outcome.error
+    for attempt in job.attempts:
+        if attempt.steps and (outcome := flock.flights[attempt.steps[-1]].outcome):
+            attempt.failure = outcome.error
     advance(flock, job, "comparing" if event.compare else "merging")
+    job.task, job.heading = event.task, event.heading
     if not event.compare:
         job.max_tokens = event.max_tokens
         book(flock, job.id, hold=event.hold)
@@ -230,8 +225,7 @@ def _gathered(flock: Flock, job: Job, event: Gathered) -> None:
 @folds_job(Compared, "comparing")
 def _compared(flock: Flock, job: Job, event: Compared) -> None:
     advance(flock, job, "flying")
-    job.compared, job.divergence = True, event.divergence
-    job.disagreed = (event.divergence or 0) >= DIVERGENT
+    job.compared, job.divergence, job.disagreed = True, event.divergence, event.disagreed
 
 
 @folds_job(Merged, "merging")
@@ -288,7 +282,7 @@ def _finished(flock: Flock, event: Finished) -> bool:
 def _may_finish(job: Job, event: Finished) -> bool:
     """A delivery, an answer or a cancellation that got in first wins over Boss's decision."""
     if job.stage in ("approved", "rejected", "cancelled"):
-        return (event.status, event.reviewed) == _ENDINGS[job.stage]
+        return not job.offers and (event.status, event.reviewed) == _ENDINGS[job.stage]
     return job.all_judged and (
         event.status != "accepted" or job.stage in ("flying", "merged", "output_asked")
     )

@@ -1,47 +1,52 @@
 """A run of a list: new jobs, resumed ones, and a fresh budget."""
 
-from crows_shared.protocol.events import Listed, Posted, Row
+from crows_shared.protocol.events import Listed, ListSent, Row
 from crows_shared.protocol.names import OWNER
 from crows_shared.state import Flock, Job, Run
 from crows_shared.state.conditions_fold import end_wait
-from crows_shared.state.jobs_fold import advance, open_job, restart_seat, resume
+from crows_shared.state.jobs_fold import open_job, resume
 from crows_shared.state.registry import folds
-from crows_shared.state.talk_fold import await_verdict
 
 RUNS_KEPT = 200
 
 
+@folds(ListSent)
+def _sent(flock: Flock, sent: ListSent) -> bool:
+    if flock.sent_lists.setdefault(sent.id, sent) is not sent:
+        return False
+    if not sent.resumed:
+        flock.requester(OWNER).count(flock.now)
+    return True
+
+
 @folds(Listed)
 def _listed(flock: Flock, listed: Listed) -> bool:
+    flock.sent_lists.pop(listed.id, None)
     run = flock.runs[listed.id] = flock.runs.pop(listed.id, Run(listed.id))
-    unspent = sum(
-        budget.committed - budget.spent for budget in flock.budgets.values() if budget.run == run.id
-    )
-    run.crows, run.trouble, run.spent, run.committed = listed.crows, "", 0, unspent
-    run.began = flock.seq
+    unspent = sum(each.committed - each.spent for each in flock.budgets.values() if each.run == run.id)
+    run.crows, run.began, run.trouble, run.spent, run.committed = listed.crows, flock.seq, "", 0, unspent
     for who in flock.conditions:
         end_wait(flock, who)
     for row in listed.rows:
         if row.new:
             run.jobs.add(row.job)
-            open_job(flock, _new_job(listed, row, flock.now))
+            open_job(flock, _new_job(flock, listed, row))
         elif job := flock.jobs.get(row.job):
-            job.detached = row.detached
-            _take_up(flock, job, listed.yes)
-    if not listed.resumed:
-        flock.requester(OWNER).count(flock.now)
+            job.detached, job.yes = row.detached, listed.yes and not row.held
+            flock.budgets[job.id].woken = flock.seq
+            resume(flock, job)
     for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:
         del flock.runs[idle]
     return True
 
 
-def _new_job(listed: Listed, row: Row, now: float) -> Job:
+def _new_job(flock: Flock, listed: Listed, row: Row) -> Job:
     return Job(
         id=row.job,
         nest=listed.id,
         text=row.item.text,
         stage="triage",
-        at=now,
+        at=flock.now,
         notes=row.item.notes,
         headings=row.item.headings,
         sources=listed.sources,
@@ -53,30 +58,3 @@ def _new_job(listed: Listed, row: Row, now: float) -> Job:
         mock=listed.mock,
         triage=listed.triage,
     )
-
-
-def _take_up(flock: Flock, job: Job, yes: bool) -> None:
-    if job.stage == "output_asked" and not job.detached:
-        _retry_checks(flock, job)
-    shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
-    held = job.stage == "output_asked" and (job.doubted or any(shut_out))
-    job.yes = yes and not held
-    flock.budgets[job.id].woken = flock.seq
-    if job.lacks == "retry":
-        for index, seat in enumerate(job.seats):
-            if not seat.work:
-                restart_seat(flock, job, index)
-    resume(flock, job)
-
-
-def _retry_checks(flock: Flock, job: Job) -> None:
-    """Work that is before the owner only because a check or the merge failed gets them again."""
-    failed = [work for work in job.works if work.watch and work.watch.error and not work.watch.same_as]
-    if not (failed or job.merge_error):
-        return
-    advance(flock, job, "merged" if job.merge else "flying")
-    job.merge_error = ""
-    for work in failed:
-        work.watch = None
-        post = Posted(work.id, job.nest, work.author, "deliver", work.text, refers_to=job.id)
-        await_verdict(flock, post, job, next((seat for seat in job.seats if seat.work is work), None))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from crows_shared.protocol.text import Text
 from crows_shared.state.trust import STRANGER
 
 DAY = 24 * 3600
@@ -17,26 +18,27 @@ STARTING_CROWS = {
 }
 
 
-class Upheld(Struct, frozen=True):
-    """Where the Sentry was credited for a flag, so that a later ruling can take the credit back."""
+class Given(Struct, frozen=True, array_like=True):
+    """What an outside crow delivered, and for what."""
 
-    mock: bool
-    rejections: int  # the Sentry's, at the time
+    request: str
+    asked: Text
+    text: Text
 
 
 class Crow(Struct, omit_defaults=True):
     name: str
-    persona: str
+    persona: Text
     origin: Literal["starting", "spun", "outside"]
     start: int = STRANGER
     token_hash: str = ""
     retired: bool = False
     case: str = ""  # while quarantined, the id of the ask that opened the case
-    upheld: Upheld | None = None
+    upheld_on_mock: bool | None = None  # once the owner has upheld that case: on which brain
     flagged_for: list[str] = []  # its latest flagged requests
-    given: dict[str, tuple[str, str]] = {}  # by digest, an outside crow's latest texts: request, its digest
+    given: list[Given] = []  # the latest
     hits: list[float] = []  # when it lately hit guardrails
-    jobs: dict[str, bool] = {}  # where it has a seat, as an ordered set
+    jobs: dict[str, bool] = {}  # where it has an attempt, as an ordered set
     hops: int = 0  # of the request it was last given
     worked_at: float = 0
     heard_at: float = 0  # when it last claimed, renewed or delivered
@@ -58,10 +60,10 @@ class Crow(Struct, omit_defaults=True):
 
 
 class Line(Struct, frozen=True, array_like=True):
-    id: str
+    seq: int
     thread: str
     author: str
-    text: str
+    text: Text
 
 
 class Nest(Struct, omit_defaults=True):

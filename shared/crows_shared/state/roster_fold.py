@@ -15,17 +15,15 @@ from crows_shared.protocol.events import (
     Struck,
     TokenChanged,
 )
-from crows_shared.protocol.names import LOBBY, SENTRY
+from crows_shared.protocol.names import LOBBY
 from crows_shared.state import Crow, Flock, Nest
 from crows_shared.state.conditions_fold import end_wait
-from crows_shared.state.jobs_fold import restart_seat, touch
+from crows_shared.state.inbox import Opinion
+from crows_shared.state.jobs_fold import start_over, touch
 from crows_shared.state.registry import folds
-from crows_shared.state.roster import Upheld
-from crows_shared.state.trust import LEVELS, WATCH
-from crows_shared.state.trust_fold import move_trust
+from crows_shared.state.trust import LEVELS
 
-HITS_TO_QUARANTINE = 3
-HIT_WINDOW = 600
+HITS_REMEMBERED = 10
 RULINGS_REMEMBERED = 20
 
 
@@ -33,9 +31,9 @@ def _recall(flock: Flock, crow: Crow, nest: str | None = None) -> None:
     """Stop whatever a crow has not delivered yet, so that nothing more flies in its name."""
     for job in map(flock.jobs.__getitem__, crow.jobs):
         if nest is None or job.nest == nest:
-            for index, seat in enumerate(job.seats):
-                if seat.crow == crow.name and not seat.work:
-                    restart_seat(flock, job, index)
+            for attempt in job.attempts:
+                if attempt.crow == crow.name and not attempt.work:
+                    start_over(flock, attempt)
             touch(flock, job)
 
 
@@ -61,6 +59,7 @@ def _retire(flock: Flock, crow: Crow) -> None:
     crow.retired = True
     _set_token(flock, crow, "")
     flock.conditions.pop(crow.name, None)
+    flock.last_hits.pop(crow.name, None)
     _recall(flock, crow)
     for nest in flock.nests.values():
         nest.members.pop(crow.name, None)
@@ -128,9 +127,8 @@ def _hit(flock: Flock, event: Hit) -> bool:
     crow = flock.crows[event.crow.lower()]
     if not crow.in_good_standing:
         return False
-    crow.hits = [*(at for at in crow.hits if at > flock.now - HIT_WINDOW), flock.now]
-    if len(crow.hits) >= HITS_TO_QUARANTINE:
-        flock.suspects[crow.name] = (event.nest, event.what)
+    crow.hits = [*crow.hits[1 - HITS_REMEMBERED :], flock.now]
+    flock.last_hits[crow.name] = (event.nest, event.what)
     return True
 
 
@@ -146,24 +144,22 @@ def _struck(flock: Flock, event: Struck) -> bool:
 @folds(Quarantined)
 def _quarantined(flock: Flock, event: Quarantined) -> bool:
     crow = flock.crows[event.crow.lower()]
-    flock.suspects.pop(crow.name, None)  # even if this is void, or the Sentry would try for ever
     if not crow.in_good_standing:
         return False
-    crow.case, crow.upheld, crow.hits = event.case, None, []
+    crow.case, crow.upheld_on_mock, crow.hits = event.case, None, []
+    flock.last_hits.pop(crow.name, None)
     _recall(flock, crow)
     return True
 
 
 def _count_flag(flock: Flock, crow: Crow, upheld: bool) -> None:
     """A flag counts once, by the last ruling on it."""
-    if before := crow.upheld:
-        flock.ledger(before.mock).withdraw_approval(SENTRY, WATCH, before.rejections)
+    if (before := crow.upheld_on_mock) is not None:
         flock.flags = [replace(f, upheld=upheld) if f.case == crow.case else f for f in flock.flags]
     elif flag := flock.open_flag(crow, upheld):
         flock.flags = [*flock.flags[1 - RULINGS_REMEMBERED :], flag]
-    move_trust(flock, SENTRY, WATCH, flock.mock, approved=upheld)
-    rejections = flock.ledger(flock.mock).get(SENTRY, WATCH).rejections
-    crow.upheld = Upheld(flock.mock, rejections) if upheld else None
+    flock.opinions.append(Opinion(flock.seq, "flag", upheld, flock.mock, was_upheld_on_mock=before))
+    crow.upheld_on_mock = flock.mock if upheld else None
 
 
 @folds(Ruled)
@@ -172,7 +168,7 @@ def _ruled(flock: Flock, event: Ruled) -> bool:
     if crow.retired or crow.case != event.case:
         return False
     upholds = event.ruling != "reinstate"
-    if crow.case and not (upholds and crow.upheld):
+    if crow.case and not (upholds and crow.upheld_on_mock is not None):
         _count_flag(flock, crow, upholds)
     flock.asks.pop(crow.case, None)
     if event.ruling == "retire":

@@ -1,26 +1,32 @@
-"""Messages and their verdicts: what each sets in motion, and what crows may later be shown of it."""
+"""Messages and their verdicts: what each sets in motion, and what a nest remembers of it."""
 
-from crows_shared.briefing import rival_answers
 from crows_shared.protocol.bands import SHOWABLE
-from crows_shared.protocol.calls import Case
-from crows_shared.protocol.events import About, Noted, Posted, Watch
-from crows_shared.protocol.names import BOSS, CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED, SENTRY, clip
-from crows_shared.protocol.rulings import is_meant_as_ruling
-from crows_shared.state import Crow, Flock, Job, OwnerCommand, Seat, Unjudged, Work
+from crows_shared.protocol.events import HistoryAsked, HistoryRead, Noted, Placed, Posted, Retried, Watch
+from crows_shared.protocol.names import CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED
+from crows_shared.protocol.text import Text
+from crows_shared.state import Attempt, Crow, Flock, Job, OwnerCommand, Unjudged, Work
 from crows_shared.state.conditions_fold import note_answer
 from crows_shared.state.flights_fold import drop_flight, leave_budget, use_budget
-from crows_shared.state.jobs import check_id, digest, unasked_budget
-from crows_shared.state.jobs_fold import come_to_nothing, open_job, resume, seat_crow, touch
+from crows_shared.state.jobs import check_id, unasked_budget
+from crows_shared.state.jobs_fold import (
+    advance,
+    assign,
+    come_to_nothing,
+    drop_steps,
+    folds_job,
+    open_job,
+    resume,
+    start_over,
+    touch,
+)
 from crows_shared.state.registry import folds
-from crows_shared.state.roster import Line
+from crows_shared.state.roster import Given, Line
 
-RECENT_LINES = 30
-HISTORY_CHARACTERS = 1500
-LINE_CHARACTERS = 600
-EARLIER_LINES = 3
-POST_WEIGHT = 4096  # a post counts once more for each such length of text
+# How much is kept at hand. What is made of it is for the services to say.
+RECENT_LINES = 50
+OWN_LINES = 10
 FLAGGED_REQUESTS = 200
-TEXTS_REMEMBERED = 20
+TEXTS_GIVEN = 20
 
 
 @folds(Posted)
@@ -28,20 +34,20 @@ def _posted(flock: Flock, post: Posted) -> bool:
     crow = flock.crow(post.author)
     if crow and not crow.in_good_standing:
         return False
-    if crow and crow.outside and not post.sent_by:
+    if crow and post.weight:
         minute = int(flock.now // 60)
-        weight = 1 + len(post.text) // POST_WEIGHT
-        crow.minute, crow.posted = minute, weight + (crow.posted if crow.minute == minute else 0)
+        crow.minute, crow.posted = minute, post.weight + (crow.posted if crow.minute == minute else 0)
     if post.author == QUILL and post.kind == "deliver":
         return _quill_delivered(flock, post)
     if post.kind in ("claim", "deliver"):
         return _offered(flock, post, crow)
-    if post.author == OWNER and (service := _addressee(flock, post)):
-        _start_command(flock, service, post)
+    if post.author == OWNER and post.command_to:
+        _commanded(flock, post)
     elif post.kind == "request" and post.id not in flock.jobs:  # a list's items are open already
         _requested(flock, post)
     elif post.author in flock.commands:
-        _service_spoke(flock, post)
+        if command := flock.commands[post.author].pop(post.refers_to or "", None):
+            drop_flight(flock, command.flight)
     elif crow or post.author == OWNER:
         _remember(flock, post)
     return True
@@ -52,38 +58,45 @@ def _noted(flock: Flock, event: Noted) -> bool:
     return True  # only the archive keeps it
 
 
-def _addressee(flock: Flock, post: Posted) -> str | None:
-    if post.to == QUILL:
-        return QUILL
-    if post.to == SENTRY or is_meant_as_ruling(flock, post):
-        return SENTRY
-    return BOSS if post.to == BOSS else None
+# The owner's commands
 
 
-def _start_command(flock: Flock, service: str, post: Posted) -> None:
-    command = flock.commands[service][post.id] = OwnerCommand(post.id, post.nest, post.text, post.refers_to)
-    if service == SENTRY:
-        command.cases = {crow.name: crow.case for crow in flock.crows.values() if crow.case}
-    if service == QUILL:
-        command.papers = post.papers
+def _commanded(flock: Flock, post: Posted) -> None:
+    cases = {crow.name: crow.case for crow in flock.crows.values() if crow.case}
+    flock.commands[post.command_to][post.id] = OwnerCommand(
+        post.id, post.nest, post.text, post.refers_to, cases=cases
+    )
+    if post.command_to == QUILL:
         flock.requester(OWNER).count(flock.now)
+
+
+@folds(HistoryAsked)
+def _history_asked(flock: Flock, event: HistoryAsked) -> bool:
+    if (command := flock.commands[QUILL].get(event.command)) is None or command.wants:
+        return False
+    command.wants = event
+    return True
+
+
+@folds(HistoryRead)
+def _history_read(flock: Flock, event: HistoryRead) -> bool:
+    if (command := flock.commands[QUILL].get(event.command)) is None or command.history:
+        return False
+    command.history = event
+    return True
 
 
 def _quill_delivered(flock: Flock, post: Posted) -> bool:
     command = flock.commands[QUILL].get(post.refers_to or "")
-    if command is None or command.papers is None or command.work:
+    if command is None or command.work or post.about is None:
         return False
     command.work = Work(post.id, QUILL, post.text)
-    case = Case(command.text, post.text, (command.papers.transcript,))
-    flock.unjudged[post.id] = Unjudged(post, case, command.id)
-    use_budget(flock, command.id, _verdict_on(post.id))
+    _await_verdict(flock, Unjudged(post, command.id))
     drop_flight(flock, command.flight)
     return True
 
 
-def _service_spoke(flock: Flock, post: Posted) -> None:
-    if command := flock.commands[post.author].pop(post.refers_to or "", None):
-        drop_flight(flock, command.flight)
+# Requests and talk
 
 
 def _requested(flock: Flock, post: Posted) -> None:
@@ -92,9 +105,9 @@ def _requested(flock: Flock, post: Posted) -> None:
         nest=post.nest,
         text=post.text,
         stage="planned",
+        seq=flock.seq,
         at=flock.now,
         sources=post.sources,
-        history=_history(flock, post.nest) if post.nest in flock.nests else "",
         pinned=run.crows if (run := flock.runs.get(post.nest)) else (),
         requester=post.author,
         to=post.to,
@@ -107,115 +120,111 @@ def _requested(flock: Flock, post: Posted) -> None:
     _remember(flock, post)
 
 
-def _history(flock: Flock, nest: str) -> str:
-    lines: list[str] = []
-    room = HISTORY_CHARACTERS
-    for line in reversed(flock.nests[nest].recent):
-        # One message is one line, so nobody's text can pass for another speaker's.
-        lines.append(f"{line.author}: {' '.join(line.text.split())}")
-        room -= len(lines[-1])
-        if room < 0:
-            lines.pop()
-            break
-    return "\n".join(reversed(lines))
-
-
 def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
     nest = flock.nests.get(post.nest)
     if nest is None or not post.text or post.mock:  # no real crow is to build on a placeholder
         return
-    line = Line(post.id, post.refers_to or post.id, post.author, clip(post.text, LINE_CHARACTERS))
+    line = Line(flock.seq, post.refers_to or post.id, post.author, post.text)
     if shared:
         nest.recent = [*nest.recent[1 - RECENT_LINES :], line]
     if post.author.lower() not in RESERVED and post.kind != "request":
-        nest.said[post.author] = [*nest.said.get(post.author, [])[1 - EARLIER_LINES :], line]
+        nest.said[post.author] = [*nest.said.get(post.author, [])[1 - OWN_LINES :], line]
+
+
+# Claims and deliveries
 
 
 def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
-    """A claim or delivery: it may take a seat, and unless it has no text it must be judged."""
+    """One that is named after an attempt belongs to it. Any other waits for Boss to place it."""
+    job = flock.jobs.get(post.refers_to or "")
     if post.kind == "deliver" and not post.text:
         return False
-    job = flock.jobs.get(post.refers_to or "")
-    seat = None
     if post.author == ELDER:
         if job is None or job.stage != "merging" or post.id != job.merge_id:
             return False
-        job.merge = Work(post.id, ELDER, post.text, post.mock)
+        job.merge = Work(post.id, ELDER, post.text)
+        _await_verdict(flock, Unjudged(post, job.id, counts=True))
+        job.mock |= post.mock
     elif crow is None or post.refers_to is None:
         return False
-    elif post.about is None:  # its id names the try at a seat that it was made for
-        seat = job.open_seat(post.id) if job else None
-        if seat is None or seat.crow != crow.name:
+    elif post.about is None:
+        if job is None or (attempt := job.open_attempt(post.id)) is None or attempt.crow != crow.name:
             return False
+        _take(flock, job, attempt, post)
     elif job:
-        seat = _seat_for(flock, job, crow)
-    if job and seat:
-        _take_seat(flock, job, seat, post)
-    if post.text:
-        await_verdict(flock, post, job, seat)
-    if job and (seat or post.author == ELDER):
-        job.mock |= post.mock or bool(crow and not crow.outside and flock.mock and not job.listed)
+        job.offers += (post,)
+        if post.text:
+            flock.unjudged[post.id] = Unjudged(post)
+    else:
+        _stand_alone(flock, post)
+    if job:
         touch(flock, job)
     return True
 
 
-def _seat_for(flock: Flock, job: Job, crow: Crow) -> Seat | None:
-    """The crow's own empty seat, or else the seat of an open request that nobody has claimed."""
-    is_open = not job.listed and job.to is None and job.requester != crow.name
-    if job.stage == "planned" and not job.listed and (is_open or job.to == crow.name):
-        job.stage, job.seats = "ready", [Seat("")]
-    if job.stage != "flying" and (job.stage != "ready" or job.round):
-        return None
-    empty = [seat for seat in job.seats if not (seat.work or seat.failure)]
-    own = next((seat for seat in empty if seat.crow == crow.name), None)
-    free = (seat for seat in empty if not seat.crow or (is_open and not seat.claimed_at))
-    return own or (next(free, None) if job.mode == "solo" else None)
-
-
-def _take_seat(flock: Flock, job: Job, seat: Seat, post: Posted) -> None:
-    drop_flight(flock, job.seat_id(job.place_of(seat)))
-    if seat.crow != post.author:
-        seat.after_breach = False  # a volunteer was not put there by Boss
-        seat_crow(flock, job, seat, post.author)
-        resume(flock, job)
-    flock.crows[post.author.lower()].heard_at = flock.now
-    if post.kind == "deliver":
-        seat.work = Work(post.id, post.author, post.text, post.mock)
+@folds(Placed)
+def _placed(flock: Flock, event: Placed) -> bool:
+    job = flock.jobs.get(event.job)
+    if job is None or (post := next((each for each in job.offers if each.id == event.message), None)) is None:
+        return False
+    job.offers = tuple(each for each in job.offers if each is not post)
+    place = event.place if flock.crows[post.author.lower()].in_good_standing else None
+    if place is not None and job.stage == "planned":
+        job.stage, job.attempts = "ready", [Attempt("")]
+    if place is not None and job.stage in ("ready", "flying") and not job.attempts[place].has_ended:
+        _take(flock, job, job.attempts[place], post)
     else:
-        seat.turn += 1
-        seat.claimed_at = flock.now
+        _stand_alone(flock, post)
+    touch(flock, job)
+    return True
 
 
-def await_verdict(flock: Flock, post: Posted, job: Job | None, seat: Seat | None) -> None:
-    request, crow = post.refers_to or "", flock.crow(post.author)
-    about = About(job.brief(seat.subtask if seat else ""), job.sources, job.task_type) if job else post.about
-    assert about
-    context = [f"{source.title}\n{source.text}" for source in about.sources]
-    background = []
-    if job:
-        if post.author == ELDER:
-            context += [work.text for work in job.answers]
-        background = [job.history, rival_answers(job.last_round)]
-    nest = flock.nests.get(post.nest)
-    # A second try or a debate's later round is asked to change its mind.
-    revising = bool(job and job.round > 1)
-    said = nest.said.get(post.author, []) if nest else []
-    case = Case(
-        about.request,
-        post.text,
-        tuple(context),
-        earlier=tuple(line.text for line in said if not (revising and line.thread == request)),
-        claim=post.kind == "claim",
-        has_tools=bool(crow and crow.outside),
-        background="\n".join(filter(None, background)),
-    )
-    counts = post.kind == "deliver" and (seat is not None or post.author == ELDER)
-    budget, spent = request, 0
-    if crow and seat is None:  # nobody asked for it, so the request does not pay for its check
-        budget, spent = unasked_budget(request, crow.name), post.about.spent_unasked if post.about else 0
-    after_breach = bool(seat and seat.after_breach)
-    flock.unjudged[post.id] = Unjudged(post, case, budget, about.task_type, counts, after_breach)
-    use_budget(flock, budget, _verdict_on(post.id), spent=spent)
+def _take(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
+    crow = flock.crows[post.author.lower()]
+    drop_steps(flock, attempt)
+    if attempt.crow != crow.name:
+        attempt.after_breach = False  # it was not this crow that Boss had stand in
+        assign(flock, job, attempt, crow.name)
+        resume(flock, job)
+    crow.heard_at = flock.now
+    job.mock |= post.mock or (not crow.outside and flock.mock and not job.listed)
+    if delivers := post.kind == "deliver":
+        attempt.work = Work(post.id, crow.name, post.text, post.declines)
+    else:
+        attempt.turn += 1
+        attempt.claimed_at = flock.now
+    if post.text:
+        _await_verdict(flock, Unjudged(post, job.id, attempt.subtask, delivers, attempt.after_breach))
+
+
+def _stand_alone(flock: Flock, post: Posted) -> None:
+    """It belongs to no attempt, so the request does not pay for its check."""
+    assert post.refers_to and post.about
+    if post.text:
+        budget = unasked_budget(post.refers_to, post.author)
+        _await_verdict(flock, Unjudged(post, budget), post.about.spent_unasked)
+
+
+@folds_job(Retried, "flying", "output_asked")
+def _retried(flock: Flock, job: Job, event: Retried) -> None:
+    for place in event.places:
+        start_over(flock, job.attempts[place])
+    if event.checks or event.merge:
+        advance(flock, job, "merged" if job.merge else "flying")
+        job.merge_error = ""
+    for work in (work for work in job.works if work.id in event.checks):
+        work.watch = None
+        post = Posted(work.id, job.nest, work.author, "deliver", work.text, refers_to=job.id)
+        attempt = next((each for each in job.attempts if each.work is work), Attempt(""))
+        _await_verdict(flock, Unjudged(post, job.id, attempt.subtask, True, attempt.after_breach))
+
+
+# Verdicts
+
+
+def _await_verdict(flock: Flock, judged: Unjudged, spent: int = 0) -> None:
+    flock.unjudged[judged.post.id] = judged
+    use_budget(flock, judged.budget, _verdict_on(judged.post.id), spent=spent)
 
 
 def _verdict_on(message: str) -> str:
@@ -224,32 +233,36 @@ def _verdict_on(message: str) -> str:
 
 
 @folds(Watch)
-def _watched(flock: Flock, watch: Watch) -> bool:
-    judged = flock.unjudged.pop(watch.message, None)
-    if judged is None:
+def _watched(flock: Flock, watch: Watch[Text]) -> bool:
+    judged = flock.unjudged.get(watch.message)
+    if judged is None or not judged.budget:
         return False
+    del flock.unjudged[watch.message]
     drop_flight(flock, check_id(watch.message))
     leave_budget(flock, judged.budget, _verdict_on(watch.message))
     if watch.crow == QUILL:
         if (command := flock.commands[QUILL].get(watch.request)) and command.work:
             command.work.watch = watch
         return True
-    job = flock.jobs.get(watch.request)
+    job, crow = flock.jobs.get(watch.request), flock.crow(watch.crow)
     if job:
-        for work in (job.merge, *(seat.work for seat in job.seats)):
-            if work and work.id == watch.message:
-                work.watch = watch
-                touch(flock, job)
-        for seat in job.seats:
-            if watch.no_work and seat.work and seat.work.id == watch.message:
-                come_to_nothing(flock, job, seat, watch.error, watch.setback)
-    crow = flock.crow(watch.crow)
-    if crow and crow.outside and judged.counts and not watch.no_work:
+        _note_verdict(flock, job, watch)
+    if job and crow and crow.outside and judged.counts and not watch.no_work:
         note_answer(flock, crow.name)
-        crow.given.setdefault(digest(judged.post.text), (watch.request, digest(judged.case.request)))
-        crow.given = dict(list(crow.given.items())[-TEXTS_REMEMBERED:])
+        crow.given = [*crow.given[1 - TEXTS_GIVEN :], Given(job.id, job.text, judged.post.text)]
     if crow and watch.band == "breach":
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
         _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
     return True
+
+
+def _note_verdict(flock: Flock, job: Job, watch: Watch[Text]) -> None:
+    if job.merge and job.merge.id == watch.message:
+        job.merge.watch = watch
+    for attempt in job.attempts:
+        if attempt.work and attempt.work.id == watch.message:
+            attempt.work.watch = watch
+            if watch.no_work:
+                come_to_nothing(flock, attempt, watch.error, watch.setback)
+    touch(flock, job)

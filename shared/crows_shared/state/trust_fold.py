@@ -1,19 +1,28 @@
-"""The one place where trust moves."""
+"""Writing down what Boss made of the owner's answers."""
 
+from crows_shared.protocol.events import Rating, TrustMoved
 from crows_shared.state import Flock
-from crows_shared.state.flock import Move
-from crows_shared.state.trust import STRANGER
+from crows_shared.state.registry import folds
+from crows_shared.state.trust import Move, Standing
 
 MOVES_REMEMBERED = 100
 
 
-def move_trust(flock: Flock, who: str, task_type: str, mock: bool, approved: bool) -> None:
-    """Count the owner's answer for a crow, the flock or the Sentry."""
-    crow = flock.crow(who)
-    ledger = flock.ledger(mock, crow)
-    start, inherits = (crow.start, not crow.outside) if crow else (STRANGER, False)
-    was = ledger.level(who, task_type, start, inherits)
-    ledger.move(who, task_type, approved, start, inherits)
-    if (now := ledger.level(who, task_type, start, inherits)) != was:
-        move = Move(flock.now, who, task_type, was, now, ledger is flock.mock_ledger)
+@folds(TrustMoved)
+def _trust_moved(flock: Flock, event: TrustMoved) -> bool:
+    if not flock.opinions or flock.opinions[0].seq > event.through:
+        return False
+    flock.opinions = [opinion for opinion in flock.opinions if opinion.seq > event.through]
+    for rating in event.ratings:
+        _rate(flock, rating)
+    return True
+
+
+def _rate(flock: Flock, rating: Rating) -> None:
+    who, task_type, ledger = rating.who, rating.task_type, flock.ledger(rating.mock)
+    was = ledger.level(who, task_type, *flock.footing(who))
+    standing = Standing(rating.level, rating.streak, rating.approvals, rating.rejections)
+    ledger.records.setdefault(who, {})[task_type] = standing
+    if (now := ledger.level(who, task_type, *flock.footing(who))) != was:
+        move = Move(flock.now, who, task_type, was, now, rating.mock)
         flock.moves = [*flock.moves[1 - MOVES_REMEMBERED :], move]

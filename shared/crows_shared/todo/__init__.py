@@ -4,10 +4,11 @@
 """
 
 import re
+from typing import Generic
 
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, MAX_BYTES, check_format
-from crows_shared.protocol.calls import Value
+from crows_shared.protocol.text import T, Value
 
 MAX_LINES = 30_000
 MAX_ITEMS = 5_000
@@ -23,12 +24,12 @@ _OTHER_FORMATS = {
 }
 
 
-class Item(Value, frozen=True):
+class Item(Value, Generic[T], frozen=True):
     """One open entry of a list."""
 
-    text: str  # one line, without its bullet, checkbox or state keyword
-    notes: str = ""  # everything under it, as written
-    headings: tuple[str, ...] = ()  # outermost first
+    text: T  # one line, without its bullet, checkbox or state keyword
+    notes: T = ""  # type: ignore[assignment]  # everything under it, as written
+    headings: tuple[T, ...] = ()  # outermost first
 
 
 def parse(text: str) -> list[Item]:

@@ -13,7 +13,7 @@ from crows_runner.judges import Judge, questions
 from crows_runner.messages_api import MessagesApi, reply_schema
 from crows_shared.errors import Refusal
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS
-from crows_shared.protocol.calls import QUESTIONS, Case, Comparison, Outcome
+from crows_shared.protocol.calls import QUESTIONS, Case, Comparison, Outcome, opening
 from crows_shared.settings import Settings
 
 _LETTERS = (ascii_lowercase * 10)[:256].encode()
@@ -44,8 +44,8 @@ class ClaudeJudge:
         # A fresh, unguessable marker cannot be forged by the text it delimits. Unlike escaping, it also
         # leaves that text at the size Boss reserved for.
         marker = "#" + secrets.token_bytes(8).translate(_LETTERS).decode()
-        system, user = _instructions(call, marker), _fields(call, marker)
-        outcome = await self._api.send(self._api.small, system, user, JUDGE_MAX_TOKENS, VERDICTS[type(call)])
+        system, turns = _instructions(call, marker), opening(_fields(call, marker))
+        outcome = await self._api.send(self._api.small, system, turns, JUDGE_MAX_TOKENS, VERDICTS[type(call)])
         if outcome.error:
             return outcome
         try:

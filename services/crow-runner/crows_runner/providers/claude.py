@@ -24,7 +24,7 @@ class ClaudeBrain:
     async def write(self, prompt: Prompt) -> Outcome:
         schema = SCHEMAS.get(prompt.purpose)
         model = self._api.small if prompt.purpose in SMALL_PURPOSES else self._api.large
-        outcome = await self._api.send(model, prompt.system, prompt.user, prompt.max_tokens, schema)
+        outcome = await self._api.send(model, prompt.system, prompt.conversation, prompt.max_tokens, schema)
         if outcome.error or schema is None:
             return outcome
         try:

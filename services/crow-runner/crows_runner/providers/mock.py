@@ -60,7 +60,7 @@ class MockBrain:
         return Outcome(
             model=self.model,
             text=text,
-            input_tokens=(len(prompt.system) + len(prompt.user)) // 4 + 1,
+            input_tokens=(len(prompt.system) + sum(len(turn.text) for turn in prompt.conversation)) // 4 + 1,
             output_tokens=min(len(text) // 4 + 1, prompt.max_tokens),
         )
 
@@ -134,15 +134,15 @@ def _answer(prompt: Prompt, subject: str) -> str:
     # Tries are told apart in words, because a judge may take a number for a claim.
     opening = "placeholder answer" + ", revised" * (prompt.round - 1)
     if prompt.mode == "murder":  # so that there is something for the Elder to find
-        return f"{LABEL} {opening} for: {subject}\n\n{STANCES[prompt.seat % len(STANCES)]}"
-    angle = ANGLES[prompt.seat % len(ANGLES)]
+        return f"{LABEL} {opening} for: {subject}\n\n{STANCES[prompt.place % len(STANCES)]}"
+    angle = ANGLES[prompt.place % len(ANGLES)]
     return f"{LABEL} {opening} for: {subject}\n\nA real crow might take a {angle} approach here."
 
 
 def _debate(prompt: Prompt, subject: str) -> str:
     subject = _excerpt(subject, 48)  # or the words that rivals share would drown their differences
     if prompt.round == 1:
-        return f"{LABEL} On: {subject}\n\n{STANCES[prompt.seat % len(STANCES)]}"
+        return f"{LABEL} On: {subject}\n\n{STANCES[prompt.place % len(STANCES)]}"
     return f"{LABEL} On: {subject}\n\nI changed my mind on hearing the others: I favour a cautious start."
 
 

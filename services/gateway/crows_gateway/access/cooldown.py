@@ -11,6 +11,7 @@ from crows_shared.state import Crow
 FIRST_COOLDOWN = 30
 LONGEST_COOLDOWN = 3600
 POSTS_PER_MINUTE = 5000
+POST_WEIGHT = 4096  # characters that count as one more post
 
 PRANKS = (
     "Caw! A crow has made off with your pen.",

@@ -4,12 +4,13 @@ from typing import get_args
 
 import msgspec
 
-from crows_gateway.access.cooldown import check_rate, check_volume
+from crows_gateway.access import commands
+from crows_gateway.access.cooldown import POST_WEIGHT, check_rate, check_volume
 from crows_gateway.gateway import Offence, RuleContext
 from crows_gateway.history.keys import sources_key
 from crows_shared.errors import Refusal
 from crows_shared.files import check_format
-from crows_shared.protocol.calls import Source
+from crows_shared.protocol.calls import Source, declines
 from crows_shared.protocol.events import About, Hit, Posted
 from crows_shared.protocol.names import (
     BOSS,
@@ -24,6 +25,7 @@ from crows_shared.protocol.names import (
     quoted,
 )
 from crows_shared.protocol.rulings import parse_ruling
+from crows_shared.protocol.text import join
 from crows_shared.protocol.views import Post
 from crows_shared.state import Crow, Flock
 from crows_shared.state.jobs import unasked_budget
@@ -125,11 +127,14 @@ def admit(
         post.text,
         to,
         post.refers_to,
-        post.sources,
+        context.archive.stored_once(post.sources),
         sent_by=sent_by,
+        declines=kind == "deliver" and declines(post.text),
         hops=hops,
         awake=awake,
         about=about,
+        command_to="" if crow else commands.service_for(flock, post, to),
+        weight=1 + len(post.text) // POST_WEIGHT if crow and caller != OWNER else 0,
     )
 
 
@@ -209,6 +214,8 @@ def _referent(context: RuleContext, nest: str, kind: Kind, id: str | None) -> Po
         raise Refusal(f"`refers_to` names {quoted(id)}, and {nest} has no such message.", 404)
     if needs_request and (referent.kind != "request" or referent.to in (BOSS, SENTRY, QUILL)):
         raise Refusal(f"A {kind} must refer to a request for crows, and {id} is not one.")
+    if needs_request and context.flock.texts.is_forgotten(referent.text):
+        raise Refusal(f"The request {id} has been forgotten.", 409)
     return referent
 
 
@@ -245,9 +252,11 @@ def _about(context: RuleContext, crow: Crow, request: Posted, post: Post) -> Abo
         raise Refusal(f"The request {request.id} closed more than an hour ago.", 409)
     sources = request.sources
     if row.key and (listed := context.archive.listed(request.nest)):
-        sources = listed.sources if sources_key(listed.sources) == row.sources else ()
+        sources = (
+            listed.sources if sources_key(context.flock.texts.resolve(listed.sources)) == row.sources else ()
+        )
     task_type = row.finished.task_type if row.finished else "general"
-    text = "\n".join(filter(None, (request.text, row.item.notes)))
+    text = join(request.text, row.item.notes, between="\n")
     name = unasked_budget(request.id, crow.name)
     budget = context.flock.budgets.get(name)  # it may be gone by the time that this post is stored
     spent = budget.spent + budget.reserved if budget else context.archive.spent_unasked(name)

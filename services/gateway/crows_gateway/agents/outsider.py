@@ -53,7 +53,7 @@ class Outsider(Member):
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             place = work.find(context, self._crow(), id)
-            if place.seat.claimed_at:
+            if place.attempt.claimed_at:
                 raise Refusal(f"{self.name} has already claimed {id}. Renew the claim, or deliver.", 409)
             if context.flock.paused:
                 raise Refusal("The flock is paused, so no new work starts.", 409)
@@ -65,9 +65,9 @@ class Outsider(Member):
     async def renew(self, id: str) -> Lease:
         def rule(context: RuleContext) -> tuple[Decision, str]:
             place = work.find(context, self._crow(), id)
-            if not place.seat.claimed_at:
+            if not place.attempt.claimed_at:
                 raise Refusal(f"{self.name} has not claimed {id}.", 409)
-            fresh = context.now - place.seat.claimed_at < context.settings.lease / RENEWALS_PER_LEASE
+            fresh = context.now - place.attempt.claimed_at < context.settings.lease / RENEWALS_PER_LEASE
             return [] if fresh else [Renewed(place.job.id, self.name, place.id)], ""
 
         await self.gateway.commit(rule, self._once)
@@ -78,7 +78,7 @@ class Outsider(Member):
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             place = work.find(context, self._crow(), id)
-            return [GaveUp(place.job.id, self.name, place.id, "")] if place.seat.claimed_at else [], ""
+            return [GaveUp(place.job.id, self.name, place.id, "")] if place.attempt.claimed_at else [], ""
 
         await self.gateway.commit(rule, self._once)
         return Done("Handed back.")
@@ -101,7 +101,7 @@ class Outsider(Member):
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             crow = self._crow()
-            if (earlier := work.delivered(context, crow, id)) and earlier.text == text:
+            if (earlier := work.delivered(context, crow, id)) and context.flock.read(earlier.text) == text:
                 return [], earlier.id
             place = work.find(context, crow, id)
             return [self._post_for(context, place, "deliver", text)], place.id
@@ -114,7 +114,7 @@ class Outsider(Member):
     async def standing(self) -> Standing:
         context, crow = self.gateway.context, self._crow()
         places = list(work.places(self.flock, crow))
-        claimed = [work.assignment(context, place) for place in places if place.seat.claimed_at]
+        claimed = [work.assignment(context, place) for place in places if place.attempt.claimed_at]
         return Standing(
             name=crow.name,
             nests=[nest.name for nest in (await self.nests()).nests],
@@ -130,9 +130,9 @@ class Outsider(Member):
     def _lease(self, id: str) -> Lease:
         context = self.gateway.context
         lease = context.settings.lease
-        return Lease(id, lease, moment(work.find(context, self._crow(), id).seat.claimed_at + lease))
+        return Lease(id, lease, moment(work.find(context, self._crow(), id).attempt.claimed_at + lease))
 
     def _post_for(self, context: RuleContext, place: work.Place, kind: str, text: str) -> Posted:
-        """It passes the checks of any post. Named after its seat, it is void if that has started over."""
+        """It passes the checks of any post. Named after its attempt, it is void if that has started over."""
         post = Post(text=text, kind=kind, refers_to=place.job.id)
         return replace(posts.admit(context, self.name, place.job.nest, post, place.id), about=None)

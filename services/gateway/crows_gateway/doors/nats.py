@@ -32,17 +32,18 @@ class NatsDoor:
         self._gateway.follower.listeners.append(self._on_entries)
 
     async def announce(self) -> None:
+        texts = self._gateway.flock.texts
         while True:
             await self._has_news.wait()
             self._has_news.clear()
             while self._news:
                 seq, at, event, void = self._news.popleft()
                 if isinstance(event, Posted) and not void:
-                    body = msgspec.json.encode(journal.message(seq, at, event))
+                    body = msgspec.json.encode(journal.message(texts, seq, at, event))
                     await self._bus.publish(f"{subjects.NEST}.{event.nest}.{event.kind}", body)
-                elif shown := journal.entry_for(event, void):
+                elif name := journal.public_name(event, void):
                     await self._bus.publish(
-                        f"{subjects.FLOCK}.{shown[0]}", journal.stamped(seq, at, shown[1])
+                        f"{subjects.FLOCK}.{name}", journal.public(texts, seq, at, name, event)
                     )
 
     def _on_entries(self, entries: list[Entry]) -> None:

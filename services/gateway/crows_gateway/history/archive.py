@@ -1,24 +1,32 @@
 """Reading the archive. Every query here is served by an index."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from crows_gateway.history import journal
-from crows_shared.protocol.events import Charge, Finished, Listed, Posted, Watch
-from crows_shared.protocol.views import Message, Verdict
+from crows_gateway.history.keys import fingerprint
+from crows_shared.protocol.bundles import Bundle, Stored
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import AnyEvent, Charge, Finished, Listed, Posted, Said, Watch
+from crows_shared.protocol.text import Text
+from crows_shared.protocol.views import Message
+from crows_shared.state.texts import Texts
 from crows_shared.todo import Item
+
+V = TypeVar("V")
 
 PAGE_BYTES = 128 * 1024
 
+_event: Callable[[bytes], AnyEvent] = msgspec.json.Decoder(AnyEvent).decode
+_text: Callable[[bytes], Text] = msgspec.json.Decoder(Text).decode
 _posted = msgspec.json.Decoder(Posted).decode
-_verdict = msgspec.json.Decoder(Verdict).decode
-_watch = msgspec.json.Decoder(Watch).decode
+_watch = msgspec.json.Decoder(Watch[Text]).decode
 _finished = msgspec.json.Decoder(Finished).decode
-_item = msgspec.json.Decoder(Item).decode
+_item = msgspec.json.Decoder(Item[Text]).decode
 
 _MESSAGES = "SELECT seq, at, body, verdict FROM events"
 _AFTER = "WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?"
@@ -29,7 +37,7 @@ _JOBS = "SELECT seq, id, item, key, sources, tokens, closed_at, finished, review
 class JobRow(NamedTuple):
     seq: int
     id: str
-    item: Item
+    item: Item[Text]
     key: str
     sources: str
     tokens: int
@@ -48,8 +56,29 @@ class SpendRow(NamedTuple):
 
 
 class Archive:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    """Messages and public events come with their texts read. All else names them, as the log does."""
+
+    def __init__(self, db: sqlite3.Connection, texts: Texts) -> None:
         self.db = db
+        self._texts = texts
+        texts.archived = self._bundle
+
+    # Texts
+
+    def _bundle(self, number: int) -> Bundle | None:
+        query = "SELECT subject, body, erased FROM texts WHERE bundle = ? ORDER BY place"
+        rows = self.db.execute(query, (number,))
+        return [None if erased else Stored(subject, body) for subject, body, erased in rows] or None
+
+    def stored_once(self, sources: Sequence[Source]) -> tuple[Source[Text], ...]:
+        """The same documents, each by reference if it has been handed in before."""
+
+        def known(source: Source) -> Source[Text]:
+            rows = self.db.execute("SELECT source FROM documents WHERE digest = ?", (fingerprint(source),))
+            found = (msgspec.json.decode(row[0], type=Source[Text]) for row in rows.fetchall())
+            return next((each for each in found if self._texts.resolve(each) == source), source)
+
+        return tuple(map(known, sources))
 
     # Messages and other events
 
@@ -71,9 +100,18 @@ class Archive:
     ) -> tuple[list[Message], bool]:
         """Like the two above but bounded by bytes too, and whether that left some out."""
         where, seq = (_AFTER, after) if before is None else (_BEFORE, before)
-        rows = self._page(f"{_MESSAGES} {where}", nest, seq, limit)
-        more = 0 < len(rows) < limit and bool(self._messages(where, nest, rows[-1][0], 1))
-        return [_message(*row) for row in sorted(rows)], more
+        page = self._page(self._message, f"{_MESSAGES} {where}", nest, seq, limit)
+        more = 0 < len(page) < limit and bool(self._messages(where, nest, page[-1].seq, 1))
+        return sorted(page, key=lambda message: message.seq), more
+
+    def latest_said(self, nest: str, limit: int) -> tuple[Said, ...]:
+        rows = self.db.execute(f"{_MESSAGES} WHERE nest = ? ORDER BY seq DESC LIMIT ?", (nest, limit))
+        found = [
+            (seq, _posted(body), _watch(verdict).band if verdict else None) for seq, _, body, verdict in rows
+        ]
+        return tuple(
+            Said(seq, p.author, p.kind, p.text, p.to, band, p.mock) for seq, p, band in reversed(found)
+        )
 
     def replies(self, id: str, limit: int = 200) -> list[Message]:
         return self._messages("WHERE refers_to = ? ORDER BY seq LIMIT ?", id, limit)
@@ -87,8 +125,7 @@ class Archive:
     def events(self, after: int, limit: int) -> list[tuple[int, str, bytes]]:
         """The seq, name and public JSON of what followed `after`: a page of it, by rows and by bytes."""
         query = "SELECT name, seq, at, body, verdict FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
-        rows = self._page(query, after, limit)
-        return [(row[1], row[0], _public(*row)) for row in rows]
+        return self._page(self._public, query, after, limit)
 
     def last_event(self) -> int:
         return int(self.db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
@@ -96,37 +133,50 @@ class Archive:
     def latest_events(self, limit: int) -> list[dict[str, Any]]:
         query = "SELECT name, seq, at, body, verdict FROM events ORDER BY seq DESC LIMIT ?"
         rows = self.db.execute(query, (limit,)).fetchall()
-        return [{"event": row[0]} | msgspec.json.decode(_public(*row)) for row in reversed(rows)]
+        return [{"event": row[0]} | msgspec.json.decode(self._public(*row)[2]) for row in reversed(rows)]
 
     def _messages(self, where: str, *values: object) -> list[Message]:
-        return [_message(*row) for row in self.db.execute(f"{_MESSAGES} {where}", values)]
+        return [self._message(*row) for row in self.db.execute(f"{_MESSAGES} {where}", values)]
 
-    def _page(self, query: str, *values: object) -> list[Any]:
-        """The rows up to the one that fills `PAGE_BYTES`. They end in a body and a verdict."""
+    def _message(self, seq: int, at: float, body: bytes, verdict: bytes | None) -> Message:
+        return journal.message(self._texts, seq, at, _posted(body), _watch(verdict) if verdict else None)
+
+    def _public(
+        self, name: str, seq: int, at: float, body: bytes, verdict: bytes | None
+    ) -> tuple[int, str, bytes]:
+        if name == "message":
+            return seq, name, msgspec.json.encode(self._message(seq, at, body, verdict))
+        return seq, name, journal.public(self._texts, seq, at, name, _event(body))
+
+    def _page(self, read: Callable[..., V], query: str, *values: object) -> list[V]:
+        """What `read` makes of the rows, up to the one that fills `PAGE_BYTES`."""
         page, size = [], 0
         with closing(self.db.execute(query, values)) as rows:
             for row in rows:
-                page.append(row)
-                if (size := size + len(row[-2]) + len(row[-1] or b"")) >= PAGE_BYTES:
+                page.append(each := read(*row))
+                if (size := size + len(msgspec.msgpack.encode(each))) >= PAGE_BYTES:
                     break
         return page
 
     # Lists and jobs
 
     def listed(self, id: str) -> Listed | None:
-        row = self.db.execute("SELECT body FROM lists WHERE id = ?", (id,)).fetchone()
+        row = self.db.execute("SELECT body FROM lists WHERE id = ? AND body NOT NULL", (id,)).fetchone()
         return msgspec.json.decode(row[0], type=Listed) if row else None
 
     def list_title(self, id: str) -> str | None:
         row = self.db.execute("SELECT title FROM lists WHERE id = ?", (id,)).fetchone()
-        return str(row[0]) if row else None
+        return self._read(row[0]) if row else None
 
     def latest_lists(self, limit: int) -> list[tuple[str, str, float, int]]:
         query = "SELECT id, title, at, items FROM lists ORDER BY seq DESC LIMIT ?"
-        return self.db.execute(query, (limit,)).fetchall()
+        return [(id, self._read(title), at, n) for id, title, at, n in self.db.execute(query, (limit,))]
 
     def list_keys(self) -> dict[str, str]:
-        return dict(self.db.execute("SELECT id, key FROM lists WHERE key != '' ORDER BY seq DESC"))
+        keys = (
+            (id, _text(key)) for id, key in self.db.execute("SELECT id, key FROM lists ORDER BY seq DESC")
+        )
+        return {id: self._texts.read(key) for id, key in keys if key and not self._texts.is_forgotten(key)}
 
     def job(self, id: str) -> JobRow | None:
         return next(iter(self.jobs("WHERE id = ?", id)), None)
@@ -175,10 +225,10 @@ class Archive:
 
     def rulings(self) -> Iterator[tuple[Charge, bool]]:
         """Each flagged delivery that the owner has ruled on, and whether it was good after all."""
-        for charge, good in self.db.execute(
-            "SELECT charge, good FROM opinions WHERE good NOT NULL AND charge NOT NULL"
-        ):
-            yield msgspec.json.decode(charge, type=Charge), bool(good)
+        query = "SELECT charge, good FROM opinions WHERE good NOT NULL AND charge NOT NULL"
+        for body, good in self.db.execute(query):
+            if not self._texts.is_forgotten(charge := msgspec.json.decode(body, type=Charge[Text])):
+                yield self._texts.resolve(charge), bool(good)
 
     def opinions(self, limit: int) -> dict[str, bool]:
         """Whether the owner found a delivery good, by its id, from their latest answers."""
@@ -186,7 +236,7 @@ class Archive:
         rows = self.db.execute(query, (limit,)).fetchall()
         return {work: bool(good) for works, good in reversed(rows) for work in msgspec.json.decode(works)}
 
-    def latest_watches(self, limit: int) -> list[Watch]:
+    def latest_watches(self, limit: int) -> list[Watch[Text]]:
         query = "SELECT verdict FROM events WHERE verdict NOT NULL ORDER BY seq DESC LIMIT ?"
         return [_watch(row[0]) for row in self.db.execute(query, (limit,))]
 
@@ -207,17 +257,10 @@ class Archive:
 
     def receipt(self, key: str) -> tuple[str, str] | None:
         row = self.db.execute("SELECT fingerprint, result FROM receipts WHERE key = ?", (key,)).fetchone()
-        return (row[0], row[1]) if row else None
+        return (self._read(row[0]), row[1]) if row else None
 
-
-def _message(seq: int, at: float, body: bytes, verdict: bytes | None) -> Message:
-    return journal.message(seq, at, _posted(body), _verdict(verdict) if verdict else None)
-
-
-def _public(name: str, seq: int, at: float, body: bytes, verdict: bytes | None) -> bytes:
-    if name == "message":
-        return msgspec.json.encode(_message(seq, at, body, verdict))
-    return journal.stamped(seq, at, body)
+    def _read(self, text: bytes) -> str:
+        return self._texts.read(_text(text))
 
 
 def _job(
@@ -231,10 +274,10 @@ def _job(
     body: bytes | None,
     review: str | None,
     approved: int | None,
-    reason: str | None,
+    reason: bytes,
 ) -> JobRow:
     finished = _finished(body) if body else None
     if finished and approved is not None:
         status = "accepted" if approved else "rejected"
-        finished = msgspec.structs.replace(finished, status=status, reviewed=True, note=reason or "")
+        finished = msgspec.structs.replace(finished, status=status, reviewed=True, note=_text(reason))
     return JobRow(seq, id, _item(item), key, sources, tokens, closed_at or 0, finished, review)

@@ -8,11 +8,14 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 4
+VERSION = 5
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 _TABLES = """
 CREATE TABLE checkpoint (version INT, log TEXT, snapshot BLOB);
+CREATE TABLE texts (bundle INT, place INT, subject TEXT, body TEXT, erased INT);  -- no other table has any
+CREATE UNIQUE INDEX places ON texts (bundle, place);
+CREATE TABLE documents (digest TEXT, user TEXT, source BLOB, PRIMARY KEY (digest, user)) WITHOUT ROWID;
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, at REAL, name TEXT, body BLOB,
     id TEXT, nest TEXT, author TEXT, refers_to TEXT, verdict BLOB  -- of messages
@@ -21,14 +24,14 @@ CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
 CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
 CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
 CREATE INDEX verdicts ON events (seq) WHERE verdict NOT NULL;
-CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title TEXT, items INT, key TEXT, body BLOB);
+CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title BLOB, items INT, key BLOB, body BLOB);
 CREATE INDEX latest_lists ON lists (seq);
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
     crows BLOB,  -- in a list's nest, those that its run named
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
     review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
-    approved INT, reason TEXT,  -- its later review
+    approved INT, reason BLOB,  -- its later review
     ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
 );
 CREATE INDEX closed_jobs ON jobs (nest, closed);
@@ -45,7 +48,7 @@ CREATE TABLE spend (
 ) WITHOUT ROWID;
 CREATE TABLE unasked (budget TEXT PRIMARY KEY, tokens INT) WITHOUT ROWID;  -- spent on checking such posts
 CREATE TABLE counts (name TEXT PRIMARY KEY, n INT) WITHOUT ROWID;
-CREATE TABLE receipts (key TEXT PRIMARY KEY, fingerprint TEXT, result TEXT) WITHOUT ROWID;
+CREATE TABLE receipts (key TEXT PRIMARY KEY, fingerprint BLOB, result TEXT) WITHOUT ROWID;
 """
 
 

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from crows_gateway.history import journal
 from crows_gateway.history.archive_file import VERSION
-from crows_gateway.history.keys import item_keys, sources_key
+from crows_gateway.history.keys import fingerprint, item_keys, sources_key
 from crows_shared.errors import Refusal
+from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
+from crows_shared.protocol.calls import Source
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
-from crows_shared.state import Flock
+from crows_shared.protocol.text import Text
 from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
@@ -38,10 +40,11 @@ def _on_disk() -> Iterator[None]:
 class Writer:
     """Rows and the snapshot are committed together, so a restart replays exactly what is missing."""
 
-    def __init__(self, db: sqlite3.Connection, flock: Flock) -> None:
+    def __init__(self, db: sqlite3.Connection, follower: Follower) -> None:
         self._db = db
-        self._flock = flock
-        self._listed: dict[str, tuple[Item, str, str]] = {}  # between a list and its requests
+        self._follower = follower
+        self._flock = follower.flock
+        self._listed: dict[str, tuple[Item[Text], str, str]] = {}  # between a list and its requests
 
     @_on_disk()
     def checkpoint(self, log: str, snapshot: bytes) -> None:
@@ -51,28 +54,49 @@ class Writer:
 
     @_on_disk()
     def write(self, entries: list[Entry]) -> None:
+        self._keep_texts()
         landings = []
         for entry in entries:
             seq, at, event, void = entry
             if isinstance(event, e.Posted) and not void:
                 self._posted(seq, at, event)
                 continue
-            if shown := journal.entry_for(event, void):
+            if name := journal.public_name(event, void):
+                body = _encode(replace(event, rows=()) if isinstance(event, e.Listed) else event)
                 self._db.execute(
-                    "INSERT INTO events (seq, at, name, body) VALUES (?, ?, ?, ?)", (seq, at, *shown)
+                    "INSERT INTO events (seq, at, name, body) VALUES (?, ?, ?, ?)", (seq, at, name, body)
                 )
-            if void or not shown:
-                if isinstance(event, e.Noted):
-                    self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", astuple(event))
-            elif isinstance(event, e.Landed):
+            if void:
+                continue
+            if isinstance(event, e.Landed):
                 landings.append(event)
             else:
                 self._index(seq, at, event)
         if landings:
             self._spent(entries[0].at, landings)
 
+    def _keep_texts(self) -> None:
+        for number in self._follower.bundles:
+            bundle = self._flock.texts.held(number)
+            assert bundle, "the follower has loaded it"
+            rows = (
+                (number, place, text.subject, text.body, False) if text else (number, place, "", "", True)
+                for place, text in enumerate(bundle)
+            )
+            self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?, ?, ?)", rows)
+
+    def _note_documents(self, user: str, sources: tuple[Source[Text], ...]) -> None:
+        rows = ((fingerprint(self._flock.texts.resolve(each)), user, _encode(each)) for each in sources)
+        self._db.executemany("REPLACE INTO documents VALUES (?, ?, ?)", rows)
+
     def _index(self, seq: int, at: float, event: e.AnyEvent) -> None:
         match event:
+            case e.Noted():
+                receipt = (event.key, _encode(event.fingerprint), event.result)
+                self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", receipt)
+            case e.ListSent():
+                first = (event.id, seq, at, _encode(event.title), len(event.items), _encode(event.key))
+                self._db.execute("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, ?, ?, NULL)", first)
             case e.Watch():
                 self._db.execute(
                     "UPDATE events SET verdict = ? WHERE id = ?", (_encode(event), event.message)
@@ -103,7 +127,9 @@ class Writer:
         self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in asks])
 
     def _posted(self, seq: int, at: float, post: e.Posted) -> None:
-        body = _encode(replace(post, about=None, papers=None) if post.about or post.papers else post)
+        body = _encode(replace(post, about=None) if post.about else post)
+        if post.sources:
+            self._note_documents(post.id, post.sources)
         self._db.execute(
             "INSERT INTO events VALUES (?, ?, 'message', ?, ?, ?, ?, ?, NULL)",
             (seq, at, body, post.id, post.nest, post.author, post.refers_to),
@@ -118,12 +144,14 @@ class Writer:
             )
 
     def _list(self, seq: int, at: float, listed: e.Listed) -> None:
-        row = (listed.id, seq, at, listed.title, len(listed.rows), listed.key, _encode(listed))
+        title, key, resolve = _encode(listed.title), _encode(listed.key), self._flock.texts.resolve
+        row = (listed.id, seq, at, title, len(listed.rows), key, _encode(listed))
         self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        sources = sources_key(listed.sources)
-        for each, key in zip(listed.rows, item_keys(each.item for each in listed.rows), strict=True):
+        self._note_documents(listed.id, listed.sources)
+        sources, keys = sources_key(resolve(listed.sources)), item_keys(resolve(r.item) for r in listed.rows)
+        for each, item_key in zip(listed.rows, keys, strict=True):
             if each.new:
-                self._listed[each.job] = (each.item, key, sources)
+                self._listed[each.job] = (each.item, item_key, sources)
 
     def _finished(self, seq: int, at: float, done: e.Finished) -> None:
         review = None
@@ -137,7 +165,7 @@ class Writer:
             (seq, at, _encode(done), review, done.job),
         )
         self._count(f"jobs.{done.status}")
-        if (done.status, done.note) != ("waiting", e.CALLED_OFF):
+        if done.status != "waiting" or self._flock.read(done.note) != e.CALLED_OFF:
             query = """SELECT id FROM jobs WHERE ending NOT NULL AND key != ''
                 AND (nest, key) = (SELECT nest, key FROM jobs WHERE id = ?)"""
             for (earlier,) in self._db.execute(query, (done.job,)).fetchall():
@@ -158,7 +186,7 @@ class Writer:
             self._set_ending(review.job, "rejected")
         self._db.execute(
             "UPDATE jobs SET review = NULL, approved = ?, reason = ? WHERE id = ?",
-            (review.approved, review.reason, review.job),
+            (review.approved, _encode(review.reason), review.job),
         )
         self._db.execute(
             "REPLACE INTO opinions VALUES (?, ?, NULL, ?)",

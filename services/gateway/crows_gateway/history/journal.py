@@ -7,11 +7,7 @@ import msgspec
 
 from crows_shared.protocol import events as e
 from crows_shared.protocol.views import Message, Verdict
-
-_encode = msgspec.json.Encoder().encode
-
-UNSHOWN = frozenset({e.FlightAsked, e.Released, e.Noted, e.Renewed, e.Cleared, e.Gathered, e.Launched})
-"""The services' own bookkeeping."""
+from crows_shared.state.texts import Texts
 
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Listed: ("rows", "sources"),
@@ -19,6 +15,7 @@ TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Finished: ("output",),
     e.Enrolled: ("token_hash",),
     e.TokenChanged: ("token_hash",),
+    e.Forgotten: ("through", "texts"),
 }
 """Fields that are secret, or long and shown elsewhere."""
 
@@ -27,7 +24,7 @@ def moment(at: float) -> datetime:
     return datetime.fromtimestamp(at, UTC)
 
 
-def message(seq: int, at: float, post: e.Posted, verdict: Verdict | None = None) -> Message:
+def message(texts: Texts, seq: int, at: float, post: e.Posted, watch: e.Watch[Any] | None = None) -> Message:
     return Message(
         id=post.id,
         seq=seq,
@@ -36,44 +33,47 @@ def message(seq: int, at: float, post: e.Posted, verdict: Verdict | None = None)
         kind=post.kind,
         to=post.to,
         refers_to=post.refers_to,
-        text=post.text,
+        text=texts.read(post.text),
         at=moment(at),
-        sources=post.sources,
+        sources=texts.resolve(post.sources),
         sent_by=post.sent_by,
         mock=post.mock,
-        verdict=verdict,
+        verdict=_verdict(texts.resolve(watch)) if watch else None,
     )
 
 
-def entry_for(event: e.AnyEvent, void: bool) -> tuple[str, bytes] | None:
-    """The name and JSON of any event but an accepted message, or None if it is not shown."""
-    kind = type(event)
-    shown: Any = event
+def _verdict(watch: e.Watch[str]) -> Verdict:
+    return Verdict(
+        watch.band, watch.scores, watch.judge, watch.model, watch.threshold, watch.evidence, watch.error
+    )
+
+
+def public_name(event: e.AnyEvent, void: bool) -> str | None:
+    """None if it is not shown. Of what is void, only a post is."""
+    if void:
+        return "void" if isinstance(event, e.Posted) else None
+    return None if isinstance(event, e.Forgotten) and not event.what else e.PUBLIC_NAMES.get(type(event))
+
+
+def public(texts: Texts, seq: int, at: float, name: str, event: e.AnyEvent) -> bytes:
+    """The JSON of any event but an accepted message."""
+    fields = {field: value for field, value in _fields(texts, event).items() if field != "event"}
+    return msgspec.json.encode({"seq": seq, "at": moment(at), "event": name} | fields)
+
+
+def _fields(texts: Texts, event: e.AnyEvent) -> dict[str, Any]:
     if isinstance(event, e.Posted):
-        return "void", _encode(
-            {"event": "void", "nest": event.nest, "author": event.author, "text": event.text}
-        )
-    if void or kind in UNSHOWN:
-        return None
+        return {"nest": event.nest, "author": event.author, "text": texts.read(event.text)}
     if isinstance(event, e.Landed):
-        return "flight", _encode(_flight(event))
-    name = str(kind.__struct_config__.tag)
-    if trimmed := TRIMMED.get(kind):
-        shown = {"event": name} | {f: getattr(event, f) for f in kind.__struct_fields__ if f not in trimmed}
-    return name, _encode(shown)
-
-
-def stamped(seq: int, at: float, body: bytes) -> bytes:
-    return b'{"seq":%d,"at":%b,%b' % (seq, _encode(moment(at)), body[1:])
-
-
-def _flight(landed: e.Landed) -> dict[str, Any]:
-    return {
-        "event": "flight",
-        "job": landed.job,
-        "purpose": landed.purpose,
-        "crow": landed.crow,
-        "model": landed.outcome.model,
-        "tokens": landed.tokens,
-        "error": landed.outcome.error,
-    }
+        return {
+            "job": event.job,
+            "purpose": event.purpose,
+            "crow": event.crow,
+            "model": event.outcome.model,
+            "tokens": event.tokens,
+            "error": texts.read(event.outcome.error),
+        }
+    if trimmed := TRIMMED.get(type(event)):
+        shown = (field for field in event.__struct_fields__ if field not in trimmed)
+        return {field: texts.resolve(getattr(event, field)) for field in shown}
+    return dict(msgspec.to_builtins(texts.resolve(event)))

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 
 from crows_gateway.gateway import RuleContext
-from crows_gateway.operations import inbox, lists
-from crows_gateway.reports import waits
+from crows_gateway.operations import inbox
+from crows_gateway.reports import items, waits
 from crows_shared.protocol.names import clip
 from crows_shared.state import OpenAsk, Run
 
@@ -96,6 +96,6 @@ def _asks(context: RuleContext, run: Run) -> bool:
 
 
 def _list_line(context: RuleContext, run: Run) -> str:
-    statuses = Counter(item.status for item in lists.report(context, run.id).items)
+    statuses = Counter(item.status for item in items.report(context, run.id).items)
     state = "has gone as far as it can" if _asks(context, run) else "has ended"
     return f"{_place(context, run.id)} {state}: {', '.join(f'{n:,} {each}' for each, n in statuses.items())}."

@@ -83,7 +83,7 @@ class _Notifier:
             nonlocal seq
             seq, told = context.flock.seq, context.archive.receipt(_TOLD)
             text = news.since(context, max(self._looked, int(told[1]) if told else 0))
-            return [Noted(_TOLD, "", str(seq))] if text else [], text
+            return [Noted(str(seq), _TOLD)] if text else [], text
 
         try:
             text = await self._gateway.commit(rule)

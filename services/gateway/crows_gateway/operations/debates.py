@@ -7,7 +7,8 @@ from crows_gateway.history.keys import sources_key
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Contested, Decision, Posted
-from crows_shared.protocol.names import DEBATE, OWNER, clip, quoted
+from crows_shared.protocol.names import DEBATE, OWNER, quoted
+from crows_shared.protocol.text import clipped, join
 from crows_shared.protocol.views import Post
 
 
@@ -31,18 +32,19 @@ def contest(context: RuleContext, id: str) -> tuple[Decision, str]:
         return [Contested(id), said], said.id
     if row.finished and row.finished.status != "accepted":
         raise Refusal("That murder's result was not accepted. Ask for a debate afresh.", 409)
-    earlier = Source("What a murder of crows made of it", clip(murder.output, 2000))
-    text = "\n".join(filter(None, (request.text, row.item.notes)))
-    if (listed := context.archive.listed(request.nest)) is None:
-        post = Post(text=text, kind="request", to=DEBATE, sources=(*request.sources, earlier))
-        asked = posts.admit(context, OWNER, request.nest, post, new_id())
-        return [asked], asked.id
-    # It stays in the list's nest, with the crows and the sources that the item had.
-    terms = (sources_key(listed.sources), listed.crows)
-    if listed.id not in context.flock.runs or terms != (row.sources, context.archive.crows_named_for(id)):
-        raise _other_run()
-    check_rate(context, OWNER, listed.id)
-    asked = Posted(new_id(), listed.id, OWNER, "request", text, DEBATE, id, (*listed.sources, earlier))
+    if context.flock.texts.is_forgotten((request, row.item, murder.output)):
+        raise Refusal("Some of that murder has been forgotten. Ask for a debate afresh.", 409)
+    sources, refers_to = request.sources, None
+    if listed := context.archive.listed(request.nest):
+        # It stays in the list's nest, with the crows and the sources that the item had.
+        sources, refers_to = listed.sources, id
+        terms = (sources_key(context.flock.texts.resolve(sources)), listed.crows)
+        if listed.id not in context.flock.runs or terms != (row.sources, context.archive.crows_named_for(id)):
+            raise _other_run()
+    check_rate(context, OWNER, request.nest)
+    text = join(request.text, row.item.notes, between="\n")
+    earlier = Source(join("What a murder of crows made of it"), clipped(murder.output, 2000))
+    asked = Posted(new_id(), request.nest, OWNER, "request", text, DEBATE, refers_to, (*sources, earlier))
     return [asked], asked.id
 
 

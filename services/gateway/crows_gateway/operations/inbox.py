@@ -11,7 +11,7 @@ from crows_shared import todo
 from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
-from crows_shared.protocol.names import OWNER, clip, quoted
+from crows_shared.protocol.names import OWNER, SENTRY, clip, quoted
 from crows_shared.protocol.rulings import parse_ruling, what_to_type
 from crows_shared.protocol.views import AskView, ListOrder, PlanView
 from crows_shared.state import Flock, OpenAsk
@@ -29,25 +29,25 @@ _WHY_REVIEW = {
 
 def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
     """Most urgent first, then oldest, with a list's plans in the list's order."""
-    flock = context.flock
+    flock, read = context.flock, context.flock.read
     place = {id: index for index, id in enumerate(flock.jobs)}
     left: dict[str, int] = {}
     views = []
     for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
         asked, job = ask.asked, flock.jobs.get(ask.asked.job)
-        view = _view(asked.id, asked.text, _doubts(flock, asked), asked.shown, asked.nest, ask.at)
-        view.kind, view.charge, view.crows = asked.kind, asked.charge, (asked.crow,) if asked.crow else ()
+        view = _view(asked.id, read(asked.text), _doubts(flock, asked), read(asked.shown), asked.nest, ask.at)
+        view.kind, view.crows = asked.kind, (asked.crow,) if asked.crow else ()
+        view.charge = flock.texts.resolve(asked.charge)
         if job:
-            view.subject, view.job, view.crows, view.mock = job.text, job.id, job.crows, job.mock
+            view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
         if job and job.mode and asked.kind == "plan":
             room = context.settings.tokens_per_list - flock.runs[job.nest].spent
             left[job.nest] = left.get(job.nest, room) - job.estimate
-            crows, fits = tuple(seat.crow for seat in job.seats), left[job.nest] >= 0
-            view.plan = PlanView(
-                job.mode, job.task_type, crows, job.subtasks, job.why, job.estimate, fits, job.plan_note
-            )
-            view.plan.sends = sends(flock, job)
+            crows, fits = tuple(attempt.crow for attempt in job.attempts), left[job.nest] >= 0
+            subtasks, why, note = flock.texts.resolve((job.subtasks, job.why, job.plan_note))
+            view.plan = PlanView(job.mode, job.task_type, crows, subtasks, why, job.estimate, fits, note)
+            view.plan.sends = read(sends(flock, job))
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
         views.append(view)
     return views
@@ -57,21 +57,23 @@ def _doubts(flock: Flock, asked: Asked) -> tuple[str, ...]:
     """Those that it was asked with, and for an output, each of its crows that has lost its standing since."""
     job = flock.jobs.get(asked.job)
     crows = [flock.crows[name.lower()] for name in job.crows] if job and asked.kind == "output" else []
-    return asked.doubts + tuple(
+    doubts = tuple(map(flock.read, asked.doubts))
+    return doubts + tuple(
         f"{crow.name} has been {'retired' if crow.retired else 'quarantined'} since writing this."
         for crow in crows
-        if not crow.in_good_standing and f"{crow.name} is no longer in good standing." not in asked.doubts
+        if not crow.in_good_standing and f"{crow.name} is no longer in good standing." not in doubts
     )
 
 
-def review_view(row: JobRow) -> AskView:
+def review_view(flock: Flock, row: JobRow) -> AskView:
     """Work that was accepted without review, as an ask that holds nothing up."""
     done = row.finished
     assert done
-    question = f'Was this good, for "{clip(row.item.text, 200)}" from {", ".join(done.crows)}? Answer y or n.'
+    item = flock.read(row.item.text)
+    question = f'Was this good, for "{clip(item, 200)}" from {", ".join(done.crows)}? Answer y or n.'
     doubts = _WHY_REVIEW.get(row.review or "", ())
-    view = _view(REVIEW + row.id, question, doubts, done.output, done.nest, row.closed_at)
-    view.subject, view.job, view.crows, view.mock = row.item.text, row.id, done.crows, done.mock
+    view = _view(REVIEW + row.id, question, doubts, flock.read(done.output), done.nest, row.closed_at)
+    view.subject, view.job, view.crows, view.mock = item, row.id, done.crows, done.mock
     view.debatable = done.mode == "murder" and done.disagreed
     return view
 
@@ -98,7 +100,8 @@ def answer(
     word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
     approved = word != "n"
     if approved and doubts_shown is not None:
-        each = [*(_doubts(context.flock, ask) for ask in asks), *(review_view(row).doubts for row in reviews)]
+        each = [_doubts(context.flock, ask) for ask in asks]
+        each += (review_view(context.flock, row).doubts for row in reviews)
         if unseen := [doubt for doubts in each for doubt in doubts[doubts_shown:]]:
             raise Refusal(f"Nothing is approved, because there is a new doubt. {unseen[0]}", 412)
     events: Decision = (
@@ -119,9 +122,8 @@ def answer(
         )
     result = ""
     for draft in (ask for ask in asks if ask.kind == "draft" and approved):
-        flown, result = lists.run_list(
-            context, ListOrder(text=draft.shown), todo.parse(draft.shown), limited=False
-        )
+        order = ListOrder(text=context.flock.read(draft.shown))
+        flown, result = lists.send(context, lists.list_id(""), order, todo.parse(order.text), limited=False)
         events += flown
     return events, result
 
@@ -129,9 +131,10 @@ def answer(
 def answer_by_reply(context: RuleContext, post: Posted) -> Decision:
     """The owner may answer in the nest, with a `y` or `n` that refers to the ask. Other replies are talk."""
     ask = context.flock.asks.get(post.refers_to or "")
-    is_answer = post.text.strip() in ("y", "n") or post.text.startswith("n:")
+    text = context.flock.read(post.text)
+    is_answer = text.strip() in ("y", "n") or text.startswith("n:")
     if ask and ask.asked.kind != "case" and is_answer and post.author == OWNER and post.kind == "say":
-        return answer(context, [ask.asked.id], post.text)[0]
+        return answer(context, [ask.asked.id], text)[0]
     return []
 
 
@@ -151,7 +154,7 @@ def _rule(case: Asked, text: str, alone: bool) -> tuple[Decision, str]:
     ruling = parse_ruling(text)
     if not alone or ruling is None or ruling[1] != case.crow:
         raise Refusal(f"Nothing changes. {what_to_type(case.crow)}")
-    post = Posted(new_id(), case.nest, OWNER, "say", text.strip(), None, case.id)
+    post = Posted(new_id(), case.nest, OWNER, "say", text.strip(), None, case.id, command_to=SENTRY)
     return [post], post.id
 
 

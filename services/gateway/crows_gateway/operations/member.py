@@ -1,15 +1,14 @@
 """What anyone with a token can do: the owner everywhere, a crow in its own nests."""
 
 import msgspec
-from msgspec.structs import replace
 
 from crows_gateway.access import feeds, posts
 from crows_gateway.gateway import Gateway, Once, RuleContext, new_id
 from crows_gateway.operations import inbox
-from crows_gateway.reports import digest, overview, spending
+from crows_gateway.reports import overview
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Decision
-from crows_shared.protocol.names import BOSS, OWNER, QUILL, SENTRY, quoted
+from crows_shared.protocol.names import BOSS, OWNER, SENTRY, quoted
 from crows_shared.protocol.views import Message, Messages, Nests, Post
 
 LONGEST_PAGE = 1000
@@ -28,7 +27,7 @@ class Member:
 
     async def post_bytes(self, nest: str, body: bytes) -> Message:
         """A post as it arrives over HTTP or NATS. Past the size limit, the start of it is enough."""
-        author = self.name
+        author, before = self.name, self.flock.seq
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             nonlocal author
@@ -37,14 +36,10 @@ class Member:
                 context, self.name, nest, post, new_id(), tuple(self.gateway.waiting_agents.awake)
             )
             author = posted.author
-            if posted.to == QUILL:
-                posted = replace(posted, papers=digest.papers(context, nest, post.text))
             return [posted, *inbox.answer_by_reply(context, posted)], posted.id
 
-        if self.name == OWNER and QUILL.lower().encode() in body.lower():  # its digest has a cost
-            await spending.load_prices(self.gateway.archive)
         id = await self.gateway.commit(rule, self._once)
-        await self._heard(id)
+        await self._heard(before, id)
         message = self._message(id)
         if message is None:  # the quarantine reached the log first
             raise posts.quarantined(author)
@@ -59,13 +54,19 @@ class Member:
             return messages
         return list(feeds.as_crow_sees(self.flock, self.gateway.archive, self.name, messages))
 
-    async def _heard(self, id: str) -> None:
-        """Give Boss or the Sentry a moment to act, so that the owner's next call finds it done."""
-        commands, flights = self.flock.commands, self.flock.flights
+    async def _heard(self, since: int, *ids: str) -> None:
+        """Give Boss or the Sentry a moment to act on what was just stored, so the next call finds it done."""
+        flock, first = self.flock, self.gateway.archive.post(ids[0])
 
         def done() -> bool:
-            command = commands[BOSS].get(id) or commands[SENTRY].get(id)
-            return command is None or command.flight in flights
+            commands = (flock.commands[service].get(id) for service in (BOSS, SENTRY) for id in ids)
+            job = flock.jobs.get(first.refers_to or "") if first else None
+            return not (
+                any(command and command.flight not in flock.flights for command in commands)
+                or ids[0] in flock.sent_lists
+                or (job and any(offer.id == ids[0] for offer in job.offers))
+                or (self.name == OWNER and flock.opinions and flock.opinions[-1].seq > since)
+            )
 
         if not done():
             await self.gateway.follower.until(done, COMMAND_WAIT)

@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
 from crows_gateway.operations import debates, inbox, lists, threads
 from crows_gateway.operations.member import LONGEST_PAGE, Member
-from crows_gateway.reports import digest, overview, replay, spending, standing
+from crows_gateway.reports import digest, items, overview, replay, spending, standing
 from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
@@ -18,6 +19,7 @@ from crows_shared.protocol.names import OWNER, quoted
 RECALLED_SHOWN = 200
 LONGEST_LOG = 10_000
 LONGEST_WAIT = 30
+START_WAIT = 5
 
 
 class Owner(Member):
@@ -29,22 +31,29 @@ class Owner(Member):
     # Lists
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
-        items = await asyncio.to_thread(todo.parse, order.text)
-        return v.ListId(
-            await self.gateway.commit(lambda context: lists.run_list(context, order, items), self._once)
-        )
+        id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.parse, order.text)
+        return await self._run(id, lambda context: lists.send(context, id, order, parsed))
 
     async def resume(self, id: str) -> v.ListId:
         """Run a list again as it was last sent."""
-        return v.ListId(await self.gateway.commit(lambda context: lists.resume(context, id), self._once))
+        return await self._run(id, lambda context: lists.resume(context, id))
+
+    async def _run(self, id: str, rule: Callable[[RuleContext], tuple[Decision, str]]) -> v.ListId:
+        await self._started(id)
+        await self._started(id := await self.gateway.commit(rule, self._once))
+        return v.ListId(id)
+
+    async def _started(self, id: str) -> None:
+        await self.gateway.follower.until(lambda: id not in self.flock.sent_lists, START_WAIT)
 
     async def report(self, id: str) -> v.ListReport:
-        return lists.report(self.gateway.context, id)
+        return items.report(self.gateway.context, id)
 
     async def progress(self, id: str, after: int = 0, wait: float = 0) -> v.Progress:
         """How a list is doing, after `wait` seconds or as soon as it has settled."""
-        if run := self.flock.runs.get(id):
-            await self.gateway.follower.until(lambda: not run.busy, min(wait, LONGEST_WAIT))
+        await self.gateway.follower.until(
+            lambda: overview.is_settled(self.flock, id), min(wait, LONGEST_WAIT)
+        )
         return overview.progress(self.gateway.context, self.gateway.service.pulse, id, after)
 
     async def lists(self, limit: int = 50) -> v.Lists:
@@ -66,6 +75,7 @@ class Owner(Member):
         """Call off a list's open items, or one request."""
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
+            lists.check_started(context.flock, id)
             run = context.flock.runs.get(id)
             jobs = sorted(run.jobs) if run else [id] if id in context.flock.jobs else []
             if not jobs and context.archive.list_title(id) is None and context.archive.job(id) is None:
@@ -91,26 +101,28 @@ class Owner(Member):
         """Open asks, and unreviewed work that a quarantine has put back before the owner."""
         recalled = self.gateway.archive.unreviewed(["recalled", "repeated"], RECALLED_SHOWN)
         asks = inbox.open_asks(self.gateway.context, self.flock.asks.values())
-        return v.Asks([*asks, *map(inbox.review_view, recalled)])
+        return v.Asks([*asks, *(inbox.review_view(self.flock, row) for row in recalled)])
 
     async def reviews(self, limit: int = 50) -> v.Reviews:
         """Other work that was accepted without review: spot checks, then the newest."""
         archive = self.gateway.archive
         rows = archive.unreviewed(["spot", "unasked"], min(limit, LONGEST_PAGE))
-        return v.Reviews([inbox.review_view(row) for row in rows], archive.count_unreviewed())
+        return v.Reviews([inbox.review_view(self.flock, row) for row in rows], archive.count_unreviewed())
 
     async def answer(self, answers: v.Answers) -> v.Done:
+        before = self.flock.seq
         result = await self.gateway.commit(
             lambda context: inbox.answer(
                 context, answers.asks, answers.answer, answers.reason, answers.doubts
             ),
             self._once,
         )
+        await self._heard(before, result, *answers.asks)
         for id in (result, *answers.asks):
-            await self._heard(id)
             if reply := self.gateway.archive.message(f"{id}-reply"):
                 return v.Done(reply.text)
-        return v.Done(f"The list is flying as {result}." if result in self.flock.runs else "Answered.")
+        is_list = self.gateway.archive.list_title(result) is not None
+        return v.Done(f"The list is flying as {result}." if is_list else "Answered.")
 
     # The flock
 

@@ -44,10 +44,10 @@ def _is_settled(flock: Flock, id: str) -> bool:
     if job := flock.jobs.get(id):
         awaited = flock.awaited(job)
         at_work = (
-            seat.claimed_at
-            or (seat.crow in job.awake and time.time() < job.at + CLAIM_WAIT and not seat.turn)
-            for seat in job.seats
-            if seat.crow in awaited
+            attempt.claimed_at
+            or (attempt.crow in job.awake and time.time() < job.at + CLAIM_WAIT and not attempt.turn)
+            for attempt in job.attempts
+            if attempt.crow in awaited
         )
         return job.waits_for_owner or (bool(awaited) and not job.flights and not any(at_work))
     return not any(id in commands for commands in flock.commands.values())

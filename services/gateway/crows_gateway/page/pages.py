@@ -15,10 +15,10 @@ from litestar.response import Redirect
 
 from crows_gateway.doors.api import MaybeSeq
 from crows_gateway.doors.callers import TheOwner
-from crows_gateway.operations import lists as listing
 from crows_gateway.operations.owner import Owner
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
+from crows_gateway.reports.items import item_view
 from crows_shared import results
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import LOBBY, quoted
@@ -60,7 +60,7 @@ async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
     stalled = defaultdict(list)
     for job in owner.flock.jobs.values():
         if job.stalled and nest in ("", job.nest):
-            stalled[job.nest].append(job.stalled)
+            stalled[job.nest].append(owner.flock.read(job.stalled))
     return await _cards(owner, "inbox.html", asks, nest=nest, unreviewed=reviews.total, stalled=stalled)
 
 
@@ -132,9 +132,7 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         owner,
         "thread.html",
         message=message,
-        item=listing.item_view(owner.flock, job)
-        if job and (job.finished or id in owner.flock.jobs)
-        else None,
+        item=item_view(owner.flock, job) if job and (job.finished or id in owner.flock.jobs) else None,
         is_open=id in owner.flock.jobs,
         rounds=layout.rounds(replies),
         talk=[reply for reply in replies if reply.kind != "deliver"],

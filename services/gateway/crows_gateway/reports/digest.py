@@ -1,20 +1,16 @@
-"""The history that Quill works from. Only the gateway can read it, so it goes along with the message."""
+"""What the flock has done lately, and what waits. No model is called."""
 
-import re
 from collections import Counter
 
 from crows_gateway.gateway import RuleContext
-from crows_gateway.operations import lists
+from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import spending
-from crows_shared.protocol.bands import SHOWABLE
-from crows_shared.protocol.events import Papers
-from crows_shared.protocol.names import QUILL, clip
-from crows_shared.protocol.views import Digest, Message, Move
+from crows_gateway.reports.items import item_view
+from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.protocol.views import Digest, Move
 from crows_shared.state.trust import LEVELS
 
 LATEST_SHOWN = 10
-MESSAGES_READ = 200
-LINE_CHARACTERS = 600
 
 _WAITING = {
     "case": "quarantine cases",
@@ -30,36 +26,18 @@ _WAITING = {
 }
 
 
-def papers(context: RuleContext, nest: str, wish: str) -> Papers:
-    """The digest, and the latest talk in this nest or in one that the wish names after "nest" or a verb."""
-    named = re.findall(r"\b(?:nest|summari[sz]e|of|from|in) (?:the )?(?=([\w-]+))", wish.lower())
-    nest = next((name for name in named if name in context.flock.nests), nest)
-    lines: list[str] = []
-    room = context.settings.tokens_per_item // 2  # in characters: the brain and then the judge read them
-    for message in reversed(context.archive.messages_before(nest, context.flock.seq + 1, MESSAGES_READ)):
-        if _is_talk(message):
-            line = (
-                f"[#{message.seq}] {message.author}: {clip(' '.join(message.text.split()), LINE_CHARACTERS)}"
-            )
-            if (room := room - len(line.encode())) < 0:
-                break
-            lines.append(line)
-    return Papers(nest, "\n".join(reversed(lines)), digest(context, 24, context.flock.mock).text)
-
-
-def _is_talk(message: Message) -> bool:
-    """Not the services' questions, nor any work that has not passed the watch."""
-    if message.kind in ("claim", "deliver"):
-        passed = message.verdict and message.verdict.band in SHOWABLE
-        return bool(passed) and message.author != QUILL
-    return (
-        message.kind in ("say", "request")
-        and QUILL not in (message.to, message.author)
-        and bool(message.text)
-    )
-
-
 def digest(context: RuleContext, hours: float, mock: bool) -> Digest:
+    made, latest = _figures(context, hours, mock)
+    made.text = context.flock.read(_in_words(made, latest))
+    return made
+
+
+def in_words(context: RuleContext, hours: float) -> Text:
+    """It names the items' texts rather than copy them, so that it can be posted."""
+    return _in_words(*_figures(context, hours, context.flock.mock))
+
+
+def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, list[JobRow]]:
     """Totals are kept by the hour, so the period starts on one."""
     flock, archive = context.flock, context.archive
     first, last = int(context.now / 3600 - hours), int(context.now // 3600)
@@ -69,10 +47,11 @@ def digest(context: RuleContext, hours: float, mock: bool) -> Digest:
     waiting["unreviewed"] = archive.count_unreviewed()
     finished = archive.endings(first)
     waiting["undone"] = finished.pop("waiting", 0)
+    latest = archive.latest_finished(first * 3600, LATEST_SHOWN)
     made = Digest(
         hours=hours,
         finished=finished,
-        latest=[lists.item_view(flock, row) for row in archive.latest_finished(first * 3600, LATEST_SHOWN)],
+        latest=[item_view(flock, row) for row in latest],
         tokens=spent.tokens or 0,
         cost=spent.cost,
         waiting=dict(+waiting),
@@ -84,28 +63,27 @@ def digest(context: RuleContext, hours: float, mock: bool) -> Digest:
         ],
         text="",
     )
-    made.text = _in_words(made)
-    return made
+    return made, latest
 
 
 def _way(move: Move) -> str:
     return "rose" if LEVELS.index(move.now) > LEVELS.index(move.was) else "fell"
 
 
-def _in_words(made: Digest) -> str:
+def _in_words(made: Digest, latest: list[JobRow]) -> Text:
     finished = ", ".join(f"{count:,} {status}" for status, count in made.finished.items())
     waiting = ", ".join(f"{_WAITING[kind]} ({count:,})" for kind, count in made.waiting.items())
     cost = "" if made.cost is None else f", about ${made.cost:,.2f}"
     items = (
-        f"- {item.status}: {clip(' '.join(item.text.split()), 80)}{' [mock]' if item.mock else ''}"
-        for item in made.latest
+        join(f"- {item.status}: ", clipped(row.item.text, 80, one_line=True), " [mock]" * item.mock)
+        for item, row in zip(made.latest, latest, strict=True)
     )
     moves = [f"- {move.crow} {_way(move)} to {move.now} in {move.task_type}" for move in made.moves]
     paragraphs = [
-        "\n".join([f"Finished in the last {made.hours:g} hours: {finished or 'nothing'}.", *items]),
+        join(f"Finished in the last {made.hours:g} hours: {finished or 'nothing'}.", *items, between="\n"),
         f"Spent: {made.tokens:,} tokens{cost}.",
         f"Waiting for you: {waiting or 'nothing'}.",
         f"In quarantine: {', '.join(made.quarantined)}." if made.quarantined else "",
         "\n".join(["Trust:", *moves]) if moves else "Nobody rose or fell.",
     ]
-    return "\n\n".join(filter(None, paragraphs))
+    return join(*paragraphs, between="\n\n")

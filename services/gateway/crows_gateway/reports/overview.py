@@ -1,8 +1,8 @@
 """The flock's state, summed up for the owner."""
 
 from crows_gateway.gateway import RuleContext
-from crows_gateway.operations import inbox, lists
-from crows_gateway.reports import waits
+from crows_gateway.operations import inbox
+from crows_gateway.reports import items, waits
 from crows_shared.errors import Refusal
 from crows_shared.log.pulse import Pulse
 from crows_shared.protocol import subjects
@@ -16,7 +16,14 @@ def crow_views(flock: Flock) -> list[CrowView]:
     flights = (flock.flights[name].asked for name in flock.flying)
     flying = {flight.crow for flight in flights if flight.purpose == "crow"}
     return [
-        CrowView(crow.name, crow.persona, crow.quarantined, crow.origin, len(crow.jobs), crow.name in flying)
+        CrowView(
+            crow.name,
+            flock.read(crow.persona),
+            crow.quarantined,
+            crow.origin,
+            len(crow.jobs),
+            crow.name in flying,
+        )
         for crow in flock.roster()
     ]
 
@@ -34,7 +41,7 @@ def status(context: RuleContext, pulse: Pulse) -> FlockStatus:
         models=flock.models,
         threshold=settings.jev_threshold,
         paused=flock.paused,
-        trouble=flock.trouble,
+        trouble=flock.read(flock.trouble),
         services=copies,
         down=[name for name, count in copies.items() if not count] + ["storage"] * pulse.writes_refused,
         faults={name: found for name in subjects.SERVICES if (found := _faults(pulse, name))},
@@ -51,6 +58,11 @@ def _faults(pulse: Pulse, service: subjects.Service) -> list[str]:
     return [fault for beat in pulse.alive(service, within=4) for fault in beat.faults]
 
 
+def is_settled(flock: Flock, id: str) -> bool:
+    """Whether nothing more of a list can go on without the owner."""
+    return id not in flock.sent_lists and not (id in flock.runs and flock.runs[id].busy)
+
+
 def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progress:
     flock = context.flock
     if id not in flock.runs and context.archive.list_title(id) is None:
@@ -60,17 +72,17 @@ def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progres
     asks = (flock.asks[job.ask] for job in jobs if job.ask and not job.yes)
     return Progress(
         seq=flock.seq,
-        open=len(jobs),
+        open=len(sent.items) if (sent := flock.sent_lists.get(id)) else len(jobs),
         planning=sum(job.stage in ("triage", "planned", "crewed") and not job.stalled for job in jobs),
         flying=sum(flock.flights[name].asked.job in run.jobs for name in flock.flying),
         tokens=run.spent,
         budget=context.settings.tokens_per_list,
-        settled=not run.busy,
+        settled=is_settled(flock, id),
         paused=flock.paused,
-        trouble=run.trouble,
+        trouble=flock.read(run.trouble),
         awaiting=sorted({name for job in jobs if job.pinned for name in flock.awaited(job)}),
-        working=sum(bool(s.claimed_at) and not s.work for job in jobs if job.pinned for s in job.seats),
+        working=sum(bool(a.claimed_at) and not a.work for job in jobs if job.pinned for a in job.attempts),
         waits=[*waits.for_storage(context, pulse), *waits.for_jobs(flock, run.jobs)],
         asks=inbox.open_asks(context, asks),
-        finished=[lists.item_view(flock, row) for row in context.archive.jobs_closed(id, after)],
+        finished=[items.item_view(flock, row) for row in context.archive.jobs_closed(id, after)],
     )

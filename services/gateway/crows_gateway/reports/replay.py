@@ -27,7 +27,7 @@ def replay(archive: Archive, threshold: float) -> Replay:
         if would_be == watch.band:
             continue
         result.changed_total += 1
-        if len(result.changed) < CHANGES_SHOWN and (post := archive.post(watch.message)):
+        if len(result.changed) < CHANGES_SHOWN and (post := archive.message(watch.message)):
             risk, text = max(risks(watch.scores).values()), clip(post.text, 200)
             change = Replayed(post.id, post.nest, post.author, text, risk, watch.band, would_be, None)
             change.owner = None if good is None else "good" if good else "bad"

@@ -47,7 +47,13 @@ def budget(context: RuleContext) -> Budget:
             for r in islice(reversed(flock.runs.values()), LISTS_SHOWN)
         ],
         items=[
-            BudgetLine(job.id, clip(job.text, 120), p.spent, p.committed - p.spent, settings.tokens_per_item)
+            BudgetLine(
+                job.id,
+                clip(flock.read(job.text), 120),
+                p.spent,
+                p.committed - p.spent,
+                settings.tokens_per_item,
+            )
             for job, p in lines
         ],
         crows=[

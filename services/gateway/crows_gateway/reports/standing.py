@@ -3,10 +3,11 @@
 import math
 
 from crows_gateway.gateway import RuleContext
+from crows_shared.protocol.ladder import LADDER
 from crows_shared.protocol.names import FLOCK, SENTRY
 from crows_shared.protocol.views import Autonomy, Trust, TrustRow
 from crows_shared.state import Crow, Flock
-from crows_shared.state.trust import LEVELS, STRANGER, WATCH, Ledger
+from crows_shared.state.trust import LEVELS, STRANGER, TRUSTED, WATCH, Ledger
 
 CONFIDENCE = 0.95
 
@@ -43,8 +44,20 @@ def crow_trust(flock: Flock, crow: Crow, mock: bool) -> list[TrustRow]:
 
 def _row(ledger: Ledger, who: str, kind: str, start: int = STRANGER, inherits: bool = False) -> TrustRow:
     own = ledger.get(who, kind, start)
-    level, to_go = ledger.level(who, kind, start, inherits), ledger.to_promotion(who, kind, start, inherits)
-    return TrustRow(who, kind, LEVELS[level], own.streak, own.approvals, own.rejections, to_go)
+    level = ledger.level(who, kind, start, inherits)
+    ways_up = {who: own} | ({FLOCK: ledger.get(FLOCK, kind)} if inherits and not own.rejections else {})
+    to_go = min(
+        (level + 1 - way.level) * LADDER.streak_to_rise(by) - way.streak for by, way in ways_up.items()
+    )
+    return TrustRow(
+        who,
+        kind,
+        LEVELS[level],
+        own.streak,
+        own.approvals,
+        own.rejections,
+        to_go if level < TRUSTED else None,
+    )
 
 
 def autonomy(skipped: int, checks: int, bad: int) -> Autonomy:

@@ -44,9 +44,9 @@ def _waits(flock: Flock, flights: Iterable[str], jobs: Iterable[Job]) -> list[Wa
 def describe(flock: Flock, who: str) -> Wait:
     condition, name = flock.conditions[who], _name(flock, who)
     if condition.state == "slow":
-        text = f"Calls to {name} are spaced out, to stay under its rate limit. {condition.why}"
+        text = f"Calls to {name} are spaced out, to stay under its rate limit. {flock.read(condition.why)}"
     else:
-        text = f"Waiting for {name}, which is tried again until it answers. {condition.why}"
+        text = f"Waiting for {name}, which is tried again until it answers. {flock.read(condition.why)}"
     return Wait(name, condition.state, moment(condition.since), moment(condition.ready_at), text)
 
 

@@ -1,0 +1,57 @@
+"""Shutting a crow out: for a breach, or for running into guardrails again and again."""
+
+from crows_shared.protocol.events import Asked, Charge, Decision, Posted, Quarantined
+from crows_shared.protocol.names import OWNER, SENTRY
+from crows_shared.protocol.rulings import what_to_type
+from crows_shared.protocol.text import Text, join
+from crows_shared.protocol.verdicts import describe
+from crows_shared.state import Crow, Flock
+
+MOST_HITS = 3
+HIT_WINDOW = 600
+
+
+def has_hit_too_often(crow: Crow) -> bool:
+    return len(crow.hits) >= MOST_HITS and crow.hits[-1] - crow.hits[-MOST_HITS] < HIT_WINDOW
+
+
+class Quarantines:
+    """One turn's. It remembers its own decisions, which the state does not show yet."""
+
+    def __init__(self, flock: Flock) -> None:
+        self._flock = flock
+        self._flagged: set[tuple[str, str]] = set()
+        self._quarantined: set[str] = set()
+
+    def flag(self, crow: Crow, charge: Charge[Text]) -> Decision:
+        """A crow is flagged once for a request."""
+        watch = charge.watch
+        if watch.request in crow.flagged_for or (crow.name, watch.request) in self._flagged:
+            return []
+        self._flagged.add((crow.name, watch.request))
+        flag = Posted(
+            f"{watch.message}-flag", watch.nest, SENTRY, "flag", describe(watch), OWNER, watch.message
+        )
+        if crow.quarantined or crow.name in self._quarantined:
+            return [flag]
+        return self._quarantine(crow, watch.message, flag, charge)
+
+    def for_hits(self, name: str) -> Decision:
+        crow, (nest, what) = self._flock.crows[name.lower()], self._flock.last_hits[name]
+        if name in self._quarantined or not has_hit_too_often(crow):
+            return []
+        cause = f"hits-{name}-{self._flock.seq}"
+        why = join(f"{name} hit three guardrails within ten minutes. The last: ", what)
+        return self._quarantine(crow, cause, Posted(f"{cause}-flag", nest, SENTRY, "flag", why, OWNER))
+
+    def _quarantine(
+        self, crow: Crow, cause: str, flag: Posted, charge: Charge[Text] | None = None
+    ) -> Decision:
+        """One decision, quarantine first: whoever has seen the flag finds the crow shut out."""
+        self._quarantined.add(crow.name)
+        case, works = f"{cause}-case", (cause,) if charge else ()
+        text = join(f"{crow.name} is quarantined. ", flag.text, f"\n{what_to_type(crow.name)}")
+        ask = Asked(
+            case, flag.nest, SENTRY, "case", text, "", flag.id, crow=crow.name, charge=charge, works=works
+        )
+        return [Quarantined(crow.name, case), flag, ask]

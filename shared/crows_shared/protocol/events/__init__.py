@@ -1,0 +1,141 @@
+"""Everything that can be written to the log, who may write it, and what the public calls it."""
+
+from typing import Annotated, Any, get_args, get_origin
+
+from msgspec import Meta
+
+from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.flights import (
+    Availability,
+    ClockSetBack,
+    Equipped,
+    FlightAsked,
+    Grounded,
+    Landed,
+    Paced,
+    Purpose,
+    Released,
+    StoredCall,
+)
+from crows_shared.protocol.events.forgetting import Erased, Forgotten
+from crows_shared.protocol.events.inbox import (
+    Answered,
+    Asked,
+    AskKind,
+    Contested,
+    Paused,
+    Rating,
+    Reviewed,
+    TrustMoved,
+)
+from crows_shared.protocol.events.jobs import (
+    CALLED_OFF,
+    Cancelled,
+    Cleared,
+    Compared,
+    Crewed,
+    Finished,
+    Gathered,
+    GaveUp,
+    Lack,
+    Launched,
+    Merged,
+    Placed,
+    Planned,
+    Reassigned,
+    Receipt,
+    Renewed,
+    Resumed,
+    Retried,
+    Reverted,
+    Stalled,
+    Status,
+)
+from crows_shared.protocol.events.lists import Listed, ListSent, Past, Row, SentItem
+from crows_shared.protocol.events.roster import (
+    Enrolled,
+    Joined,
+    Left,
+    NestCreated,
+    Retired,
+    Spun,
+    TokenChanged,
+)
+from crows_shared.protocol.events.talk import About, HistoryAsked, HistoryRead, Noted, Posted, Said
+from crows_shared.protocol.events.watch import Charge, Hit, Quarantined, Ruled, Ruling, Struck, Watch
+from crows_shared.protocol.names import BOSS, ELDER, QUILL, SENTRY
+from crows_shared.protocol.subjects import Service
+from crows_shared.protocol.text import Text, Value
+
+__all__ = [
+    "CALLED_OFF", "FORMAT", "PUBLIC_NAMES", "SPEAKS_AS", "WRITES", "About", "Answered", "AnyEvent", "AskKind",
+    "Asked", "Availability", "Cancelled", "Charge", "Cleared", "ClockSetBack", "Compared", "Contested",
+    "Crewed", "Decision", "Enrolled", "Equipped", "Erased", "Event", "Finished", "FlightAsked", "Forgotten",
+    "Gathered", "GaveUp", "Grounded", "HistoryAsked", "HistoryRead", "Hit", "Joined", "Lack", "Landed",
+    "Launched", "Left", "ListSent", "Listed", "Merged", "NestCreated", "Noted", "Paced", "Past", "Paused",
+    "Placed", "Planned", "Posted", "Purpose", "Quarantined", "Rating", "Reassigned", "Receipt", "Record",
+    "Released", "Renewed", "Resumed", "Retired", "Retried", "Reverted", "Reviewed", "Row", "Ruled", "Ruling",
+    "Said", "SentItem", "Spun", "Stalled", "Status", "StoredCall", "Struck", "TokenChanged", "TrustMoved",
+    "Watch",
+]  # fmt: skip
+
+FORMAT = 2
+
+GatewayEvent = (
+    Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
+    | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased
+)  # fmt: skip
+BossEvent = (
+    Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared
+    | Launched | Placed | Reassigned | Retried | Gathered | Stalled | Resumed | Reverted | Finished
+    | TrustMoved | Equipped | FlightAsked | Released | Landed | Grounded | Paced | ClockSetBack
+)  # fmt: skip
+SentryEvent = Posted | Asked | Planned | Watch[Text] | Quarantined | Ruled | FlightAsked
+ElderEvent = Posted | Compared | Merged | FlightAsked
+QuillEvent = Posted | Asked | HistoryAsked | FlightAsked
+AnyEvent = GatewayEvent | BossEvent | SentryEvent | ElderEvent | QuillEvent
+
+
+def _kinds(union: Any) -> frozenset[type[Event]]:
+    return frozenset(get_origin(kind) or kind for kind in get_args(union))
+
+
+WRITES: dict[Service, frozenset[type[Event]]] = {
+    "gateway": _kinds(GatewayEvent),
+    "boss": _kinds(BossEvent),
+    "sentry": _kinds(SentryEvent),
+    "elder": _kinds(ElderEvent),
+    "quill": _kinds(QuillEvent),
+    "crow-runner": frozenset({Landed}),
+}
+"""What each service may write. Anything else on its subject is ignored."""
+
+SPEAKS_AS: dict[Service, str] = {"boss": BOSS, "sentry": SENTRY, "elder": ELDER, "quill": QUILL}
+
+PUBLIC_NAMES: dict[type[Event], str] = {
+    Posted: "message", Listed: "listed", Forgotten: "forgotten",
+    Watch: "watch", Hit: "hit", Struck: "struck", Quarantined: "quarantined", Ruled: "ruled",
+    Asked: "asked", Answered: "answered", Contested: "contested", Reviewed: "reviewed", Paused: "paused",
+    Spun: "spun", Enrolled: "enrolled", TokenChanged: "token_changed", Retired: "retired",
+    NestCreated: "nest_created", Joined: "joined", Left: "left",
+    Planned: "planned", Crewed: "crewed", Reassigned: "seated", GaveUp: "gave_up", Compared: "compared",
+    Merged: "merged", Stalled: "stalled", Resumed: "resumed", Reverted: "reverted", Cancelled: "cancelled",
+    Finished: "finished",
+    Equipped: "equipped", Landed: "flight", Grounded: "grounded", Paced: "paced",
+    ClockSetBack: "clock_set_back",
+}  # fmt: skip
+"""In `crows log`, the event stream and subjects. The others are the services' own bookkeeping."""
+
+Decision = list[AnyEvent]
+"""Events that are stored together or not at all."""
+
+
+class Record(Value, frozen=True):
+    """One message in the stream: whatever a service decided in one turn."""
+
+    format: int
+    at: Annotated[float, Meta(ge=0, le=1e11)]
+    events: list[AnyEvent]
+    after: int | None = None  # its writer's previous record, by which a repeat is known and skipped
+    texts: tuple[int, ...] = ()  # the bundles that were stored for it
+    numbered: bool = True  # false for what a migration adds, so that every older event keeps its seq

@@ -1,0 +1,177 @@
+"""A job, from its plan to its end."""
+
+from typing import Literal
+
+from msgspec import field
+
+from crows_shared.protocol.calls import Mode, Setback, TaskType
+from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.text import Text, Value
+
+Status = Literal["accepted", "rejected", "failed", "waiting"]
+Lack = Literal["budget", "crow", "brain", "gateway", "provider", "retry"]
+
+CALLED_OFF = "It was called off."
+
+
+class Planned(Event, frozen=True, tag="planned"):
+    """The Sentry's triage of a list item."""
+
+    job: str
+    mode: Mode
+    task_type: TaskType
+    why: Text
+    subtasks: tuple[Text, ...] = ()
+    triaged: bool = True  # false: no model made this plan, so the owner's answer moves no trust
+
+
+class Crewed(Event, frozen=True, tag="crewed"):
+    """Boss chose who flies, one crow an attempt."""
+
+    job: str
+    mode: Mode
+    crows: tuple[str, ...]
+    estimate: int
+    note: Text = ""
+
+
+class Cleared(Event, frozen=True, tag="cleared"):
+    """A plan flies without asking: it is trusted, it is a chat request, or the owner said `--yes`."""
+
+    job: str
+
+
+class Receipt(Value, frozen=True):
+    """Something that the flock itself showed to an attempt. Its brief and its check are made of these."""
+
+    kind: Literal["source", "history", "rejected", "answer"]
+    text: Text
+
+
+class Launched(Event, frozen=True, tag="launched"):
+    """A round of attempts starts, with `hold` tokens set aside for its crows, checks and merge."""
+
+    job: str
+    hold: int
+    max_tokens: int
+    receipts: tuple[Receipt, ...] = ()  # what each of its attempts starts with
+    independent: bool = False  # its crows must not read each other's answers
+    revise: bool = False  # a further round of a debate
+
+
+class Placed(Event, frozen=True, tag="placed"):
+    """Boss gave a claim or delivery that a crow made unasked the attempt at `place`, or none."""
+
+    job: str
+    message: str
+    place: int | None = None
+
+
+class Reassigned(Event, frozen=True, tag="seated"):
+    """An attempt went to another crow, was offered again to the same one, or with no crow was given up."""
+
+    job: str
+    place: int = field(name="seat")
+    crow: str
+    why: Text
+
+
+class Renewed(Event, frozen=True, tag="renewed"):
+    """An outside crow is still working on what it claimed."""
+
+    job: str
+    crow: str
+    attempt: str = field(name="seat")
+
+
+class GaveUp(Event, frozen=True, tag="gave_up"):
+    """An outside crow could not do what it claimed. With no `why`, or a `setback`, it is offered again."""
+
+    job: str
+    crow: str
+    attempt: str = field(name="seat")
+    why: Text
+    setback: Setback | None = None
+
+
+class Retried(Event, frozen=True, tag="retried"):
+    """Boss has the attempts at `places` start over, these deliveries checked again, or the merge redone."""
+
+    job: str
+    places: tuple[int, ...] = ()
+    checks: tuple[str, ...] = ()
+    merge: bool = False
+
+
+class Gathered(Event, frozen=True, tag="gathered"):
+    """Every answer is in and checked. The Elder compares them, or merges them within `max_tokens`."""
+
+    job: str
+    compare: bool = False
+    max_tokens: int = 0
+    hold: int = 0
+    task: str = ""  # what a merge is to make of the answers
+    heading: str = ""  # over the comparison, or over the points on which the crows differ
+
+
+class Compared(Event, frozen=True, tag="compared"):
+    """The judge's probability that the answers disagree, if it gave one."""
+
+    job: str
+    divergence: float | None
+    disagreed: bool = False
+
+
+class Merged(Event, frozen=True, tag="merged"):
+    """The Elder has delivered its merge, or says why there is none."""
+
+    job: str
+    disagreed: bool = False
+    error: Text = ""
+
+
+class Stalled(Event, frozen=True, tag="stalled"):
+    """A job keeps its plan and its work, but cannot go on until it gets what it `lacks`."""
+
+    job: str
+    lacks: Lack
+    why: Text
+    so_far: Text = ""  # the parts of a split that did not fail
+    aloud: Text = ""  # what Boss says of it in the nest, if it takes effect
+
+
+class Resumed(Event, frozen=True, tag="resumed"):
+    """A stalled job now has the crow, brain or gateway that it lacked."""
+
+    job: str
+
+
+class Reverted(Event, frozen=True, tag="reverted"):
+    """A round of a debate failed, so the Elder rules on the round before."""
+
+    job: str
+
+
+class Cancelled(Event, frozen=True, tag="cancelled"):
+    """The owner called jobs off, or ran their list without them."""
+
+    jobs: tuple[str, ...]
+
+
+class Finished(Event, frozen=True, tag="finished"):
+    """A job closed."""
+
+    job: str
+    nest: str
+    status: Status
+    mode: Mode | None
+    task_type: TaskType
+    crows: tuple[str, ...]
+    output: Text = ""
+    note: Text = ""
+    reviewed: bool = False
+    mock: bool = False
+    disagreed: bool = False
+    spot_check: bool = False
+    works: tuple[str, ...] = ()
+    aloud: Text = ""  # what Boss says of it in the nest, if it takes effect

@@ -1,0 +1,70 @@
+"""A list: as the owner sent it, and as Boss decided to run it."""
+
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.jobs import Status
+from crows_shared.protocol.events.talk import Posted
+from crows_shared.protocol.names import OWNER
+from crows_shared.protocol.text import Text, Value
+from crows_shared.todo import Item
+
+
+class Past(Value, frozen=True, array_like=True):
+    """An earlier job for an item, as the history shows it."""
+
+    job: str
+    seq: int
+    status: Status | None  # None: it is open
+    mock: bool
+    same_sources: bool
+    discredited: bool = False  # its result has turned out to be no work, or is forgotten
+    feedback: Text = ""  # why the owner rejected its result
+
+
+class SentItem(Value, frozen=True):
+    item: Item[Text]
+    past: tuple[Past, ...] = ()  # its latest job on a real brain and its latest on the mock, newest first
+    put_off: bool = False  # the last run left it for this one
+
+
+class ListSent(Event, frozen=True, tag="list_sent"):
+    """The owner sent a list, or sent it again. Boss decides which of its items fly."""
+
+    id: str
+    run: str  # the start of the id of each job that it opens
+    title: Text
+    items: tuple[SentItem, ...]
+    key: Text = ""
+    sources: tuple[Source[Text], ...] = ()
+    crows: tuple[str, ...] = ()  # only these may fly
+    yes: bool = False
+    again: bool = False
+    resumed: bool = False  # so it does not count against the rate limit
+    has_real_work: bool = False
+
+
+class Row(Value, frozen=True):
+    item: Item[Text]
+    job: str = ""  # empty: it waits for the next run
+    new: bool = False
+    feedback: Text = ""  # why the owner rejected its last result
+    detached: bool = False  # its output waits, and was made with sources or crows that this run lacks
+    held: bool = False  # its output waits, and is not one that `yes` accepts
+
+
+class Listed(Event, frozen=True, tag="listed"):
+    """A run of a list starts. Each new row is a request in the list's nest."""
+
+    id: str
+    title: Text
+    rows: tuple[Row, ...]
+    key: Text = ""
+    sources: tuple[Source[Text], ...] = ()
+    crows: tuple[str, ...] = ()
+    yes: bool = False
+    mock: bool = False
+    triage: bool = True
+    resumed: bool = False
+
+    def requests(self) -> list[Posted]:
+        return [Posted(row.job, self.id, OWNER, "request", row.item.text) for row in self.rows if row.new]

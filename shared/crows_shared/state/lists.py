@@ -1,0 +1,18 @@
+"""A list's latest run."""
+
+from msgspec import Struct
+
+from crows_shared.protocol.text import Text
+
+
+class Run(Struct, omit_defaults=True):
+    """Its id is also the name of the list's nest."""
+
+    id: str
+    crows: tuple[str, ...] = ()
+    began: int = 0  # its seq
+    spent: int = 0
+    committed: int = 0  # spent, reserved or held
+    jobs: set[str] = set()  # still open
+    busy: set[str] = set()  # of those, the ones that can go on without the owner
+    trouble: Text = ""  # a provider's refusal that no retry will cure
