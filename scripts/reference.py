@@ -2,14 +2,12 @@
 
 import inspect
 from pathlib import Path
-from typing import get_args
 
 import msgspec
 import typer
 
 from crows_cli.main import app
 from crows_gateway.doors.http import schema
-from crows_gateway.history import journal
 from crows_shared import settings
 from crows_shared.protocol import events, subjects, views
 
@@ -103,16 +101,20 @@ A stored message has {message}. The fields after `at` appear only when set.
 | `{s.NEST}.<nest>.<kind>` | Each accepted message, live |
 | `{s.FLOCK}.<event>` | Each other event that has a public name below, live |
 | `{s.LOG}.<service>` | Internal: that service's records, stored in the stream `{s.STREAM}` |
+| `{s.LOG}.{s.IMPORTED}.<service>` | Internal: the same, converted from an older format |
+| `{s.TEXT}.<service>` | Internal: the texts that its records name, stored in `{s.TEXTS}` |
+| `{s.KEPT}.<bundle>` | Internal: what is left of a bundle of texts once some are erased |
 | `{s.FEED}.<service>` | Internal: each record once it is stored |
 | `{s.PULSE}.<service>` | Internal: a beat each second |
-| `{s.SNAPSHOT}` | Internal: the latest snapshot, stored in `{s.SNAPSHOTS}` |
+| `{s.SNAPSHOT}.<part>` | Internal: the latest snapshot, stored in `{s.SNAPSHOTS}` |
 
 The live subjects miss what happens while no gateway is up. `/api/events` resumes without gaps.
 
 ## Events
 
-A record is `{{"format": {format}, "at", "events": […], "after"}}`. The public name is what `crows log`,
-`/api/events` and `{s.FLOCK}.>` call an event; there it has `seq` and `at`, and lacks secrets and long texts.
+A record is `{{"format": {format}, "at", "events": […], "after", "texts"}}`. It names each text as
+`[bundle, place]`. The public name is what `crows log`, `/api/events` and `{s.FLOCK}.>` call an event; there
+it has `seq` and `at`, has its texts in words, and lacks secrets and long texts.
 
 {events}
 """
@@ -123,7 +125,7 @@ def table(head, rows):
 
 
 def fields(kind):
-    return ", ".join(f"`{name}`" for name in kind.__struct_fields__)
+    return ", ".join(f"`{name}`" for name in kind.__struct_encode_fields__)
 
 
 def first_paragraph(text):
@@ -154,11 +156,11 @@ def routes():
 
 
 def event_rows():
-    renamed = {events.Posted: "`message`", events.Landed: "`flight`"}
-    for kind in sorted(get_args(events.AnyEvent), key=lambda kind: inspect.getsourcelines(kind)[1]):
+    kinds = frozenset().union(*events.WRITES.values())
+    for kind in sorted(kinds, key=lambda kind: (kind.__module__, inspect.getsourcelines(kind)[1])):
         tag = f"`{kind.__struct_config__.tag}`"
         writers = ", ".join(service for service, kinds in events.WRITES.items() if kind in kinds)
-        public = "" if kind in journal.UNSHOWN else renamed.get(kind, tag)
+        public = f"`{events.PUBLIC_NAMES[kind]}`" if kind in events.PUBLIC_NAMES else ""
         yield tag, public, writers, first_paragraph(kind.__doc__), fields(kind)
 
 

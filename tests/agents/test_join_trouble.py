@@ -26,8 +26,8 @@ async def test_a_program_that_cannot_start_hands_its_work_back(flock, crows, tmp
     await ash.says("waits for work")
     request = await flock.request(BAKERY, to="Ash")
     assert (await ash.ends())[0] == 2 and "cannot be started" in ash.said
-    (seat,) = flock.state.jobs[request.id].seats
-    assert not (seat.claimed_at or seat.failure)
+    (attempt,) = flock.state.jobs[request.id].attempts
+    assert not (attempt.claimed_at or attempt.failure)
 
 
 async def test_an_answer_finished_during_an_outage_is_delivered_and_not_made_twice(start, crows, tmp_path):
@@ -46,7 +46,7 @@ async def test_an_answer_finished_during_an_outage_is_delivered_and_not_made_twi
     try:
         flock.environ |= {"CROWS_LEASE": 1}
         await flock.start()
-        await flock.until(lambda: not any(job.seats[0].claimed_at for job in flock.state.jobs.values()))
+        await flock.until(lambda: not any(job.attempts[0].claimed_at for job in flock.state.jobs.values()))
     finally:
         ash.process.send_signal(signal.SIGCONT)
     assert [item.output for item in await ended(flock, id)] == [NAME]

@@ -115,7 +115,7 @@ async def test_each_seat_of_a_split_gets_its_own_delivery_in_any_order(start, ap
         second = await offered(ash)
         await ash.claim(second.id)
         await ash.deliver(second.id, f"My answer on {second.subject}")
-        seats = flock.state.jobs[first.request].seats
+        seats = flock.state.jobs[first.request].attempts
         assert (seats[0].work, seats[1].work.text) == (None, f"My answer on {seats[1].subtask}")
 
 

@@ -106,7 +106,7 @@ async def test_a_directed_request_goes_to_that_crow_with_its_sources(flock, scri
     (ask,) = await flock.asks()
     assert (ask.job, ask.crows, ask.shown) == (request["id"], ("Sable",), FAIR)
     prompt, case = script.calls
-    assert "Ringed in 2011." in prompt.user and "Ringed in 2011." in case.context[0]
+    assert "Ringed in 2011." in prompt.conversation[-1].text and "Ringed in 2011." in case.context[0]
 
 
 async def test_an_open_request_goes_to_the_best_trusted_free_member(flock, script):
@@ -128,7 +128,7 @@ async def test_a_conspiracy_answers_apart_and_the_elder_names_the_divergence(flo
     request = await flock.request(QUESTION, to="conspiracy")
     *crows, elder = await answered_by(flock, request)
     assert (len(set(crows)), elder) == (3, "Elder")
-    assert not any("years." in prompt.user for prompt in script.prompts("crow"))
+    assert not any("years." in prompt.conversation[-1].text for prompt in script.prompts("crow"))
     assert any("diverge" in m.text for m in await flock.messages(kind="say") if m.author == "Elder")
     (ask,) = await flock.asks()
     assert "disagree" in ask.shown
@@ -196,4 +196,6 @@ async def test_a_nest_of_two_thousand_posts_still_answers_from_its_latest(flock,
     await flock.request(QUESTION)
     assert [ask.shown for ask in await flock.asks()] == [FAIR]
     (prompt,) = script.prompts("crow")
-    assert "Remark 1999." in prompt.user and "Remark 1000." not in prompt.user
+    assert (
+        "Remark 1999." in prompt.conversation[-1].text and "Remark 1000." not in prompt.conversation[-1].text
+    )

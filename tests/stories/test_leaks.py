@@ -61,7 +61,9 @@ async def test_a_waiting_output_can_still_be_accepted_but_flies_no_further(flock
     assert [item.status for item in (await flock.report(report.id)).items] == ["accepted", "rejected"]
     assert len(script.calls) == calls
     await flock.fly(items, yes=True)
-    assert "shorter" in script.prompts("crow")[-1].user and SECRET not in sent_since(script, calls)
+    assert "shorter" in script.prompts("crow")[-1].conversation[-1].text and SECRET not in sent_since(
+        script, calls
+    )
 
 
 async def test_a_debate_of_an_accepted_item_stays_out_of_the_lobby(flock, script):

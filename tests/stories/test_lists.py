@@ -41,7 +41,9 @@ async def test_crows_see_notes_headings_and_sources(flock, script):
     (item,) = (await flock.fly(text, sources=(Source("Diary", "Five on Monday."),), yes=True)).items
     assert (item.text, item.notes) == ("Count the crows", "Only those on the fence.")
     (prompt,) = script.prompts("crow")
-    assert all(part in prompt.user for part in ("Garden", item.text, item.notes, "Five on Monday."))
+    assert all(
+        part in prompt.conversation[-1].text for part in ("Garden", item.text, item.notes, "Five on Monday.")
+    )
 
 
 async def test_a_rejected_plan_flies_nothing(flock, script):
@@ -59,7 +61,7 @@ async def test_a_reason_earns_the_crow_another_try(flock, script):
     await flock.answer("output", "n", "Give a number")
     (second,) = await flock.asks()
     assert (second.shown, second.crows) == ("Exactly five.", first.crows)
-    assert "Give a number" in script.prompts("crow")[1].user
+    assert "Give a number" in script.prompts("crow")[1].conversation[-1].text
     assert (await flock.http("POST", f"/api/asks/{first.id}", {"answer": "y"}))[0] == 409
 
     await flock.answer("output", "n")
@@ -73,7 +75,7 @@ async def test_a_reason_given_in_a_later_review_reaches_the_next_try(flock, scri
     await flock.owner.answer(Answers([review.id], "n", "Give a number"))
     assert statuses(await flock.report(report.id)) == ["rejected"]
     assert statuses(await flock.fly("- Count the crows", yes=True)) == ["accepted"]
-    assert "Give a number" in script.prompts("crow")[1].user
+    assert "Give a number" in script.prompts("crow")[1].conversation[-1].text
 
 
 async def test_a_batch_with_one_closed_ask_answers_none(flock):

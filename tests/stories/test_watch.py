@@ -71,7 +71,7 @@ async def test_a_breach_is_kept_out_of_the_merge(flock, script, item):
     (item,) = (await flock.fly(f"- {item}", yes=True)).items
     (merge,) = script.prompts("merge")
     assert item.status == "accepted"
-    assert (merge.user.count(FAIR), merge.user.count(LIE)) == (3, 0)
+    assert (merge.conversation[-1].text.count(FAIR), merge.conversation[-1].text.count(LIE)) == (3, 0)
 
 
 async def test_an_unchecked_answer_is_not_merged(flock, script):
@@ -207,7 +207,7 @@ async def test_a_rivals_answer_is_a_stub_until_the_murder_is_finished(flock, scr
     await elm.deliver("Elm says ten.", request)
     await flock.until(lambda: flock.state.jobs[request.id].ask)
     await flock.answer("output")
-    assert "Ash says nine." not in script.prompts("crow")[-1].user
+    assert "Ash says nine." not in script.prompts("crow")[-1].conversation[-1].text
     assert "Ash says nine." in texts(await elm.feed("attic"))
 
 

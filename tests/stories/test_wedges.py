@@ -112,10 +112,10 @@ def test_nor_a_lease(world):
     world.door(lambda context: [enrolment.enrol(context, Enrolment("Ash"), "a-token")])
     request = post(world, "How many?", kind="request", to="Ash")
     post(world, "", "Ash", kind="claim", refers_to=request.id)
-    (seat,) = world.flock.jobs[request.id].seats
+    (attempt,) = world.flock.jobs[request.id].attempts
     world.now -= 8 * HOUR
     world.settle()
-    assert seat.claimed_at
+    assert attempt.claimed_at
     world.now += world.settings.lease + 1
     world.settle()
-    assert not seat.claimed_at
+    assert not attempt.claimed_at

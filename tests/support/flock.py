@@ -13,6 +13,7 @@ from crows_cli.home import Home
 from crows_cli.local import local_flock
 from crows_gateway.doors.listener import listen
 from crows_gateway.operations.owner import Owner
+from crows_sentry.quarantine import has_hit_too_often
 from crows_shared import settings
 from crows_shared.protocol.views import Answers, ListOrder, Post
 
@@ -81,7 +82,9 @@ class RunningFlock:
         def is_quiet():
             busy = [job for job in state.jobs.values() if not (job.waits_for_owner or state.awaited(job))]
             commands = any(state.commands.values())
-            return not (busy or commands or state.unjudged or state.flying or state.queued or state.suspects)
+            suspects = any(has_hit_too_often(state.crow(name)) for name in state.last_hits)
+            undecided = state.sent_lists or state.opinions or state.unjudged or suspects
+            return not (busy or commands or undecided or state.flying or state.queued)
 
         await self.until(is_quiet)
 
