@@ -114,7 +114,9 @@ class AnyOrder(RuleBasedStateMachine):
     def run_list(self, items, crows, yes, again, pace):
         text = "\n".join(f"- {item}" for item in items)
         order = ListOrder(text=text, key="todo", crows=crows, yes=yes, again=again)
-        self.call(pace, lambda context: lists.run_list(context, order, todo.parse(text))[0])
+        self.call(
+            pace, lambda context: lists.send(context, lists.list_id(order.key), order, todo.parse(text))[0]
+        )
 
     @precondition(lambda self: self.flock.asks)
     @rule(
@@ -175,17 +177,19 @@ class AnyOrder(RuleBasedStateMachine):
         text = "And how many more?" if kind == "request" else self.world.words()
         self.speak(pace, crow, pick(self.posted("request"), which), text=text, kind=kind)
 
-    def empty_seats(self):
+    def open_attempts(self):
         jobs = [job for job in self.flock.jobs.values() if job.stage == "flying"]
-        return [(job, n) for job in jobs for n, seat in enumerate(job.seats) if seat.crow and not seat.work]
+        return [
+            (job, n) for job in jobs for n, each in enumerate(job.attempts) if each.crow and not each.work
+        ]
 
-    @precondition(empty_seats)
+    @precondition(open_attempts)
     @rule(which=anything, gives_up=st.booleans(), pace=paces)
-    def fill_a_seat(self, which, gives_up, pace):
-        job, index = pick(self.empty_seats(), which)
-        crow = job.seats[index].crow
+    def end_an_attempt(self, which, gives_up, pace):
+        job, index = pick(self.open_attempts(), which)
+        crow = job.attempts[index].crow
         if gives_up and crow in OUTSIDERS:
-            self.call(pace, lambda _: [GaveUp(job.id, crow, job.seat_id(index), "It crashed.")])
+            self.call(pace, lambda _: [GaveUp(job.id, crow, job.attempt_id(index), "It crashed.")])
         else:
             self.speak(pace, crow, job, text=self.world.words(), kind="deliver")
 
@@ -291,7 +295,7 @@ class AnyOrder(RuleBasedStateMachine):
                 break
         assert [job for job in flock.jobs.values() if not job.stalled] == []
         self.call("flown", lambda _: [Cancelled(tuple(flock.jobs))])
-        left = [flock.jobs, flock.budgets, flock.flights, flock.unjudged, flock.asks, flock.suspects]
+        left = [flock.jobs, flock.budgets, flock.flights, flock.unjudged, flock.asks, flock.opinions]
         left += [*flock.commands.values(), *flock.queues, *(crow.jobs for crow in flock.crows.values())]
         assert not any(left)
         self.witness.check_that_doubts_reached_the_owner()

@@ -6,6 +6,7 @@
         assert await sentry.out() == [like(FlightAsked, purpose="check")]
 
 The `alone` fixture runs each test in all of `WAYS`, and the service must write the same events in each.
+It holds no text but its own until it fetches some. What it writes is returned with its texts read.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from crows_cli.nats_server import Server
 from crows_cli.service_host import open_host
 from crows_gateway.operations.member import Member
 from crows_gateway.operations.owner import Owner
+from crows_shared.log import text_store
 from crows_shared.log.bus import Bus
 from crows_shared.log.follower import Follower
 from crows_shared.log.loop import ServiceContext
@@ -27,6 +29,7 @@ from crows_shared.protocol import subjects
 from crows_shared.protocol.bounds import bound
 from crows_shared.protocol.calls import Models, Outcome
 from crows_shared.protocol.events import Equipped, Record, Released
+from crows_shared.protocol.text import refs_in
 from crows_shared.settings import Settings
 from crows_shared.state import Flock
 from tests.support.flock import PATIENCE, load_settings
@@ -166,8 +169,8 @@ class Alone:
         await self._follower.catch_up()
         waiting = self.state.flights[flight]
         runner = self.copy().context.pulse.instance if self.service == "crow-runner" else "a-runner"
-        reserved = bound(waiting.asked.call, self.state.judge)
-        await self.write("boss", Released(flight, waiting.attempt + 1, runner, reserved))
+        reserved = bound(await self.read(waiting.asked.call), self.state.judge)
+        await self.write("boss", Released(flight, waiting.number + 1, runner, reserved))
 
     async def land(self, flight, **outcome):
         """As the runner, and as Boss unless Boss is under test, fly a flight to this outcome."""
@@ -185,6 +188,12 @@ class Alone:
 
     # Out
 
+    async def read(self, value):
+        """A text, or a value that names some, as it reads from the text store."""
+        numbers = {ref.bundle for ref in refs_in(value)}
+        await text_store.load(self.contexts["boss"].bus, self.state.texts, numbers)
+        return self.state.texts.resolve(value)
+
     async def out(self, at_least=0):
         """All that the service has written since the last call, once it has nothing left to decide."""
         events = await self._gather(at_least)
@@ -192,7 +201,7 @@ class Alone:
             await self.stop()
             await self.start()
             events += await self._gather(0)
-        return events
+        return list(await self.read(tuple(events)))
 
     async def _gather(self, at_least):
         events = []

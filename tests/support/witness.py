@@ -7,6 +7,7 @@ import msgspec
 
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Case
+from crows_shared.state.trust import Ledger
 
 PASSED = ("clear", "doubtful")
 
@@ -31,14 +32,18 @@ class Witness:
         self._retired = set()
         self._asks, self._approved = {}, set()
         self._accepted, self._once = set(), set()
+        self._uncounted = []  # the seq of each thing that the owner has passed judgement on
         self._ledger = self._trust()
 
     def __call__(self, entries):
-        happened = [entry.event for entry in entries if not entry.void]
-        for event in happened:
+        happened = [entry for entry in entries if not entry.void]
+        for entry in happened:
+            event = self._flock.texts.resolve(entry.event)
+            if isinstance(event, e.Answered | e.Reviewed | e.Ruled):
+                self._uncounted += [entry.seq] * len(getattr(event, "asks", [event]))
             getattr(self, f"_{event.__struct_config__.tag}", lambda _: None)(event)
         before, self._ledger = self._ledger, self._trust()
-        if not any(isinstance(event, e.Answered | e.Reviewed | e.Ruled) for event in happened):
+        if not any(isinstance(entry.event, e.TrustMoved) for entry in happened):
             assert self._ledger == before, "7: trust moved without the owner"
 
     def band_of(self, words):
@@ -117,6 +122,16 @@ class Witness:
             self._first_time("answered", ask)
         self._approved |= set(answer.asks if answer.approved else ())
 
+    def _trust_moved(self, moved):
+        answers = sum(seq <= moved.through for seq in self._uncounted)
+        del self._uncounted[:answers]
+        assert answers, "7: trust moved without the owner"
+        ledgers = msgspec.json.decode(self._ledger, type=tuple[Ledger, Ledger])
+        for rating in moved.ratings:
+            was = ledgers[rating.mock].get(rating.who, rating.task_type)
+            counted = rating.approvals + rating.rejections - was.approvals - was.rejections
+            assert counted <= answers, "7: an answer counted twice"
+
     def _flight_asked(self, asked):
         self._flights[asked.flight] = asked
         if not isinstance(asked.call, Case):
@@ -125,7 +140,7 @@ class Witness:
                 assert is_own or self.band_of(words) in PASSED, f"4: {words} was shown to {asked.crow}"
 
     def _released(self, event):
-        self._in_the_air.add((event.flight, event.attempt))
+        self._in_the_air.add((event.flight, event.number))
         assert len(self._in_the_air) <= self._settings.flock_cap, "2: over the cap"
         asked = self._flights[event.flight]
         if asked.purpose == "crow":
@@ -134,7 +149,7 @@ class Witness:
                 assert self._approvals(asked.job, "plan"), "7: a plan flew without approval"
 
     def _landed(self, event):
-        self._in_the_air.remove((event.flight, event.attempt))
+        self._in_the_air.remove((event.flight, event.number))
         self._spent[event.job] += event.tokens
         assert self._spent[event.job] <= self._settings.tokens_per_item, "3: over the item's budget"
         if run := self._lists.get(event.job):

@@ -1,4 +1,4 @@
-"""The whole flock without a server: a list for the log, and services that move only when told to."""
+"""The whole flock without a server: lists for the log and the texts, and services that move when told to."""
 
 import json
 import random
@@ -12,31 +12,36 @@ from crows_gateway.gateway import Offence, RuleContext
 from crows_gateway.history.archive import Archive
 from crows_gateway.history.archive_file import open_store
 from crows_gateway.history.archive_writer import Writer
+from crows_gateway.reports import for_quill
+from crows_quill.rules import Quill
 from crows_sentry.rules import Sentry
 from crows_shared.errors import Refusal
+from crows_shared.log.bus import MAX_BYTES
+from crows_shared.log.follower import Follower
 from crows_shared.log.loop import decide
-from crows_shared.protocol.calls import Case, Comparison, Outcome
+from crows_shared.protocol.bundles import Unbundled
+from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome
 from crows_shared.protocol.events import FORMAT, Record
+from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
 from crows_shared.state.fold import fold
+from crows_shared.state.texts import Texts
 from tests.support.alone import MODELS
 from tests.support.records import SCORES
 
-THINKERS = ("boss", "sentry", "elder")
+THINKERS = ("boss", "sentry", "elder", "quill")
 MOST_TURNS = 300
-
-
-def absorb(flock, writer, body):
-    entries = fold(flock, writer, msgspec.json.decode(body, type=Record))
-    flock.position = flock.heads[writer] = flock.position + 1
-    touched, flock.touched = flock.touched, {}
-    return entries, touched
+PRIVATE = "hush"
+"""In whatever a user, a crow or a provider says here, so that it can be looked for where it must not be."""
 
 
 def replayed(records, flock=None):
+    """By the fold alone, with no text at hand."""
     flock = flock or Flock()
     for writer, body in records:
-        absorb(flock, writer, body)
+        fold(flock, writer, msgspec.json.decode(body, type=Record))
+        flock.position = flock.heads[writer] = flock.position + 1
+        flock.touched.clear()
     return flock
 
 
@@ -46,20 +51,33 @@ class World:
     def __init__(self, folder, settings):
         self.settings = settings
         self.db, self.flock = open_store(folder, "a-log", 0)
-        self.archive = Archive(self.db)
-        self.listeners = [Writer(self.db, self.flock).write]
+        self.archive = Archive(self.db, self.flock.texts)
+        self._follower = Follower(None, self.flock, with_texts=True)
+        self.listeners = self._follower.listeners
+        self.listeners += [Writer(self.db, self._follower).write, self._note_touched]
         self.log = []
+        self.bundles = [None]  # by their number
+        self.fetches = 0  # turns in which a rule lacked a text
         self.now = 1_800_000_000.0
         self.runner = 0
         self._numbers = count()
         self._rules, self._touched, self._decided = {}, {}, {}
+        self._texts = {}  # of each service that does not share the gateway's
         for service in THINKERS:
             self.restart(service)
         self.settle()
 
     def words(self):
         """Text that can be recognised wherever it turns up."""
-        return f"caw{next(self._numbers)}."
+        return f"{PRIVATE} caw{next(self._numbers)}."
+
+    def read(self, value):
+        """A text, or a value that names some, as the gateway reads it."""
+        return self.flock.texts.resolve(value)
+
+    @property
+    def context(self):
+        return RuleContext(self.flock, self.archive, self.settings, self.now)
 
     # The runners, as Boss sees it
 
@@ -73,85 +91,125 @@ class World:
 
     def append(self, writer, body):
         self.log.append((writer, body))
-        entries, touched = absorb(self.flock, writer, body)
+        record = msgspec.json.decode(body, type=Record)
+        for number in record.texts:
+            self.flock.texts.add(number, self.bundles[number])
+        self._follower._fold(len(self.log), writer, record)
+
+    def _note_touched(self, _):
         for jobs in self._touched.values():
-            jobs.update(touched)
-        for listener in self.listeners:
-            listener(entries)
+            jobs.update(self.flock.touched)
+
+    def _decide(self, writer, events):
+        """The texts are stored at once, and the record that names them later."""
+        unbundled, first, refs = Unbundled(events), len(self.bundles), []
+        for number, bundle in enumerate(unbundled.bundles(MAX_BYTES), first):
+            self.bundles.append(bundle)
+            self._texts.get(writer, self.flock.texts).add(number, bundle)
+            refs += (Ref(number, place) for place in range(len(bundle)))
+        self._decided[writer] = list(unbundled.naming(refs)), tuple(range(first, len(self.bundles)))
 
     def store(self, writer):
         """Store what `writer` last decided, if it has not been stored yet."""
-        if events := self._decided.pop(writer, None):
+        events, texts = self._decided.pop(writer, ([], ()))
+        if events:
             after = None if writer == "crow-runner" else self.flock.heads.get(writer, 0)
-            self.append(writer, msgspec.json.encode(Record(FORMAT, self.now, events, after)))
+            self.append(writer, msgspec.json.encode(Record(FORMAT, self.now, events, after, texts)))
 
     # The services
 
+    def fresh_rules(self, service):
+        if service == "boss":
+            return Boss(self.settings, self, dice=random.Random(0))
+        return Elder() if service == "elder" else {"sentry": Sentry, "quill": Quill}[service](self.settings)
+
     def restart(self, service):
-        boss = Boss(self.settings, self, dice=random.Random(0))
-        self._rules[service] = {"boss": boss, "sentry": Sentry(self.settings), "elder": Elder()}[service]
+        self._rules[service] = self.fresh_rules(service)
         self._touched[service] = dict.fromkeys(self.flock.jobs, True)
         self._decided.pop(service, None)
 
+    def evict(self, service, keep=lambda number: False):
+        """From now on the service holds its own few texts, as when it runs alone, and fetches the rest."""
+        texts = self._texts[service] = Texts(self.flock.erasing)
+        for number in filter(keep, range(1, len(self.bundles))):
+            texts.add(number, self.bundles[number])
+
     def think(self, service):
+        """One turn of `ServiceContext.serve`."""
         self.store(service)
-        touched, self._touched[service] = self._touched[service], {}
-        decisions = decide(self._rules[service], self.flock, touched, self.now)
-        self._decided[service] = [event for decision in decisions for event in decision]
+        shared = self.flock.texts
+        texts = self.flock.texts = self._texts.get(service, shared)
+        try:
+            decisions = decide(self._rules[service], self.flock, self._touched[service], self.now)
+        finally:
+            self.flock.texts = shared
+        if wanted := texts.take_wanted():
+            self.fetches += 1
+        else:
+            self._touched[service].clear()
+        self._decide(service, [event for decision in decisions for event in decision])
+        for number in wanted:
+            texts.add(number, self.bundles[number])
 
     def door(self, rule):
         """Have the gateway decide on a call, and return the events. A refusal is an ordinary result."""
         self.store("gateway")
         try:
-            events = rule(RuleContext(self.flock, self.archive, self.settings, self.now))
+            events = rule(self.context)
         except Offence as offence:
             events = offence.events
         except Refusal:
             events = []
-        self._decided["gateway"] = events
+        self._decide("gateway", events)
         return events
 
     def land(self, name, luck):
         """End a flight. `luck` is a band for a check to land in, or "lost". Every reply uses all it may."""
         flight = self.flock.flights[name]
         if luck == "lost":
-            landed = flight.lose(MODELS, "Its runner stopped.")
+            landed = flight.lose(MODELS, f"Its runner stopped, {PRIVATE}.")
         elif luck == "unchecked":
-            landed = flight.land(MODELS, Outcome(error="Overloaded."))
+            landed = flight.land(MODELS, Outcome(error=f"Overloaded, {PRIVATE}."))
         else:
-            reply = self._reply(flight.asked.call, luck)
+            reply = self._reply(self.read(flight.asked.call), luck)
             landed = flight.land(MODELS, Outcome(input_tokens=flight.reserved, **reply))
         self.report(landed)
 
     def report(self, landed):
-        self._decided["crow-runner"] = [landed]
+        self._decide("crow-runner", [landed])
         self.store("crow-runner")
 
     def _reply(self, call, luck):
         if isinstance(call, Case):
-            return {"scores": SCORES[luck]}
+            evidence = Evidence("states_fact_without_source", PRIVATE, PRIVATE, conflicts_with=PRIVATE)
+            return {"scores": SCORES[luck], "evidence": (evidence,)}
         if isinstance(call, Comparison):
             return {"divergence": 0.1 if luck == "doubtful" else 0.9}
         mode = next((mode for mode in ("split", "murder") if mode in call.subject), "solo")
+        parts = [f"One {PRIVATE}", f"Two {PRIVATE}"]
         replies = {
-            "triage": {"mode": mode, "task_type": "general", "subtasks": ["One", "Two"], "why": "So."},
-            "merge": {"answer": self.words(), "disagreements": ["On all of it."]},
-            "order": {"orders": ["spin up Guess as trusted"]},
+            "triage": {"mode": mode, "task_type": "general", "subtasks": parts, "why": f"So, {PRIVATE}."},
+            "merge": {"answer": self.words(), "disagreements": [f"On all of it, {PRIVATE}."]},
+            "order": {"orders": [f"spin up Guess as trusted: {PRIVATE}"]},
         }
         if call.purpose in replies:
             return {"text": json.dumps(replies[call.purpose])}
+        if call.purpose in ("summary", "draft"):
+            return {"text": f"- [ ] Ask about {PRIVATE} [#1]"}
         return {"text": ("DECLINE: " if luck == "doubtful" else "") + self.words()}
 
     def settle(self, fly=False):
         """Let every service run until none has more to say. With `fly`, each flight lands well."""
         self.store("gateway")
         for _ in range(MOST_TURNS):
-            before = len(self.log)
+            before = len(self.log), self.fetches
             for service in THINKERS:
                 self.think(service)
                 self.store(service)
+            self.door(lambda context: for_quill._answer(context)[0])
+            self.store("gateway")
             for name in list(self.flock.flying) if fly else ():
                 self.land(name, "clear")
-            if len(self.log) == before:
+            if (len(self.log), self.fetches) == before:
                 return
         raise AssertionError(f"The services never fall silent: {self.log[-1]}")
