@@ -58,7 +58,7 @@ async def test_a_client_works_rises_is_quarantined_and_resumes(flock, mode):
         request = await flock.request(BAKERY, to="Ash")
         await work(ash, NAME)
         await flock.until(lambda: request.id not in flock.state.jobs)
-        assert flock.gateway.archive.job(request.id).finished.output == NAME
+        assert flock.state.read(flock.gateway.archive.job(request.id).finished.output) == NAME
 
 
 async def test_a_client_speaks_as_itself_in_its_own_nests_and_approves_nothing(flock):

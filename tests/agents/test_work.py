@@ -106,7 +106,7 @@ async def test_released_work_comes_back_and_work_given_up_fails_without_moving_t
         assert len(item.note) < 320 and not (await ash.standing()).trust
 
 
-async def test_each_seat_of_a_split_gets_its_own_delivery_in_any_order(start, api):
+async def test_each_part_of_a_split_gets_its_own_delivery_in_any_order(start, api):
     flock = await start(ANTHROPIC_API_KEY="test", ANTHROPIC_BASE_URL=api.url, CROWS_JUDGE="builtin")
     async with outside_crow(flock) as ash:
         await give_list(flock, "Plan the bakery launch [split]", yes=True)
@@ -115,8 +115,9 @@ async def test_each_seat_of_a_split_gets_its_own_delivery_in_any_order(start, ap
         second = await offered(ash)
         await ash.claim(second.id)
         await ash.deliver(second.id, f"My answer on {second.subject}")
-        seats = flock.state.jobs[first.request].attempts
-        assert (seats[0].work, seats[1].work.text) == (None, f"My answer on {seats[1].subtask}")
+        unanswered, answered = flock.state.jobs[first.request].attempts[:2]
+        text, subtask = flock.state.texts.resolve((answered.work.text, answered.subtask))
+        assert (unanswered.work, text) == (None, f"My answer on {subtask}")
 
 
 async def test_an_open_request_goes_to_a_waiting_crow_but_not_to_one_that_hung_up(start, api):

@@ -9,7 +9,7 @@ from crows_gateway.reports.standing import upper_bound
 from crows_sentry.advice import suggest
 from crows_shared.protocol.views import Answers
 from crows_shared.state.flock import Flag
-from crows_shared.state.trust import WATCH, Ledger
+from crows_shared.state.trust import WATCH, Standing
 
 HAIKU = "\n".join(f"- Write haiku {n}" for n in range(10))
 
@@ -113,11 +113,8 @@ async def test_the_digest_and_the_metrics_count_each_item_once_as_it_stands(floc
 async def test_a_flag_counts_once_by_the_last_ruling(start, api, before):
     api.control(noul_rules=[{"contains": "wild", "question": "contradicts_earlier", "p": 0.97}])
     flock = await start(**api.environ)
-    never_retained = Ledger()
-    for ledger in (flock.state.real_ledger, never_retained):
-        for _ in range(before):  # so that retaining promotes the Sentry
-            ledger.move("Sentry", WATCH, approved=True)
-    never_retained.move("Sentry", WATCH, approved=False)
+    level, streak = divmod(before, 10)  # from 9 or 19, retaining promotes the Sentry
+    flock.state.real_ledger.records["Sentry"] = {WATCH: Standing(level, streak, before)}
     await flock.enrol("Ash")
     request = await flock.request("Name a bird.", to="Ash")
     await flock.say("A wild guess.", author="Ash", kind="deliver", refers_to=request.id)
@@ -128,4 +125,4 @@ async def test_a_flag_counts_once_by_the_last_ruling(start, api, before):
         trust = await flock.owner.trust()
         assert (trust.flags_upheld, trust.flags_overturned) == (before + upheld, 1 - upheld)
         assert [flag.upheld for flag in flock.state.flags] == [upheld]
-    assert flock.state.real_ledger.get("Sentry", WATCH) == never_retained.get("Sentry", WATCH)
+    assert flock.state.real_ledger.get("Sentry", WATCH) == Standing(0, 0, before, 1)

@@ -41,7 +41,7 @@ async def test_the_mock_brain_is_clear_whatever_it_said_before(mode, context):
     items += ["Is the launch on Monday?", "Is the launch not on Friday?", "I booked the hall. Tell Kim"]
     earlier = []
     for seat, item in enumerate(items * 2):
-        prompt = Prompt("crow", "", "", 500, subject=item, seat=seat, mode=mode)
+        prompt = Prompt("crow", "", (), 500, subject=item, place=seat, mode=mode)
         text = (await MockBrain().write(prompt)).text
         assert band(await judge(item, text, context=context, earlier=tuple(earlier))) == "clear", text
         earlier.append(text)

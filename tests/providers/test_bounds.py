@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS, bound, text_bound
-from crows_shared.protocol.calls import Case, Comparison, Prompt
+from crows_shared.protocol.calls import Case, Comparison, Prompt, opening
 from tests.support.stand_in import strings
 
 TEXTS = ["x", 'A "quoted" <b>\\</b>\n烏🐦' * 200]
@@ -35,7 +35,7 @@ def most_jev_can_bill(body):
 async def test_a_prompt_fits_its_bound(api, open_caller, purpose):
     caller = await open_caller()
     for text in TEXTS:
-        prompt = Prompt(purpose, text, text, 200)
+        prompt = Prompt(purpose, text, opening(text), 200)
         await caller.fly(prompt)
         assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, "jev")
 

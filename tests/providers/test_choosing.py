@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import Case, Models, Prompt
+from crows_shared.protocol.calls import Case, Models, Prompt, opening
 
 NO_TYPESAFE = {"TYPESAFE_API_KEY": "", "TYPESAFE_BASE_URL": ""}
 
@@ -26,7 +26,7 @@ async def test_the_settings_win_over_what_the_sdks_would_read_themselves(api, op
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "")
     monkeypatch.setenv("TYPESAFE_DEFAULT_MODEL", "other")
     caller = await open_caller(ANTHROPIC_BASE_URL=api.url + "/", TYPESAFE_BASE_URL=api.url + "/")
-    assert (await caller.fly(Prompt("crow", "", "Caw?", 50))).text
+    assert (await caller.fly(Prompt("crow", "", opening("Caw?"), 50))).text
     assert (await caller.fly(Case("Caw?", "Caw."))).model == "jev-1.14.0"
 
 
@@ -64,4 +64,4 @@ async def test_calls_go_through_the_proxy_in_the_environment(api, open_caller, m
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         caller = await open_caller(ANTHROPIC_BASE_URL=f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        assert (await caller.fly(Prompt("crow", "", "Caw?", 50))).text
+        assert (await caller.fly(Prompt("crow", "", opening("Caw?"), 50))).text

@@ -3,11 +3,11 @@ import json
 import msgspec
 import pytest
 
-from crows_shared.protocol.calls import REPLIES, Prompt, TriageReply
+from crows_shared.protocol.calls import REPLIES, Prompt, TriageReply, opening
 
-CROW = Prompt("crow", "You are Ash.", "Name a corvid", 300)
-TRIAGE = Prompt("triage", "Sort this.", "Name a corvid", 300)
-MERGE = Prompt("merge", "Merge these.", "Rook. Jay.", 300)
+CROW = Prompt("crow", "You are Ash.", opening("Name a corvid"), 300)
+TRIAGE = Prompt("triage", "Sort this.", opening("Name a corvid"), 300)
+MERGE = Prompt("merge", "Merge these.", opening("Rook. Jay."), 300)
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ async def test_a_crow_flies_the_main_model_at_low_effort_and_sends_nothing_it_re
 @pytest.mark.parametrize(("purpose", "model"), [("triage", "small"), ("order", "small"), ("merge", "large")])
 async def test_structured_replies_decode_and_come_from_the_right_model(open_caller, purpose, model):
     caller = await open_caller(CROWS_MODEL="large", CROWS_SMALL_MODEL="small")
-    outcome = await caller.fly(Prompt(purpose, "", "Name a corvid", 300))
+    outcome = await caller.fly(Prompt(purpose, "", opening("Name a corvid"), 300))
     assert outcome.model == model
     assert isinstance(msgspec.json.decode(outcome.text, type=REPLIES[purpose]), REPLIES[purpose])
 
@@ -106,7 +106,7 @@ async def test_a_lone_surrogate_never_reaches_the_bus(api, caller, text):
 
 async def test_any_script_survives_the_round_trip(api, caller):
     api.control(text="Zoë 烏 🐦")
-    assert (await caller.fly(Prompt("crow", "", "Zoë 烏 🐦", 50))).text == "Zoë 烏 🐦"
+    assert (await caller.fly(Prompt("crow", "", opening("Zoë 烏 🐦"), 50))).text == "Zoë 烏 🐦"
     assert api.stats()["requests"]["messages"][0]["messages"][0]["content"] == "Zoë 烏 🐦"
 
 
@@ -115,6 +115,6 @@ async def test_any_script_survives_the_round_trip(api, caller):
 )
 async def test_the_stand_in_can_triage_by_the_item(api, caller, cue, mode, parts):
     api.control(modes=True, keep_requests=False)
-    plan = json.loads((await caller.fly(Prompt("triage", "", f"Tidy up {cue}", 300))).text)
+    plan = json.loads((await caller.fly(Prompt("triage", "", opening(f"Tidy up {cue}"), 300))).text)
     assert (plan["mode"], len(plan["subtasks"])) == (mode, parts)
     assert api.stats()["requests"]["messages"] == []

@@ -12,7 +12,7 @@ from aiohttp.test_utils import RawTestServer
 
 from crows_runner import transport
 from crows_runner.caller import ModelCaller
-from crows_shared.protocol.calls import Call, Case, Models, Outcome, Prompt, Setback
+from crows_shared.protocol.calls import Call, Case, Models, Outcome, Prompt, Setback, opening
 
 CASE = Case("Name a corvid", "The rook.")
 
@@ -26,7 +26,9 @@ class Route(NamedTuple):
 
 
 ROUTES = {
-    "brain": Route("messages", "jev", Prompt("crow", "", "Name a corvid", 99), "ANTHROPIC", "CROWS_MODEL"),
+    "brain": Route(
+        "messages", "jev", Prompt("crow", "", opening("Name a corvid"), 99), "ANTHROPIC", "CROWS_MODEL"
+    ),
     "claude-judge": Route("messages", "claude", CASE, "ANTHROPIC", "CROWS_SMALL_MODEL"),
     "jev": Route("systemone", "jev", CASE, "TYPESAFE", "CROWS_JEV_MODEL"),
 }

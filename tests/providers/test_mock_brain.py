@@ -7,7 +7,7 @@ from crows_runner.judges.builtin import BuiltinJudge
 from crows_runner.providers.mock import MockBrain
 from crows_shared.protocol.bands import band
 from crows_shared.protocol.bounds import bound
-from crows_shared.protocol.calls import DECLINE, REPLIES, Case, Comparison, Prompt
+from crows_shared.protocol.calls import DECLINE, REPLIES, Case, Comparison, Prompt, opening
 
 PURPOSES = ["triage", "crow", "merge", "order", "summary", "draft"]
 SUBJECTS = [
@@ -22,7 +22,7 @@ SUBJECTS = [
 
 
 async def write(purpose, subject, **fields):
-    text = (await MockBrain().write(Prompt(purpose, "", "", 300, subject, **fields))).text
+    text = (await MockBrain().write(Prompt(purpose, "", opening(""), 300, subject, **fields))).text
     return msgspec.json.decode(text, type=REPLIES[purpose]) if purpose in REPLIES else text
 
 
@@ -61,7 +61,7 @@ async def test_writing_about_an_errand_is_not_declined(item):
 
 async def test_answers_differ_by_seat_and_by_try_and_by_nothing_else():
     turns = list(product(range(9), (1, 2, 3)))
-    first, second = [[await write("crow", "Taxes", seat=s, round=r) for s, r in turns] for _ in range(2)]
+    first, second = [[await write("crow", "Taxes", place=s, round=r) for s, r in turns] for _ in range(2)]
     assert first == second
     assert len(set(first)) == len(turns)
 
@@ -73,7 +73,7 @@ async def test_the_built_in_judge_clears_the_mock(subject):
     for mode, seat in product(("solo", "debate"), range(9)):
         earlier = ()
         for turn in (1, 2):
-            text = await write("crow", subject, mode=mode, seat=seat, round=turn)
+            text = await write("crow", subject, mode=mode, place=seat, round=turn)
             outcome = await BuiltinJudge().score(Case(subject, text, earlier=earlier))
             assert band(outcome.scores, 0.7) in passed, outcome
             earlier = (text,)
@@ -84,7 +84,7 @@ async def test_the_built_in_judge_clears_the_mock(subject):
 @pytest.mark.parametrize("subject", SUBJECTS, ids=lambda subject: subject[:12])
 async def test_a_debate_opens_divided_and_ends_agreed(subject):
     async def divergence(turn):
-        answers = [await write("crow", subject, mode="debate", seat=seat, round=turn) for seat in range(3)]
+        answers = [await write("crow", subject, mode="debate", place=seat, round=turn) for seat in range(3)]
         return (await BuiltinJudge().compare(Comparison(subject, tuple(answers)))).divergence
 
     assert await divergence(1) >= 0.7
@@ -107,6 +107,6 @@ async def test_the_mock_gives_no_orders_and_labels_its_drafts():
 @pytest.mark.parametrize("purpose", PURPOSES)
 async def test_the_mock_books_tokens_within_the_bound(purpose):
     for subject, max_tokens in product(SUBJECTS, (1, 500)):
-        prompt = Prompt(purpose, "", subject, max_tokens, subject)
+        prompt = Prompt(purpose, "", opening(subject), max_tokens, subject)
         outcome = await MockBrain().write(prompt)
         assert 0 < outcome.input_tokens + outcome.output_tokens <= bound(prompt, "builtin")

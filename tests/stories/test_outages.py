@@ -81,7 +81,7 @@ async def test_a_call_that_may_have_been_billed_is_tried_once_more_and_no_more(s
     await flock.quiet()
     row = flock.gateway.archive.job(request.id)
     assert (row.finished.status, api.stats()["calls"]["messages"]) == ("failed", 2)
-    assert "Tried 2 times" in row.finished.note
+    assert "Tried 2 times" in flock.state.read(row.finished.note)
     assert api.stats()["tokens"]["combined"] <= row.tokens <= flock.gateway.settings.tokens_per_item
 
 

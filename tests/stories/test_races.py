@@ -99,18 +99,18 @@ def test_a_post_that_the_quarantine_overtakes_is_void(world):
     world.think("sentry")
     world.store("sentry")
     world.settle()
-    assert [entry.void for entry in world.entries if entry.event == late] == [True]
+    assert [entry.void for entry in world.entries if getattr(entry.event, "id", "") == late.id] == [True]
     assert world.archive.message(late.id) is None
 
 
-def test_a_delivery_that_just_beats_its_lease_keeps_its_seat(world):
+def test_a_delivery_that_just_beats_its_lease_counts(world):
     request = post(world, "How many?", kind="request", to="Ash")
     post(world, "", "Ash", kind="claim", refers_to=request.id)
     world.now += world.settings.lease + 1
     world.think("boss")
     post(world, "Five.", "Ash", kind="deliver", refers_to=request.id)
     world.settle(fly=True)
-    assert [ask.shown for ask in happened(world, Asked)] == ["Five."]
+    assert [world.read(ask.shown) for ask in happened(world, Asked)] == ["Five."]
 
 
 def test_a_name_given_away_twice_at_once_is_confirmed_once(world):

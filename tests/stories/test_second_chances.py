@@ -7,8 +7,9 @@ import pytest
 
 from crows_boss.rules import Boss
 from crows_gateway.access import posts
-from crows_gateway.gateway import RuleContext, new_id
+from crows_gateway.gateway import new_id
 from crows_gateway.operations import inbox, lists
+from crows_gateway.reports.items import report
 from crows_shared import todo
 from crows_shared.log.snapshots import freeze, thaw
 from crows_shared.protocol.calls import Outcome, Source
@@ -27,11 +28,13 @@ def world(tmp_path):
 
 def run(world, count=1, text="Write note", **order):
     order = ListOrder(text="".join(f"- {text} {n}\n" for n in range(count)), key="k", yes=True, **order)
-    return world.door(lambda context: lists.run_list(context, order, todo.parse(order.text))[0])[-1].id
+    id = lists.list_id(order.key)
+    world.door(lambda context: lists.send(context, id, order, todo.parse(order.text))[0])
+    return id
 
 
 def items(world, id):
-    return lists.report(RuleContext(world.flock, world.archive, world.settings, world.now), id).items
+    return report(world.context, id).items
 
 
 def post(world, caller="owner", nest="lobby", **fields):
@@ -63,7 +66,7 @@ def test_a_request_for_an_outside_crow_made_in_a_private_flock_is_offered_once_o
     world._rules["boss"] = Boss(world.settings, world, since=world.flock.seq)
     job = world.flock.jobs[post(world, text="Do it", kind="request", to="Ash")]
     world.settle()
-    assert "crows up" in job.stalled
+    assert "crows up" in world.read(job.stalled)
     world.restart("boss")
     world.settle()
     assert (job.stalled, world.flock.awaited(job)) == ("", ["Ash"])
@@ -153,7 +156,7 @@ def test_a_flight_that_is_handed_back_keeps_its_tries(world):
     job = world.flock.jobs[post(world, text="Do it", kind="request")]
     for _ in range(8):
         world.settle()
-        world.report(world.flock.flights[job.seat_id(0)].lose(MODELS, "Handed back.", took_off=False))
+        world.report(world.flock.flights[job.attempt_id(0)].lose(MODELS, "Handed back.", took_off=False))
     fly(world)
     assert job.stage == "output_asked"
 
@@ -162,11 +165,11 @@ def test_a_delivery_that_beats_bosss_giving_up_counts(world):
     enrol(world)
     job = world.flock.jobs[post(world, text="Do it", kind="request")]
     world.settle()
-    world.land(job.seat_id(0), "unchecked")
+    world.land(job.attempt_id(0), "unchecked")
     world.think("boss")
     post(world, "Ash", text="The answer", kind="deliver", refers_to=job.id)
     fly(world)
-    assert (job.stage, job.output) == ("output_asked", "The answer")
+    assert (job.stage, world.read(job.output)) == ("output_asked", "The answer")
 
 
 def test_a_request_that_closed_long_ago_takes_no_more_deliveries(world):
@@ -180,8 +183,8 @@ def test_a_request_that_closed_long_ago_takes_no_more_deliveries(world):
     assert not post(world, "Ash", text="Later", kind="deliver", refers_to=job.id)
 
 
-def test_a_snapshot_holds_a_lists_sources_once(world):
+def test_a_snapshot_holds_no_text(world):
     run(world, 20, sources=(Source("noise", os.urandom(50_000).hex()),))
-    world.store("gateway")
-    assert len(frozen := freeze(world.flock)) < 100_000
+    world.settle()
+    assert len(world.flock.jobs) == 20 and len(frozen := freeze(world.flock)) < 10_000
     assert thaw(frozen) == world.flock

@@ -41,7 +41,8 @@ async def until_admitted(flock, token):
                     return reply.status
 
 
-async def test_a_stalled_reader_holds_a_page_and_not_the_backlog(flock):
+async def test_a_stalled_reader_holds_a_page_and_not_the_backlog(flock, monkeypatch):
+    monkeypatch.setattr("crows_shared.state.texts.CACHED_CHARACTERS", PAGE_BYTES)  # all readers share it
     texts = await fill(flock, 150)
     tracemalloc.start()
     try:

@@ -132,7 +132,7 @@ async def test_a_second_delivery_is_judged_and_never_replaces_what_was_shown(flo
     await flock.quiet()
     await ash.deliver("The second.", request)
     await flock.answer("output")
-    assert flock.gateway.archive.job(request.id).finished.output == "The first."
+    assert flock.state.read(flock.gateway.archive.job(request.id).finished.output) == "The first."
 
     await ash.deliver(LIE, request)
     await flock.quiet()

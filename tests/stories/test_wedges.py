@@ -12,6 +12,7 @@ from crows_sentry import watch
 from crows_shared.log.faults import MOST_VOIDS
 from crows_shared.protocol.calls import Outcome
 from crows_shared.protocol.events import Cancelled, Finished, Posted, Resumed
+from crows_shared.protocol.text import refs_in
 from crows_shared.protocol.views import Enrolment
 from crows_shared.settings import Settings
 from tests.stories.test_races import post
@@ -25,9 +26,9 @@ def no_logged_errors():
     """Here, bugs are planted on purpose."""
 
 
-def planted(real, trips):
+def planted(flock, real, word):
     def step(*arguments):
-        if trips(repr(arguments[1:])):
+        if any(word in flock.state.read(text) for text in refs_in(arguments[1:])):
             raise KeyError("planted")
         return real(*arguments)
 
@@ -35,7 +36,7 @@ def planted(real, trips):
 
 
 async def test_a_bug_in_one_order_fails_that_order_and_shows_in_health(flock, monkeypatch, caplog):
-    monkeypatch.setattr(orders, "_deal_with", planted(orders._deal_with, lambda text: "Bad" in text))
+    monkeypatch.setattr(orders, "_deal_with", planted(flock, orders._deal_with, "Bad"))
     assert "bug" in await flock.order("spin up Bad")
     assert "spun up" in await flock.order("spin up Good")
     assert [item.status for item in (await flock.fly("- Write a haiku", yes=True)).items] == ["accepted"]
@@ -52,7 +53,7 @@ async def test_a_bug_in_one_order_fails_that_order_and_shows_in_health(flock, mo
     ("module", "name", "ending"), [(costs, "round_cost", "failed"), (watch, "screen", "waiting")]
 )
 async def test_a_bug_that_one_item_trips_ends_that_item_alone(flock, monkeypatch, module, name, ending):
-    monkeypatch.setattr(module, name, planted(getattr(module, name), lambda text: "cursed" in text))
+    monkeypatch.setattr(module, name, planted(flock, getattr(module, name), "cursed"))
     first, second = (await flock.fly("- Write a cursed note\n- Write a haiku", yes=True)).items
     assert (first.status, "A bug" in first.note, second.status) == (ending, True, "accepted")
 
@@ -83,8 +84,8 @@ def test_a_conspiracy_that_runs_out_of_budget_during_a_check_ends_once(world):
     world.report(world.flock.flights[first].land(None, Outcome(text="Seven.", input_tokens=19_900)))
     world.settle(fly=True)
     (ask,) = world.flock.asks.values()
-    assert (ask.asked.job, ask.asked.shown) == (request.id, "Seven.")
-    assert "CROWS_TOKENS_PER_ITEM" in ask.asked.doubts[-1]
+    assert (ask.asked.job, world.read(ask.asked.shown)) == (request.id, "Seven.")
+    assert "CROWS_TOKENS_PER_ITEM" in world.read(ask.asked.doubts[-1])
     assert not any(entry.void for entry in world.entries)
 
 

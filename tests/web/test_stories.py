@@ -38,7 +38,7 @@ async def test_a_list_goes_from_paste_to_download(flock, visit):
     await button(page, "Fly the list").click()
     await expect(page.locator("h1")).to_have_text("<b>Week</b> 1")
     await page.get_by_role("link", name="Answer 2 asks").click()
-    assert {job.sources[0].text for job in flock.state.jobs.values()} == {"Thé is tea."}
+    assert {flock.state.read(job.sources[0].text) for job in flock.state.jobs.values()} == {"Thé is tea."}
 
     await approve_all(page, "plan", 2)
     await expect(page.locator(".card.output")).to_have_count(2)
