@@ -11,7 +11,7 @@ TOKEN_PREFIX = "crow_"
 
 
 class Assignment(Struct, kw_only=True):
-    id: str  # of this try at this seat: work that is offered again has a new one
+    id: str  # of this attempt: work that is offered again has a new one
     request: str  # the id of the request's message
     nest: str
     requester: str

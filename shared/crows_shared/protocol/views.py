@@ -247,7 +247,7 @@ class Progress(Struct, kw_only=True):
     paused: bool
     trouble: str
     awaiting: list[str]  # outside crows that have not delivered yet
-    working: int  # seats that outside crows have claimed
+    working: int  # attempts that outside crows have claimed
     waits: list[Wait]
     asks: list[AskView]
     finished: list[ItemView]
