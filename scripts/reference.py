@@ -14,6 +14,7 @@ from crows_shared.protocol import events, subjects, views
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 
 SETTINGS = {
+    "dollars_per_day": "US dollars that the whole flock may spend in a day, at list prices",
     "anthropic_api_key": "Makes Claude the brain. Without it the brain is the mock",
     "anthropic_base_url": "Where Anthropic's API is",
     "anthropic_workspace_id": "The workspace, for a key that is scoped to an organisation",

@@ -58,6 +58,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_subtasks: Annotated[int, Meta(ge=2, le=9, description="a whole number from 2 to 9")] = 4
     tokens_per_item: Count = 20_000
     tokens_per_list: Count = 100_000
+    dollars_per_day: Annotated[float, Meta(gt=0, le=10**9, description="a number of dollars above 0")] = 20
     crow_timeout: Seconds = 60
     requests_per_minute: Count = 5
     max_spun_crows: Annotated[int, Meta(ge=0, description="a whole number, 0 or more")] = 8
@@ -90,6 +91,7 @@ GUARDRAILS = (
     "max_subtasks",
     "tokens_per_item",
     "tokens_per_list",
+    "dollars_per_day",
     "crow_timeout",
     "requests_per_minute",
     "max_spun_crows",
@@ -125,6 +127,13 @@ def read_dotenv(environ: Mapping[str, str], default: Path = Path(".env")) -> Map
     from dotenv import dotenv_values
 
     return dotenv_values(stream=StringIO(read_text(Path(named or default)), newline=None), interpolate=False)
+
+
+def read_limit(field: str, text: str) -> float:
+    """A guardrail's value, held to the same rule as its setting."""
+    kind = next(each.type for each in msgspec.structs.fields(Settings) if each.name == field)
+    value: float = _convert(field, text, kind)
+    return value
 
 
 def _convert(name: str, text: str, kind: Any) -> Any:

@@ -31,6 +31,7 @@ class Beat(Value, frozen=True):
     formerly: str = ""  # its last name, which takes no more flights
     refused: bool = False  # the log has turned down its write, or left it unanswered
     faults: tuple[str, ...] = ()  # bugs that it has lately run into
+    written: dict[str, int] = {}  # words so far, by flight
 
 
 class Pulse:
@@ -41,6 +42,7 @@ class Pulse:
         self.instance = secrets.token_hex(4)
         self.models: Models | None = None
         self.faults: Callable[[], tuple[str, ...]] = tuple
+        self.written: Callable[[], dict[str, int]] = dict
         self.ticks = 0
         self.confirmed = 0.0  # when the last beat that came back was sent
         self.boss_heard = 0.0
@@ -62,7 +64,7 @@ class Pulse:
         now = time.monotonic()
         refused = self.bus.cannot_write
         beat = Beat(self.bus.service, self.instance, now, self.models, leaving, self._formerly, refused)
-        beat = replace(beat, faults=self.faults())
+        beat = replace(beat, faults=self.faults(), written=self.written())
         await self.bus.publish(f"{subjects.PULSE}.{self.bus.service}", msgspec.json.encode(beat))
 
     @property

@@ -24,7 +24,12 @@ def bound(call: Call, judge: JudgeName) -> int:
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
         turns = [turn.text for turn in call.conversation]
-        return frame + text_bound(call.system, *turns) + TURN_FRAME * (len(turns) - 1) + call.max_tokens
+        return (
+            frame
+            + text_bound(call.system, call.shared, *turns)
+            + TURN_FRAME * (len(turns) - 1)
+            + call.max_tokens
+        )
     if isinstance(call, Comparison):
         texts = call.answers
     else:

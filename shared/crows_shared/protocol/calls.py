@@ -54,6 +54,7 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
     place: int = 0  # which of the job's crows is speaking, from 0
     round: int = 1  # the round of a debate, or the try after a rejection
     mode: Mode = "solo"
+    shared: T = ""  # type: ignore[assignment]  # it opens the first turn, and other calls open with it too
 
 
 def opening(text: V) -> tuple[Turn[V], ...]:
@@ -88,6 +89,7 @@ class TriageReply(Struct):
     task_type: TaskType
     subtasks: list[str]
     why: str
+    words: int = 0  # how long the finished work should be
 
 
 class MergeReply(Struct):
@@ -130,6 +132,19 @@ class Outcome(Value, Generic[T], frozen=True):
     unmetered: bool = False  # the provider may have billed it without saying how much: charge in full
     fatal: bool = False  # a bad key, model name or spend cap: no later call will fare better
     setback: Setback | None = None
+    cut_off: bool = False  # a crow's `text` stops at `max_tokens`, and may be continued
+    cached_tokens: int = 0  # of the input, those that the provider's cache served
+
+
+class Price(Value, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: float = 0  # the dearest kind, such as a write to the cache
+    output: float = 0
+    cached: float = 0
+
+    def of(self, input: int, output: int, cached: int = 0) -> float:
+        return ((input - cached) * self.input + cached * self.cached + output * self.output) / 1e6
 
 
 class Models(Value, frozen=True):
@@ -139,3 +154,8 @@ class Models(Value, frozen=True):
     model: str
     judge: JudgeName
     judge_model: str
+    thinking: int = 0  # tokens to allow a crow or a merge for thinking, on top of its answer
+    # A model whose price is not known counts as free.
+    price: Price = Price()
+    small_price: Price = Price()  # of what triages, and guesses at orders
+    judge_price: Price = Price()

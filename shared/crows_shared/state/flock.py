@@ -3,13 +3,14 @@
 from functools import cached_property
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Models, Prompt
-from crows_shared.protocol.events import ListSent, StoredCall
+from crows_shared.protocol.events import Limited, ListSent, StoredCall
 from crows_shared.protocol.names import BOSS, LOBBY, QUILL, SENTRY
 from crows_shared.protocol.text import Text
-from crows_shared.settings import JudgeName
+from crows_shared.settings import JudgeName, Settings
 from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, JobBudget
 from crows_shared.state.inbox import Flag, OpenAsk, Opinion
@@ -34,6 +35,7 @@ class Flock(Struct, dict=True):
 
     models: Models | None = None
     paused: bool = False
+    limits: dict[str, Limited] = {}  # guardrails that the owner has changed
     trouble: Text = ""
 
     crows: dict[str, Crow] = field(default_factory=_starting_crows)  # by lower-case name
@@ -80,6 +82,13 @@ class Flock(Struct, dict=True):
 
     def read(self, text: Text) -> str:
         return self.texts.read(text)
+
+    def limited(self, settings: Settings) -> Settings:
+        """The guardrails in force. The owner's change to one holds until its setting is changed in turn."""
+        if not self.limits:
+            return settings
+        held = (each for each in self.limits.values() if getattr(settings, each.name) == each.setting)
+        return replace(settings, **{each.name: each.value for each in held})
 
     @property
     def mock(self) -> bool:
