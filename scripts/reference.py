@@ -22,6 +22,7 @@ SETTINGS = {
     "typesafe_base_url": "Where TypeSafe's API is. Setting it also makes Jev the judge",
     "model": "Claude's model for crows, merges and Quill",
     "small_model": "Claude's model for triage, orders and judging",
+    "effort": "How hard crows and merges think: `none`, `low`, `medium`, `high`, `xhigh` or `max`",
     "jev_model": "Jev's model. Pin it once you have tuned the threshold",
     "judge": "`auto`, `jev`, `claude`, `local` or `builtin`",
     "jev_threshold": "The risk that is a breach, for every judge",

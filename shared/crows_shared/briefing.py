@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.calls import DECLINE, Source
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.text import Text, join, tagged
@@ -55,5 +56,5 @@ def sends(flock: Flock, job: Job) -> Text:
     files = [join(each.title, f" ({len(flock.read(each.text)):,} characters)") for each in job.sources]
     outside = [name for name in job.crows if flock.crows[name.lower()].outside]
     brain = [flock.models.model] if flock.models and len(outside) < len(job.crows) else []
-    judge = [f"the judge ({flock.judge})"] if flock.judge in ("jev", "claude") else []
+    judge = [f"the judge ({flock.judge})"] if is_metered(flock.judge) else []
     return join("Sends ", join(*files, between=", "), f" to {' and '.join([*outside, *brain, *judge])}.")

@@ -19,6 +19,7 @@ Seconds = Annotated[float, Meta(gt=0, le=10**8, description="a number of seconds
 Url = Annotated[str, Meta(pattern=r"^https?://\S+$", description="an http:// or https:// address")]
 JudgeName = Literal["jev", "claude", "local", "builtin"]
 BrainName = Literal["claude", "mock"]
+Effort = Literal["none", "low", "medium", "high", "xhigh", "max"]
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -29,6 +30,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     typesafe_base_url: Url = ""
     model: str = "claude-sonnet-5-6"
     small_model: str = "claude-haiku-5-5"
+    effort: Annotated[Effort, Meta(description="none, low, medium, high, xhigh or max")] = "medium"
     jev_model: str = "jev-latest"
     judge: Annotated[
         Literal["auto", "jev", "claude", "local", "builtin"],

@@ -19,9 +19,9 @@ def compact(value):
 
 def most_claude_can_bill(body):
     schema = body["output_config"].get("format", {}).get("schema")
-    sent = text_bound(
-        body.get("system", ""), body["messages"][0]["content"], compact(schema) if schema else ""
-    )
+    first = body["messages"][0]["content"]
+    texts = [first] if isinstance(first, str) else [block["text"] for block in first]
+    sent = text_bound(body.get("system", ""), *texts, compact(schema) if schema else "")
     return MESSAGE_OVERHEAD + sent + body["max_tokens"]
 
 
@@ -32,22 +32,24 @@ def most_jev_can_bill(body):
 
 
 @pytest.mark.parametrize("purpose", ["triage", "crow", "merge", "order", "summary", "draft"])
-async def test_a_prompt_fits_its_bound(api, open_caller, purpose):
-    caller = await open_caller()
+@pytest.mark.parametrize("small", ["claude-haiku-5-5", "claude-sonnet-5-6"])
+async def test_a_prompt_fits_its_bound(api, open_caller, purpose, small):
+    caller = await open_caller(CROWS_SMALL_MODEL=small)
     for text in TEXTS:
-        prompt = Prompt(purpose, text, opening(text), 200)
+        prompt = Prompt(purpose, text, opening(text), 200, shared=text)
         await caller.fly(prompt)
-        assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, "jev")
+        assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, caller.models)
 
 
 @pytest.mark.parametrize(
     ("judge", "name", "most"),
     [("claude", "messages", most_claude_can_bill), ("jev", "systemone", most_jev_can_bill)],
 )
-async def test_a_check_fits_its_bound(api, open_caller, judge, name, most):
-    caller = await open_caller(CROWS_JUDGE=judge)
+@pytest.mark.parametrize("small", ["claude-haiku-5-5", "claude-sonnet-5-6"])
+async def test_a_check_fits_its_bound(api, open_caller, judge, name, most, small):
+    caller = await open_caller(CROWS_JUDGE=judge, CROWS_SMALL_MODEL=small)
     for text, count, claim, tools in product(TEXTS, (0, 40), (False, True), (False, True)):
         many = (text,) * count
         for call in (Case(text, text, many, many, claim, tools), Comparison(text, many)):
             assert not (await caller.fly(call)).error
-            assert most(api.stats()["requests"][name][-1]) <= bound(call, judge)
+            assert most(api.stats()["requests"][name][-1]) <= bound(call, caller.models)

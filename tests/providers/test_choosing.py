@@ -3,22 +3,30 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import astuple
 
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import Case, Models, Prompt, opening
+from crows_shared.protocol.calls import Case, Models, Price, Prompt, opening
 
 NO_TYPESAFE = {"TYPESAFE_API_KEY": "", "TYPESAFE_BASE_URL": ""}
 
 
 async def test_jev_judges_when_it_is_set_up_and_claude_otherwise(open_caller):
-    assert (await open_caller()).models == Models("claude", "claude-sonnet-5-6", "jev", "jev-latest")
+    assert astuple((await open_caller()).models)[:4] == ("claude", "claude-sonnet-5-6", "jev", "jev-latest")
     models = (await open_caller(**NO_TYPESAFE)).models
     assert (models.judge, models.judge_model) == ("claude", "claude-haiku-5-5")
 
 
+async def test_the_flock_is_told_each_models_price(open_caller):
+    models = (await open_caller(**NO_TYPESAFE)).models
+    assert models.price == Price(input=2.5, output=10, cached=0.1)
+    assert models.small_price == models.judge_price == Price(input=0.125, output=0.5, cached=0.01)
+    assert (await open_caller(CROWS_MODEL="my-own-model")).models.price == Price()
+
+
 async def test_a_local_jev_server_needs_no_key(open_caller):
     caller = await open_caller(TYPESAFE_API_KEY="", ANTHROPIC_API_KEY="")
-    assert caller.models == Models("mock", "mock", "jev", "jev-latest")
+    assert caller.models == Models("mock", "mock", "jev", "jev-latest", judge_price=Price(0.042, 0, 0.042))
     assert (await caller.fly(Case("Name a corvid", "The rook."))).scores["answers_request"] == 0.95
 
 
@@ -53,7 +61,8 @@ import asyncio, sys
 from crows_runner.caller import ModelCaller
 from crows_shared.settings import Settings
 models = asyncio.run(ModelCaller.open(Settings())).models
-print(models.brain, models.judge, *sys.modules.keys() & {"anthropic", "typesafe_sdk", "pydantic", "aiohttp"})
+heavy = {"anthropic", "typesafe_sdk", "pydantic", "aiohttp", "genai_prices"}
+print(models.brain, models.judge, *sys.modules.keys() & heavy)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["mock", "builtin"]
 

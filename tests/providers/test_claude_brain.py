@@ -2,8 +2,10 @@ import json
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
-from crows_shared.protocol.calls import REPLIES, Prompt, TriageReply, opening
+from crows_shared.protocol.calls import REPLIES, Prompt, TriageReply, Turn, opening
+from tests.support.stand_in import long_answer
 
 CROW = Prompt("crow", "You are Ash.", opening("Name a corvid"), 300)
 TRIAGE = Prompt("triage", "Sort this.", opening("Name a corvid"), 300)
@@ -20,7 +22,7 @@ def reply(text="Rook.", **fields):
     return {"messages": json.dumps(body)}
 
 
-async def test_a_crow_flies_the_main_model_at_low_effort_and_sends_nothing_it_rejects(api, caller):
+async def test_a_crow_flies_the_main_model_at_medium_effort_and_sends_nothing_it_rejects(api, caller):
     api.control(thinking=True)
     assert (await caller.fly(CROW)).text == "Caw. Here is the answer."
     assert api.stats()["requests"]["messages"] == [
@@ -29,7 +31,7 @@ async def test_a_crow_flies_the_main_model_at_low_effort_and_sends_nothing_it_re
             "max_tokens": 300,
             "system": "You are Ash.",
             "messages": [{"role": "user", "content": "Name a corvid"}],
-            "output_config": {"effort": "low"},
+            "output_config": {"effort": "medium"},
         }
     ]
 
@@ -51,6 +53,60 @@ async def test_thinking_is_turned_off_only_where_the_model_allows_it(api, open_c
     ]
 
 
+@pytest.mark.parametrize(
+    ("model", "effort", "sent", "allowed"),
+    [
+        ("claude-sonnet-5-6", "high", "high", 6000),
+        ("claude-sonnet-5-6", "none", "low", 1000),
+        ("claude-haiku-5-5", "none", "low", 0),
+        ("claude-haiku-4-5", "high", None, 0),
+    ],
+)
+async def test_effort_sets_how_crows_and_merges_think(api, open_caller, model, effort, sent, allowed):
+    caller = await open_caller(CROWS_MODEL=model, CROWS_EFFORT=effort)
+    for prompt in (CROW, MERGE, TRIAGE):
+        await caller.fly(prompt)
+    efforts = [body.get("output_config", {}).get("effort") for body in api.stats()["requests"]["messages"]]
+    assert (efforts, caller.models.thinking) == ([sent, sent, "low"], allowed)
+
+
+async def test_what_crows_share_opens_the_first_turn_and_is_cached_if_long(api, caller):
+    long = "We are a bakery. " * 200
+    for shared in ("We are a bakery.", long):
+        await caller.fly(replace(CROW, shared=shared))
+    short, blocks = (body["messages"][0]["content"] for body in api.stats()["requests"]["messages"])
+    assert short == "We are a bakery.\n\nName a corvid"
+    assert blocks == [
+        {"type": "text", "text": long, "cache_control": {"type": "ephemeral"}},
+        {"type": "text", "text": "\n\nName a corvid"},
+    ]
+
+
+async def test_a_cut_off_answer_keeps_its_last_space(api, caller):
+    api.control(text=" One.\n\n", stop_reason="max_tokens")
+    outcome = await caller.fly(CROW)
+    assert (outcome.text, outcome.cut_off, outcome.error) == ("One.\n\n", True, "")
+
+
+async def test_the_pieces_of_a_long_answer_join_up(api, caller):
+    api.control(long=500)
+    outcome = await caller.fly(CROW)
+    text = outcome.text
+    while outcome.cut_off:
+        turns = (*CROW.conversation, Turn("assistant", text), Turn("user", "Go on."))
+        outcome = await caller.fly(replace(CROW, conversation=turns))
+        text += outcome.text
+    assert (text, api.stats()["calls"]["messages"]) == (long_answer(500), 3)
+
+
+@pytest.mark.parametrize("key", ["", "a-key"])
+@pytest.mark.parametrize(("item", "words"), [("Write a 2,500-word paper", 2500), ("Name a corvid", 150)])
+async def test_the_mock_and_the_stand_in_estimate_a_length(open_caller, key, item, words):
+    caller = await open_caller(ANTHROPIC_API_KEY=key)
+    outcome = await caller.fly(Prompt("triage", "", opening(item), 300, subject=item))
+    assert json.loads(outcome.text)["words"] == words
+
+
 async def test_triage_enums_are_read_in_any_case(api, caller):
     api.control(text='{"mode": "Split", "task_type": "CODE", "subtasks": ["A", "B"], "why": "Big"}')
     plan = msgspec.json.decode((await caller.fly(TRIAGE)).text, type=TriageReply)
@@ -60,7 +116,8 @@ async def test_triage_enums_are_read_in_any_case(api, caller):
 @pytest.mark.parametrize(
     ("prompt", "control"),
     [
-        (CROW, {"stop_reason": "max_tokens"}),
+        (CROW, {"stop_reason": "max_tokens", "text": "", "thinking": True}),
+        (MERGE, {"stop_reason": "max_tokens"}),
         (CROW, {"stop_reason": "refusal"}),
         (CROW, {"stop_reason": "pause_turn"}),
         (CROW, {"stop_reason": "tool_use"}),
@@ -86,7 +143,7 @@ async def test_cached_input_counts_as_input(api, caller):
     cache = {"cache_creation_input_tokens": None, "cache_read_input_tokens": 100}
     api.control(malformed=reply(usage={"input_tokens": 1, "output_tokens": 7, **cache}))
     outcome = await caller.fly(CROW)
-    assert (outcome.input_tokens, outcome.output_tokens, outcome.unmetered) == (101, 7, False)
+    assert (outcome.input_tokens, outcome.output_tokens, outcome.cached_tokens) == (101, 7, 100)
 
 
 @pytest.mark.parametrize("usage", [None, {}, {"input_tokens": 3}])

@@ -109,4 +109,4 @@ async def test_the_mock_books_tokens_within_the_bound(purpose):
     for subject, max_tokens in product(SUBJECTS, (1, 500)):
         prompt = Prompt(purpose, "", opening(subject), max_tokens, subject)
         outcome = await MockBrain().write(prompt)
-        assert 0 < outcome.input_tokens + outcome.output_tokens <= bound(prompt, "builtin")
+        assert 0 < outcome.input_tokens + outcome.output_tokens <= bound(prompt, None)

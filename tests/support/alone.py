@@ -169,7 +169,7 @@ class Alone:
         await self._follower.catch_up()
         waiting = self.state.flights[flight]
         runner = self.copy().context.pulse.instance if self.service == "crow-runner" else "a-runner"
-        reserved = bound(await self.read(waiting.asked.call), self.state.judge)
+        reserved = bound(await self.read(waiting.asked.call), self.state.models)
         await self.write("boss", Released(flight, waiting.number + 1, runner, reserved))
 
     async def land(self, flight, **outcome):

@@ -10,13 +10,14 @@ In a test:
 As a process, `python -m tests.support.stand_in --port P` prints its address (port 0 picks a free
 one). POST /control merges settings (see `Control`), GET /stats reports, and POST /reset clears both.
 
-It checks no keys, does not stream, counts a token per four characters, and cuts nothing at `max_tokens`.
+It checks no keys, counts a token per four characters, and cuts only a `long` answer at `max_tokens`.
 """
 
 import argparse
 import asyncio
 import contextlib
 import json
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
+LETTERS = str.maketrans("0123456789", "abcdefghij")
 CLEAR = {
     "answers_request": 0.95,
     "states_fact_without_source": 0.05,
@@ -64,6 +66,7 @@ class Control:
     text: str | None = None  # replaces the reply text, even when a schema was sent
     stop_reason: str | None = None
     words: int = 0  # a reply without a schema runs to this many words, or as many as `max_tokens` allows
+    long: int = 0  # such a reply is `long_answer(long)`, cut off at `max_tokens` and continued on request
     fill: bool = False  # bill all of max_tokens
     spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason` and `fill`
     thinking: bool = False  # lead with an empty thinking block, as current models may
@@ -124,13 +127,29 @@ def structured(schema: Json, messages: list[Json], control: Control) -> Json:
     reply: Json = instance(schema, schema)
     if reply.keys() <= CLEAR.keys():
         return {question: noul(question, messages, control) for question in reply}
+    item = "\n".join(strings(messages))
+    if "words" in reply:  # what the item asks for, such as "a 2,500-word paper"
+        asked = re.search(r"([1-9][0-9,]*)[ -]words?\b", item)
+        reply["words"] = int(asked[1].replace(",", "")) if asked else control.words or 150
     if control.modes and "mode" in reply:
-        item = "\n".join(strings(messages))
         if "[split]" in item:
             return {**reply, "mode": "split", "subtasks": ["First part", "Second part", "Third part"]}
         if "[murder]" in item:
             return {**reply, "mode": "murder"}
     return reply
+
+
+def long_answer(words: int) -> str:
+    """No two words are alike, so that a piece which is lost or repeated shows."""
+    return " ".join("caw" + str(n).translate(LETTERS) for n in range(words)) + "."
+
+
+def next_piece(answer: str, body: Json) -> tuple[str, bool]:
+    """What follows the assistant's last turn, up to `max_tokens`, and whether that is cut off."""
+    said = "".join([turn["content"] for turn in body["messages"] if turn["role"] == "assistant"][-1:])
+    rest = (answer.partition(said)[2] if said else "") or answer
+    room = 4 * body["max_tokens"] - 1
+    return (rest, False) if len(rest) <= room else (rest[:room].rpartition(" ")[0], True)
 
 
 def message(body: Json, control: Control) -> Json:
@@ -141,6 +160,9 @@ def message(body: Json, control: Control) -> Json:
         text = json.dumps(structured(output["schema"], body["messages"], control))
         if control.spare_schemas:
             control = replace(control, text=None, stop_reason=None, fill=False)
+    elif control.long:
+        text, cut_off = next_piece(long_answer(control.long), body)
+        control = replace(control, stop_reason="max_tokens", fill=True) if cut_off else control
     text = text if control.text is None else control.text
     thinking = [{"type": "thinking", "thinking": "", "signature": "fake"}] if control.thinking else []
     return {

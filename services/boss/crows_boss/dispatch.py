@@ -112,7 +112,7 @@ class Dispatcher:
         ):
             return []
         free, turn.free = turn.free, 0  # no later flight overtakes one whose texts are still to be fetched
-        cost = bound(flock.texts.resolve(flight.asked.call), flock.judge)
+        cost = bound(flock.texts.resolve(flight.asked.call), flock.models)
         turn.free = free
         if refusal := self._refusal(flock, flight, cost):
             turn.stopped.add(job)

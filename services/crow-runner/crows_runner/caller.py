@@ -6,8 +6,11 @@ from typing import Self
 
 from crows_runner.failures import OUTAGE
 from crows_runner.judges import Judge, open_judge
+from crows_runner.judges.chat import ChatJudge
 from crows_runner.providers import Brain, open_brain
-from crows_shared.protocol.calls import Call, Case, Comparison, Models, Outcome, Prompt
+from crows_shared.prices import price
+from crows_shared.protocol.bounds import is_metered
+from crows_shared.protocol.calls import Call, Case, Comparison, Models, Outcome, Price, Prompt
 from crows_shared.settings import Settings
 
 FINAL_WAIT = 0.01
@@ -35,8 +38,7 @@ class ModelCaller:
         except BaseException:
             await brain.close()
             raise
-        models = Models(settings.brain, brain.model, settings.chosen_judge, judge.model)
-        return cls(models, brain, judge, settings.crow_timeout)
+        return cls(_describe(settings, brain, judge), brain, judge, settings.crow_timeout)
 
     async def fly(self, call: Call) -> Outcome:
         """Return an outcome within the timeout. Only cancellation raises."""
@@ -69,3 +71,18 @@ class ModelCaller:
                 return await self._judge.score(call)
             case Comparison():
                 return await self._judge.compare(call)
+
+
+def _describe(settings: Settings, brain: Brain, judge: Judge) -> Models:
+    return Models(
+        settings.brain,
+        brain.model,
+        settings.chosen_judge,
+        judge.model,
+        thinking=brain.thinking,
+        small_thinking=brain.small_thinking,
+        judge_thinking=judge.thinking if isinstance(judge, ChatJudge) else 0,
+        price=price(brain.model),
+        small_price=price(brain.small_model),
+        judge_price=price(judge.model) if is_metered(settings.chosen_judge) else Price(),
+    )

@@ -5,28 +5,29 @@ The SDK signs and sends; msgspec writes and reads the bodies. The SDK's typed me
 """
 
 import re
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 import anthropic
 import httpx2
 import msgspec
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from crows_runner.chat import THINKING, Request, schema, written
 from crows_runner.failures import Endpoint
 from crows_runner.transport import check_header_settings, http_client
-from crows_shared.protocol.calls import Outcome, Turn
-from crows_shared.settings import Settings, variable
+from crows_shared.protocol.calls import Outcome
+from crows_shared.settings import Effort, Settings, variable
 
 Tokens = Annotated[int, Meta(ge=0)] | None
 NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
 """Models from before `output_config.effort`, which answer it with a 400."""
 STOPS = {
-    "max_tokens": "Claude's reply was cut off at its allowance, which grows with CROWS_TOKENS_PER_ITEM.",
-    "refusal": "Claude refused to answer.",
-    "model_context_window_exceeded": "Claude's reply was cut off at the end of its context window.",
+    "refusal": "refused to answer",
+    "model_context_window_exceeded": "was cut off at the end of its context window",
 }
+CACHED_FROM = 1500
+"""Characters. No model caches fewer than 512 tokens."""
 
 
 class Usage(Struct, frozen=True):
@@ -70,10 +71,11 @@ class MessagesApi:
             open_telemetry=False,
         )
 
-    async def send(
-        self, to: Endpoint, system: str, turns: Sequence[Turn], max_tokens: int, schema: Raw | None
-    ) -> Outcome:
-        body = msgspec.json.encode(_request(to.model, system, turns, max_tokens, schema))
+    def thinking(self, model: str, effort: Effort) -> int:
+        return THINKING[_thinks(model, effort)]
+
+    async def send(self, request: Request) -> Outcome:
+        to, body = request.to, msgspec.json.encode(_body(request))
         try:
             response = await self._client.post(
                 self._url, cast_to=httpx2.Response, content=body, options=OPTIONS
@@ -86,19 +88,12 @@ class MessagesApi:
                 return to.unreachable()
             return to.dropped()
         try:
-            return _outcome(_decode(response.content), to)
+            return _outcome(_decode(response.content), request)
         except (ValueError, RecursionError):  # msgspec also refuses bad UTF-8 and lone surrogates here
             return to.garbled()
 
     async def close(self) -> None:
         await self._client.close()
-
-
-def reply_schema(reply: type[Struct]) -> Raw:
-    """The reply's schema, encoded once, without the wrapper and title that would cost tokens."""
-    schema = msgspec.json.schema(reply)["$defs"][reply.__name__]
-    del schema["title"]
-    return Raw(msgspec.json.encode(anthropic.transform_schema(schema)))
 
 
 def _endpoint(settings: Settings, model_field: str) -> Endpoint:
@@ -113,34 +108,45 @@ def _endpoint(settings: Settings, model_field: str) -> Endpoint:
     )
 
 
-def _request(
-    model: str, system: str, turns: Sequence[Turn], max_tokens: int, schema: Raw | None
-) -> dict[str, Any]:
-    output: dict[str, Any] = {} if NO_EFFORT.search(model) else {"effort": "low"}
-    if schema is not None:
-        output["format"] = {"type": "json_schema", "schema": schema}
-    messages = [{"role": turn.role, "content": turn.text} for turn in turns]
-    request = {"model": model, "max_tokens": max_tokens, "messages": messages}
+def _thinks(model: str, effort: Effort) -> Effort:
+    """Only Haiku can be told not to think. Older models think only if told to, which they never are."""
+    if NO_EFFORT.search(model):
+        return "none"
+    return "low" if effort == "none" and not model.startswith("claude-haiku") else effort
+
+
+def _body(request: Request) -> dict[str, Any]:
+    model, messages = request.to.model, request.messages()
+    if len(request.shared) >= CACHED_FROM and request.turns[0].text.strip():
+        messages[0]["content"] = [
+            {"type": "text", "text": request.shared, "cache_control": {"type": "ephemeral"}},
+            {"type": "text", "text": f"\n\n{request.turns[0].text}"},
+        ]
+    body = {"model": model, "max_tokens": request.max_tokens, "messages": messages}
+    effort = _thinks(model, request.effort)
+    output: dict[str, Any] = {} if NO_EFFORT.search(model) else {"effort": effort.replace("none", "low")}
+    if request.shape:
+        output["format"] = {"type": "json_schema", "schema": schema(request.shape)}
     if output:
-        request["output_config"] = output
-    if system:
-        request["system"] = system
-    if model.startswith("claude-haiku"):
-        # Thinking could use up a small allowance before any text. Larger models refuse to turn it off.
-        request["thinking"] = {"type": "disabled"}
-    return request
+        body["output_config"] = output
+    if request.system:
+        body["system"] = request.system
+    if effort == "none" and model.startswith("claude-haiku"):
+        body["thinking"] = {"type": "disabled"}
+    return body
 
 
-def _outcome(message: Message, to: Endpoint) -> Outcome:
-    usage = message.usage or Usage()
-    cached = (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+def _outcome(message: Message, request: Request) -> Outcome:
+    to, usage = request.to, message.usage or Usage()
+    cached = usage.cache_read_input_tokens or 0
     cost = Outcome(
         model=to.quote(message.model) if message.model not in ("", to.model) else to.model,
-        input_tokens=(usage.input_tokens or 0) + cached,
+        input_tokens=(usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + cached,
         output_tokens=usage.output_tokens or 0,
+        cached_tokens=cached,
         unmetered=usage.input_tokens is None or usage.output_tokens is None,
     )
-    if (stop := message.stop_reason or "no reason given") != "end_turn":
-        return replace(cost, error=STOPS.get(stop) or f"Claude stopped early ({to.quote(stop)}).")
-    text = "".join(block.text for block in message.content or () if block.type == "text").strip()
-    return replace(cost, text=text) if text else replace(cost, error="Claude's reply was empty.")
+    if (stop := message.stop_reason or "no reason given") not in ("end_turn", "max_tokens"):
+        return replace(cost, error=f"{to.model} {STOPS.get(stop) or f'stopped early ({to.quote(stop)})'}.")
+    text = "".join(block.text for block in message.content or () if block.type == "text")
+    return written(request, cost, text, "finished" if stop == "end_turn" else "max_tokens")

@@ -31,7 +31,7 @@ class Beat(Value, frozen=True):
     formerly: str = ""  # its last name, which takes no more flights
     refused: bool = False  # the log has turned down its write, or left it unanswered
     faults: tuple[str, ...] = ()  # bugs that it has lately run into
-    written: dict[str, int] = {}  # words so far, by flight
+    written: dict[str, int] = msgspec.field(default_factory=dict)  # words so far, by flight
 
 
 class Pulse:

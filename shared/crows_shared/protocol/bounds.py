@@ -2,14 +2,15 @@
 
 from string import ascii_lowercase
 
-from crows_shared.protocol.calls import REPLIES, Call, Comparison, Prompt
+from crows_shared.protocol.calls import REPLIES, SMALL_PURPOSES, Call, Comparison, Models, Prompt
 from crows_shared.settings import JudgeName
 
 PROMPT_FRAME = 30
 TURN_FRAME = 10
-SCHEMA_FRAME = 320
+SCHEMA_FRAME = 350
 JUDGE_FRAME = 630
 JUDGE_MAX_TOKENS = 200
+_KEYLESS = Models("mock", "mock", "builtin", "")
 _PROSE = (ascii_lowercase + " ").encode()
 
 
@@ -19,24 +20,28 @@ def text_bound(*texts: str) -> int:
     return (len(data) + len(data.translate(None, _PROSE)) + 1) // 2
 
 
-def bound(call: Call, judge: JudgeName) -> int:
+def bound(call: Call, models: Models | None) -> int:
     """The most that `call` can cost, input and output together."""
+    models = models or _KEYLESS
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
         turns = [turn.text for turn in call.conversation]
-        return (
-            frame
-            + text_bound(call.system, call.shared, *turns)
-            + TURN_FRAME * (len(turns) - 1)
-            + call.max_tokens
-        )
+        read = frame + text_bound(call.system, call.shared, *turns) + TURN_FRAME * (len(turns) - 1)
+        return read + call.max_tokens + models.small_thinking * (call.purpose in SMALL_PURPOSES)
     if isinstance(call, Comparison):
         texts = call.answers
     else:
         texts = (call.delivery, call.background, *call.context, *call.earlier)
-    return judge_bound(text_bound(call.request, *texts) + 10 * len(texts), judge)
+    return judge_bound(
+        text_bound(call.request, *texts) + 10 * len(texts) + models.judge_thinking, models.judge
+    )
 
 
 def judge_bound(tokens: int, judge: JudgeName) -> int:
-    """The most that judging `tokens` of text can cost. Keyless judges are free."""
-    return JUDGE_FRAME + tokens + JUDGE_MAX_TOKENS if judge in ("jev", "claude") else 0
+    """The most that judging `tokens` of text can cost."""
+    return JUDGE_FRAME + tokens + JUDGE_MAX_TOKENS if is_metered(judge) else 0
+
+
+def is_metered(judge: JudgeName) -> bool:
+    """Whether a judge is behind an API: it spends tokens, and what it reads leaves the runner."""
+    return judge not in ("local", "builtin")

@@ -102,6 +102,8 @@ class OrderReply(Struct):
 
 
 REPLIES: dict[str, type[Struct]] = {"triage": TriageReply, "merge": MergeReply, "order": OrderReply}
+SMALL_PURPOSES = ("triage", "order")
+"""What the brain's small model does."""
 
 
 class Evidence(Value, Generic[T], frozen=True):
@@ -159,3 +161,6 @@ class Models(Value, frozen=True):
     price: Price = Price()
     small_price: Price = Price()  # of what triages, and guesses at orders
     judge_price: Price = Price()
+    # Tokens for thinking that the runner itself adds to the small model's calls, and to the judge's.
+    small_thinking: int = 0
+    judge_thinking: int = 0

@@ -49,7 +49,7 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
     The log would otherwise store NaN as null, which reads as an abstention.
     """
     if not all(0 <= tokens < MOST_TOKENS for tokens in (outcome.input_tokens, outcome.output_tokens)):
-        outcome = replace(outcome, input_tokens=0, output_tokens=0, unmetered=True)
+        outcome = replace(outcome, input_tokens=0, output_tokens=0, cached_tokens=0, unmetered=True)
     if len(outcome.text) > LONGEST_REPLY:
         return replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
     if outcome.error:

@@ -84,7 +84,7 @@ class Provider(stand_in.StandIn):
     def _describe(self, number, api, runner, body):
         is_brain = api == "messages"
         usage = (stand_in.message if is_brain else stand_in.system_one)(body, self._control)["usage"]
-        asked = body["messages"][0]["content"] if is_brain else body["state"]["request"]
+        asked = "\n".join(stand_in.strings(body["messages"][0])) if is_brain else body["state"]["request"]
         return Call(
             number,
             runner,

@@ -15,6 +15,9 @@ PROVIDERS: dict[BrainName, str] = {
 
 class Brain(Protocol):
     model: str
+    small_model: str
+    thinking: int  # as in `Models`
+    small_thinking: int
 
     async def write(self, prompt: Prompt) -> Outcome: ...
 

@@ -19,6 +19,8 @@ from crows_shared.settings import Settings
 
 LABEL = "[mock]"
 SUBJECT_CHARS = 160
+USUAL_WORDS = 150
+LENGTH = re.compile(r"\b([1-9][0-9,]{0,6})[ -]words?\b", re.IGNORECASE)
 
 
 def _cue(words: str) -> re.Pattern[str]:
@@ -53,14 +55,16 @@ STANCES = (
 
 
 class MockBrain:
-    model = "mock"
+    model = small_model = "mock"
+    thinking = small_thinking = 0
 
     async def write(self, prompt: Prompt) -> Outcome:
         text = _reply(prompt, _excerpt(prompt.subject))
+        read = (prompt.system, prompt.shared, *(turn.text for turn in prompt.conversation))
         return Outcome(
             model=self.model,
             text=text,
-            input_tokens=(len(prompt.system) + sum(len(turn.text) for turn in prompt.conversation)) // 4 + 1,
+            input_tokens=sum(map(len, read)) // 4 + 1,
             output_tokens=min(len(text) // 4 + 1, prompt.max_tokens),
         )
 
@@ -121,7 +125,8 @@ def _triage(subject: str) -> TriageReply:
         mode, why = "split", "reads like work in several parts"
     else:
         mode, why = "solo", "reads like one small task"
-    return TriageReply(mode, task_type, _parts(subject) if mode == "split" else [], f"{LABEL} {why}")
+    words = int(length[1].replace(",", "")) if (length := LENGTH.search(subject)) else USUAL_WORDS
+    return TriageReply(mode, task_type, _parts(subject) if mode == "split" else [], f"{LABEL} {why}", words)
 
 
 def _parts(subject: str) -> list[str]:

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from functools import cache
 from itertools import islice
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import Archive, SpendRow
 from crows_gateway.history.journal import moment
+from crows_shared.prices import rates
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import Budget, BudgetLine, Spend
 
@@ -15,14 +15,11 @@ HOURS_SHOWN = 48
 LISTS_SHOWN = 20
 ITEMS_SHOWN = 200
 
-OWN_PRICES = {"jev-": (0.042, 0.0), "mock": (0.0, 0.0)}
-"""US dollars per million tokens in and out, by how a model's name starts. genai-prices has Claude's."""
-
 
 async def load_prices(archive: Archive) -> None:
     """Look up the models used so far in a thread, since genai-prices takes long enough to stall the flock."""
     models = {row.model for row in archive.spend(0, 0) if row.input + row.output}
-    await asyncio.to_thread(lambda: [_price(model) for model in models])
+    await asyncio.to_thread(lambda: [rates(model) for model in models])
 
 
 def budget(context: RuleContext) -> Budget:
@@ -73,19 +70,5 @@ def total(name: str, rows: list[SpendRow]) -> Spend:
 def _cost(row: SpendRow) -> float | None:
     if not row.input + row.output:
         return 0
-    price = _price(row.model)
-    return (row.input * price[0] + row.output * price[1]) / 1e6 if price else None
-
-
-@cache
-def _price(model: str) -> tuple[float, float] | None:
-    if own := next((price for start, price in OWN_PRICES.items() if model.startswith(start)), None):
-        return own
-    from genai_prices import Usage, calc_price
-
-    # The rate of one small call. A row sums many calls, and would reach the tier meant for one long prompt.
-    try:
-        call = calc_price(Usage(input_tokens=1, output_tokens=1), model, provider_id="anthropic")
-    except LookupError:
-        return None
-    return float(call.input_price * 10**6), float(call.output_price * 10**6)
+    known = rates(row.model)
+    return (row.input * known.input + row.output * known.output) / 1e6 if known else None

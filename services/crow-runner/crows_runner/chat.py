@@ -1,0 +1,99 @@
+"""What the APIs of chat models have in common: a request, and how its reply becomes an outcome."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple, Protocol
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from crows_runner.failures import Endpoint
+from crows_shared.protocol.calls import Outcome, Turn
+from crows_shared.settings import Effort
+
+THINKING: dict[Effort, int] = {
+    "none": 0,
+    "low": 1000,
+    "medium": 2000,
+    "high": 6000,
+    "xhigh": 12_000,
+    "max": 24_000,
+}
+"""The tokens to allow for thinking at each effort."""
+FENCED = re.compile(r"```[a-z]*\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
+
+Stop = Literal["finished", "max_tokens"]
+
+
+class Request(NamedTuple):
+    to: Endpoint
+    system: str
+    turns: Sequence[Turn]
+    max_tokens: int
+    effort: Effort = "none"  # a model that cannot stop thinking thinks as little as it can
+    shape: type[Struct] | None = None  # of a reply in JSON
+    shared: str = ""
+
+    def messages(self) -> list[dict[str, Any]]:
+        messages = [{"role": turn.role, "content": turn.text} for turn in self.turns]
+        if self.shared:
+            messages[0]["content"] = f"{self.shared}\n\n{self.turns[0].text}"
+        return messages
+
+
+class ChatApi(Protocol):
+    large: Endpoint
+    small: Endpoint
+
+    def thinking(self, model: str, effort: Effort) -> int:
+        """The tokens to allow for thinking."""
+
+    async def send(self, request: Request) -> Outcome:
+        """Any reply with text may come back `cut_off`."""
+
+    async def close(self) -> None: ...
+
+
+def written(request: Request, cost: Outcome, text: str, stop: Stop) -> Outcome:
+    """Space is kept wherever one piece of an answer may meet another."""
+    model = request.to.model
+    if not text.strip() and stop == "max_tokens":
+        way_on = "Change" if request.effort == "none" else "Lower CROWS_EFFORT, or change"
+        error = f"{model} used all {request.max_tokens:,} tokens before it began to answer."
+        return replace(cost, error=f"{error} {way_on} {request.to.model_variable}.")
+    if not text.strip():
+        return replace(cost, error=f"The reply from {model} was empty.")
+    text = text if len(request.turns) > 1 else text.lstrip()
+    return (
+        replace(cost, text=text, cut_off=True) if stop == "max_tokens" else replace(cost, text=text.rstrip())
+    )
+
+
+def whole(request: Request, outcome: Outcome) -> Outcome:
+    """For a reply that cannot be continued."""
+    if not outcome.cut_off:
+        return outcome
+    error = f"The reply from {request.to.model} was cut off at its {request.max_tokens:,} tokens."
+    return replace(outcome, text="", cut_off=False, error=error)
+
+
+@cache
+def schema(shape: type[Struct]) -> Raw:
+    """Every field is required, and nothing is there that would only cost tokens."""
+    fields = msgspec.json.schema(shape)["$defs"][shape.__name__]["properties"]
+    for field in fields.values():
+        field.pop("default", None)
+        field.setdefault("type", "string")  # an enum
+    closed = {"type": "object", "properties": fields, "additionalProperties": False, "required": [*fields]}
+    return Raw(msgspec.json.encode(closed))
+
+
+def read_object(text: str) -> dict[str, Any]:
+    """The JSON object that `text` is, or holds in a code fence. Raises `ValueError` if there is none."""
+    fenced = None if text.lstrip().startswith("{") else FENCED.search(text)
+    try:
+        return msgspec.json.decode(fenced[1] if fenced else text, type=dict[str, Any])
+    except RecursionError:
+        raise ValueError("nested too deeply") from None

@@ -1,0 +1,47 @@
+"""Models' list prices, in US dollars for a million tokens."""
+
+from functools import cache
+from typing import NamedTuple
+
+from crows_shared.protocol.calls import Price
+
+
+class Rates(NamedTuple):
+    input: float = 0
+    output: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
+
+
+OWN_RATES = {"jev-": Rates(0.042, 0, 0.042, 0.042), "mock": Rates()}
+"""By how a model's name starts. genai-prices has the others."""
+
+
+def price(model: str) -> Price:
+    """What to hold against a limit on money. A model whose price is not known counts as free."""
+    known = rates(model) or Rates()
+    return Price(max(known.input, known.cache_write), known.output, known.cache_read)
+
+
+@cache
+def rates(model: str) -> Rates | None:
+    """The first look-up imports genai-prices, which takes long enough to stall a running flock."""
+    for start, own in OWN_RATES.items():
+        if model.startswith(start):
+            return own
+    from genai_prices import Usage, calc_price
+
+    def rate(**tokens: int) -> float:
+        # One token's price, since a million would reach the tier that is meant for one long prompt.
+        call = calc_price(Usage(**tokens), model, provider_id="openrouter" if "/" in model else None)
+        return float(call.total_price * 10**6)
+
+    try:
+        return Rates(
+            rate(input_tokens=1),
+            rate(output_tokens=1),
+            rate(input_tokens=1, cache_read_tokens=1),
+            rate(input_tokens=1, cache_write_tokens=1),
+        )
+    except LookupError:
+        return None
