@@ -71,6 +71,7 @@ services:
   nats:
     <<: *confined
     image: nats:2.14-alpine
+    labels: { crows.permissions: "2" } # raised when they change, so that `up` restarts NATS to read them
     command: [nats-server, --config, /run/crows/server.conf]
     restart: unless-stopped
     depends_on:

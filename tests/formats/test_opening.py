@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.conftest import BINARY
-from tests.support.hosting import CROWS, daemon, free_ports
+from tests.support.hosting import CROWS, daemon, eventually, free_ports
 from tests.support.samples import BACKUPS, LOG, Client, crows, each_sample, recorded, recorded_reply
 
 FORMAT_1_EVENTS = """
@@ -18,8 +18,8 @@ FORMAT_1_EVENTS = """
 """
 
 NOT_STORED = {
-    "/api/budget": {"hours", "cost", "slots", "limit", "queued"},
-    "/api/status": {"services", "down", "limits", "threshold", "queued"},
+    "/api/budget": {"hours", "cost", "slots", "limit"},
+    "/api/status": {"services", "down", "limits", "threshold"},
     "/api/trust": {"text"},
     "/api/asks": {"text", "fits"},
     "/api/reviews": {"text"},
@@ -87,7 +87,9 @@ async def gateway(backup, tmp_path):
         await crows("restore", backup, cwd=tmp_path, **env)
         async with daemon(*CROWS, "serve", "gateway", "--port", port, cwd=tmp_path, **env) as served:
             await served.says("Serving")
-            yield Client(f"http://127.0.0.1:{port}", env["CROWS_TOKEN"])
+            client = Client(f"http://127.0.0.1:{port}", env["CROWS_TOKEN"])
+            client.start_boss = lambda: daemon(*CROWS, "serve", "boss", cwd=tmp_path, **env)
+            yield client
 
 
 @each_sample
@@ -120,10 +122,26 @@ async def test_what_is_sent_again_is_recognised(backup, gateway):
         assert_same(sample, path, {k: v for k, v in sent["reply"].items() if k != "message"}, reply)
     assert_same(sample, LOG, recorded_reply(sample, LOG), await gateway.get(LOG))
 
-    for accepted in sample["accepted_lists"]:
-        assert (await gateway.post("/api/lists", **accepted["order"]))["id"] == accepted["id"]
-        path = f"/api/lists/{accepted['id']}"
-        assert_same(sample, path, recorded_reply(sample, path), await gateway.get(path))
+    async def runs_of(id):
+        return sum(
+            entry["event"] == "listed" and entry["id"] == id for entry in (await gateway.get(LOG))["log"]
+        )
+
+    async def run_again(id, order):
+        before = await runs_of(id)
+
+        async def has_started():
+            return await runs_of(id) > before
+
+        assert (await gateway.post("/api/lists", **order))["id"] == id
+        await eventually(has_started)
+
+    async with gateway.start_boss() as boss:  # it decides which items fly
+        await boss.says("Ready")
+        for accepted in sample["accepted_lists"]:
+            await run_again(accepted["id"], accepted["order"])
+            path = f"/api/lists/{accepted['id']}"
+            assert_same(sample, path, recorded_reply(sample, path), await gateway.get(path))
 
 
 def test_the_samples_hold_every_event_of_format_1():

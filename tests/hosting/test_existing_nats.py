@@ -158,7 +158,12 @@ def test_the_documented_permissions_are_the_real_ones():
     for user in USERS:
         mine = [
             rows[who]
-            for who in ("every service" if user != "owner" else "", f"`{user}` also", f"`{user}`")
+            for who in (
+                "every service" if user != "owner" else "",
+                f"`{user}` also",
+                f"`{user}`, to upgrade",
+                f"`{user}`",
+            )
             if who in rows
         ]
         for column, real in enumerate(permissions(user)):

@@ -1,10 +1,9 @@
-"""`crows backup`: the log up to the moment of asking.
+"""`crows backup`: the log up to the moment of asking, and its text.
 
 The log only grows, and the flock starts from any beginning of it as it does after a crash. So a backup
 is consistent without stopping anything.
 """
 
-import asyncio
 import os
 import sys
 import tempfile
@@ -18,37 +17,67 @@ from crows_cli.attach import take_turn
 from crows_cli.home import Home
 from crows_cli.hosting import backup_file
 from crows_cli.hosting.access import running_here
-from crows_cli.hosting.backup_file import Written
+from crows_cli.hosting.backup_contents import ForgottenMeanwhile, contents, written
 from crows_cli.nats_server import Server, store_of
 from crows_cli.text import note
 from crows_shared.errors import Refusal
+from crows_shared.log import readiness
 from crows_shared.log.bus import Bus
-from crows_shared.protocol.subjects import LOG, SERVICES
+from crows_shared.protocol.events import FORMAT
+from crows_shared.protocol.subjects import OLD_STREAM, Service
 from crows_shared.settings import Settings
 
-_READ_AHEAD = 32
-_WRITERS = {f"{LOG}.{service}": service for service in SERVICES}
-_NOTHING = Written("boss", b"")
+_TRIES = 3
 
 
 async def backup(settings: Settings, target: str) -> None:
-    async with _way_to_the_log(settings) as login:
-        bus = await Bus.connect("gateway", login, patience=5)
+    async with _way_to_the_log(settings) as (user, login):
+        bus = await Bus.connect(user, login, patience=5)
         try:
-            if not (info := await bus.stream_info()):
-                raise Refusal("There is nothing to back up: this NATS holds no flock.")
-            length = info["state"]["last_seq"]
-            with _destination(target) as file:
-                await backup_file.write(file, length, _records(bus, length))
+            for tries_left in reversed(range(1 if target == "-" else _TRIES)):
+                try:
+                    length = await _write(bus, target)
+                    break
+                except ForgottenMeanwhile:
+                    if not tries_left:
+                        raise
         finally:
             await bus.close()
     note(f"Backed up the flock, as far as record {length:,} of its log.")
 
 
+async def _write(bus: Bus, target: str) -> int:
+    """A flock that has yet to be converted is backed up as it is. Only Boss may read that."""
+    if bus.service == "boss" and (old := await bus.stream_info(OLD_STREAM)) and not await _is_ready(bus):
+        from crows_boss.format_1.migration import old_records
+
+        length: int = old["state"]["last_seq"]
+        with _destination(target) as file:
+            await backup_file.write(
+                file, 1, length, (written(*each) async for each in old_records(bus, length))
+            )
+        return length
+    if not (info := await bus.stream_info()):
+        raise Refusal(
+            "There is nothing to back up: this NATS holds no flock, or one that Boss has yet to convert."
+        )
+    if not await readiness.is_ready(bus, info):
+        raise Refusal(f"The log is still being {readiness.origin(info)}.", 409)
+    length = int(info["state"]["last_seq"])
+    with _destination(target) as file:
+        await backup_file.write(file, FORMAT, length, contents(bus, length))
+    return length
+
+
+async def _is_ready(bus: Bus) -> bool:
+    info = await bus.stream_info()
+    return info is not None and await readiness.is_ready(bus, info)
+
+
 @asynccontextmanager
-async def _way_to_the_log(settings: Settings) -> AsyncIterator[Settings]:
+async def _way_to_the_log(settings: Settings) -> AsyncIterator[tuple[Service, Settings]]:
     if settings.nats_url:
-        yield settings
+        yield "gateway", settings
         return
     if settings.url and not running_here(settings):
         raise Refusal(
@@ -60,23 +89,13 @@ async def _way_to_the_log(settings: Settings) -> AsyncIterator[Settings]:
     home = Home(settings.home)
     # A private flock may end at any moment, so its turn is waited out.
     if running := await take_turn(home, lambda running: not running.private):
-        yield Settings(nats_url=running.nats_url, nats_password=home.secret("gateway"))
+        yield "boss", Settings(nats_url=running.nats_url, nats_password=home.secret("boss"))
         return
     try:
         async with Server(home, nats_binary.find(settings)) as server:
-            yield Settings(nats_url=await server.ready(), nats_password=home.secret("gateway"))
+            yield "boss", Settings(nats_url=await server.ready(), nats_password=home.secret("boss"))
     finally:
         home.unlock()
-
-
-async def _records(bus: Bus, length: int) -> AsyncIterator[Written]:
-    for start in range(1, length + 1, _READ_AHEAD):
-        wanted = range(start, min(start + _READ_AHEAD, length + 1))
-        for position, found in zip(wanted, await asyncio.gather(*map(bus.read, wanted)), strict=True):
-            if found is None:
-                raise Refusal(f"NATS could not find record {position} of the log. Try again.", 503)
-            # What no service wrote counts for nothing, but must keep its position.
-            yield Written(_WRITERS[found.subject], found.data) if found.subject in _WRITERS else _NOTHING
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, ClassVar, Self
 
-from crows_shared.log import snapshots
-from crows_shared.log.bus import Bus, Unavailable, patiently
-from crows_shared.log.follower import NO_LOG_YET, Follower
+from crows_shared.log import readiness, snapshots
+from crows_shared.log.bus import Bus
+from crows_shared.log.follower import Follower
 from crows_shared.log.loop import ServiceContext
 from crows_shared.protocol.subjects import Service
 from crows_shared.settings import Settings
@@ -109,7 +109,7 @@ class ServiceHost:
 
     async def _load_state(self, buses: dict[Service, Bus]) -> Follower:
         bus = next(iter(buses.values()))
-        await patiently(lambda: _require_log(bus))
+        await readiness.wait(bus)
         for name, service in self.services.items():
             if context := await service.load_state(self, buses[name]):
                 self.contexts[name] = context
@@ -131,8 +131,3 @@ async def _stop(task: "asyncio.Task[None]") -> None:
         await asyncio.wait([task])
     finally:
         await asyncio.wait([task], timeout=3)  # a second Ctrl-C hurries the flights, not a closing door
-
-
-async def _require_log(bus: Bus) -> None:
-    if not await bus.stream_info():
-        raise Unavailable(NO_LOG_YET)

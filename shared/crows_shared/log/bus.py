@@ -7,7 +7,7 @@ import secrets
 import ssl
 import time
 from base64 import b32decode, b64decode, b64encode
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +29,8 @@ MAX_BYTES = 1_000_000
 """The largest payload we send. NATS allows 1 MiB with headers, and hangs up for good on more."""
 
 _ANSWER_WITHIN = 3
+_READ_AHEAD = 32
+_DENIED = re.compile(r'permissions violation for publish to "(.+?)"', re.IGNORECASE)
 _NOT_FOUND = (10037, 10059)
 _ALREADY_DELETED = (10043, 10057)
 _WRONG_LAST_SEQUENCE = (10071, 10164)
@@ -47,6 +49,13 @@ class Unavailable(Refusal):
 class DiskFull(Unavailable):
     def __init__(self) -> None:
         super().__init__(f"The log's disk is full. Nothing acknowledged is lost. {_MAKE_ROOM}")
+
+
+class Forbidden(Unavailable):
+    def __init__(self, service: Service, subject: str) -> None:
+        super().__init__(
+            f"NATS does not let {service} publish to {subject}. docs/deploy.md lists what it needs."
+        )
 
 
 class _Unanswered(Unavailable):
@@ -68,6 +77,7 @@ class Bus:
         self.service = service
         self.client = client
         self._leader = ""
+        self._denied: set[str] = set()  # in lower case. NATS reports a refused subject apart from the request
         self._refused_at: float | None = None  # when the log turned down our last write, if it did
         self._stuck_on: tuple[int, str] | None = None  # the `_server` that has stopped taking writes
 
@@ -75,10 +85,12 @@ class Bus:
     async def connect(cls, service: Service, settings: Settings, patience: float = 30) -> "Bus":
         """Connect as `service`, and from then on reconnect for as long as it takes."""
         client, last_error = Client(), "no answer"
+        bus = cls(service, client)
 
         async def on_error(error: Exception) -> None:
             nonlocal last_error
             last_error, repeated = str(error) or type(error).__name__, last_error
+            bus._denied.update(_DENIED.findall(last_error.lower()))
             if last_error != repeated:
                 log.info("NATS: %s", last_error)
 
@@ -103,7 +115,7 @@ class Bus:
         if (version.major, version.minor) < OLDEST:
             await client.close()
             raise Refusal(f"The NATS server is version {version.major}.{version.minor}; it must be {NEEDED}.")
-        return cls(service, client)
+        return bus
 
     @property
     def reconnects(self) -> int:
@@ -161,6 +173,8 @@ class Bus:
                 if not unanswered:
                     raise Overtaken
                 return await self._find(stream, subject, body, after or 0)
+            except Forbidden:
+                raise
             except Unavailable as silence:
                 unanswered = True
                 if time.monotonic() > deadline:
@@ -211,7 +225,20 @@ class Bus:
     async def read(self, position: int) -> Stored | None:
         return await self.get(STREAM, seq=position)
 
-    async def create_streams(self, replicas: int) -> None:
+    async def read_all(self, first: int, last: int, stream: str = STREAM) -> AsyncIterator[Stored]:
+        for start in range(first, last + 1, _READ_AHEAD):
+            wanted = range(start, min(start + _READ_AHEAD, last + 1))
+            found = await asyncio.gather(*(self.get(stream, seq=position) for position in wanted))
+            for position, stored in zip(wanted, found, strict=True):
+                if stored is None:
+                    raise Unavailable(f"NATS could not find record {position} of {stream}.")
+                yield stored
+
+    async def delete_stream(self, stream: str) -> None:
+        await self._api(f"STREAM.DELETE.{stream}")
+
+    async def create_streams(self, replicas: int, origin: str = "") -> None:
+        """A log with an `origin` is filled before anybody reads it: see `readiness`."""
         if await self.stream_info():
             return
         all_three = {"storage": "file", "num_replicas": replicas}
@@ -221,7 +248,8 @@ class Bus:
             "name": STREAM,
             "subjects": [f"{subjects.LOG}.>"],
             "republish": {"src": f"{subjects.LOG}.>", "dest": f"{subjects.FEED}.>"},
-            "description": secrets.token_hex(8),  # tells this log from any other, also after a restore
+            # It tells this log from any other, also after a restore.
+            "description": f"{secrets.token_hex(8)} {origin}".strip(),
             "deny_delete": True,
             "deny_purge": True,
         }
@@ -261,7 +289,10 @@ class Bus:
         except nats.errors.NoRespondersError:
             raise Unavailable("JetStream is not answering: it is starting, or its disk is full.") from None
         except (OSError, nats.errors.Error):
+            if subject.lower() in self._denied:
+                raise Forbidden(self.service, subject) from None
             raise _Unanswered("NATS did not answer in time.") from None
+        self._denied.discard(subject.lower())
         return msgspec.json.decode(reply.data, type=dict[str, Any])
 
 
@@ -272,7 +303,7 @@ async def patiently(step: Callable[[], Awaitable[T]], patience: float = 60) -> T
         try:
             return await step()
         except Unavailable as error:
-            if isinstance(error, DiskFull) or time.monotonic() > deadline:
+            if isinstance(error, DiskFull | Forbidden) or time.monotonic() > deadline:
                 raise
         await asyncio.sleep(0.25)
 

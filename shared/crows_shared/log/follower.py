@@ -129,7 +129,7 @@ class Follower:
     async def _recognise(self) -> None:
         """A record's time tells it from whatever another history has in the same place."""
         position, at = self.flock.position, self.flock.now
-        if position and (record := _decode(*await self._read(position))) and record.at != at:
+        if position and (record := decode(*await self._read(position))) and record.at != at:
             self.failure = Replaced()
             raise self.failure
 
@@ -168,7 +168,7 @@ class Follower:
 
     def _decoded(self, position: int, subject: str, data: bytes) -> Record | None:
         with self._fatal():
-            return _decode(position, subject, data)
+            return decode(position, subject, data)
 
     def _unloaded(self, *records: Record | None) -> list[int]:
         counting = (
@@ -204,11 +204,13 @@ class Follower:
             self.bundles = ()
             self.too_late.add(position)
         entries = fold(flock, writer, record) if record else []
+        if record and record.parts and writer.startswith(subjects.IMPORTED):
+            for service, part in record.parts:
+                self._tell(fold(flock, f"{subjects.IMPORTED}.{service}", part))
         self.answered = time.monotonic()
         flock.now = record.at if record else flock.now  # also of a repeat: `_recognise` goes by it
         flock.position = flock.heads[writer] = position
-        for listener in self.listeners:
-            listener(entries)
+        self._tell(entries)
         if any(type(entry.event) in (Forgotten, Erased) for entry in entries):
             flock.texts.drop_all()
         flock.touched.clear()
@@ -216,14 +218,21 @@ class Follower:
             if not waiter.done():
                 waiter.set_result(None)
 
+    def _tell(self, entries: list[Entry]) -> None:
+        for listener in self.listeners:
+            listener(entries)
+        self.bundles = ()
+
 
 def _writer(subject: str) -> str:
     """What follows the log's or the feed's prefix: a service, or `imported.` and a service."""
     return subject.split(".", 2)[2]
 
 
-def _decode(position: int, subject: str, data: bytes) -> Record | None:
-    if subject.rpartition(".")[2] not in subjects.SERVICES:
+def decode(position: int, subject: str, data: bytes) -> Record | None:
+    """None for what counts for nothing."""
+    marks_ready = subject == subjects.READY
+    if subject.rpartition(".")[2] not in subjects.SERVICES and not marks_ready:
         return None
     try:
         record = _records.decode(data)
@@ -233,7 +242,7 @@ def _decode(position: int, subject: str, data: bytes) -> Record | None:
         log.warning("Record %d is malformed and is skipped: %s", position, error)
         return None
     _check_format(record.format)
-    return record
+    return Record(record.format, record.at, [], mark=record.mark) if marks_ready else record
 
 
 def _check_format(found: int) -> None:

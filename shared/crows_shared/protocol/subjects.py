@@ -8,6 +8,7 @@ SERVICES: tuple[Service, ...] = get_args(Service)
 STREAM = "CROWS_LOG"
 TEXTS = "CROWS_TEXT"
 SNAPSHOTS = "CROWS_STATE"
+OLD_STREAM, OLD_SNAPSHOTS = "CROWS", "CROWS_SNAPSHOT"  # of format 1: Boss converts and then deletes them
 
 # Public
 POST = "crows.post"  # .<nest>
@@ -17,6 +18,7 @@ FLOCK = "crows.flock"  # .<event>
 # Between services
 LOG = "crows.record"  # .<service>: its records, which the stream stores
 IMPORTED = "imported"  # after LOG, before a service: its records from an older format, written by Boss
+READY = f"{LOG}.{IMPORTED}.ready"  # ends a conversion or a restore. No service starts before it
 TEXT = "crows.text"  # .<service>: the bundles of text that its records name
 KEPT = f"{TEXT}.kept"  # .<bundle>: what is left of one after some of its texts were erased
 FEED = "crows.feed"  # .<service>: the server repeats each record here once it is stored
@@ -35,7 +37,7 @@ def inbox(service: Service) -> str:
 
 
 def permissions(user: Service | Literal["owner"]) -> Permissions:
-    """What a NATS user may do. None may create a consumer or change a stream. Only the gateway erases."""
+    """What a NATS user may do. None may create a consumer, or change or delete the flock's streams."""
     if user == "owner":
         return Permissions([f"{POST}.*"], ["crows.>", "_INBOX.>"])
     streams = (STREAM, TEXTS, SNAPSHOTS)
@@ -44,7 +46,9 @@ def permissions(user: Service | Literal["owner"]) -> Permissions:
     subscribe = [f"{FEED}.*", f"{PULSE}.*", f"{inbox(user)}.>"]
     if user == "boss":
         publish += [f"$JS.API.STREAM.CREATE.{stream}" for stream in streams]
-        publish.append(f"{LOG}.{IMPORTED}.*")
+        publish += [f"{LOG}.{IMPORTED}.*", f"$JS.API.STREAM.INFO.{OLD_STREAM}"]
+        old = (OLD_STREAM, OLD_SNAPSHOTS)
+        publish += [f"$JS.API.STREAM.{verb}.{stream}" for verb in ("MSG.GET", "DELETE") for stream in old]
     if user == "gateway":
         publish += [f"{NEST}.>", f"{FLOCK}.>", f"{SNAPSHOT}.*", "_INBOX.>"]
         publish += [f"{KEPT}.*", f"$JS.API.STREAM.MSG.DELETE.{TEXTS}"]

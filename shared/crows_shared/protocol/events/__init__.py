@@ -139,3 +139,5 @@ class Record(Value, frozen=True):
     after: int | None = None  # its writer's previous record, by which a repeat is known and skipped
     texts: tuple[int, ...] = ()  # the bundles that were stored for it
     numbered: bool = True  # false for what a migration adds, so that every older event keeps its seq
+    parts: "tuple[tuple[Service, Record], ...]" = ()  # converted records, which share one write and `texts`
+    mark: str = ""  # how far a conversion or a restore has come
