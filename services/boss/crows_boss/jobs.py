@@ -49,6 +49,8 @@ class JobSteps:
                 return finish(job, "accepted", job.output, reviewed=True)
             case "rejected":
                 return finish(job, "rejected", job.output, job.plan_feedback, reviewed=True)
+            case _ if job.listed and job.nest in flock.sent_lists:
+                return []  # the run that starts in this turn goes by the job as it is now
             case _ if job.stalled:
                 return [Resumed(job.id)] if self._has_what_it_lacked(flock, job, now) else []
             case "triage" if job.trouble:
