@@ -12,7 +12,9 @@ HIT_WINDOW = 600
 
 
 def has_hit_too_often(crow: Crow) -> bool:
-    return len(crow.hits) >= MOST_HITS and crow.hits[-1] - crow.hits[-MOST_HITS] < HIT_WINDOW
+    """At any time: a later hit must not undo it while the Sentry is away."""
+    spans = zip(crow.hits, crow.hits[MOST_HITS - 1 :], strict=False)
+    return any(last - first < HIT_WINDOW for first, last in spans)
 
 
 class Quarantines:
