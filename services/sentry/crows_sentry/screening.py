@@ -52,8 +52,14 @@ def _given_before(flock: Flock, post: Posted, text: str) -> str:
     crow, job = flock.crow(post.author), flock.jobs.get(post.refers_to or "")
     if not (crow and crow.given and job):
         return ""
-    same = (each for each in crow.given if each.request != job.id and flock.read(each.text) == text)
-    return next((each.request for each in same if flock.read(each.asked) != flock.read(job.text)), "")
+    words, asked = _words(text), _words(flock.read(job.text))
+    same = (each for each in crow.given if each.request != job.id and _words(flock.read(each.text)) == words)
+    return next((each.request for each in same if _words(flock.read(each.asked)) != asked), "")
+
+
+def _words(text: str) -> list[str]:
+    """By which a text is known again, whatever its case and spacing."""
+    return text.casefold().split()
 
 
 def _long_words(text: str) -> set[str]:
