@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 from crows_shared.protocol.calls import DECLINE, Source
 from crows_shared.protocol.events import Receipt
-from crows_shared.protocol.text import Text, join, tagged
+from crows_shared.protocol.text import Text, clipped, join, tagged
 from crows_shared.state import Attempt, Crow, Flock, Job
+
+HISTORY_LINES = 30
+HISTORY_CHARACTERS = 1500
+LINE_CHARACTERS = 600
 
 _RULES = (
     "Never invent a source, figure, quotation or action; mark what you are unsure of as unverified. "
@@ -48,11 +52,36 @@ def source_receipts(sources: Iterable[Source[Text]]) -> list[Receipt]:
     return [Receipt("source", join(source.title, source.text, between="\n")) for source in sources]
 
 
+def first_receipts(flock: Flock, job: Job) -> list[Receipt]:
+    """What there is to go on before anybody has answered."""
+    history = _history(flock, job)
+    return source_receipts(job.sources) + [Receipt("history", history)] * bool(history)
+
+
+def _history(flock: Flock, job: Job) -> Text:
+    """The latest of what was said in its nest before a request."""
+    nest, room = flock.nests.get(job.nest), HISTORY_CHARACTERS
+    before = [line for line in nest.recent if line.seq < job.seq] if nest else []
+    lines: list[Text] = []
+    for said in reversed(before[-HISTORY_LINES:]):
+        # One message is one line, so nobody's text can pass for another speaker's.
+        line = join(f"{said.author}: ", clipped(said.text, LINE_CHARACTERS, one_line=True))
+        if flock.texts.is_forgotten(said.text):
+            continue
+        if (room := room - len(flock.read(line))) < 0:
+            break
+        lines.append(line)
+    return join(*reversed(lines), between="\n")
+
+
 def sends(flock: Flock, job: Job) -> Text:
     """Which files a yes to the plan lets out, and to whom."""
     if not job.sources:
         return ""
-    files = [join(each.title, f" ({len(flock.read(each.text)):,} characters)") for each in job.sources]
+    files = [
+        join(clipped(each.title, 100), f" ({len(flock.read(each.text)):,} characters)")
+        for each in job.sources
+    ]
     outside = [name for name in job.crows if flock.crows[name.lower()].outside]
     brain = [flock.models.model] if flock.models and len(outside) < len(job.crows) else []
     judge = [f"the judge ({flock.judge})"] if flock.judge in ("jev", "claude") else []

@@ -1,6 +1,6 @@
 """What the judge sees: a delivery, its request, and the receipts of the attempt that made it."""
 
-from crows_shared.briefing import request, source_receipts
+from crows_shared.briefing import first_receipts, request, source_receipts
 from crows_shared.protocol.calls import Case, TaskType
 from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, clipped, join
@@ -15,7 +15,10 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
         # A crow that was quick to volunteer delivers before any attempt has been shown anything.
-        asked, receipts = request(job, judged.subtask), job.receipts or source_receipts(job.sources)
+        asked, receipts = (
+            request(job, judged.subtask),
+            job.receipts if job.round else first_receipts(flock, job),
+        )
     elif post.about:
         asked, receipts = post.about.request, source_receipts(post.about.sources)
     else:
