@@ -3,6 +3,7 @@
 from collections import Counter
 
 from crows_boss import costs, crews, receipts, trust
+from crows_boss.modes import MODES
 from crows_boss.outcomes import give_up, over_budget, stall
 from crows_shared.briefing import sends
 from crows_shared.protocol.events import Asked, Cleared, Crewed, Decision
@@ -36,7 +37,7 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
     if spent + cost.at(costs.FLOOR) > limit:
         return over_budget(job, costs.item_shortfall(flock, spent + cost.at(costs.ROOMY), settings, job))
     chosen.update(crows)
-    return [Crewed(job.id, mode, tuple(crows), cost.typical, join(note))]
+    return [Crewed(job.id, mode, tuple(crows), cost.typical, join(note), MODES[mode].independent)]
 
 
 def clear_or_ask(flock: Flock, job: Job) -> Decision:

@@ -146,7 +146,7 @@ def _crewed(flock: Flock, job: Job, event: Crewed) -> None:
     advance(flock, job, "crewed" if job.listed and job.stage == "planned" else "ready")
     stand_down(flock, job)
     job.subtasks = job.subtasks if event.mode == job.mode else ()
-    job.mode, job.estimate = event.mode, event.estimate
+    job.mode, job.estimate, job.independent = event.mode, event.estimate, event.independent
     job.plan_note = event.note or job.plan_note
     job.attempts = [Attempt("", subtask) for subtask in job.subtasks or ("",) * len(event.crows)]
     for attempt, name in zip(job.attempts, event.crows, strict=True):

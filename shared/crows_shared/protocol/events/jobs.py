@@ -33,6 +33,7 @@ class Crewed(Event, frozen=True, tag="crewed"):
     crows: tuple[str, ...]
     estimate: int
     note: Text = ""
+    independent: bool = False  # as for a launch, since a crow may deliver before that
 
 
 class Cleared(Event, frozen=True, tag="cleared"):
