@@ -7,7 +7,7 @@ from crows_boss.modes import MODES
 from crows_boss.outcomes import give_up, over_budget, stall
 from crows_shared.briefing import sends
 from crows_shared.protocol.events import Asked, Cleared, Crewed, Decision
-from crows_shared.protocol.names import BOSS, SENTRY
+from crows_shared.protocol.names import BOSS
 from crows_shared.protocol.text import clipped, join
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
@@ -41,9 +41,8 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
 
 
 def clear_or_ask(flock: Flock, job: Job) -> Decision:
-    sentry = flock.ledger(job.mock).level(SENTRY, f"triage/{job.task_type}")
     # Where the owner named the crows and nothing is triaged, there is no Sentry's plan to distrust.
-    sound = not job.triage or (job.triaged and sentry == TRUSTED)
+    sound = not job.triage or (job.triaged and trust.of_triage(flock, job) == TRUSTED)
     if job.yes or (sound and trust.bar(flock, job) == TRUSTED):
         return [Cleared(job.id)]
     shown = join(

@@ -16,20 +16,30 @@ def count(flock: Flock, ladder: Ladder = LADDER) -> Decision:
     """What comes of all that the owner has said since trust last moved."""
     if not flock.opinions:
         return []
+    return [TrustMoved(flock.opinions[-1].seq, tuple(_counted(flock, ladder).ratings))]
+
+
+def bar(flock: Flock, job: Job) -> int:
+    """The least-trusted crow on a job sets the bar. An answer counts from the moment that it is given."""
+    if not all(flock.crows[name.lower()].in_good_standing for name in job.crows):
+        return STRANGER
+    tally = _counted(flock)
+    return min(tally.level(name, job.task_type, job.mock) for name in job.crows)
+
+
+def of_triage(flock: Flock, job: Job) -> int:
+    """How far the Sentry is trusted to plan a job like this one."""
+    return _counted(flock).level(SENTRY, f"triage/{job.task_type}", job.mock)
+
+
+def _counted(flock: Flock, ladder: Ladder = LADDER) -> "_Tally":
     tally = _Tally(flock, ladder)
     for opinion in _in_order(flock.opinions):
         if opinion.was_upheld_on_mock is not None:
             tally.withdraw(SENTRY, WATCH, opinion.was_upheld_on_mock)
         for who, task_type in _records(flock, opinion):
             tally.move(who, task_type, opinion.mock, opinion.approved)
-    return [TrustMoved(flock.opinions[-1].seq, tuple(tally.ratings))]
-
-
-def bar(flock: Flock, job: Job) -> int:
-    """The least-trusted crow on a job sets the bar. A rejection counts from the moment that it is made."""
-    if not all(opinion.approved for opinion in flock.opinions):
-        return STRANGER
-    return min(flock.level(flock.crows[name.lower()], job.task_type, job.mock) for name in job.crows)
+    return tally
 
 
 def _in_order(opinions: list[Opinion]) -> Iterator[Opinion]:
@@ -60,12 +70,14 @@ class _Tally:
         self._ladder = ladder
         self._ledgers = {mock: Ledger(dict(flock.ledger(mock).records)) for mock in (False, True)}
 
+    def level(self, who: str, task_type: str, mock: bool) -> int:
+        return self._ledgers[self._on_mock(who, mock)].level(who, task_type, *self._flock.footing(who))
+
     def move(self, who: str, task_type: str, mock: bool, approved: bool) -> None:
-        mock = self._flock.ledger(mock, self._flock.crow(who)) is self._flock.mock_ledger
-        ledger, (start, inherits) = self._ledgers[mock], self._flock.footing(who)
-        own = ledger.get(who, task_type, start)
+        mock, (start, _) = self._on_mock(who, mock), self._flock.footing(who)
+        own = self._ledgers[mock].get(who, task_type, start)
         if not approved:
-            level = max(STRANGER, ledger.level(who, task_type, start, inherits) - 1)
+            level = max(STRANGER, self.level(who, task_type, mock) - 1)
             now = Standing(level, 0, own.approvals, own.rejections + 1)
         elif own.level < TRUSTED and own.streak + 1 >= self._ladder.streak_to_rise(who):
             now = Standing(own.level + 1, 0, own.approvals + 1, own.rejections)
@@ -81,6 +93,9 @@ class _Tally:
         elif own.level and not own.rejections:
             own = replace(own, level=own.level - 1, streak=self._ladder.streak_to_rise(who) - 1)
         self._set(who, task_type, mock, replace(own, approvals=own.approvals - 1))
+
+    def _on_mock(self, who: str, mock: bool) -> bool:
+        return self._flock.ledger(mock, self._flock.crow(who)) is self._flock.mock_ledger
 
     def _set(self, who: str, task_type: str, mock: bool, standing: Standing) -> None:
         records = self._ledgers[mock].records
