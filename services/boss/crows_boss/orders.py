@@ -21,6 +21,7 @@ from crows_shared.protocol.events import (
     Spun,
 )
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_nest_name, check_persona, quoted
+from crows_shared.protocol.text import refs_in
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, OwnerCommand
 from crows_shared.state.trust import LEVELS
@@ -46,7 +47,9 @@ def obey(flock: Flock, settings: Settings, faults: Faults) -> Decision:
     """Deal with one order a turn, so that each sees what the last one did."""
     for command in flock.commands[BOSS].values():
         step = partial(_answer, flock, command, settings)
-        if decision := faults.attempt(f"Order {command.id}", step, partial(command.refuse, BOSS)):
+        decision = faults.attempt(f"Order {command.id}", step, partial(command.refuse, BOSS))
+        # No later order overtakes one whose words are still to be fetched.
+        if decision or any(ref.bundle in flock.texts.wanted for ref in refs_in(command.text)):
             return decision
     return []
 
