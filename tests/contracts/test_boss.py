@@ -12,17 +12,19 @@ from crows_shared.protocol.events import (
     Joined,
     Launched,
     Left,
+    Listed,
     NestCreated,
     Paused,
     Planned,
     Posted,
     Quarantined,
+    Reassigned,
     Released,
-    Seated,
     Spun,
+    TrustMoved,
 )
 from tests.support.alone import like, saying
-from tests.support.records import listed, request, said, verdict
+from tests.support.records import command, request, sent, verdict
 
 ANSWER = "About eight years."
 once = pytest.mark.parametrize("way", ["plainly"])
@@ -42,6 +44,11 @@ async def delivered(boss, released):
     (post,) = await boss.out()
     assert post == like(Posted, kind="deliver", text=ANSWER)
     return post
+
+
+async def delivered_and_released(boss):
+    """Either may come first, by which text Boss has to fetch."""
+    return sorted(await boss.out(), key=lambda event: type(event) is Released)
 
 
 async def asked_of_bran(boss):
@@ -64,22 +71,22 @@ async def test_fixed_orders_are_carried_out_without_a_flight(alone):
         "spin up ASH": [],
     }
     for number, (text, events) in enumerate(orders.items()):
-        await boss.write("gateway", said(f"o{number}", text, to="Boss"))
+        await boss.write("gateway", command(f"o{number}", text, "Boss"))
         assert await boss.out() == [*events, reply(f"o{number}", "Ash")]
 
 
 async def test_a_strangers_item_waits_for_its_plan_its_verdict_and_the_owner(alone):
     boss = await alone("boss")
-    await boss.write("gateway", listed("Write a haiku"))
-    assert await boss.out() == []
+    await boss.write("gateway", sent("Write a haiku"))
+    assert await boss.out() == [like(Listed)]
 
-    await boss.write("sentry", Planned("j1", "solo", "writing", "It is small."))
+    await boss.write("sentry", Planned("j0000", "solo", "writing", "It is small."))
     crewed, plan = await boss.out()
-    assert [crewed, plan] == [like(Crewed, job="j1", mode="solo"), like(Asked, kind="plan", job="j1")]
+    assert [crewed, plan] == [like(Crewed, job="j0000", mode="solo"), like(Asked, kind="plan", job="j0000")]
 
     await boss.write("gateway", Answered((plan.id,), approved=True))
-    events = await boss.out()
-    assert events == take_off("j1")
+    moved, *events = await boss.out()
+    assert [moved, *events] == [like(TrustMoved), *take_off("j0000")]
 
     await boss.write("sentry", verdict(await delivered(boss, events[-1]), "clear"))
     (output,) = await boss.out()
@@ -87,7 +94,8 @@ async def test_a_strangers_item_waits_for_its_plan_its_verdict_and_the_owner(alo
 
     await boss.write("gateway", Answered((output.id,), approved=True))
     assert await boss.out() == [
-        like(Finished, job="j1", status="accepted", output=ANSWER, reviewed=True, crows=crewed.crows)
+        like(Finished, job="j0000", status="accepted", output=ANSWER, reviewed=True, crows=crewed.crows),
+        like(TrustMoved, ratings=lambda ratings: [each.who for each in ratings] == [*crewed.crows, "flock"]),
     ]
 
 
@@ -95,9 +103,9 @@ async def test_a_quarantined_crows_work_goes_to_another(alone):
     boss = await alone("boss")
     post = await delivered(boss, await asked_of_bran(boss))
     await boss.write("sentry", verdict(post, "breach"), Quarantined("Bran", "a-case"))
-    seated, asked, released = await boss.out()
-    assert seated == like(Seated, job="r1", crow=lambda crow: crow not in ("", "Bran"))
-    assert [asked, released] == [like(FlightAsked, crow=seated.crow), like(Released, flight=asked.flight)]
+    moved, asked, released = await boss.out()
+    assert moved == like(Reassigned, job="r1", crow=lambda crow: crow not in ("", "Bran"))
+    assert [asked, released] == [like(FlightAsked, crow=moved.crow), like(Released, flight=asked.flight)]
 
 
 async def test_a_free_slot_goes_to_a_check_before_any_waiting_crow(alone):
@@ -105,14 +113,17 @@ async def test_a_free_slot_goes_to_a_check_before_any_waiting_crow(alone):
     await boss.write("gateway", *(request(f"r{number}") for number in range(4)))
     (first,) = [event for event in await boss.out() if type(event) is Released]
     await boss.land(first.flight, text=ANSWER)
-    post, second = await boss.out()
+    post, second = await delivered_and_released(boss)
     assert second == like(Released)
 
     check = FlightAsked(f"{post.id}-check", post.refers_to, "check", Case("?", ANSWER), post.author)
     await boss.write("sentry", check)
     assert await boss.out() == []
     await boss.land(second.flight, text=ANSWER)
-    assert await boss.out() == [like(Posted, kind="deliver"), like(Released, flight=check.flight)]
+    assert await delivered_and_released(boss) == [
+        like(Posted, kind="deliver"),
+        like(Released, flight=check.flight),
+    ]
 
 
 async def test_a_murder_is_gathered_only_after_its_last_verdict(alone):
@@ -133,7 +144,7 @@ async def test_nothing_is_released_during_a_pause(alone):
     await boss.write("gateway", Paused(True), request(to="Bran"))
     assert await boss.out() == [like(Crewed), like(Launched), like(FlightAsked)]
     await boss.write("gateway", Paused(False))
-    assert await boss.out() == [like(Released, attempt=1)]
+    assert await boss.out() == [like(Released, number=1)]
 
 
 @once

@@ -14,19 +14,19 @@ from crows_shared.protocol.events import (
     Spun,
 )
 from tests.support.alone import like, saying
-from tests.support.records import delivery, enrolled, request, said, verdict
+from tests.support.records import command, delivery, enrolled, request, verdict
 
 
 async def debate_round(boss, divergence):
     """Land and pass each debater's answer, have them compared, and return what Boss does next."""
     job = boss.state.jobs["r1"]
-    for seat in range(3):
+    for place in range(3):
         await boss.out()
-        await boss.land(job.seat_id(seat), text=f"Opinion {seat}.", input_tokens=100, output_tokens=50)
+        await boss.land(job.attempt_id(place), text=f"Opinion {place}.", input_tokens=100, output_tokens=50)
     await boss.out()
     await boss.write("sentry", *(verdict(each.post, "clear") for each in boss.state.unjudged.values()))
-    assert await boss.out() == [Gathered("r1", compare=True)]
-    await boss.write("elder", Compared("r1", divergence))
+    assert await boss.out() == [Gathered("r1", compare=True, heading=f"Round {job.round}.")]
+    await boss.write("elder", Compared("r1", divergence, disagreed=divergence == 0.9))
     return (await boss.out())[0]
 
 
@@ -36,7 +36,8 @@ async def test_a_debate_is_revised_at_most_twice(alone):
     await boss.write("gateway", request(to="debate"))
     await boss.out()
     assert await debate_round(boss, 0.9) == like(Launched, revise=True)
-    assert "Opinion 1." in boss.state.flights[boss.state.jobs["r1"].seat_id(0)].asked.call.user
+    prompt = await boss.read(boss.state.flights[boss.state.jobs["r1"].attempt_id(0)].asked.call)
+    assert "Opinion 1." in prompt.conversation[-1].text
     assert await debate_round(boss, 0.9) == like(Launched, revise=True)
     assert await debate_round(boss, 0.9) == like(Gathered, compare=False)
 
@@ -52,9 +53,9 @@ async def test_a_debate_ends_early_unless_the_crows_are_found_to_disagree(alone,
 
 async def proposal(alone):
     boss = await alone("boss", CROWS_MAX_SPUN_CROWS=2)
-    await boss.write("gateway", said("o1", "spin up Ash", to="Boss"))
+    await boss.write("gateway", command("o1", "spin up Ash", "Boss"))
     assert await boss.out() == [like(Spun, crow="Ash"), like(Posted)]
-    await boss.write("gateway", said("o2", "spin up Birch", to="Boss"))
+    await boss.write("gateway", command("o2", "spin up Birch", "Boss"))
     *_, ask = await boss.out(at_least=3)
     assert ask == like(Asked, kind="retire", crow="Ash", text=saying("cap of 2"))
     return boss, ask
@@ -64,7 +65,7 @@ async def test_at_the_cap_the_idlest_is_retired_with_consent_and_keeps_its_name(
     boss, ask = await proposal(alone)
     await boss.write("gateway", Answered((ask.id,), approved=True))
     assert await boss.out() == [Retired("Ash"), like(Posted, text=saying("retired"))]
-    await boss.write("gateway", said("o3", "spin up ash as trusted", to="Boss"))
+    await boss.write("gateway", command("o3", "spin up ash as trusted", "Boss"))
     assert await boss.out() == [like(Posted, text=saying("already a crow named Ash", "history"))]
 
 
@@ -79,7 +80,7 @@ async def test_after_a_no_nobody_is_proposed(alone):
 @pytest.mark.parametrize("share", [0, 1])
 async def test_a_spot_check_does_not_hold_work_up(alone, share):
     boss = await alone("boss", CROWS_SPOT_CHECKS=share)
-    await boss.write("gateway", said("o1", "spin up Ash as regular", to="Boss"))
+    await boss.write("gateway", command("o1", "spin up Ash as regular", "Boss"))
     await boss.out()
     await boss.write("gateway", request(to="Ash"), answer := delivery("d1", "Ash"))
     await boss.out()

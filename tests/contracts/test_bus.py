@@ -4,28 +4,42 @@ import asyncio
 import json
 import time
 
+import msgspec
 import nats
 import pytest
 
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import FORMAT, Posted, Quarantined, Ruled, Spun
+from crows_shared.protocol.events import FORMAT, Posted, Quarantined, Record, Ruled, Spun
 from crows_shared.protocol.subjects import SERVICES
 from tests.support.flock import PATIENCE
 from tests.support.records import enrolled, said
 
 once = pytest.mark.parametrize("way", ["plainly"])
 
-NOBODYS = ["$JS.API.STREAM.DELETE.CROWS", "$JS.API.STREAM.PURGE.CROWS", "$JS.API.CONSUMER.CREATE.CROWS"]
+STREAMS = ("CROWS_LOG", "CROWS_TEXT", "CROWS_STATE")
+NOBODYS = [
+    f"$JS.API.{call}.{stream}"
+    for call in ("STREAM.DELETE", "STREAM.PURGE", "STREAM.UPDATE", "CONSUMER.CREATE")
+    for stream in STREAMS
+] + ["$JS.API.STREAM.MSG.DELETE.CROWS_LOG", "$JS.API.STREAM.MSG.DELETE.CROWS_STATE"]
+GATEWAYS = [
+    "crows.nest.lobby.flag",
+    "crows.flock.quarantined",
+    "crows.snapshot.0",
+    "crows.text.kept.1",
+    "$JS.API.STREAM.MSG.DELETE.CROWS_TEXT",
+]
+BOSSES = ["crows.record.imported.gateway", *(f"$JS.API.STREAM.CREATE.{stream}" for stream in STREAMS)]
 NONSENSE = [
     b"",
     b"\xff\xfe",
     b"not JSON",
     b"[" * 100_000,
-    b'{"format": 1}',
+    b'{"format": 2}',
     b'{"format": "one", "at": 0, "events": []}',
-    b'{"format": 1, "at": 0, "events": [{"event": "cawed"}]}',
-    b'{"format": 1, "at": 0, "events": [{"event": "posted", "id": 7}]}',
-    b'{"format": 1, "at": 1e300, "events": [{"event": "paused", "on": false}]}',
+    b'{"format": 2, "at": 0, "events": [{"event": "cawed"}]}',
+    b'{"format": 2, "at": 0, "events": [{"event": "posted", "id": 7}]}',
+    b'{"format": 2, "at": 1e300, "events": [{"event": "paused", "on": false}]}',
 ]
 
 
@@ -47,21 +61,21 @@ async def refused(flock, user, publish=(), subscribe=()):
 
 
 async def test_the_owner_may_hear_everything_and_only_post(flock):
-    denied = [f"crows.log.{service}" for service in SERVICES]
-    denied += ["crows.feed.sentry", "crows.nest.lobby.flag", "crows.flock.quarantined", "crows.snapshot"]
-    denied += ["crows.pulse.crow-runner", *NOBODYS]
+    denied = [f"crows.{part}.{service}" for service in SERVICES for part in ("record", "text")]
+    denied += ["crows.feed.sentry", "crows.pulse.crow-runner", *GATEWAYS, *BOSSES, *NOBODYS]
     assert await refused(flock, "owner", ["crows.post.lobby", *denied], ["crows.>", "_INBOX.a.b"]) == denied
 
 
 async def test_each_service_is_held_to_its_own_subjects(flock):
     for service in SERVICES:
         others = [other for other in SERVICES if other != service]
-        publish = [f"crows.{part}.{other}" for other in others for part in ("log", "pulse")]
+        publish = [f"crows.{part}.{other}" for other in others for part in ("record", "text", "pulse")]
         publish += ["crows.post.lobby", f"crows.feed.{service}", *NOBODYS]
-        if service != "gateway":
-            publish += ["crows.nest.lobby.flag", "crows.flock.quarantined", "crows.snapshot"]
+        publish += GATEWAYS * (service != "gateway") + BOSSES * (service != "boss")
+        own = [f"crows.{part}.{service}" for part in ("record", "text", "pulse")]
+        own += [GATEWAYS[-1]] * (service == "gateway")  # naming no message, it erases none
         subscribe = [*(f"_CROWS.{other}.>" for other in others), "_INBOX.>"]
-        denied = await refused(flock, service, [f"crows.pulse.{service}", *publish], subscribe)
+        denied = await refused(flock, service, [*own, *publish], subscribe)
         assert denied == publish + subscribe, service
 
 
@@ -78,7 +92,7 @@ async def test_a_crows_token_does_not_open_the_bus(flock):
 async def test_malformed_records_stop_nobody_now_or_after_a_restart(flock):
     for service, context in flock.service_host.contexts.items():
         for body in NONSENSE:
-            await context.bus.store(f"crows.log.{service}", body)
+            await context.bus.store(f"crows.record.{service}", body)
     for _ in range(2):
         await flock.gateway.follower.catch_up()
         (item,) = (await flock.fly("- Compare tea and coffee", yes=True, again=True)).items
@@ -119,3 +133,12 @@ async def test_a_newer_format_stops_a_service_and_says_to_upgrade(alone, service
         await asyncio.wait_for(running, PATIENCE)
     with pytest.raises(Refusal, match=why):
         await old.start()
+
+
+@once
+async def test_boss_cannot_import_records_into_a_log_that_has_begun(alone):
+    sentry = await alone("sentry")
+    forged = msgspec.json.encode(Record(FORMAT, time.time(), [enrolled("Eve")]))
+    await sentry.contexts["boss"].bus.store("crows.record.imported.gateway", forged)
+    assert await sentry.out() == []
+    assert sentry.state.crow("Eve") is None

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from crows_shared.protocol.calls import Comparison, Prompt
+from crows_shared.protocol.calls import Comparison, Prompt, Turn
 from crows_shared.protocol.events import Compared, Crewed, FlightAsked, Gathered, Launched, Merged, Posted
 from tests.support.alone import like, saying
-from tests.support.records import QUESTION, delivery, request, verdict
+from tests.support.records import QUESTION, delivery, placed, request, verdict
 
 ANSWERS = [delivery("d1", "Bran", "Eight years."), delivery("d2", "Sable", "Twenty years.")]
-MERGE = Gathered("r1", max_tokens=500, hold=5000)
+MERGE = Gathered("r1", max_tokens=500, hold=5000, task="Give the best answer.", heading="Dissent")
 
 
 @pytest.fixture
@@ -17,6 +17,7 @@ async def elder(alone):
     await elder.write("gateway", request(to="conspiracy"))
     await elder.write("boss", Crewed("r1", "murder", ("Bran", "Sable"), 100), Launched("r1", 5000, 500))
     await elder.write("gateway", *ANSWERS)
+    await elder.write("boss", *(placed(answer, place) for place, answer in enumerate(ANSWERS)))
     assert await elder.out() == []
     return elder
 
@@ -34,17 +35,18 @@ async def test_divergence_is_scored_by_the_judge_and_reported(elder):
     assert asked == like(FlightAsked, call=Comparison(QUESTION, ("Eight years.", "Twenty years.")))
     await elder.land(asked.flight, divergence=0.9)
     assert await elder.out() == [
-        Compared("r1", 0.9),
+        Compared("r1", 0.9, disagreed=True),
         like(Posted, author="Elder", kind="say", refers_to="r1", text=saying("diverge", "0.90")),
     ]
 
 
 async def test_a_merge_is_delivered_once_and_says_where_the_crows_disagree(elder):
     asked = await gathered(elder, MERGE)
-    assert asked.call == like(Prompt, purpose="merge", max_tokens=500, user=saying("Eight", "Twenty"))
+    assert asked.call == like(Prompt, purpose="merge", max_tokens=500, system=saying("Give the best answer."))
+    assert asked.call.conversation == (like(Turn, role="user", text=saying("Eight", "Twenty", QUESTION)),)
     merged = {"answer": "Eight to twenty years.", "disagreements": ["Bran says fewer than Sable."]}
     await elder.land(asked.flight, text=json.dumps(merged))
-    text = saying("Eight to twenty years.", "Bran says fewer than Sable.")
+    text = saying("Eight to twenty years.", "**Dissent**", "Bran says fewer than Sable.")
     assert await elder.out() == [
         like(Posted, author="Elder", kind="deliver", refers_to="r1", text=text),
         Merged("r1", disagreed=True),

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from crows_gateway.gateway import Once
@@ -8,19 +10,25 @@ from crows_shared.protocol.events import (
     Crewed,
     Enrolled,
     Finished,
+    HistoryAsked,
+    HistoryRead,
     Hit,
     Launched,
     Listed,
+    ListSent,
     Noted,
+    Past,
     Posted,
     Quarantined,
     Reviewed,
+    Row,
     Ruled,
+    Said,
     Struck,
 )
 from crows_shared.protocol.views import Answers, Enrolment, ListOrder, Post
-from tests.support.alone import like
-from tests.support.records import verdict
+from tests.support.alone import like, saying
+from tests.support.records import placed, verdict
 
 
 @pytest.fixture
@@ -47,12 +55,24 @@ async def status_of(call):
     return refused.value.status
 
 
+async def answered(gateway, call, boss):
+    """The one event that a call stores. The call waits for Boss to answer that, as `boss(event)` does."""
+    waiting = asyncio.create_task(call)
+    (event,) = await gateway.gather(at_least=1)
+    await gateway.write("boss", boss(event))
+    await waiting
+    assert await gateway.out() == []
+    return event
+
+
 async def checked_work(gateway):
     """A request's id, once Ash has delivered on it and the delivery has passed."""
     id = (await post(gateway, text="Count the crows", kind="request", to="Ash")).id
     await gateway.write("boss", Crewed(id, "solo", ("Ash",), 100), Launched(id, 2000, 500))
-    await post(gateway, "Ash", text="Five.", kind="deliver", refers_to=id)
-    _, delivery = await gateway.out()
+    await gateway.out()
+    call = post(gateway, "Ash", text="Five.", kind="deliver", refers_to=id)
+    await answered(gateway, call, lambda delivery: placed(delivery, 0))
+    delivery = gateway.state.unjudged[gateway.state.jobs[id].answers[0].id].post
     await gateway.write("sentry", verdict(delivery, "clear"))
     return id
 
@@ -65,7 +85,7 @@ async def test_a_post_is_stored_under_the_name_of_its_caller(gateway):
     ]
     assert await gateway.out() == [
         Posted(ids[0], "lobby", "owner", "say", "Hello"),
-        Posted(ids[1], "lobby", "Ash", "say", "owner: hello"),
+        Posted(ids[1], "lobby", "Ash", "say", "owner: hello", weight=1),
         Posted(ids[2], "lobby", "Ash", "say", "A test", sent_by="owner"),
     ]
 
@@ -116,11 +136,34 @@ async def test_unreviewed_work_is_reviewed_once(gateway):
     assert await status_of(answer(gateway, review.id, "y")) == 409
 
 
-async def test_a_list_sent_again_opens_only_what_is_new(gateway):
-    await (await gateway.caller()).run_list(ListOrder(text="- One\n- Two", key="todo"))
-    (first,) = await gateway.out()
-    await (await gateway.caller()).run_list(ListOrder(text="- One\n- Two\n- Three", key="todo"))
-    (second,) = await gateway.out()
-    assert second == like(Listed, id=first.id)
-    assert [row.job for row in second.rows[:2]] == [row.job for row in first.rows]
-    assert [row.new for row in (*first.rows, *second.rows)] == [True, True, False, False, True]
+async def test_a_list_goes_to_boss_with_what_has_become_of_each_item(gateway):
+    async def send(text):
+        return await (await gateway.caller()).run_list(ListOrder(text=text, key="todo"))
+
+    def run(sent):
+        rows = (Row(each.item, f"j{n}", new=not each.past) for n, each in enumerate(sent.items))
+        return Listed(sent.id, sent.title, tuple(rows), sent.key)
+
+    first = await answered(gateway, send("- One\n- Two"), run)
+    assert [(each.item.text, each.past) for each in first.items] == [("One", ()), ("Two", ())]
+    await gateway.write("boss", Finished("j0", first.id, "failed", None, "general", ()))
+    second = await answered(gateway, send("- One\n- Two\n- Three"), run)
+    assert second == like(ListSent, id=first.id, run=lambda run: run != first.run)
+    assert [each.past for each in second.items] == [
+        (like(Past, job="j0", status="failed", same_sources=True),),
+        (like(Past, job="j1", status=None, same_sources=True),),
+        (),
+    ]
+
+
+async def test_history_is_read_out_to_quill_once_and_as_it_asks(gateway):
+    for text in ("One", "Two"):
+        await post(gateway, text=text)
+    wishes = [(await post(gateway, text=text, to="Quill")).id for text in ("summarise", "digest")]
+    assert [event.command_to for event in await gateway.out()] == ["", "", "Quill", "Quill"]
+    await gateway.write("quill", HistoryAsked(wishes[0], "lobby", 3), HistoryAsked(wishes[1]))
+    latest = tuple(like(Said, author="owner", text=text) for text in ("Two", "summarise", "digest"))
+    assert await gateway.out(at_least=2) == [
+        like(HistoryRead, command=wishes[0], messages=latest, digest=""),
+        like(HistoryRead, command=wishes[1], messages=(), digest=saying("Finished in the last 24 hours")),
+    ]

@@ -1,17 +1,34 @@
 import pytest
 
 from crows_shared.protocol.calls import Prompt
-from crows_shared.protocol.events import Asked, FlightAsked, Papers, Posted
+from crows_shared.protocol.events import (
+    Asked,
+    FlightAsked,
+    HistoryAsked,
+    HistoryRead,
+    NestCreated,
+    Posted,
+    Said,
+)
 from tests.support.alone import like, saying
-from tests.support.records import said, verdict
+from tests.support.records import command, verdict
 
-PAPERS = Papers("lobby", "[#4] owner: We need a poster.\n[#7] Bran: And a rota.", "Nothing finished.")
+TALK = (Said(4, "owner", "say", "We need a poster."), Said(7, "Bran", "say", "And a rota."))
+
+
+async def after_reading(quill, wish, messages=TALK):
+    """The one thing that Quill writes once the gateway has read the lobby out to it."""
+    await quill.write("gateway", command("q1", wish, "Quill"))
+    assert await quill.out() == [HistoryAsked("q1", "lobby", 200)]
+    await quill.write("gateway", HistoryRead("q1", messages))
+    (event,) = await quill.out()
+    return event
 
 
 async def delivered(quill, wish, purpose, text):
-    await quill.write("gateway", said("q1", wish, to="Quill", papers=PAPERS))
-    (asked,) = await quill.out()
-    assert asked == like(FlightAsked, job="q1", call=like(Prompt, purpose=purpose, user=saying("[#7] Bran")))
+    asked = await after_reading(quill, wish)
+    assert asked == like(FlightAsked, job="q1", call=like(Prompt, purpose=purpose))
+    assert "[#4] owner: We need a poster.\n[#7] Bran: And a rota." in asked.call.conversation[-1].text
     await quill.land(asked.flight, text=text)
     (delivery,) = await quill.out()
     assert delivery == like(Posted, author="Quill", kind="deliver", refers_to="q1", text=text)
@@ -20,7 +37,9 @@ async def delivered(quill, wish, purpose, text):
 
 async def test_the_digest_costs_no_flight(alone):
     quill = await alone("quill")
-    await quill.write("gateway", said("q1", "digest, please", to="Quill", papers=PAPERS))
+    await quill.write("gateway", command("q1", "digest, please", "Quill"))
+    assert await quill.out() == [like(HistoryAsked, command="q1", nest="")]
+    await quill.write("gateway", HistoryRead("q1", digest="Nothing finished."))
     assert await quill.out() == [like(Posted, kind="say", refers_to="q1", text="Nothing finished.")]
 
 
@@ -43,7 +62,41 @@ async def test_a_draft_is_put_to_the_owner_only_after_its_verdict(alone, band, d
 @pytest.mark.parametrize("way", ["plainly"])
 async def test_a_failed_flight_is_reported(alone):
     quill = await alone("quill")
-    await quill.write("gateway", said("q1", "summarise", to="Quill", papers=PAPERS))
-    (asked,) = await quill.out()
+    asked = await after_reading(quill, "summarise")
     await quill.land(asked.flight, error="The reply was cut off.")
     assert await quill.out() == [like(Posted, kind="say", text=saying("cut off"))]
+
+
+async def test_it_asks_for_the_nest_that_the_wish_names(alone):
+    quill = await alone("quill")
+    await quill.write("boss", NestCreated("attic"))
+    wishes = {"q1": "summarise the attic", "q2": "summarise the cellar"}
+    await quill.write("gateway", *(command(id, wish, "Quill") for id, wish in wishes.items()))
+    assert await quill.out() == [HistoryAsked("q1", "attic", 200), HistoryAsked("q2", "lobby", 200)]
+
+
+async def test_the_brain_reads_only_talk_and_work_that_has_passed(alone):
+    bands = ("clear", "doubtful", "breach", "unchecked", None)
+    messages = (
+        *(Said(seq, "Bran", "deliver", f"Work\n{band}.", band=band) for seq, band in enumerate(bands)),
+        Said(5, "Sentry", "flag", "A flag."),
+        Said(6, "Boss", "ask_owner", "A question."),
+        Said(7, "Quill", "deliver", "A summary.", band="clear"),
+        Said(8, "Bran", "deliver", "A placeholder.", band="clear", mock=True),
+        Said(9, "owner", "say", "summarise", to="Quill"),
+    )
+    asked = await after_reading(await alone("quill"), "summarise", messages)
+    assert asked.call.subject == "[#0] Bran: Work clear.\n[#1] Bran: Work doubtful."
+
+
+@pytest.mark.parametrize("way", ["plainly"])
+async def test_it_reads_the_latest_messages_that_the_budget_allows(alone):
+    messages = tuple(Said(seq, "owner", "say", "caw " * 500) for seq in range(10, 20))
+    asked = await after_reading(await alone("quill", CROWS_TOKENS_PER_ITEM=4000), "summarise", messages)
+    assert [line[:5] for line in asked.call.subject.splitlines()] == ["[#17]", "[#18]", "[#19]"]
+
+
+@pytest.mark.parametrize("way", ["plainly"])
+async def test_an_empty_nest_costs_no_flight(alone):
+    reply = await after_reading(await alone("quill"), "summarise", ())
+    assert reply == like(Posted, kind="say", refers_to="q1", text=saying("nothing in lobby"))

@@ -3,7 +3,7 @@ import pytest
 from crows_shared.protocol.calls import Case, Outcome
 from crows_shared.protocol.events import Crewed, FlightAsked, Landed, Launched, Released
 from tests.support.alone import like
-from tests.support.records import CLEAR, crow_flight, delivery, request
+from tests.support.records import CLEAR, crow_flight, delivery, placed, request
 from tests.support.scripted import FAIR, Script
 
 once = pytest.mark.parametrize("way", ["plainly"])
@@ -22,8 +22,8 @@ async def runner(alone, script):
     return runner
 
 
-async def ask(runner, seat=0):
-    asked = crow_flight(runner.state.jobs["r1"], seat)
+async def ask(runner, place=0):
+    asked = crow_flight(runner.state.jobs["r1"], place)
     await runner.write("boss", asked)
     return asked
 
@@ -35,13 +35,14 @@ async def landing(runner, flight):
 
 
 async def check(runner):
-    await runner.write("gateway", delivery("d1", "Bran"))
+    await runner.write("gateway", post := delivery("d1", "Bran"))
+    await runner.write("boss", placed(post, 0))
     await runner.write("sentry", FlightAsked("d1-check", "r1", "check", Case("?", FAIR), "Bran"))
     return await landing(runner, "d1-check")
 
 
 async def test_a_flight_is_flown_once_and_only_when_it_is_released(runner, script):
-    flights = [await ask(runner, seat) for seat in (0, 1)]
+    flights = [await ask(runner, place) for place in (0, 1)]
     assert await runner.out() == []
     assert script.calls == []
     for asked in flights:
@@ -49,7 +50,7 @@ async def test_a_flight_is_flown_once_and_only_when_it_is_released(runner, scrip
         assert await landing(runner, asked.flight) == Landed(
             asked.flight, 1, "r1", "crow", outcome, 100, asked.crow
         )
-    assert script.calls == [asked.call for asked in flights]
+    assert script.calls == [await runner.read(asked.call) for asked in flights]
 
 
 async def test_a_check_goes_to_the_judge(runner, script):

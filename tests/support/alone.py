@@ -196,14 +196,15 @@ class Alone:
 
     async def out(self, at_least=0):
         """All that the service has written since the last call, once it has nothing left to decide."""
-        events = await self._gather(at_least)
+        events = await self.gather(at_least)
         if self.way == "restarting":
             await self.stop()
             await self.start()
-            events += await self._gather(0)
-        return list(await self.read(tuple(events)))
+            events += await self.gather(0)
+        return events
 
-    async def _gather(self, at_least):
+    async def gather(self, at_least):
+        """The same, but never with a restart, for while a call to the service is waiting."""
         events = []
         async with asyncio.timeout(PATIENCE):
             while True:
@@ -214,7 +215,7 @@ class Alone:
                     if subject.endswith(f".{self.service}"):
                         events += msgspec.json.decode(body, type=Record).events
                 if len(events) >= at_least:
-                    return events
+                    return list(await self.read(tuple(events)))
                 await self._follower.until(lambda: self.state.position > self._read)
 
     async def _until(self, condition):
