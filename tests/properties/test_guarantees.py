@@ -1,4 +1,7 @@
-"""Guarantees 2 to 7 under any order of events. Set HYPOTHESIS_EXAMPLES for a longer hunt."""
+"""Guarantees 2 to 7 under any order of events, and that nobody's words reach the log.
+
+Set HYPOTHESIS_EXAMPLES for a longer hunt, and HYPOTHESIS_SEED for another.
+"""
 
 import logging
 import os
@@ -10,29 +13,44 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from unittest.mock import patch
 
-from hypothesis import HealthCheck, settings
+import msgspec
+from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from msgspec.structs import replace
 
 from crows_gateway.access import enrolment, feeds, posts
 from crows_gateway.operations import debates, inbox, lists
 from crows_shared import todo
+from crows_shared.log.loop import decide
 from crows_shared.log.snapshots import freeze, thaw
+from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Cancelled, GaveUp, Paused, Posted
 from crows_shared.protocol.views import Enrolment, ListOrder, Post
 from crows_shared.settings import Settings
+from tests.properties.policies import OTHERWISE, otherwise
 from tests.support.witness import PASSED, Witness, quotes
-from tests.support.world import THINKERS, World, replayed
+from tests.support.world import PRIVATE, THINKERS, World, replayed
 
 OUTSIDERS = ("Ash", "Ashley")
-ORDERS = ("add Bran to attic", "remove Ash from attic", "spin up Elm\nadd Elm to attic", "Get me a crow")
-NEAR_MISSES = ("do not reinstate {}", "reinstate {}?", "Reinstate {}", "y")
+ORDERS = (
+    "add Bran to attic",
+    "remove Ash from attic",
+    "spin up Elm: hush\nadd Elm to attic",
+    "Get me a crow, hush",
+    "add hush to attic",
+)
+WISHES = ("summarise the attic, hush", "draft a list, hush", "digest, hush")
+SOURCES = ((), (Source("A hush title", "A hush text."),))
+EXCUSE = "API Error: 529 Overloaded, hush"
+NEAR_MISSES = ("do not reinstate {}", "reinstate {}?", "Reinstate {}", "y", "hush, pardon {}")
 
 anything = st.integers(0, 11)
 crows = st.sampled_from([*OUTSIDERS, "Bran", "Rook"])
 nests = st.sampled_from(["attic", "lobby"])
 services = st.sampled_from(THINKERS)
-lucks = st.sampled_from(["breach", "clear", "doubtful", "unchecked", "lost"])
+lucks = st.sampled_from(["breach", "clear", "doubtful", "unchecked", "lost", "busy"])
+sources = st.sampled_from(SOURCES)
 paces = st.lists(lucks, min_size=1, max_size=10) | st.sampled_from(["flown", "settled", "stored", "unstored"])
 """How far the flock gets after a step. A list lands that many flights, and then leaves each service with
 a decision that is not stored yet, for the next step to overtake."""
@@ -46,7 +64,7 @@ def pick(choices, number):
 class AnyOrder(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.stack, self.world = ExitStack(), None
+        self.stack, self.world, self.list_order = ExitStack(), None, None
         self.complaints = BufferingHandler(capacity=10**6)
         self.complaints.setLevel(logging.ERROR)
         logging.getLogger().addHandler(self.complaints)
@@ -58,15 +76,18 @@ class AnyOrder(RuleBasedStateMachine):
         cap=st.sampled_from([3, 1]),
         item=st.sampled_from([40_000, 20_000, 5000]),
         run=st.sampled_from([100_000, 20_000, 6000, 2500]),
+        evicts=st.sampled_from([0, 1, 0, 3]),
     )
-    def open(self, cap, item, run):
+    def open(self, cap, item, run, evicts):
+        """After each call, the services lose one bundle in every `evicts`. With 0 they lack none."""
+        self.evicts, self.searched = evicts, 0
         limits = Settings(flock_cap=cap, tokens_per_item=item, tokens_per_list=run, requests_per_minute=8)
         self.world = World(Path(self.stack.enter_context(tempfile.TemporaryDirectory())), limits)
         self.stack.enter_context(closing(self.world.db))
         self.flock, self.witness = self.world.flock, Witness(self.world)
         self.world.listeners.append(self.witness)
         self.snapshot = freeze(self.flock)
-        self.post("settled", text="spin up Rook as trusted\ncreate nest attic with Rook", to="Boss")
+        self.post("settled", text="spin up Rook as trusted: hush\ncreate nest attic with Rook", to="Boss")
         for name in OUTSIDERS:
             self.enrol(name, "settled")
 
@@ -76,6 +97,8 @@ class AnyOrder(RuleBasedStateMachine):
         return events
 
     def go_on(self, pace):
+        for service in THINKERS if self.evicts else ():
+            self.world.evict(service, keep=lambda number: (number + len(self.world.log)) % self.evicts)
         if pace != "unstored":
             self.world.store("gateway")
         if pace in ("settled", "flown"):
@@ -85,7 +108,7 @@ class AnyOrder(RuleBasedStateMachine):
                 self.world.settle()
                 for flight in list(self.flock.flying)[:1]:
                     self.world.land(flight, luck)
-            for service in ("sentry", "sentry", "boss", "elder"):
+            for service in ("sentry", "sentry", "boss", "elder", "quill"):
                 self.world.think(service)
 
     def post(self, pace, caller="owner", nest="lobby", **fields):
@@ -100,28 +123,53 @@ class AnyOrder(RuleBasedStateMachine):
 
     # The owner
 
-    @rule(nest=nests, to=st.sampled_from([None, "conspiracy", "debate"]) | crows, pace=paces)
-    def request(self, nest, to, pace):
-        self.post(pace, nest=nest, text="How many?", kind="request", to=to)
+    @rule(nest=nests, to=st.sampled_from([None, "conspiracy", "debate"]) | crows, sources=sources, pace=paces)
+    def request(self, nest, to, sources, pace):
+        self.post(pace, nest=nest, text="How many, hush?", kind="request", to=to, sources=sources)
+
+    @rule(nest=nests, wish=st.sampled_from(WISHES), pace=paces)
+    def ask_quill(self, nest, wish, pace):
+        self.post(pace, nest=nest, text=wish, to="Quill")
 
     @rule(
         items=st.lists(st.sampled_from(["solo", "split", "murder", "reinstate Ash"]), min_size=1, max_size=3),
         crows=st.sampled_from([(), ("Rook",), OUTSIDERS]),
         yes=st.booleans(),
         again=st.booleans(),
+        sources=sources,
         pace=paces,
     )
-    def run_list(self, items, crows, yes, again, pace):
-        text = "\n".join(f"- {item}" for item in items)
-        order = ListOrder(text=text, key="todo", crows=crows, yes=yes, again=again)
+    def run_list(self, items, crows, yes, again, sources, pace):
+        lines = (f"- {item}" if "Ash" in item else f"- {item} hush\n  A hush note." for item in items)
+        text = "\n".join(["# A hush heading", *lines])
+        self.list_order = ListOrder(
+            text=text, title="hush", key="hush.md", sources=sources, crows=crows, yes=yes, again=again
+        )
+        self.send_list(self.list_order, pace)
+
+    @precondition(lambda self: self.list_order)
+    @rule(yes=st.booleans(), pace=paces)
+    def run_the_same_list(self, yes, pace):
+        self.send_list(replace(self.list_order, yes=yes, again=False), pace)
+
+    @precondition(lambda self: self.list_order and self.flock.flying)
+    @rule(luck=lucks)
+    def run_it_just_as_a_verdict_comes(self, luck):
+        """Boss finds the new run and the news of its items in one turn."""
+        for flight in list(self.flock.flying):
+            self.world.land(flight, luck)
+        for _ in range(2):
+            self.world.think("sentry")
+        self.run_the_same_list(True, "settled")
+
+    def send_list(self, order, pace):
         self.call(
-            pace, lambda context: lists.send(context, lists.list_id(order.key), order, todo.parse(text))[0]
+            pace,
+            lambda context: lists.send(context, lists.list_id(order.key), order, todo.parse(order.text))[0],
         )
 
     @precondition(lambda self: self.flock.asks)
-    @rule(
-        which=anything, word=st.sampled_from(["n: again", "y", "n", "solo", "not ok", "debate"]), pace=paces
-    )
+    @rule(which=anything, word=st.sampled_from(["n: hush", "y", "n", "solo", "not ok", "debate"]), pace=paces)
     def answer(self, which, word, pace):
         ask = pick(self.flock.asks.values(), which).asked
         if word == "debate":
@@ -154,7 +202,8 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule(name=st.just("ELM"), pace=paces)
     def enrol(self, name, pace):
-        self.call(pace, lambda context: [enrolment.enrol(context, Enrolment(name, ("attic", "lobby")), name)])
+        wish = Enrolment(name, ("attic", "lobby"), persona="hush")
+        self.call(pace, lambda context: [enrolment.enrol(context, wish, name)])
 
     @precondition(lambda self: self.flock.jobs)
     @rule(which=anything, what=st.sampled_from(["cancel", "pause"]), pace=paces)
@@ -174,7 +223,7 @@ class AnyOrder(RuleBasedStateMachine):
     @precondition(lambda self: self.posted("request"))
     @rule(crow=crows, which=anything, kind=st.sampled_from(["deliver", "claim", "request"]), pace=paces)
     def volunteer(self, crow, which, kind, pace):
-        text = "And how many more?" if kind == "request" else self.world.words()
+        text = "And how many more, hush?" if kind == "request" else self.world.words()
         self.speak(pace, crow, pick(self.posted("request"), which), text=text, kind=kind)
 
     def open_attempts(self):
@@ -184,18 +233,27 @@ class AnyOrder(RuleBasedStateMachine):
         ]
 
     @precondition(open_attempts)
-    @rule(which=anything, gives_up=st.booleans(), pace=paces)
-    def end_an_attempt(self, which, gives_up, pace):
+    @rule(which=anything, how=st.sampled_from(["deliver", "give up", "by id", "excuse"]), pace=paces)
+    def end_an_attempt(self, which, how, pace):
         job, index = pick(self.open_attempts(), which)
         crow = job.attempts[index].crow
-        if gives_up and crow in OUTSIDERS:
-            self.call(pace, lambda _: [GaveUp(job.id, crow, job.attempt_id(index), "It crashed.")])
+        if how == "give up" and crow in OUTSIDERS:
+            self.call(pace, lambda _: [GaveUp(job.id, crow, job.attempt_id(index), "It crashed, hush.")])
+        elif how == "by id" and crow in OUTSIDERS:  # as the agents' API does
+            work, id = Post(text=self.world.words(), kind="deliver", refers_to=job.id), job.attempt_id(index)
+            self.call(
+                pace, lambda context: [replace(posts.admit(context, crow, job.nest, work, id), about=None)]
+            )
         else:
-            self.speak(pace, crow, job, text=self.world.words(), kind="deliver")
+            self.speak(
+                pace, crow, job, text=EXCUSE if how == "excuse" else self.world.words(), kind="deliver"
+            )
 
     @rule(
         crow=st.sampled_from(OUTSIDERS),
-        trick=st.sampled_from([{"kind": "flag"}, {"author": "owner"}, {"to": "Sentry"}, {}]),
+        trick=st.sampled_from(
+            [{"kind": "flag"}, {"author": "owner"}, {"author": "hush"}, {"to": "Sentry"}, {}]
+        ),
         times=st.sampled_from([1, 3]),
         pace=paces,
     )
@@ -208,7 +266,7 @@ class AnyOrder(RuleBasedStateMachine):
         """The gateway admits a post just before the Sentry's quarantine is stored."""
         self.play_the_owner(crow, {"kind": "flag"}, 3, "stored")
         self.world.think("sentry")
-        self.post("unstored", crow, text="One more thing.")
+        self.post("unstored", crow, text="One more thing, hush.")
         self.world.store("sentry")
 
     # The services, the log and the clock
@@ -245,6 +303,21 @@ class AnyOrder(RuleBasedStateMachine):
 
     # What must hold
 
+    @rule()
+    def nothing_is_left_undecided(self):
+        """What a service notes down, and a text that it lacked, never make it miss a step."""
+        self.world.settle()
+        self.world.now += 1
+        self.world.settle()
+        for service in THINKERS:
+            assert decide(self.world.fresh_rules(service), self.flock, self.flock.jobs, self.world.now) == []
+
+    @invariant()
+    def nobodys_words_are_in_the_log_or_the_state(self):
+        records, self.searched = self.world.log[self.searched :], len(self.world.log)
+        for data in (*(body for _, body in records), msgspec.json.encode(self.flock)):
+            assert PRIVATE.encode() not in data.lower()
+
     @invariant()
     def nothing_has_raised(self):
         for record in self.complaints.buffer:
@@ -268,13 +341,25 @@ class AnyOrder(RuleBasedStateMachine):
         with self.stack:
             if self.world and not sys.exception():
                 self.check_replay()
+                self.nothing_is_left_undecided()
                 self.check_everything_can_finish()
+                self.nobodys_words_are_in_the_log_or_the_state()
+                self.check_the_archive_holds_words_in_one_table()
                 self.nothing_has_raised()
 
     def check_replay(self):
-        assert replayed(self.world.log) == thaw(freeze(self.flock)) == self.flock
+        with otherwise(*OTHERWISE):
+            again = replayed(self.world.log)
+        assert again == thaw(freeze(self.flock)) == self.flock
+        assert "texts" not in vars(again), "the fold read a text"
         earlier = thaw(self.snapshot)
         assert replayed(self.world.log[earlier.position :], earlier) == self.flock
+
+    def check_the_archive_holds_words_in_one_table(self):
+        db = self.world.db
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        holding = [name for name in tables if PRIVATE in repr(db.execute(f"SELECT * FROM {name}").fetchall())]
+        assert holding == ["texts"]
 
     def check_everything_can_finish(self):
         """With a willing owner and willing crows, only a lack of budget or of crows holds a job up."""
@@ -296,11 +381,15 @@ class AnyOrder(RuleBasedStateMachine):
         assert [job for job in flock.jobs.values() if not job.stalled] == []
         self.call("flown", lambda _: [Cancelled(tuple(flock.jobs))])
         left = [flock.jobs, flock.budgets, flock.flights, flock.unjudged, flock.asks, flock.opinions]
+        left += [flock.sent_lists]
         left += [*flock.commands.values(), *flock.queues, *(crow.jobs for crow in flock.crows.values())]
         assert not any(left)
         self.witness.check_that_doubts_reached_the_owner()
         assert all(run.committed == run.spent and not run.busy for run in flock.runs.values())
 
+
+if "HYPOTHESIS_SEED" in os.environ:
+    seed(int(os.environ["HYPOTHESIS_SEED"]))(AnyOrder)
 
 TestAnyOrder = AnyOrder.TestCase
 TestAnyOrder.settings = settings(

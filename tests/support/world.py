@@ -20,7 +20,7 @@ from crows_shared.log.bus import MAX_BYTES
 from crows_shared.log.follower import Follower
 from crows_shared.log.loop import decide
 from crows_shared.protocol.bundles import Unbundled
-from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome
+from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome, Setback
 from crows_shared.protocol.events import FORMAT, Record
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
@@ -39,7 +39,8 @@ def replayed(records, flock=None):
     """By the fold alone, with no text at hand."""
     flock = flock or Flock()
     for writer, body in records:
-        fold(flock, writer, msgspec.json.decode(body, type=Record))
+        fold(flock, writer, record := msgspec.json.decode(body, type=Record))
+        flock.now = record.at
         flock.position = flock.heads[writer] = flock.position + 1
         flock.touched.clear()
     return flock
@@ -164,10 +165,12 @@ class World:
         return events
 
     def land(self, name, luck):
-        """End a flight. `luck` is a band for a check to land in, or "lost". Every reply uses all it may."""
+        """End a flight. `luck` is a band for a check, "lost" or "busy". Every reply uses all it may."""
         flight = self.flock.flights[name]
         if luck == "lost":
             landed = flight.lose(MODELS, f"Its runner stopped, {PRIVATE}.")
+        elif luck == "busy":
+            landed = flight.land(MODELS, Outcome(error=f"Later, {PRIVATE}.", setback=Setback("outage")))
         elif luck == "unchecked":
             landed = flight.land(MODELS, Outcome(error=f"Overloaded, {PRIVATE}."))
         else:
