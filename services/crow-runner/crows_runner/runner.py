@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from crows_runner.caller import ModelCaller
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable
+from crows_shared.log.follower import REPLICA_LAG
 from crows_shared.log.loop import ServiceContext
 from crows_shared.log.pulse import LEASE
 from crows_shared.protocol.calls import Call, Outcome
@@ -86,13 +87,13 @@ class Runner:
 
     async def _fly(self, flight: Flight) -> None:
         call = await self._read(flight)
-        outcome = await self._caller.fly(call) if call else NOT_WANTED
+        outcome = call if isinstance(call, Outcome) else await self._caller.fly(call)
         if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
             self._note(flight.land(self._caller.models, outcome))
 
-    async def _read(self, flight: Flight) -> Call | None:
-        """A flight's call with its texts in place, or None once nobody wants it."""
-        flock = self._context.flock
+    async def _read(self, flight: Flight) -> Call | Outcome:
+        """A flight's call with its texts in place, or how it ends without being made."""
+        flock, deadline = self._context.flock, time.monotonic() + REPLICA_LAG
         while (now := flock.flights.get(flight.asked.flight)) and not now.abandoned:
             with suppress(NotLoaded):
                 call: Call = flock.texts.resolve(flight.asked.call)
@@ -102,8 +103,10 @@ class Runner:
                     self._context.bus, flock.texts, {r.bundle for r in refs_in(flight.asked.call)}
                 )
             except Unavailable as error:
+                if isinstance(error, text_store.MissingText) and time.monotonic() > deadline:
+                    return Outcome(error=f"{error} Restore it from a backup.")  # else it keeps its slot
                 await self._context.recover(error)
-        return None
+        return NOT_WANTED
 
     def _note(self, landed: Landed) -> None:
         self._landed.append([landed])

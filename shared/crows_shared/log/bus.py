@@ -155,7 +155,13 @@ class Bus:
                 await _promptly(self.client.publish(subject, body))
 
     async def store(
-        self, subject: str, body: bytes, after: int | None = None, patience: float = 8, stream: str = STREAM
+        self,
+        subject: str,
+        body: bytes,
+        after: int | None = None,
+        patience: float = 8,
+        stream: str = STREAM,
+        before_each_try: Callable[[], Awaitable[None]] | None = None,
     ) -> int:
         """Append to a stream and return the position, provided the subject's last message is at `after`.
 
@@ -165,6 +171,8 @@ class Bus:
         deadline, unanswered = time.monotonic() + patience, False
         while True:
             try:
+                if before_each_try:
+                    await before_each_try()
                 reply = await self._write(subject, body, headers)
                 if not (error := reply.get("error")):
                     return int(reply["seq"])

@@ -21,8 +21,8 @@ from crows_shared.state.fold import Entry, fold, is_too_late
 log = logging.getLogger(__name__)
 
 _READ_AHEAD = 32
-_REPLICA_LAG = 30
-"""For this many seconds, a cluster that lacks a record is taken to be changing its leader."""
+REPLICA_LAG = 30
+"""For this many seconds, a cluster that lacks a record or a bundle is taken to be changing its leader."""
 NO_LOG_YET = "The log does not exist yet: Boss creates it when it starts."
 _GONE = "NATS has not loaded the log. If its disk is full, make room and restart it; else restore a backup."
 _records = msgspec.json.Decoder(Record)
@@ -96,6 +96,7 @@ class Follower:
             raise self._lacking(info, Replaced())
         if self._recognised != (source := (connection, info["created"])):
             await self._recognise()
+            self.flock.texts.drop_all()  # a restore can undo a bundle that no record has named yet
             self._recognised = source
         self.answered = max(self.answered, asked)
         try:
@@ -136,7 +137,7 @@ class Follower:
     def _lacking(self, info: dict[str, Any], fault: Refusal) -> Refusal:
         """The server lacks a record that it should have. Only in a cluster can waiting mend that."""
         self._lacking_since = self._lacking_since or time.monotonic()
-        if is_replicated(info) and time.monotonic() < self._lacking_since + _REPLICA_LAG:
+        if is_replicated(info) and time.monotonic() < self._lacking_since + REPLICA_LAG:
             return Unavailable("The log's leader is not up to date yet.")
         self.failure = fault
         return fault
@@ -170,18 +171,18 @@ class Follower:
         with self._fatal():
             return decode(position, subject, data)
 
-    def _unloaded(self, *records: Record | None) -> list[int]:
+    def _needed(self, *records: Record | None) -> list[int]:
         counting = (
             each for each in records if self._with_texts and each and not is_too_late(self.flock, each)
         )
-        return [number for each in counting for number in each.texts if self.flock.texts.held(number) is None]
+        return [number for each in counting for number in each.texts]
 
     async def _load(self, *records: Record | None) -> None:
-        await text_store.load(self.bus, self.flock.texts, self._unloaded(*records))
+        await text_store.load(self.bus, self.flock.texts, self._needed(*records))
 
     async def _absorb(self, position: int, writer: str, record: Record | None) -> None:
         while position == self.flock.position + 1 and not self.failure:
-            if self._unloaded(record):
+            if any(self.flock.texts.held(number) is None for number in self._needed(record)):
                 await self._load(record)
             else:
                 with self._fatal():

@@ -21,7 +21,7 @@ from crows_shared.log.faults import Faults
 from crows_shared.log.follower import Follower
 from crows_shared.log.pulse import Pulse
 from crows_shared.protocol import subjects
-from crows_shared.protocol.bundles import Unbundled
+from crows_shared.protocol.bundles import Bundle, Unbundled, size_of
 from crows_shared.protocol.events import FORMAT, Decision, Record
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock, Job
@@ -83,12 +83,22 @@ class ServiceContext:
         after, now, written = self.flock.heads.get(self.bus.service, 0), time.time(), []
         if not self.follower.is_sure:
             await self.follower.catch_up()
+        connection = self.bus.reconnects
         stored, bundles = await self._store_texts(decisions)
+
+        async def check_server() -> None:
+            """One that has come back may hold another store, in which these numbers mean other texts."""
+            if self.bus.reconnects != connection:
+                await self.follower.catch_up()
+                for number, bundle in bundles.items():
+                    await text_store.confirm(self.bus, number, bundle)
+
+        subject = f"{subjects.LOG}.{self.bus.service}"
         for events in list(_pack(stored, decisions)):
             expected = after if exclusive else None
-            body = _encode(Record(FORMAT, now, events, expected, bundles))  # type: ignore[arg-type]
+            body = _encode(Record(FORMAT, now, events, expected, tuple(bundles)))  # type: ignore[arg-type]
             written.append(
-                after := await self.bus.store(f"{subjects.LOG}.{self.bus.service}", body, expected)
+                after := await self.bus.store(subject, body, expected, before_each_try=check_server)
             )
         self._complaint = ""
         if not await self.follower.until(lambda: self.flock.position >= after, timeout=0.05):
@@ -96,21 +106,27 @@ class ServiceContext:
         if self.follower.too_late.intersection(written):
             raise Overtaken
 
-    async def _store_texts(self, decisions: list[Decision]) -> tuple[list[Decision], tuple[int, ...]]:
+    async def _store_texts(self, decisions: list[Decision]) -> tuple[list[Decision], dict[int, Bundle]]:
         """The same decisions, naming their texts in the store, and the bundles that hold those."""
         unbundled = Unbundled([event for decision in decisions for event in decision])
         if not unbundled.texts:
-            return decisions, ()
-        numbers, refs = [], list[Ref]()
+            return decisions, {}
+        if max(map(size_of, unbundled.texts)) > MAX_BYTES:
+            for decision in decisions:
+                if (size := max(map(size_of, Unbundled(decision).texts), default=0)) > MAX_BYTES:
+                    raise TooLarge(decision, size)
+        bundles, refs = {}, list[Ref]()
         for bundle in unbundled.bundles(MAX_BYTES):
-            numbers.append(number := await text_store.store(self.bus, bundle))
+            number = await text_store.store(self.bus, bundle)
+            bundles[number] = bundle
             self.flock.texts.add(number, bundle)
             refs += (Ref(number, place) for place in range(len(bundle)))
         events = unbundled.naming(refs)
-        return [[next(events) for _ in decision] for decision in decisions], tuple(numbers)
+        return [[next(events) for _ in decision] for decision in decisions], bundles
 
     async def serve(self, rules: Rules) -> None:
         touched = dict.fromkeys(self.flock.jobs, True)
+        fetched: set[int] = set()  # for steps that have yet to be taken
 
         def collect(_: list[Entry]) -> None:
             touched.update(self.flock.touched)
@@ -124,9 +140,10 @@ class ServiceContext:
                 touched.clear()
             try:
                 recorded = await self._record_what_fits(rules, decisions)
+                fetched = fetched | wanted if wanted and not recorded else wanted
                 if wanted:
                     self.stirred.set()
-                    await text_store.load(self.bus, self.flock.texts, wanted)
+                    await text_store.load(self.bus, self.flock.texts, wanted, keep=fetched)
                 elif not recorded:
                     await self._rest(rules.due_at)
             except (Overtaken, Unavailable) as error:

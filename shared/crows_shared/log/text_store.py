@@ -5,7 +5,8 @@ overwrite the original, so a reader always finds one or the other.
 """
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from contextlib import suppress
 
 from crows_shared.log.bus import Bus, Unavailable
 from crows_shared.protocol import bundles, subjects
@@ -33,14 +34,34 @@ async def fetch(bus: Bus, number: int) -> Bundle:
     return bundles.decode(found.data)
 
 
-async def load(bus: Bus, texts: Texts, numbers: Iterable[int]) -> None:
-    """Fetch into `texts`. What was fetched while something was being erased is not trusted."""
+async def load(bus: Bus, texts: Texts, numbers: Collection[int], keep: Collection[int] = ()) -> None:
+    """Fetch into `texts`, without evicting these or those to `keep`. One that fails holds up no other.
+
+    What was fetched while something was being erased is not trusted.
+    """
     wanted = [number for number in numbers if texts.held(number) is None]
+    keep, failure = {*numbers, *keep}, None
     for start in range(0, len(wanted), _READ_AHEAD):
         some, generation = wanted[start : start + _READ_AHEAD], texts.generation
-        fetched = await asyncio.gather(*(fetch(bus, number) for number in some))
-        for number, bundle in zip(some, fetched, strict=True) if generation == texts.generation else ():
-            texts.add(number, bundle)
+        fetched = await asyncio.gather(*(fetch(bus, number) for number in some), return_exceptions=True)
+        for number, found in zip(some, fetched, strict=True):
+            if isinstance(found, BaseException):
+                failure = found
+            elif generation == texts.generation:
+                texts.add(number, found, keep)
+        if failure and not isinstance(failure, MissingText):
+            break
+    if failure:
+        raise failure
+
+
+async def confirm(bus: Bus, number: int, bundle: Bundle) -> None:
+    """That the store still has a bundle under its number. A restore gives the number to the next one."""
+    with suppress(MissingText):
+        found = await fetch(bus, number)
+        if len(found) == len(bundle) and all(a in (None, b) for a, b in zip(found, bundle, strict=True)):
+            return
+    raise Unavailable("The text store has lost the texts of a write: it was restored or replaced.")
 
 
 async def erase(bus: Bus, number: int, places: Collection[int]) -> None:

@@ -26,6 +26,10 @@ encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(Bundle).decode
 
 
+def size_of(text: Stored) -> int:
+    return len(text.subject) + len(text.body.encode(errors="replace")) + _OVERHEAD
+
+
 class Unbundled:
     """Events, and the plain strings in their text fields."""
 
@@ -43,7 +47,7 @@ class Unbundled:
         bundles: list[Bundle] = []
         room = 0
         for text in self.texts:
-            size = len(text.subject) + len(text.body.encode(errors="replace")) + _OVERHEAD
+            size = size_of(text)
             if size > room:
                 bundles.append([])
                 room = limit

@@ -1,7 +1,7 @@
 """Reading the texts that the state names. The fold never does: only rules and views read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from msgspec.structs import replace
@@ -62,12 +62,15 @@ class Texts:
         found = self._bundles.get(number)
         return found[0] if found else None
 
-    def add(self, number: int, bundle: Bundle) -> None:
+    def add(self, number: int, bundle: Bundle, keep: Container[int] = ()) -> None:
+        """The oldest make room, but for those to `keep`: what one step reads must fit, however much it is."""
         if number in self._bundles:
             return
         size = sum(len(text.body) + _PER_TEXT for text in bundle if text) + _PER_TEXT
-        while self._bundles and self._size + size > CACHED_CHARACTERS:
-            self._size -= self._bundles.pop(next(iter(self._bundles)))[1]
+        while self._size + size > CACHED_CHARACTERS:
+            if (oldest := next((each for each in self._bundles if each not in keep), None)) is None:
+                break
+            self._size -= self._bundles.pop(oldest)[1]
         self._bundles[number] = bundle, size
         self._size += size
 
