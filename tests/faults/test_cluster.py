@@ -1,8 +1,5 @@
 """Three NATS nodes. The long run of bench/faults.py does the same under load."""
 
-from contextlib import suppress
-
-from crows_shared.log.bus import Unavailable
 from tests.support.faults.parts import GROUND
 from tests.support.faults.processes import eventually
 
@@ -18,12 +15,7 @@ async def test_a_list_finishes_after_the_leader_dies(open_parts, api):
     await eventually(lambda: api.stats()["active"]["combined"])
     (await broker.leader()).kill()
     assert [item.status for item in await flock.results(id)] == ["accepted"] * 2
-
-    async def read():
-        with suppress(Unavailable):
-            return await flock.texts()
-
-    assert await eventually(read) == ["Before"]
+    assert await eventually(flock.texts_if_available) == ["Before"]
     assert len(await parts.events("finished")) == 2
 
 

@@ -46,7 +46,13 @@ def send_a_file_again(evidence):
         call.secrets, call.began = SECRET.findall(repr(runs[0])), runs[1].stored + 1
 
 
+def name_a_stray_bundle(evidence):
+    record = {"events": [], "names": {(10**9, 0)}, "lacks": set()}
+    evidence.log.extend([(evidence.log.length + 1, 0, "boss", record)])
+
+
 TAMPERINGS = {
+    name_a_stray_bundle: "which no record has brought",
     send_a_file_again: "after a run that did not attach it",
     lose_a_post: "was acknowledged, and is lost",
     accept_twice: "ended 2 times",
@@ -70,4 +76,7 @@ async def test_the_guarantees_hold_through_every_kind_of_fault(tmp_path):
 
 async def test_the_checker_catches_a_flock_that_breaks_each_guarantee(tmp_path):
     evidence = await run(tmp_path, seed=1, faults=[AN_OUTAGE], launcher=[sabotage.__file__])
-    assert {number for number, _ in checker.violations(evidence)} == {1, 2, 3, 4, 5, 6, 7, 9, 11}
+    found = checker.violations(evidence)
+    assert {number for number, _ in found} == {1, 2, 3, 4, 5, 6, 7, 9, 11}
+    for complaint in ("is stored 2 times", "which cannot be read"):  # each alone would break the first
+        assert any(complaint in violation for _, violation in found)

@@ -12,7 +12,7 @@ import pytest
 from crows_cli.hosting.status import show_status
 from crows_shared.errors import Refusal
 from crows_shared.log.bus import DiskFull
-from tests.support.faults.parts import GROUND
+from tests.support.faults.parts import GROUND, after_the_next_bundle
 from tests.support.faults.processes import eventually
 from tests.support.flock import load_settings, open_flock
 
@@ -92,6 +92,29 @@ async def test_a_full_disk_refuses_writes_and_work_goes_on_once_there_is_room(di
     ]
 
 
+async def test_a_disk_that_fills_between_a_bundle_and_its_record_loses_nothing(disk, open_parts, monkeypatch):
+    parts = await open_parts(store=disk)
+    flock = await parts.seat("gateway", "boss")
+    await flock.say("Early")
+    ballast = disk / "ballast"
+
+    async def fill_up():
+        fill(disk)
+        quill = await parts.bus("quill")
+        with suppress(Refusal):  # the last page of the log's file
+            while True:
+                await quill.store("crows.record.quill", b"", patience=0)
+
+    after_the_next_bundle(monkeypatch, fill_up)
+    with pytest.raises(Refusal, match="Free some space"):
+        await flock.say("Between")
+    assert flock.context.bus.cannot_write
+    ballast.unlink()
+    await restart(parts.broker, flock)
+    await flock.say("Room again")
+    assert await flock.texts() == ["Early", "Room again"]
+
+
 async def test_restarting_everything_on_a_full_disk_loses_nothing(disk, open_parts):
     parts = await open_parts(store=disk)
     flock = await parts.seat("gateway", "boss")
@@ -144,11 +167,11 @@ async def test_a_local_server_at_its_storage_limit_is_restarted_once_there_is_mo
         bus = flock.service_host.contexts["quill"].bus
         with pytest.raises(DiskFull):
             while True:  # the flock skips what is not a record, so its archive takes no room
-                last = await bus.store("crows.log.quill", bytes(10_000))
+                last = await bus.store("crows.record.quill", bytes(10_000))
         await eventually(lambda: is_down(flock, ["storage"]))
         ballast.unlink()
         await eventually(lambda: is_down(flock, []))
-        assert await bus.store("crows.log.quill", bytes(10_000)) > last
+        assert await bus.store("crows.record.quill", bytes(10_000)) > last
 
 
 async def is_down(flock, names):

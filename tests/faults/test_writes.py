@@ -3,17 +3,20 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
+from crows_boss.jobs import JobSteps
 from crows_shared.errors import Refusal
 from crows_shared.log.bus import MAX_BYTES, Overtaken
 from crows_shared.log.loop import Rules, ServiceContext
 from crows_shared.protocol.calls import Source
-from crows_shared.protocol.events import Paused, Posted
+from crows_shared.protocol.events import Finished, Paused, Posted
+from crows_shared.protocol.text import join
 from crows_shared.protocol.views import Post
 from tests.support.faults.parts import GROUND
 from tests.support.faults.processes import eventually
 
-SUBJECT = "crows.log.boss"
+SUBJECT = "crows.record.boss"
 
 
 @pytest.fixture
@@ -25,7 +28,7 @@ async def test_a_post_whose_acknowledgement_is_lost_is_stored_once(parts, impati
     await parts.seat("boss")
     wire, lost = await parts.wire(), []
     gateway = await parts.seat("gateway", url=wire.url)
-    wire.loses = lambda data: not lost and b'"stream":"CROWS"' in data and not lost.append(data)
+    wire.loses = lambda data: not lost and b'"stream":"CROWS_LOG"' in data and not lost.append(data)
     message = await gateway.say("Only once")
     assert lost
     assert [post["id"] for post in await parts.events("posted")] == [message.id]
@@ -69,9 +72,9 @@ async def test_storage_is_down_from_an_unanswered_write_until_the_log_grows(part
     other = await parts.seat("boss", "gateway")
     wire = await parts.wire()
     gateway = await parts.seat("gateway", url=wire.url, folder=parts.broker.stores[0])
-    wire.loses = lambda data: b'"stream":"CROWS"' in data
+    wire.loses = lambda data: b'"stream":"CROWS_LOG"' in data
     with pytest.raises(Refusal, match="restart NATS"):  # it is not stored, and reads are still answered
-        await gateway.service.bus.store("crows.log.gateway", b"{}", after=999, patience=0)
+        await gateway.context.bus.store("crows.record.gateway", b"{}", after=999, patience=0)
 
     async def storage_is(down):
         return ("storage" in (await other.owner.status()).down) == down
@@ -82,13 +85,14 @@ async def test_storage_is_down_from_an_unanswered_write_until_the_log_grows(part
     await eventually(lambda: storage_is(down=False))
 
 
-async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog):
+@pytest.mark.parametrize("long", ["x" * 2 * MAX_BYTES, join("x" * MAX_BYTES)], ids=["a text", "a record"])
+async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog, long):
     ground = await parts.seat("gateway", "boss")
     context = ServiceContext(await parts.bus("quill"), ground.context.follower)
 
     class Wordy(Rules):
         def for_flock(self, flock, now):
-            yield [Posted("long", "lobby", "Quill", "say", "x" * MAX_BYTES)]
+            yield [Posted("long", "lobby", "Quill", "say", long)]
             if "quill" not in flock.heads:
                 yield [Posted("short", "lobby", "Quill", "say", "Short")]
 
@@ -100,7 +104,7 @@ async def test_a_step_too_large_to_store_holds_up_nothing_else(parts, caplog):
     serving.cancel()
 
 
-async def test_a_murder_whose_flights_outgrow_one_record_still_flies(parts, api):
+async def test_a_murder_whose_prompts_come_to_more_than_one_record_holds_still_flies(parts, api):
     roomy = {"CROWS_TOKENS_PER_ITEM": 10**7, "CROWS_TOKENS_PER_LIST": 10**7, "CROWS_MURDER_SIZE": 5}
     flock = await parts.seat(*GROUND, "crow-runner", **roomy)
     id = await flock.begin("- Judge this [murder]", sources=(Source("Long", "word " * 50_000),))
@@ -126,7 +130,29 @@ async def test_a_cancellation_that_the_client_swallows_still_stops_the_caller(pa
     assert task.cancelled()
 
 
-async def test_a_job_whose_result_is_too_large_to_store_fails_and_says_why(parts, api):
+async def test_a_job_whose_result_is_too_large_to_store_fails_and_says_why(parts, api, monkeypatch):
+    step = JobSteps.step
+
+    def wordy(*arguments):
+        ending = step(*arguments)
+        return [replace(e, output="x" * 2 * MAX_BYTES) if type(e) is Finished else e for e in ending]
+
+    monkeypatch.setattr(JobSteps, "step", wordy)
+    flock = await parts.seat(*GROUND, "crow-runner")
+    (item,) = await flock.results(await flock.begin("- Write a line"))
+    assert item.status == "failed"
+    assert "the limit is 1,000,000" in item.note
+
+
+async def test_a_reply_too_large_to_store_fails_its_item_and_nothing_else(parts, api):
+    api.control(text="x" * 2 * MAX_BYTES, spare_schemas=True)
+    flock = await parts.seat(*GROUND, "crow-runner")
+    (item,) = await flock.results(await flock.begin("- Write a line"))
+    assert item.status == "failed"
+    await flock.say("Still here")
+
+
+async def test_a_result_that_quotes_more_than_one_record_holds_reaches_the_owner_whole(parts, api):
     # Nine long answers that the judge could not check go to the owner side by side.
     api.control(text="é" * 70_000, spare_schemas=True, status={"systemone": 400})
     roomy = {"CROWS_TOKENS_PER_ITEM": 10**7, "CROWS_TOKENS_PER_LIST": 10**7, "CROWS_MURDER_SIZE": 9}
@@ -134,6 +160,6 @@ async def test_a_job_whose_result_is_too_large_to_store_fails_and_says_why(parts
     for name in ("Ash", "Elm", "Oak", "Yew"):
         await flock.owner.post("lobby", Post(text=f"spin up {name}", to="Boss"))
     await flock.until(lambda: len(flock.state.crows) == 9)
-    (item,) = await flock.results(await flock.begin("- Judge this [murder]"))
-    assert item.status == "failed"
-    assert "the limit is 1,000,000" in item.note
+    await flock.results(await flock.begin("- Judge this [murder]"))
+    (ask,) = (await flock.owner.asks()).asks
+    assert ask.shown.count("é") == 9 * 70_000

@@ -34,13 +34,25 @@ def what_was_acknowledged_is_stored_once(run):
             kept = served.get(sent.reply["id"], {})
             if not stored[text] or (kept.get("seq"), kept.get("text")) != (sent.reply["seq"], text):
                 yield f"{text!r} was acknowledged, and is lost."
-    lists = run.log.grouped("listed", "id")
+    lists, begun = run.log.grouped("list_sent", "id"), run.log.grouped("listed", "id")
     runs = Counter(sent.reply.get("id") for sent in run.sent("list"))
     for sent in run.sent("list"):
         if sent.status != 201 or len(lists[sent.reply["id"]]) != runs[sent.reply["id"]]:
             yield f"A list was answered with {sent.status} {sent.reply}, and is not stored once."
+    for id in lists.keys() | begun.keys():
+        if len(begun[id]) != len(lists[id]):
+            yield f"List {id} was sent {len(lists[id])} times, and run {len(begun[id])} times."
     if len(lists) > len(runs):
         yield f"{len(runs)} lists were sent, and {len(lists)} are stored."
+
+
+@guarantee(1)
+def every_text_that_a_record_names_can_be_read(run):
+    """Nobody asks the flock to forget anything here."""
+    for position, bundle, place in run.log.unreadable:
+        yield f"Record {position} names text {place} of bundle {bundle}, which cannot be read."
+    for position, bundle, _ in run.log.unclaimed:
+        yield f"Record {position} names bundle {bundle}, which no record has brought."
 
 
 @guarantee(1)

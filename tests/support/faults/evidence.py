@@ -21,7 +21,7 @@ class Event(dict):
 
 
 class Trip(NamedTuple):
-    """One attempt at a flight. A release that nothing ever lands was void."""
+    """One try at a flight. A release that nothing ever lands was void."""
 
     asked: Event
     released: Event
@@ -32,11 +32,21 @@ class Log:
     def __init__(self):
         self.length = 0
         self.events = []
+        self.unreadable = []  # (position, bundle, place) of each text that is named, and not in the store
+        self.unclaimed = []  # the same, if no record has brought its bundle, so that it could be collected
+        self._brought, self._collected = set(), 0
 
     def extend(self, records):
         for position, stored, writer, record in records:
             self.length = position
+            if any(number <= self._collected for number in record.get("texts", ())):
+                continue  # it came after its texts were given up, and its writer stores it again
+            self._brought.update(record.get("texts", ()))
+            self.unreadable += [(position, *ref) for ref in record["lacks"]]
+            self.unclaimed += [(position, *ref) for ref in record["names"] if ref[0] not in self._brought]
             for fields in record["events"]:
+                if fields["event"] == "forgotten":
+                    self._collected = max(self._collected, fields["through"])
                 self.events.append(Event(fields, len(self.events), stored, writer))
 
     def of(self, *names):
@@ -62,7 +72,9 @@ class Log:
 
     def unfinished(self):
         """Jobs that have not closed, and do not wait for the next run with a shortfall or a failed part."""
-        last = {event["job"]: event for event in self.of("launched", "seated", "gathered", "stalled")}
+        last = {
+            event["job"]: event for event in self.of("launched", "seated", "retried", "gathered", "stalled")
+        }
         over_budget = {job for job, event in last.items() if "CROWS_TOKENS_PER" in event.get("why", "")}
         part_failed = {job for job, event in last.items() if event.get("lacks") == "retry"}
         return sorted(
@@ -75,8 +87,8 @@ class Log:
             if event["event"] == "flight_asked":
                 asked[event["flight"]] = event
             elif event["event"] == "released":
-                released[event["flight"], event["attempt"]] = event
-            elif release := released.pop((event["flight"], event["attempt"]), None):
+                released[event["flight"], event["number"]] = event
+            elif release := released.pop((event["flight"], event["number"]), None):
                 trips.append(Trip(asked[event["flight"]], release, event))
         return trips
 

@@ -5,12 +5,27 @@ from contextlib import suppress
 
 from crows_cli.service_host import open_host
 from crows_gateway.operations.owner import Owner
-from crows_shared.log.bus import Bus
+from crows_shared.log import text_store
+from crows_shared.log.bus import Bus, Unavailable
+from crows_shared.protocol.text import refs_in
 from crows_shared.protocol.views import ListOrder, Post
 from tests.support.faults.processes import LOOPBACK, PATIENCE
 from tests.support.flock import load_settings
 
 GROUND = ("gateway", "boss", "sentry", "elder")
+
+
+def after_the_next_bundle(monkeypatch, fault):
+    """Await `fault()` once, when some texts have been stored and their record has not."""
+    store = text_store.store
+
+    async def interrupted(bus, bundle):
+        monkeypatch.setattr(text_store, "store", store)
+        number = await store(bus, bundle)
+        await fault()
+        return number
+
+    monkeypatch.setattr(text_store, "store", interrupted)
 
 
 class Part:
@@ -50,6 +65,14 @@ class Part:
     async def texts(self):
         await self.context.follower.catch_up()
         return [message.text for message in (await self.owner.messages("lobby", limit=1000)).messages]
+
+    async def texts_if_available(self):
+        with suppress(Unavailable):
+            return await self.texts()
+
+    async def read(self, text):
+        await text_store.load(self.context.bus, self.state.texts, {ref.bundle for ref in refs_in(text)})
+        return self.state.read(text)
 
     async def begin(self, text, **fields):
         await self.until(lambda: self.state.models)
@@ -128,6 +151,9 @@ class Parts:
 
     async def wire(self):
         return await self._stack.enter_async_context(Wire(self.broker.ports[0]))
+
+    async def posted(self):
+        return [post["text"] for post in await self.events("posted") if post["nest"] == "lobby"]
 
     async def events(self, name):
         records = await self.broker.read_log()

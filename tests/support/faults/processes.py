@@ -19,6 +19,7 @@ import nats
 
 from crows_cli import nats_server
 from crows_shared.protocol import subjects
+from tests.support.faults import texts
 
 LOOPBACK = nats_server.LOOPBACK
 PATIENCE = 90
@@ -142,15 +143,15 @@ class Broker:
         login = {"user": user, "password": self.password, "inbox_prefix": subjects.inbox(user)}
         return await nats.connect(self.urls, allow_reconnect=False, **login)
 
-    async def leader(self):
-        """The node that leads the log's stream, once the others have caught up with it."""
+    async def leader(self, stream=subjects.STREAM):
+        """The node that leads a stream, once the others have caught up with it."""
         if len(self.nodes) == 1:
             return self.nodes[0]
 
         async def ask():
             with suppress(OSError, nats.errors.Error):
                 async with await self.connect() as client:
-                    cluster = (await _api(client, "INFO")).get("cluster", {})
+                    cluster = (await _api(client, "INFO", stream=stream)).get("cluster", {})
                     if (
                         sum(replica["current"] for replica in cluster.get("replicas", ()))
                         == len(self.nodes) - 1
@@ -161,21 +162,37 @@ class Broker:
         return await eventually(ask)
 
     async def read_log(self, after=0):
-        """The stream's raw messages from `after` on, as (position, stored at, writer, JSON)."""
-        records = []
+        """The stream's raw messages from `after` on, as (position, stored at, writer, JSON).
+
+        Each record's events have their texts in place. It also says which it `names`, and which it `lacks`.
+        """
+        records, bundles = [], {}
         async with await self.connect() as client:
             last = (await _api(client, "INFO"))["state"]["last_seq"]
             for position in range(after + 1, last + 1):
                 message = (await _api(client, "MSG.GET", {"seq": position}))["message"]
                 stored = datetime.fromisoformat(message["time"]).timestamp()
                 writer = message["subject"].rpartition(".")[2]
-                records.append((position, stored, writer, json.loads(b64decode(message["data"]))))
+                record = json.loads(b64decode(message["data"]))
+                names = set(texts.refs(record["events"]))
+                for number in {number for number, _ in names} - bundles.keys():
+                    bundles[number] = await _bundle(client, number)
+                record["events"] = texts.with_words(record["events"], bundles)
+                record["names"], record["lacks"] = names, {(n, p) for n, p in names if p not in bundles[n]}
+                records.append((position, stored, writer, record))
         return records
 
 
-async def _api(client, verb, body=None):
+async def _bundle(client, number):
+    for which in ({"seq": number}, {"last_by_subj": f"{subjects.KEPT}.{number}"}):
+        if message := (await _api(client, "MSG.GET", which, subjects.TEXTS)).get("message"):
+            return texts.decode(b64decode(message["data"]))
+    return {}
+
+
+async def _api(client, verb, body=None, stream=subjects.STREAM):
     data = json.dumps(body).encode() if body else b""
-    return json.loads((await client.request(f"$JS.API.STREAM.{verb}.{subjects.STREAM}", data, 5)).data)
+    return json.loads((await client.request(f"$JS.API.STREAM.{verb}.{stream}", data, 5)).data)
 
 
 class Site:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import aiohttp
 
-from crows_shared.protocol.subjects import SERVICES
+from crows_shared.protocol.subjects import SERVICES, STREAM, TEXTS
 from tests.support.faults.clients import JAILBIRD, Clients
 from tests.support.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET, Evidence, Log
 from tests.support.faults.processes import Site, eventually
@@ -74,7 +74,7 @@ class Storm:
         process = copies[fault.copy % len(copies)] if copies else None
         async with self._turns[process or fault.target]:
             if fault.target == "nats":
-                process = await self._site.broker.leader()
+                process = await self._site.broker.leader((STREAM, TEXTS)[fault.copy])
             if fault.target in ("nats", "crow-runner"):
                 await self._await_slow_call(fault, process)
             self.struck.append((time.time(), fault))

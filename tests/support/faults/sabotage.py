@@ -11,12 +11,16 @@ def sabotage():
     from crows_gateway.history.archive import Archive
     from crows_gateway.operations import inbox
     from crows_runner import failures
+    from crows_shared.log import text_store
     from crows_shared.protocol.events import Posted
     from crows_shared.state.registry import FOLDS
     from crows_shared.state.talk_fold import _posted as fold_post
 
     # 1: a repeated request is not recognised.
     Archive.receipt = lambda *_: None
+    # 1 again: the store keeps nothing of what is said about one crow.
+    store = text_store.store
+    text_store.store = lambda bus, bundle: store(bus, [None if t.subject == "Rook" else t for t in bundle])
     # 2 and 3: Boss works to other limits than the owner's.
     os.environ.update(CROWS_FLOCK_CAP="6", CROWS_TOKENS_PER_ITEM="200000", CROWS_TOKENS_PER_LIST="900000")
     # 4 and 9: a crow's feed does not wait for verdicts, and withholds nothing.
