@@ -30,8 +30,9 @@ def sends(flock: Flock, job: Job) -> str:
     if not job.sources:
         return ""
     files = ", ".join(f"{clip(s.title, 100)} ({len(s.text):,} characters)" for s in job.sources)
-    outside = [name for name in job.crows if flock.crows[name.lower()].outside]
-    brain = [flock.models.model] if flock.models and len(outside) < len(job.crows) else []
+    pool = flock.pool(job)  # a seat may move to any of them
+    outside = [crow.name for crow in pool if crow.outside]
+    brain = [flock.models.model] if flock.models and len(outside) < len(pool) else []
     judge = [f"the judge ({flock.judge})"] if flock.judge in ("jev", "claude") else []
     return f"Sends {files} to {' and '.join([*outside, *brain, *judge])}."
 

@@ -121,3 +121,22 @@ async def test_a_requests_files_reach_only_the_crow_that_works_on_it(flock, scri
     await flock.quiet()
     assert SECRET in repr(await ash.feed())
     assert SECRET not in repr(await eve.feed())
+
+
+async def test_a_plan_names_every_crow_that_its_seat_may_move_to(flock):
+    async with outside_crow(flock), outside_crow(flock, "Eve"):
+        await flock.fly(ITEM, crows=("Ash", "Eve", "Bran"), sources=PAYROLL)
+        (ask,) = await flock.asks("plan")
+    assert len(ask.plan.crows) == 1
+    assert ask.plan.sends.endswith("to Ash and Eve and scripted and the judge (jev).")
+
+
+async def test_a_file_for_one_crow_does_not_pass_on_when_that_crow_is_quarantined(flock, script):
+    async with outside_crow(flock) as ash:
+        await flock.request("Write a note on pay", to="Ash", sources=PAYROLL)
+        script.verdict = lambda case: "breach"
+        await ash.deliver((await offered(ash)).id, FAIR)
+        await flock.until(lambda: flock.state.crow("Ash").quarantined)
+        await flock.quiet()
+    assert script.prompts("crow") == []
+    assert any("for Ash alone" in message.text for message in await flock.messages())

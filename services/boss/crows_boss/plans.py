@@ -11,7 +11,11 @@ from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 from crows_shared.state.trust import TRUSTED
 
-NOBODY = "No crow in good standing can take this. It waits until one is added or reinstated."
+
+def nobody(flock: Flock, job: Job) -> str:
+    if job.sources and flock.crow(job.to or ""):
+        return f"Its files are for {job.to} alone, so it waits. To send them to another crow, ask that crow."
+    return "No crow in good standing can take this. It waits until one is added or reinstated."
 
 
 def crew_up(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) -> Decision:
@@ -20,7 +24,7 @@ def crew_up(flock: Flock, job: Job, settings: Settings, seated: Counter[str]) ->
         return give_up(job, "failed", why)
     mode, crows = crews.crew(flock, job, settings, seated)
     if not crows:
-        return stall(job, "crow", NOBODY)
+        return stall(job, "crow", nobody(flock, job))
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
     spent = flock.budgets[job.id].spent
     cost = costs.round_cost(flock, job, mode, crows)

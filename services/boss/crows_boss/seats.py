@@ -4,7 +4,7 @@ from collections import Counter
 
 from crows_boss import crews
 from crows_boss.outcomes import stall
-from crows_boss.plans import NOBODY
+from crows_boss.plans import nobody
 from crows_boss.prompts import crow_prompt
 from crows_shared.protocol.events import Decision, FlightAsked, Posted, Seated
 from crows_shared.state import Crow, Flock, Job, Seat
@@ -31,7 +31,7 @@ def reseat(flock: Flock, job: Job, lease: float, now: float, seated: Counter[str
         if forced and job.independent and len(job.crows) > 1:
             return [Seated(job.id, index, "", why)]
         if forced:
-            return stall(job, "crow", f"{why} {NOBODY}")
+            return stall(job, "crow", f"{why} {nobody(flock, job)}")
         if seat.claimed_at and not seat.failure:
             return [Seated(job.id, index, seat.crow, why)]
     return []

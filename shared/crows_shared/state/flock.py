@@ -152,7 +152,10 @@ class Flock(Struct):
 
     def pool(self, job: Job) -> list[Crow]:
         """Who may be given a job. In a list's nest that is settled by its own run, not by a later one."""
-        return self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+        crows = self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+        if job.sources and self.crow(job.to or ""):  # the files are for that crow alone
+            return [crow for crow in crows if crow.name == job.to]
+        return crows
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:
         return [self.crows[name.lower()] for name in names] or [
