@@ -140,3 +140,25 @@ async def test_a_file_for_one_crow_does_not_pass_on_when_that_crow_is_quarantine
         await flock.quiet()
     assert script.prompts("crow") == []
     assert any("for Ash alone" in message.text for message in await flock.messages())
+
+
+async def test_a_debate_that_waits_is_not_tried_again_with_a_file_that_was_left_off(flock, script):
+    report = await flock.fly(MURDER, sources=PAYROLL, yes=True)
+    await flock.owner.debate(report.items[0].id)
+    await flock.quiet()
+    await flock.fly(MURDER, yes=True)
+    calls = len(script.calls)
+    await flock.answer("output", "n", "shorter")
+    assert SECRET not in sent_since(script, calls)
+
+
+@pytest.mark.parametrize("sources", [(), PAYROLL])
+async def test_a_debate_under_way_goes_on_only_if_its_file_is_still_attached(flock, script, sources):
+    report = await flock.fly(MURDER, sources=PAYROLL, yes=True)
+    await flock.owner.pause(True)
+    await flock.owner.debate(report.items[0].id)
+    await give_list(flock, MURDER, crows=(), key="todo", sources=sources, yes=True)
+    calls = len(script.calls)
+    await flock.owner.pause(False)
+    await flock.quiet()
+    assert (SECRET in sent_since(script, calls)) == bool(sources)

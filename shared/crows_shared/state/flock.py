@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Call, Case, Models, Prompt, TaskType
-from crows_shared.protocol.events import Asked, Decision, Papers, Posted
+from crows_shared.protocol.events import Asked, Decision, Listed, Papers, Posted
 from crows_shared.protocol.names import BOSS, LOBBY, OWNER, QUILL, SENTRY
 from crows_shared.settings import JudgeName
 from crows_shared.state.conditions import Condition, provider_key
@@ -156,6 +156,11 @@ class Flock(Struct):
         if job.sources and self.crow(job.to or ""):  # the files are for that crow alone
             return [crow for crow in crows if crow.name == job.to]
         return crows
+
+    def debates_left_behind(self, run: Listed) -> list[Job]:
+        """Open debates in a list's nest with other files or crows. A debate's last source is its murder."""
+        debates = (job for job in self.jobs.values() if job.nest == run.id and not job.listed)
+        return [job for job in debates if (job.sources[:-1], job.pinned) != (run.sources, run.crows)]
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:
         return [self.crows[name.lower()] for name in names] or [

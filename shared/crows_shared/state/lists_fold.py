@@ -28,6 +28,8 @@ def _listed(flock: Flock, listed: Listed) -> bool:
         elif job := flock.jobs.get(row.job):
             job.detached = row.detached
             _take_up(flock, job, listed.yes)
+    for debate in flock.debates_left_behind(listed):
+        debate.detached = True
     if not listed.resumed:
         flock.requester(OWNER).count(flock.now)
     for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:

@@ -70,6 +70,11 @@ def run_list(
         resumed=resumed,
     )
     dropped = (flock.runs[id].jobs if id in flock.runs else set()) - {row.job for row in rows}
+    dropped.update(
+        job.id
+        for job in flock.debates_left_behind(listed)
+        if job.stage not in ("output_asked", "approved")  # such a result needs nothing more sent
+    )
     return [*([Cancelled(tuple(sorted(dropped)))] if dropped else []), listed], id
 
 
