@@ -5,7 +5,7 @@ import pytest
 from crows_shared.protocol.calls import Outcome
 from crows_shared.protocol.views import ListOrder
 from tests.support.doors import quarantined
-from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
+from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow, refusal
 from tests.support.records import CLEAR
 
 ERRORS = ["I need permission to edit this.", "I see no request.", "I could not get it working."]
@@ -148,3 +148,22 @@ async def test_unasked_deliveries_do_not_use_up_another_crows_request(flock, scr
         await ash.deliver((await offered(ash)).id, NAME)
         (ask,) = await flock.asks("output")
     assert (ask.shown, ask.doubts, flock.gateway.archive.job(request.id).tokens) == (NAME, (), 4000)
+
+
+async def test_quill_gives_a_real_brain_no_placeholders_to_summarise(start, api):
+    flock = await start()
+    await flock.request(BAKERY, to="Bran")
+    await flock.answer("output")
+    await flock.restart(**api.environ)
+    await flock.say("summarise", to="Quill")
+    await flock.quiet()
+    sent = repr(api.stats()["requests"]["messages"])
+    assert BAKERY in sent and "[mock]" not in sent
+
+
+async def test_a_mock_murder_is_not_debated_by_a_real_brain(start, api):
+    flock = await start()
+    (item,) = (await flock.fly("- Compare tea and coffee", yes=True)).items
+    await flock.restart(**api.environ)
+    status, why = await refusal(flock.owner.debate(item.id))
+    assert (status, "placeholder" in why) == (409, True)

@@ -31,6 +31,9 @@ def contest(context: RuleContext, id: str) -> tuple[Decision, str]:
         return [Contested(id), said], said.id
     if row.finished and row.finished.status != "accepted":
         raise Refusal("That murder's result was not accepted. Ask for a debate afresh.", 409)
+    flock = context.flock
+    if murder.mock and (not flock.mock or flock.real_crows(flock.members(request.nest))):
+        raise Refusal("That murder's result is a placeholder from the mock brain. Ask for it afresh.", 409)
     earlier = Source("What a murder of crows made of it", clip(murder.output, 2000))
     text = "\n".join(filter(None, (request.text, row.item.notes)))
     if (listed := context.archive.listed(request.nest)) is None:

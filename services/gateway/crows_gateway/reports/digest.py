@@ -37,7 +37,7 @@ def papers(context: RuleContext, nest: str, wish: str) -> Papers:
     lines: list[str] = []
     room = context.settings.tokens_per_item // 2  # in characters: the brain and then the judge read them
     for message in reversed(context.archive.messages_before(nest, context.flock.seq + 1, MESSAGES_READ)):
-        if _is_talk(message):
+        if _is_talk(message) and (context.flock.mock or not message.mock):
             line = (
                 f"[#{message.seq}] {message.author}: {clip(' '.join(message.text.split()), LINE_CHARACTERS)}"
             )
