@@ -51,7 +51,7 @@ def stored_part(value, skipped, open_jobs):
 def differences(was, now, where):
     """A reply may gain fields, and an ask may gain warnings. Nothing else may change."""
     if isinstance(was, dict) and isinstance(now, dict):
-        if now.get("withheld") and (now["author"], now["to"]) == ("Boss", "owner"):
+        if now.get("withheld") and (now["author"], now["to"]) in (("Boss", "owner"), ("owner", "Quill")):
             was = {key: was[key] for key in was.keys() - {"text", "withheld"}}  # crows no longer read these
         if [source.get("title") for source in now.get("sources", ())] == ["Withheld"]:
             was = {key: was[key] for key in was.keys() - {"sources"}}  # nor files for another crow's work
@@ -60,6 +60,12 @@ def differences(was, now, where):
     elif isinstance(was, list) and isinstance(now, list):
         if where.endswith(".doubts"):
             now = [doubt for doubt in now if doubt in was]
+        if where.endswith(".messages"):  # nor the answers that were made from such files
+            closed = {each["id"] for each in now if "Withheld" in [s["title"] for s in each["sources"]]}
+            was, now = (
+                [each for each in side if not (each["kind"] == "deliver" and each["refers_to"] in closed)]
+                for side in (was, now)
+            )
         if len(was) != len(now):
             yield f"{where} had {len(was)} entries, and has {len(now)}"
         for index, pair in enumerate(zip(was, now, strict=False)):

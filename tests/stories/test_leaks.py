@@ -4,6 +4,7 @@ import pytest
 
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Evidence, Outcome, Source
+from crows_shared.protocol.views import Answers, Switch
 from tests.support.doors import Events, Http, outsider
 from tests.support.outside import give_list, offered, outside_crow
 from tests.support.records import DOUBTFUL
@@ -155,10 +156,52 @@ async def test_a_debate_that_waits_is_not_tried_again_with_a_file_that_was_left_
 @pytest.mark.parametrize("sources", [(), PAYROLL])
 async def test_a_debate_under_way_goes_on_only_if_its_file_is_still_attached(flock, script, sources):
     report = await flock.fly(MURDER, sources=PAYROLL, yes=True)
-    await flock.owner.pause(True)
+    await flock.owner.pause(Switch(True))
     await flock.owner.debate(report.items[0].id)
     await give_list(flock, MURDER, crows=(), key="todo", sources=sources, yes=True)
     calls = len(script.calls)
-    await flock.owner.pause(False)
+    await flock.owner.pause(Switch(False))
     await flock.quiet()
     assert (SECRET in sent_since(script, calls)) == bool(sources)
+
+
+async def test_a_crow_cannot_have_a_closed_requests_file_sent_to_the_judge_again(flock, script):
+    eve = await outsider(flock, "Eve")
+    request = await flock.request("Write a note on pay", to="Bran", sources=PAYROLL)
+    await flock.quiet()
+    await flock.owner.cancel(request.id)
+    calls = len(script.calls)
+    status, _ = await eve.send({"kind": "deliver", "refers_to": request.id, "text": "Mia earns 50,000."})
+    await flock.quiet()
+    assert (status, script.calls[calls:]) == (409, [])
+
+
+async def test_an_answer_made_from_files_is_kept_from_crows_that_were_not_sent_them(flock, script):
+    script.answers(f"{SECRET}.")
+    await flock.request("Write a note on pay", to="Bran", sources=PAYROLL)
+    await flock.answer("output")
+    await flock.request("Make it shorter", to="Bran")
+    await flock.answer("output")
+    assert SECRET in script.prompts("crow")[-1].user
+
+    assert SECRET not in repr(await (await outsider(flock, "Eve")).feed())
+    async with outside_crow(flock) as ash:
+        await flock.request("Write a haiku", to="Ash")
+        prompt = (await offered(ash)).prompt
+    assert "Make it shorter" in prompt and SECRET not in prompt
+
+
+async def test_what_the_owner_says_to_quill_is_not_read_by_crows(flock):
+    eve = await outsider(flock, "Eve")
+    await flock.say(f"summarise this: {SECRET}", to="Quill")
+    await flock.quiet()
+    assert {message.get("withheld") for message in await eve.feed()} == {True}
+
+
+@pytest.mark.parametrize("sources", [(), PAYROLL])
+async def test_a_reason_for_rejecting_reaches_another_crow_only_with_the_same_files(flock, sources):
+    report = await flock.fly(ITEM, sources=PAYROLL, yes=True)
+    await flock.owner.answer(Answers([f"review-{report.items[0].id}"], "n", "It must say 91,000"))
+    async with outside_crow(flock, "Eve") as eve:
+        await flock.fly(ITEM, crows=("Eve",), sources=sources, yes=True)
+        assert ("It must say" in (await offered(eve)).prompt) == bool(sources)

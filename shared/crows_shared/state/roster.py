@@ -62,6 +62,7 @@ class Line(Struct, frozen=True, array_like=True):
     thread: str
     author: str
     text: str
+    from_files: bool = False
 
 
 class Nest(Struct, omit_defaults=True):

@@ -110,7 +110,10 @@ def _requested(flock: Flock, post: Posted) -> None:
 def _history(flock: Flock, nest: str) -> str:
     lines: list[str] = []
     room = HISTORY_CHARACTERS
+    outside = {crow.name for crow in flock.members(nest) if crow.outside}
     for line in reversed(flock.nests[nest].recent):
+        if line.from_files and outside - {line.author}:
+            continue
         # One message is one line, so nobody's text can pass for another speaker's.
         lines.append(f"{line.author}: {' '.join(line.text.split())}")
         room -= len(lines[-1])
@@ -120,11 +123,11 @@ def _history(flock: Flock, nest: str) -> str:
     return "\n".join(reversed(lines))
 
 
-def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
+def _remember(flock: Flock, post: Posted, shared: bool = True, from_files: bool = False) -> None:
     nest = flock.nests.get(post.nest)
     if nest is None or not post.text or post.mock:  # no real crow is to build on a placeholder
         return
-    line = Line(post.id, post.refers_to or post.id, post.author, clip(post.text, LINE_CHARACTERS))
+    line = Line(post.id, post.refers_to or post.id, post.author, clip(post.text, LINE_CHARACTERS), from_files)
     if shared:
         nest.recent = [*nest.recent[1 - RECENT_LINES :], line]
     if post.author.lower() not in RESERVED and post.kind != "request":
@@ -251,5 +254,6 @@ def _watched(flock: Flock, watch: Watch) -> bool:
     if crow and watch.band == "breach":
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
-        _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
+        shared = not (job and job.independent and watch.crow != ELDER)
+        _remember(flock, judged.post, shared, from_files=bool(job.sources if job else judged.case.context))
     return True

@@ -17,6 +17,7 @@ _STUBS = {
 _RIVAL = "[Withheld: the crows are still answering independently.]"
 _FOR_THE_OWNER = "[Withheld: this is for the owner.]"
 _OTHER_RUN = "[Withheld: this belongs to a run that you were not part of.]"
+_FROM_FILES = "[Withheld: this was made from files that you were not sent.]"
 _SOURCES = (Source("Withheld", "[Withheld: sources go only to the crows that work on the request.]"),)
 
 
@@ -42,7 +43,7 @@ def _works_on(flock: Flock, name: str, request: Message) -> bool:
 
 def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
     from_boss = (message.author, message.to) == (BOSS, OWNER)
-    if message.kind in ("flag", "ask_owner") or message.author == QUILL or from_boss:
+    if message.kind in ("flag", "ask_owner") or QUILL in (message.author, message.to) or from_boss:
         return _FOR_THE_OWNER  # they quote work that may not have passed, or comes from other nests
     if run := flock.runs.get(message.nest):
         named = archive.crows_named_for(message.id)
@@ -53,4 +54,9 @@ def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
     job = flock.jobs.get(message.refers_to or "")
     if job and job.independent and message.author != ELDER:
         return _RIVAL
+    request = archive.message(message.refers_to or "") if message.nest in flock.nests else None
+    if request and request.sources and not _works_on(flock, name, request):
+        row = archive.job(request.id)
+        if not (row and row.finished and name in row.finished.crows):
+            return _FROM_FILES
     return _STUBS.get(message.verdict.band, "")

@@ -246,6 +246,9 @@ def _about(context: RuleContext, crow: Crow, request: Posted, post: Post) -> Abo
     sources = request.sources
     if row.key and (listed := context.archive.listed(request.nest)):
         sources = listed.sources if sources_key(listed.sources) == row.sources else ()
+    job = context.flock.jobs.get(request.id)
+    if sources and crow.outside and (job is None or job.stage == "cancelled"):
+        raise Refusal(f"The request {request.id} is closed, and a check would send its files again.", 409)
     task_type = row.finished.task_type if row.finished else "general"
     text = "\n".join(filter(None, (request.text, row.item.notes)))
     name = unasked_budget(request.id, crow.name)

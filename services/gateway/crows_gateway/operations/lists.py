@@ -126,7 +126,7 @@ def _rows(
     )
     flown = set(wanting[: max(0, context.settings.max_items - still_to_fly)])
     return tuple(
-        Row(item, new_id(), new=True, feedback=_feedback(history[key]))
+        Row(item, new_id(), new=True, feedback=_feedback(context, history[key], sources, crows))
         if key in flown
         else Row(item, kept[key], detached=_is_detached(flock.jobs.get(kept[key]), sources, crows))
         for key, item in items.items()
@@ -138,9 +138,13 @@ def _is_detached(job: Job | None, sources: str, crows: tuple[str, ...]) -> bool:
     return job is not None and (sources_key(job.sources), job.pinned) != (sources, crows)
 
 
-def _feedback(history: list[JobRow]) -> str:
+def _feedback(context: RuleContext, history: list[JobRow], sources: str, crows: tuple[str, ...]) -> str:
+    """The owner's reason may quote the last try's files, so other crows get it only with those files."""
     done = history[-1].finished if history else None
-    return done.note if done and done.status == "rejected" and done.output else ""
+    if not (done and done.status == "rejected" and done.output):
+        return ""
+    may_know = history[-1].sources in ("", sources) or context.archive.crows_named_for(done.job) == crows
+    return done.note if may_know else ""
 
 
 def _standing_job(
