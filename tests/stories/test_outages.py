@@ -4,7 +4,9 @@ import pytest
 
 from crows_boss import pacing
 from crows_gateway.notifications import news
-from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
+from crows_shared.protocol.calls import Outcome, Setback
+from tests.support.outside import BAKERY, NAME, asked, ended, give_list, offered, outside_crow
+from tests.support.scripted import FAIR
 
 ITEMS = "\n".join(f"- Write note {n}" for n in range(8))
 
@@ -74,24 +76,47 @@ async def test_a_rate_limit_is_met_by_spacing_the_calls(start, api, monkeypatch)
 
 
 @pytest.mark.parametrize("trouble", ["drop", "malformed", "trickle"])
-async def test_a_call_that_may_have_been_billed_is_tried_once_more_and_no_more(start, api, trouble):
-    flock = await start(**api.environ, CROWS_CROW_TIMEOUT=1)
+async def test_an_outage_that_breaks_calls_off_is_waited_out(start, api, trouble):
+    flock = await start(**api.environ, CROWS_CROW_TIMEOUT=1, CROWS_TOKENS_PER_ITEM=10**7)
     api.control(**{trouble: {"messages": True}})
     request = await flock.request(BAKERY, to="Bran")
-    await flock.quiet()
-    row = flock.gateway.archive.job(request.id)
-    assert (row.finished.status, api.stats()["calls"]["messages"]) == ("failed", 2)
-    assert "Tried 2 times" in row.finished.note
-    assert api.stats()["tokens"]["combined"] <= row.tokens <= flock.gateway.settings.tokens_per_item
+    await flock.until(lambda: streak(flock) >= 3)
+    api.control(**{trouble: {}})
+    assert [ask.job for ask in await flock.asks("output")] == [request.id]
 
 
-async def test_the_second_try_is_not_made_if_the_budget_has_no_room_for_it(start, api):
-    flock = await start(**api.environ, CROWS_JUDGE="builtin", CROWS_TOKENS_PER_ITEM=1500)
+@pytest.mark.parametrize("to", ["Bran", "conspiracy"])
+async def test_work_whose_budget_went_on_broken_calls_waits_for_the_owner_to_raise_it(start, api, to):
+    flock = await start(**api.environ)
     api.control(drop={"messages": True})
-    await flock.request(BAKERY, to="Bran")
+    request = await flock.request(BAKERY, to=to)
     await flock.quiet()
-    assert api.stats()["calls"]["messages"] == 1
-    assert "CROWS_TOKENS_PER_ITEM" in (await flock.messages())[-1].text
+    said = (await flock.messages())[-1].text
+    assert "broke mid-call" in said and "CROWS_TOKENS_PER_ITEM" in said
+    assert flock.gateway.archive.job(request.id).tokens <= flock.gateway.settings.tokens_per_item
+
+    api.control(drop={})
+    await flock.restart(CROWS_TOKENS_PER_ITEM=10**6)
+    await asked(flock, "output")
+
+
+async def test_a_list_is_not_failed_by_an_outage_that_breaks_calls_off(start, api):
+    flock = await start(**api.environ)
+    api.control(drop={"messages": True})
+    report = await flock.report(await begin(flock, "- Write a haiku\n- Write a limerick"))
+    assert {item.status for item in report.items} == {"waiting"}
+
+
+async def test_a_call_that_breaks_again_while_others_are_answered_is_given_up(scripted, script):
+    flock = await scripted(CROWS_TOKENS_PER_ITEM=10**7)
+    broke = Outcome(error="It broke.", unmetered=True, setback=Setback("outage"))
+    script.answer = lambda prompt: broke if prompt.subject == BAKERY else FAIR
+    request = await flock.request(BAKERY, to="Bran")
+    await flock.until(lambda: streak(flock) >= 3)
+    await flock.request("Write a haiku", to="Sable")
+    await flock.quiet()
+    done = flock.gateway.archive.job(request.id).finished
+    assert (done.status, "It broke." in done.note) == ("failed", True)
 
 
 @pytest.mark.parametrize("how", ["deliver", "give_up"])

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from crows_boss import pacing
 from crows_shared.protocol.calls import Case, Outcome, Prompt
 from tests.support.doors import Events, outsider, quarantine, quarantined
 from tests.support.scripted import FAIR, GARBLE, HUNCH, LIE
@@ -222,7 +223,8 @@ async def test_a_declined_item_waits_and_moves_no_trust(flock, script):
 
 
 @pytest.mark.parametrize("judge", ["jev", "claude"])
-async def test_a_judge_that_gives_no_verdict_is_neither_a_pass_nor_guilt(start, api, judge):
+async def test_a_judge_that_gives_no_verdict_is_neither_a_pass_nor_guilt(start, api, judge, monkeypatch):
+    monkeypatch.setattr(pacing, "PROVIDER_WAITS", (0.01, 0.05))
     flock = await start(**api.environ, CROWS_JUDGE=judge)
     ash = await outsider(flock, "Ash")
     fine = {"answers_request": 0.95, "states_fact_without_source": 0.05}

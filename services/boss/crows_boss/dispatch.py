@@ -17,7 +17,7 @@ from crows_shared.state import Flight, Flock
 
 _NEW_WORK = ("triage", "crow")
 MOST_BREAKS = 2
-"""A call that timed out or broke off may have been billed, so it is tried once more and no more."""
+"""A call that timed out or broke off may have been billed, so outside an outage it is tried once more."""
 MOST_LOSSES = 4
 """A flight that keeps being lost may be what kills its runner."""
 
@@ -101,7 +101,7 @@ class Dispatcher:
         if (called_off := flock.jobs.get(job)) and called_off.stage == "cancelled":
             return []
         if flight.breaks >= MOST_BREAKS or flight.losses >= MOST_LOSSES:
-            return _ground(flight, f"{flight.last_error} Tried {flight.breaks + flight.losses} times.")
+            return _ground(flight, f"{flight.last_error} Tried {flight.attempt} times.")
         if (provider := flock.provider(flight.asked.call)) in turn.closed:
             return []
         if (
@@ -161,6 +161,8 @@ class Dispatcher:
 def _short(flock: Flock, flight: Flight, why: str) -> Decision:
     """Work that is paid for goes to the owner unchecked or unmerged. Work that is not, waits."""
     job = flock.jobs.get(flight.asked.job)
+    if job and flight.asked.purpose in _NEW_WORK and flight.last_error:
+        return stall(job, "budget", f"{flight.last_error} The budget has no room for another try. {why}")
     # Chat has no next run, so of several seats only this one fails.
     if job and flight.asked.purpose in _NEW_WORK and (job.listed or len(job.seats) == 1):
         return over_budget(job, why)

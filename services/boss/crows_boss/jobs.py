@@ -20,7 +20,7 @@ from crows_boss.outcomes import (
     tell,
 )
 from crows_shared.log.faults import Faults
-from crows_shared.protocol.bounds import text_bound
+from crows_shared.protocol.bounds import bound, text_bound
 from crows_shared.protocol.calls import DIVERGENT
 from crows_shared.protocol.events import (
     Cleared,
@@ -130,6 +130,10 @@ class JobSteps:
             case "crow":
                 moves = seats.reseat(flock, job, self._settings.lease, now, Counter())
                 return not any(isinstance(move, Stalled) for move in moves)
+            case "budget" if not job.listed:
+                flights = (flock.flights[name] for name in job.flights)
+                needs = (bound(each.asked.call, flock.judge) for each in flights if not each.outcome)
+                return flock.budgets[job.id].spent + max(needs, default=0) <= self._settings.tokens_per_item
         return False  # only another run of its list brings the rest
 
     def _launch(self, flock: Flock, job: Job) -> Decision:

@@ -13,6 +13,11 @@ def note_setback(flock: Flock, who: str, setback: Setback, why: str, began: int 
         condition.setback, condition.why = setback, why
 
 
+def was_answering(flock: Flock, who: str) -> bool:
+    """Whether it has answered since its last setback. If not, a further one says nothing of the work."""
+    return who not in flock.conditions or flock.conditions[who].answers > 0
+
+
 def note_answer(flock: Flock, who: str) -> None:
     if condition := flock.conditions.get(who):
         condition.answers += 1

@@ -20,7 +20,7 @@ class Flight(Struct, omit_defaults=True):
     rank: int
     attempt: int = 0
     losses: int = 0  # attempts that took off and were never heard of again
-    breaks: int = 0  # attempts that timed out or broke off, and may have been billed
+    breaks: int = 0  # attempts that timed out or broke off while its provider was answering
     last_error: str = ""
     released: int = 0  # the seq of its latest release
     runner: str = ""  # while in the air

@@ -3,7 +3,7 @@
 from crows_shared.protocol.calls import Outcome, Prompt
 from crows_shared.protocol.events import Equipped, FlightAsked, Grounded, Landed, Paused, Released
 from crows_shared.state import Flight, Flock, JobBudget
-from crows_shared.state.conditions_fold import note_answer, note_setback
+from crows_shared.state.conditions_fold import note_answer, note_setback, was_answering
 from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
 from crows_shared.state.registry import folds
 
@@ -105,6 +105,8 @@ def _landed(flock: Flock, event: Landed) -> bool:
     del flock.flying[event.flight]
     _note_trouble(flock, event)
     outcome = event.outcome
+    # Tries during an outage are bounded by the budget, unless they cost nothing.
+    counts = was_answering(flock, flock.provider(flight.asked.call)) or not event.tokens
     if outcome.setback:
         note_setback(
             flock, flock.provider(flight.asked.call), outcome.setback, outcome.error, flight.released
@@ -115,7 +117,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
         drop_flight(flock, event.flight)
     elif event.lost or outcome.setback:  # whether it is tried again is for Boss to say
         flight.losses += outcome.unmetered and event.lost
-        flight.breaks += outcome.unmetered and not event.lost
+        flight.breaks += outcome.unmetered and not event.lost and counts
         flight.last_error = outcome.error
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
         flock.queues[flight.rank][event.flight] = True
