@@ -149,3 +149,19 @@ async def test_a_resting_crows_work_goes_to_another_that_was_named(start, monkey
         await ash.give_up((await offered(ash)).id, "API Error: 529 Overloaded")
         await birch.deliver((await offered(birch)).id, NAME)
         assert [item.crows for item in await ended(flock, id)] == [("Birch",)]
+
+
+async def test_one_item_that_always_meets_a_setback_holds_up_no_other_and_fails(start):
+    flock = await start()
+    async with outside_crow(flock) as ash:
+        others = "".join(f"\n- {BAKERY} on street {n}" for n in "ABC")
+        id = await give_list(flock, f"- Curl the staging server{others}", yes=True)
+        await flock.quiet()
+        for _ in range(7):
+            work = await offered(ash)
+            await ash.deliver(work.id, "503 Service Unavailable" if "Curl" in work.subject else NAME)
+            await flock.quiet()
+            await flock.until(lambda: not any(each.answers for each in flock.state.conditions.values()))
+        items = await ended(flock, id)
+    assert [item.status for item in items] == ["failed", "accepted", "accepted", "accepted"]
+    assert "503" in items[0].note

@@ -61,6 +61,7 @@ class Seat(Struct, omit_defaults=True):
     offered_at: float = 0
     claimed_at: float = 0  # an outside crow's lease runs from here
     failure: str = ""
+    setbacks: int = 0  # met while its crow was answering other work
     tried: list[str] = []  # crows that sat here before
     after_breach: bool = False
 

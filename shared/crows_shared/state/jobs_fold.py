@@ -23,10 +23,13 @@ from crows_shared.protocol.events import (
     Stalled,
 )
 from crows_shared.state import Flock, Job, Seat
-from crows_shared.state.conditions_fold import note_answer, note_setback
+from crows_shared.state.conditions_fold import note_answer, note_setback, was_answering
 from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
 from crows_shared.state.jobs import Stage
 from crows_shared.state.registry import folds
+
+MOST_SETBACKS = 4
+"""By then the trouble is the seat's own. Fewer would fail work on a crow that is merely unsteady."""
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
 
@@ -196,6 +199,9 @@ def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
 
 def come_to_nothing(flock: Flock, job: Job, seat: Seat, why: str, setback: Setback | None) -> None:
     """A try gave no work. The seat fails, unless its crow met passing trouble or only handed it back."""
+    seat.setbacks += bool(setback) and was_answering(flock, seat.crow)
+    if seat.setbacks >= MOST_SETBACKS:
+        seat.setbacks, setback = 0, None
     if setback:
         note_setback(flock, seat.crow, setback, why)
     if setback or not why:

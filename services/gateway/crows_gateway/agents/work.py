@@ -49,7 +49,9 @@ def offers(context: RuleContext, crow: Crow) -> Iterator[Place]:
         if condition.setback or on_trial or rest_left(context, crow.name):
             return
     if not flock.paused:
-        yield from (each for each in places(flock, crow) if not (each.seat.claimed_at or each.job.stalled))
+        free = (each for each in places(flock, crow) if not (each.seat.claimed_at or each.job.stalled))
+        # One piece that always meets a setback must not pass for an outage.
+        yield from sorted(free, key=lambda each: each.seat.turn) if condition else free
 
 
 def rest_left(context: RuleContext, name: str) -> float:
