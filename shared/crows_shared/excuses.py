@@ -1,7 +1,8 @@
 """Recognising a message that only says why there is no work in it. English only.
 
 Such a message is either a program's error, known by how it starts, or a few sentences of which one
-names an obstacle while the rest only apologise, advise or tell what was tried.
+names an obstacle while the rest only apologise, advise or tell what was tried. A short message that says a
+little more, or that only asks something or announces a start, is left to the owner.
 """
 
 import re
@@ -11,7 +12,7 @@ from typing import Literal, NamedTuple
 from crows_shared.protocol.calls import Setback, declines
 from crows_shared.resets import seconds_to_reset
 
-Kind = Literal["limit", "outage", "error", "permission", "no_request", "failure"]
+Kind = Literal["limit", "outage", "error", "permission", "no_request", "failure", "no_start"]
 
 
 class Excuse(NamedTuple):
@@ -32,6 +33,8 @@ LONGEST = 1200
 MOST_SUBSTANCE = 160
 
 # The patterns read lower-case text. They are left to `re`'s cache, so that importing compiles nothing.
+_COLOUR = r"\x1b\[[\d;?]*[A-Za-z]"
+_PREAMBLE = r"(?i)\A(?:\s*(?:#+(?: \S+){1,2} *|(?:\S+ )?\W?\w*warn(?:ing)?[:\]].*)\r?\n)+\s*"
 _PROGRAM = (
     r"\W{0,4}(?:\[?\d[\d:.tz -]{7,30}\]? ?)?(?:traceback \(most|exception in thread|thread '.{1,40} panicked"
     r"|(?:\w+ )?(?:[\w.]{0,60}(?:error|exception)|fatal|panic)(?: code)?(?: ?\(.{1,40}\)| \d{3})?[:\]]"
@@ -78,6 +81,7 @@ _OBSTACLES: dict[Kind, str] = {
     rf"|{_I} not (?:allowed|permitted|authori[sz]ed)|^(?:permission|access) (?:\w+ ){{0,6}}denied$"
     r"|\b(?:tool|command|write|edit|call)s? (?:\S+ ){0,3}(?:denied|blocked|rejected"
     r"|(?:require|need|waiting for)s? (?:your )?(?:approval|permission))"
+    r"|^(?:i am )?(?:waiting for|awaiting) (?:your )?(?:approval|permission|confirmation)"
     r"|\b(?:sandbox|workspace|file ?system) is read-only"
     r"|\b(?:(?:please|you) (?:grant|approve)|may i have) (?:\w+ ){0,3}(?:permission|access|edit|write)",
     "no_request": rf"(?:{_I} (?:see no|(?:do|did|can)? ?not (?:see|find|received?|been given))"
@@ -94,13 +98,15 @@ _OBSTACLES: dict[Kind, str] = {
     r"|(?:find|locate|read) (?:the|that|this) (?:\w+ )?(?:file|folder|repo|cause))"
     rf"|{_I} (?:give up|gave up|failed|stuck|ran out of (?:time|turns))(?:$|,| on\b| and\b)|^no luck"
     r"|\b(?:none of (?:them|it)|nothing) worked"
-    r"|^(?:the task|task|my attempts?\b.{0,60}) (?:failed|unsuccessful)|^(?:it|this|that) did not work",
+    r"|^(?:the task|task|my attempts?\b.{0,60}) (?:failed|unsuccessful)|^(?:it|this|that) did not work"
+    r"|\b(?:tests?|build|it) (?:is |are )?still (?:fail|broken|(?:does )?not work)",
 }
 _CLAUSE_END = r"[.!?:;]+(?:\s+|$)|\n| [·∙•|\u2013-] |—|, so | but | because | since "
 _COURTESY = (
     r"^(?:(?:i am (?:\w+ )?(?:sorry|afraid)|sorry|i apologi[sz]e|(?:my )?apologies|unfortunately|however"
-    r"|but|hmm|oops|hello|hi|it (?:looks|seems|appears)(?: like| that)?)\b[ ,:]*)+"
+    r"|but|hmm|oops|hello|hi|sure|ok|okay|first|now|it (?:looks|seems|appears)(?: like| that)?)\b[ ,:]*)+"
 )
+_NO_START = r"(?:i will|i am going to|i need to|let me)\b[^:]*:?|[^:]*\b(?:you|i)\b[^:]*\?"
 _NO_WORK = (
     r"^(?:i (?:am|will|need|looked|would like|(?:can|could|do|did|was) ?not|can (?:carry|continue|proceed))"
     r"|please|you can|to continue|if you|once|(?:could|can|would) you|what|which|let me|try|visit|check"
@@ -124,8 +130,9 @@ _ASKS_FOR_SUCH_WORDS = (
 
 def read_excuse(text: str, request: str = "", now: float = 0) -> Excuse | None:
     """None for what is taken for work. Without `now`, in Unix time, a reset by the clock is not read."""
-    text = text.strip()
-    if declines(text):
+    whole = re.sub(_COLOUR, "", text).strip()
+    text = re.sub(_PREAMBLE, "", whole)
+    if declines(whole):
         return None
     if _is_from_a_program(text):
         text = text if len(text) <= 2 * LONGEST else f"{text[:LONGEST]}\n{text[-LONGEST:]}"
@@ -136,7 +143,10 @@ def read_excuse(text: str, request: str = "", now: float = 0) -> Excuse | None:
     if not excuse:
         return None
     resets_in = seconds_to_reset(text, now) if excuse.kind == "limit" else None
-    return Excuse(excuse.kind, excuse.may_be_work or _was_asked_for(text, request), resets_in)
+    asked_for = _was_asked_for(text, request)
+    if asked_for and excuse.kind == "no_start":
+        return None
+    return Excuse(excuse.kind, excuse.may_be_work or asked_for, resets_in)
 
 
 def _is_from_a_program(text: str) -> bool:
@@ -151,21 +161,22 @@ def _is_from_a_program(text: str) -> bool:
 
 
 def _read_prose(text: str) -> Excuse | None:
-    """Nothing of substance may come before the obstacle. A little may follow, and leaves a doubt."""
-    kinds: list[Kind] = []
-    substance = 0
-    for part in re.split(_CLAUSE_END, text):
-        clause = re.sub(_COURTESY, "", part.lstrip(" \t*_>■⚠️✕❌")).strip(" \t\r*_,")
-        if kind := _first(_OBSTACLES, clause):
-            kinds.append(kind)
-        elif clause and not re.search(_NO_WORK, clause):
-            if not kinds:
-                return None
-            substance += len(clause)
-    if not kinds or substance > MOST_SUBSTANCE or re.search(_WORK, text):
+    """A little substance beside the obstacle leaves a doubt. More makes it work."""
+    found = {clause: _first(_OBSTACLES, clause) for clause in _parts(_CLAUSE_END, text)}
+    substance = sum(len(each) for each in found if not (found[each] or re.search(_NO_WORK, each)))
+    if substance > MOST_SUBSTANCE:
         return None
-    kind = next(kind for kind in _OBSTACLES if kind in kinds)
-    return Excuse(kind, substance > 0, None)
+    if kind := next((kind for kind in _OBSTACLES if kind in found.values()), None):
+        return Excuse(kind, bool(substance or re.search(_WORK, text)), None)
+    sentences = _parts(r"[.!]+(?:\s+|$)|(?<=\?)\s+|\n", text)
+    if sentences and all(re.fullmatch(_NO_START, sentence) for sentence in sentences):
+        return Excuse("no_start", True, None)
+    return None
+
+
+def _parts(ends: str, text: str) -> list[str]:
+    parts = (re.sub(_COURTESY, "", part.lstrip(" \t#*_>■⚠️✕❌")) for part in re.split(ends, text))
+    return list(filter(None, (part.strip(" \t\r*_,") for part in parts)))
 
 
 def _first(patterns: dict[Kind, str], text: str) -> Kind | None:

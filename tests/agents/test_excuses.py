@@ -11,6 +11,8 @@ EXCUSES = {
         "You've hit your limit",
         "You\u2019ve hit your weekly limit · resets 4pm (Europe/Oslo)",
         "Credit balance is too low",
+        "\x1b[31mYou've hit your limit\x1b[0m",
+        "Warning: no stdin data received in 3s\n(node:7) DeprecationWarning: old\n\nYou've hit your limit",
         "5-hour limit reached",
         "ERROR: Quota exceeded. Check your plan.",
         '{"type":"error","error":{"type":"rate_limit_error","message":"Slow down"}}',
@@ -37,6 +39,7 @@ EXCUSES = {
     "no_request": ["I see no request", "Hi! It looks like your message is empty. What should I do?"],
     "failure": [
         "I could not get it working",
+        "# Result\n\nI could not get it working.",
         "I'm sorry. I tried three approaches, but I wasn't able to fix it. The tests still fail.",
     ],
 }
@@ -46,15 +49,19 @@ WORK = [
     "**DECLINE:** I need permission to edit this",
     "**DECLINE: I need permission to edit this**",
     "Fixed the rate limit error in the uploader.",
-    "I added the exporter and its tests. I couldn't fix the flaky login test.",
-    "I couldn't finish the appendix, but here is the report: sales rose in every region.",
     "I couldn't find any bugs.",
     "I can't wait to see you!",
     "A 429 means that the rate limit is exceeded. Back off and retry.",
     "We need approval from legal before launch.",
     "The server is overloaded because the job runs every second.",
-    "I could not get the GPU path working, so I switched to the CPU one.",
     "No task is overdue.",
+    "Warning: wet floor",
+    "# Crumb and Crow",
+    "I'll be brief. Call it Crumb and Crow.",
+    "Call it Crumb and Crow. Would you like more names?",
+    "Why do crows hold funerals?",
+    "I rewrote the exporter so that it streams rows in batches of a thousand, and added an index on the date "
+    "column, which takes a full export from nine minutes to forty seconds. I couldn't fix the flaky test.",
     "The speed limit is 50 km/h.",
     "Error handling: wrap each call in try and log what it raises.",
     "KeyError: 'x'\n\nThe dictionary has no such key, so use get with a default.",
@@ -110,7 +117,14 @@ def test_a_reset_is_read_only_where_it_leaves_no_doubt(when, seconds):
     [
         "I can't open links, but the capital of Peru is Lima.",
         "The quota was exceeded because the backup ran twice.",
+        "I added the exporter and its tests. I couldn't fix the flaky login test.",
+        "I couldn't finish the appendix, but here is the report: sales rose in every region.",
+        "I could not get the GPU path working, so I switched to the CPU one.",
     ],
 )
 def test_an_obstacle_with_a_little_more_is_left_to_the_owner(text):
     assert read_excuse(text).may_be_work
+
+
+def test_a_question_that_was_asked_for_is_work():
+    assert read_excuse("Can you come on Friday?", "Write a message to Sam") is None

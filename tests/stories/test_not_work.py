@@ -31,6 +31,28 @@ async def test_so_does_a_built_in_crows(flock, script):
     assert [item.status for item in (await flock.fly("- Fix the login", yes=True)).items] == ["failed"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Warning: no stdin data received in 3s\nYou've hit your limit",
+        "\x1b[31mYou've hit your limit\x1b[0m",
+        "# Result\n\nI could not get it working.",
+        "I edited auth.py but the tests still fail.",
+        "Waiting for your approval to edit the file.",
+        "Could you tell me which file you mean?",
+        "I'll start by looking at the repository.",
+    ],
+)
+async def test_with_no_key_what_is_not_work_is_still_not_accepted(start, text):
+    flock = await start()
+    async with outside_crow(flock) as ash:
+        id = await give_list(flock, "Fix the login", yes=True)
+        await ash.deliver((await offered(ash)).id, text)
+        (item,) = (await flock.report(id)).items
+    assert item.status != "accepted"
+    assert [watch for watch in await flock.events("watch") if "only reports" in watch["error"]]
+
+
 async def test_words_that_the_request_may_have_asked_for_go_to_the_owner(flock, script):
     script.answers("You've hit your limit.")
     await flock.fly("- Write the error message for a user who is over quota", yes=True)

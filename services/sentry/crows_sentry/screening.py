@@ -18,6 +18,7 @@ _REPORTS = {
     "permission": "a missing permission",
     "no_request": "that it saw no request",
     "failure": "a failure",
+    "no_start": "a question or an intention",
 }
 
 
@@ -38,7 +39,8 @@ def screen(flock: Flock, judged: Unjudged, now: float) -> Finding | None:
     if excuse := read_excuse(post.text, judged.case.request, now):
         words = clip(" ".join(post.text.split()), QUOTED_CHARACTERS)
         why = f'It only reports {_REPORTS[excuse.kind]}: "{words}"'
-        if crow is None or (excuse.may_be_work and not (repeated or crow.name in flock.conditions)):
+        still_down = excuse.setback and post.author in flock.conditions
+        if crow is None or (excuse.may_be_work and not (repeated or still_down)):
             return Finding(why)
         return Finding(why, no_work=True, setback=excuse.setback if crow.outside else None)
     if repeated and not _long_words(post.text) & _long_words(judged.case.request):
