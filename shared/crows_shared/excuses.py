@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from crows_shared.protocol.calls import Setback, declines
 from crows_shared.resets import seconds_to_reset
 
-Kind = Literal["limit", "outage", "error", "permission", "no_request", "failure", "no_start"]
+Kind = Literal["limit", "outage", "login", "error", "permission", "no_request", "failure", "no_start"]
 
 
 class Excuse(NamedTuple):
@@ -23,8 +23,8 @@ class Excuse(NamedTuple):
     @property
     def setback(self) -> Setback | None:
         """Set if this will stand in the way of any work, and may pass."""
-        if self.kind in ("limit", "outage"):
-            return Setback("limit" if self.kind == "limit" else "outage", self.resets_in or 0)
+        if self.kind in ("limit", "outage", "login"):  # of a login, as of a limit, the owner is told at once
+            return Setback("outage" if self.kind == "outage" else "limit", self.resets_in or 0)
         return None
 
 
@@ -51,6 +51,9 @@ _SIGNS: dict[Kind, str] = {
     "outage": rf"{_STATUS}(?:50[0234]|529)\b|overloaded|(?:service|currently).?unavailable|bad gateway"
     r"|internal.?server.?error|api.?(?:connection|timeout)|connection error|request timed out|connect to api"
     r"|stream disconnected|high (?:demand|load)|at capacity|fetch failed",
+    "login": rf"{_STATUS}401\b|authentication.?error|failed to authenticate|not logged in|/login\b"
+    r"|(?:invalid|incorrect|missing|no) .{0,40}api.key|api.key (?:is )?(?:not|invalid|missing)"
+    r"|missing environment variable",
 }
 _SPENT = r"(?:reached|exceeded|exhausted|hit|used up|depleted|too low)"
 _ALLOWANCE = r"(?:(?:usage|rate|session|weekly|daily|monthly|hour|spend\w*) (?:limit|cap)|quota|credits?)\b"
@@ -71,9 +74,12 @@ _OBSTACLES: dict[Kind, str] = {
     r"|^\w+ (?:is|are) (?:\w+ly )?experiencing high (?:demand|load)|^stream disconnected"
     r"|^(?:overloaded|service unavailable|request timed out|connection (?:error|refused))$"
     rf"|{_CANNOT} (?:connect to|reach) (?:the |my )?(?:api|model)",
-    "error": r"^(?:(?:you|i) (?:are|am) )?not (?:logged|signed) in|^(?:invalid|missing|no) (?:\w+ )?api key"
-    r"|^please (?:run /login|set an auth)|^authentication (?:failed|required)|^prompt is too long"
-    r"|^(?:\w+ ){0,3}(?:token|session|login) (?:has )?(?:expired|revoked)|^execution error"
+    "login": r"^(?:(?:you|i) (?:are|am) )?not (?:logged|signed) in"
+    r"|^(?:invalid|missing|no|fix) (?:\w+ )?api key"
+    r"|^please (?:run /login|set an auth|(?:log|sign) ?in(?: again)?$)|^authentication (?:failed|required)"
+    r"|^(?:\w+ ){0,3}(?:token|session|login) (?:has )?(?:expired|revoked)"
+    r"|^your (?:account|organi[sz]ation) does not have access",
+    "error": r"^prompt is too long|^execution error"
     r"|^an? (?:\w+ ){0,2}error (?:has )?occurred|^something went wrong|^i (?:encountered|ran into) an error"
     r"|^not inside a trusted|issue with the selected model",
     "permission": rf"{_I} (?:\w+ )?(?:need|require|lack|do not have|have no|not (?:been )?(?:granted|given))"

@@ -25,10 +25,15 @@ EXCUSES = {
         "The model is overloaded. Please try again later.",
         "litellm.APIConnectionError: no route",
     ],
+    "login": [
+        "Not logged in · Please run /login",
+        "Invalid API key · Fix external API key",
+        "Your organization does not have access to Claude. Please login again.",
+        TRACEBACK + "openai.AuthenticationError: Incorrect API key provided",
+    ],
     "error": [
         TRACEBACK + "    wait(rate_limit)\nNameError: wait",
         '{"ms":429,"is_error":true}',
-        "Not logged in · Please run /login",
         TRACEBACK + "KeyError: 'x'",
         "sh: 1: agent: not found",
     ],

@@ -34,9 +34,12 @@ def why(printed="", diagnostics="", prompt="", secrets=()):
             50,
         ),
         ("Error: " + "long " * 100 + "overloaded", "outage", None),
+        ("Not logged in · Please run /login", "login", None),
+        ("ERROR: unexpected status 401 Unauthorized", "login", None),
+        ("ERROR: Missing environment variable: `OPENAI_API_KEY`.", "login", None),
     ],
 )
-def test_a_limit_or_outage_on_either_stream_reaches_the_flock(stream, text, kind, resets_in):
+def test_a_limit_outage_or_refused_login_on_either_stream_reaches_the_flock(stream, text, kind, resets_in):
     told = why(**{stream: text})
     assert read_excuse(told, now=3600) == (kind, False, resets_in)
     assert len(told) <= 300 and "\n" not in told

@@ -165,3 +165,15 @@ async def test_one_item_that_always_meets_a_setback_holds_up_no_other_and_fails(
         items = await ended(flock, id)
     assert [item.status for item in items] == ["failed", "accepted", "accepted", "accepted"]
     assert "503" in items[0].note
+
+
+@pytest.mark.parametrize("how", ["deliver", "give_up"])
+async def test_an_agent_that_is_logged_out_rests_and_its_items_say_why(start, how):
+    flock = await start()
+    async with outside_crow(flock) as ash:
+        id = await give_list(flock, "\n".join(f"- {BAKERY} on street {n}" for n in "ABC"), yes=True)
+        await getattr(ash, how)((await offered(ash)).id, "Not logged in · Please run /login")
+        await flock.until(lambda: streak(flock))
+        items = (await flock.owner.report(id)).items
+    assert {(item.status, "Not logged in" in item.note) for item in items} == {("waiting", True)}
+    assert "refused login" in news.since(flock.gateway.context, 0)

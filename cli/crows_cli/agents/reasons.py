@@ -13,7 +13,11 @@ from crows_shared.protocol.names import clip
 
 LONGEST = 300
 LAST_LINES = 5
-_PASSING = {"limit": "Usage limit reached.", "outage": "Its provider is overloaded or unreachable."}
+_PASSING = {
+    "limit": "Usage limit reached.",
+    "outage": "Its provider is overloaded or unreachable.",
+    "login": "Not logged in, or invalid API key.",
+}
 
 
 def secrets_in(environ: Mapping[str, str], passed: Sequence[str]) -> set[str]:
@@ -44,7 +48,7 @@ def _passing(text: str, now: float) -> Excuse | None:
 
 
 def _telling(stream: str, prompt: str, now: float) -> str:
-    """The part that names a limit or an outage, else another excuse, else the last line."""
+    """The part that names a limit, an outage or a refused login, else another excuse, else the last line."""
     # Codex repeats its prompt, whose words say nothing about the run.
     echoed = {line.strip() for line in prompt.splitlines()}
     lines = [line for line in map(str.strip, stream.splitlines()) if line and line not in echoed]

@@ -14,6 +14,7 @@ QUOTED_CHARACTERS = 300
 _REPORTS = {
     "limit": "a usage limit",
     "outage": "an outage",
+    "login": "a refused login or key",
     "error": "an error",
     "permission": "a missing permission",
     "no_request": "that it saw no request",

@@ -84,7 +84,7 @@ class Outsider(Member):
         return Done("Handed back.")
 
     async def give_up(self, id: str, why: str) -> Done:
-        """The work goes to another crow or fails with `why`, unless that is a limit or an outage."""
+        """The work goes to another crow or fails with `why`, unless that would stop any work."""
         excuse = read_excuse(why, now=time.time())
         why = clip(" ".join(why.split()), LONGEST_EXCUSE) or "It gave no reason."
 

@@ -53,7 +53,9 @@ def _wait_lines(context: RuleContext, seq: int) -> list[str]:
         who: waits.describe(flock, who) for who, each in flock.conditions.items() if each.lasting > seq
     }
     return [
-        f"Work waits for {who}, which has met a limit or an outage." if flock.crow(who) else wait.text
+        f"Work waits for {who}, which has met a limit, an outage or a refused login."
+        if flock.crow(who)
+        else wait.text
         for who, wait in lasting.items()
     ]
 
