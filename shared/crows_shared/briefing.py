@@ -62,6 +62,8 @@ def _history(flock: Flock, job: Job) -> Text:
     """The latest of what was said in its nest before a request."""
     nest, room = flock.nests.get(job.nest), HISTORY_CHARACTERS
     before = [line for line in nest.recent if line.seq < job.seq] if nest else []
+    outside = {crow.name for crow in flock.members(job.nest) if crow.outside}
+    before = [line for line in before if not (line.from_files and outside - {line.author})]
     lines: list[Text] = []
     for said in reversed(before[-HISTORY_LINES:]):
         # One message is one line, so nobody's text can pass for another speaker's.
@@ -82,7 +84,8 @@ def sends(flock: Flock, job: Job) -> Text:
         join(clipped(each.title, 100), f" ({len(flock.read(each.text)):,} characters)")
         for each in job.sources
     ]
-    outside = [name for name in job.crows if flock.crows[name.lower()].outside]
-    brain = [flock.models.model] if flock.models and len(outside) < len(job.crows) else []
+    pool = flock.pool(job)  # an attempt may move to any of them
+    outside = [crow.name for crow in pool if crow.outside]
+    brain = [flock.models.model] if flock.models and len(outside) < len(pool) else []
     judge = [f"the judge ({flock.judge})"] if flock.judge in ("jev", "claude") else []
     return join("Sends ", join(*files, between=", "), f" to {' and '.join([*outside, *brain, *judge])}.")

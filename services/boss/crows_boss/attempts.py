@@ -4,7 +4,7 @@ from collections import Counter
 
 from crows_boss import crews
 from crows_boss.outcomes import stall
-from crows_boss.plans import NOBODY
+from crows_boss.plans import nobody
 from crows_boss.prompts import crow_prompt
 from crows_shared.protocol.calls import Outcome, declines
 from crows_shared.protocol.events import Decision, FlightAsked, Posted, Reassigned
@@ -31,7 +31,7 @@ def reassign(flock: Flock, job: Job, lease: float, now: float, chosen: Counter[s
         if forced and job.independent and len(job.crows) > 1:
             return [Reassigned(job.id, place, "", why)]
         if forced:
-            return stall(job, "crow", f"{why} {NOBODY}")
+            return stall(job, "crow", f"{why} {nobody(flock, job)}")
         if attempt.claimed_at and not attempt.failure:
             return [Reassigned(job.id, place, attempt.crow, why)]
     return []

@@ -11,6 +11,7 @@ from crows_boss.modes import mode_of
 from crows_boss.outcomes import call_off, fail, finish, give_up, over_budget, stall
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.log.faults import Faults
+from crows_shared.protocol.bounds import bound
 from crows_shared.protocol.events import Cleared, Crewed, Decision, Launched, Resumed, Stalled
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
@@ -108,6 +109,14 @@ class JobSteps:
             case "crow":
                 moves = attempts.reassign(flock, job, self._settings.lease, now, Counter())
                 return not any(isinstance(move, Stalled) for move in moves)
+            case "budget" if not job.listed:
+                calls = (
+                    each.asked.call
+                    for each in map(flock.flights.__getitem__, job.flights)
+                    if not each.outcome
+                )
+                needs = max((bound(flock.texts.resolve(call), flock.judge) for call in calls), default=0)
+                return flock.budgets[job.id].spent + needs <= self._settings.tokens_per_item
         return False  # only another run of its list brings the rest
 
     def _launch(self, flock: Flock, job: Job) -> Decision:

@@ -3,8 +3,11 @@
 from msgspec.structs import replace
 
 from crows_shared.protocol.events import Cancelled, Decision, Listed, ListSent, Past, Retried, Row, SentItem
+from crows_shared.protocol.names import DEBATE
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
+
+_NEEDS_NOTHING_SENT = ("output_asked", "approved")
 
 
 def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
@@ -13,6 +16,8 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
     rows = _rows(flock, sent, mock, settings.max_items)
     kept = [(row, job) for row in rows if (job := flock.jobs.get(row.job))]
     dropped = (flock.runs[sent.id].jobs if sent.id in flock.runs else set()) - {row.job for row in rows}
+    left_behind = _left_behind(flock, sent)
+    dropped.update(job.id for job in left_behind if job.stage not in _NEEDS_NOTHING_SENT)
     listed = Listed(
         sent.id,
         sent.title,
@@ -24,6 +29,7 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
         mock=mock,
         triage=not (flock.mock and for_agents),
         resumed=sent.resumed,
+        detached=tuple(job.id for job in left_behind),
     )
     retries = (retry(job) for row, job in kept if not row.detached)
     return [*([Cancelled(tuple(sorted(dropped)))] if dropped else []), *filter(None, retries), listed]
@@ -45,6 +51,15 @@ def is_held(flock: Flock, job: Job) -> bool:
     """Whether an output that waits must be seen by the owner, whatever `--yes` says."""
     shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
     return job.stage == "output_asked" and (job.doubted or any(shut_out))
+
+
+def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
+    """Other open work in a list's nest, with other files or crows. A debate's last source is its murder."""
+    others = (job for job in flock.jobs.values() if job.nest == sent.id and not job.listed)
+    terms = sent.sources, sent.crows
+    return [
+        job for job in others if (job.sources[:-1] if job.to == DEBATE else job.sources, job.pinned) != terms
+    ]
 
 
 def _calls_for_real_work(flock: Flock, sent: ListSent) -> bool:
@@ -83,8 +98,7 @@ def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | Non
 def _still_open(flock: Flock, sent: ListSent, each: SentItem, past: Past, job: Job) -> Row | None:
     """Going on must not send what this run has not attached, or to crows that it has not named."""
     detached = not past.same_sources or job.pinned != sent.crows
-    needs_nothing_sent = job.stage in ("output_asked", "approved")
-    if job.stage in ("cancelled", "rejected") or (detached and not needs_nothing_sent):
+    if job.stage in ("cancelled", "rejected") or (detached and job.stage not in _NEEDS_NOTHING_SENT):
         return None
     held = is_held(flock, job) and (detached or not retry(job))
     return Row(each.item, job.id, detached=detached, held=held)

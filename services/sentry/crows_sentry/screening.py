@@ -7,6 +7,7 @@ from crows_shared.excuses import read_excuse
 from crows_shared.protocol.calls import Case, Setback
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.setbacks import may_pass
 from crows_shared.state import Flock
 
 QUOTED_CHARACTERS = 300
@@ -14,10 +15,12 @@ QUOTED_CHARACTERS = 300
 _REPORTS = {
     "limit": "a usage limit",
     "outage": "an outage",
+    "login": "a refused login or key",
     "error": "an error",
     "permission": "a missing permission",
     "no_request": "that it saw no request",
     "failure": "a failure",
+    "no_start": "a question or an intention",
 }
 
 
@@ -36,9 +39,13 @@ def screen(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding 
     if excuse := read_excuse(text, asked, now):
         quoted = clipped(post.text, QUOTED_CHARACTERS, one_line=True)
         why = join(f'It only reports {_REPORTS[excuse.kind]}: "', quoted, '"')
-        if crow is None or (excuse.may_be_work and not (other or crow.name in flock.conditions)):
+        still_down = excuse.setback and post.author in flock.conditions
+        if crow is None or (excuse.may_be_work and not (other or still_down)):
             return Finding(why)
-        return Finding(why, no_work=True, setback=excuse.setback if crow.outside else None)
+        job = flock.jobs.get(post.refers_to or "")
+        attempts = (each for each in (job.attempts if job else ()) if each.work and each.work.id == post.id)
+        rests = crow.outside and all(may_pass(flock, attempt) for attempt in attempts)
+        return Finding(why, no_work=True, setback=excuse.setback if rests else None)
     if other and not _long_words(text) & _long_words(asked):
         return Finding("It gave the very same text for an unrelated request.", same_as=other)
     return None

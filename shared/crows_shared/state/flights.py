@@ -21,7 +21,7 @@ class Flight(Struct, omit_defaults=True):
     rank: int
     number: int = 0  # of its latest try
     losses: int = 0  # tries that took off and were never heard of again
-    breaks: int = 0  # tries that timed out or broke off, and may have been billed
+    breaks: int = 0  # tries that timed out or broke off while its provider was answering
     last_error: Text = ""
     released: int = 0  # the seq of its latest release
     runner: str = ""  # while in the air

@@ -118,6 +118,10 @@ def _landed(flock: Flock, event: Landed) -> bool:
     del flock.flying[event.flight]
     _note_trouble(flock, event)
     outcome = event.outcome
+    # Tries during an outage are bounded by the budget, unless they cost nothing.
+    counts = outcome.unmetered and (
+        flock.was_answering(flock.provider(flight.asked.call)) or not event.tokens
+    )
     if outcome.setback:
         note_setback(
             flock, flock.provider(flight.asked.call), outcome.setback, outcome.error, flight.released
@@ -128,7 +132,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
         drop_flight(flock, event.flight)
     elif event.lost or outcome.setback:  # whether it is tried again is for Boss to say
         flight.losses += outcome.unmetered and event.lost
-        flight.breaks += outcome.unmetered and not event.lost
+        flight.breaks += counts and not event.lost
         flight.last_error = outcome.error
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
         flock.queues[flight.rank][event.flight] = True

@@ -98,6 +98,10 @@ class Flock(Struct, dict=True):
         brain = self.models.brain if self.models else "mock"
         return provider_key(brain if isinstance(call, Prompt) else self.judge)
 
+    def was_answering(self, who: str) -> bool:
+        """Whether it has answered since its last setback. If not, a further one says nothing of the work."""
+        return who not in self.conditions or self.conditions[who].answers > 0
+
     def crow(self, name: str) -> Crow | None:
         return self.crows.get(name.lower())
 
@@ -115,7 +119,10 @@ class Flock(Struct, dict=True):
 
     def pool(self, job: Job) -> list[Crow]:
         """Who may be given a job. In a list's nest that is settled by its own run, not by a later one."""
-        return self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+        crows = self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+        if job.sources and self.crow(job.to or ""):  # the files are for that crow alone
+            return [crow for crow in crows if crow.name == job.to]
+        return crows
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:
         named = [self.crows[name.lower()] for name in names]

@@ -58,6 +58,7 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     failure: Text = ""
     offered_at: float = 0
     claimed_at: float = 0  # an outside crow's lease runs from here
+    setbacks: int = 0  # met while its crow was answering other work
     tried: tuple[str, ...] = ()  # crows that had this part before
     after_breach: bool = False
 

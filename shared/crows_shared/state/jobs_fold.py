@@ -114,11 +114,12 @@ def start_over(flock: Flock, attempt: Attempt) -> None:
 def come_to_nothing(flock: Flock, attempt: Attempt, why: Text, setback: Setback | None) -> None:
     """An attempt gave no work. It has failed, unless its crow met passing trouble or only handed it back."""
     if setback:
+        attempt.setbacks += flock.was_answering(attempt.crow)
         note_setback(flock, attempt.crow, setback, why)
     if setback or not why:
         start_over(flock, attempt)
     else:
-        attempt.work, attempt.failure = None, why
+        attempt.work, attempt.failure, attempt.setbacks = None, why, 0
         note_answer(flock, attempt.crow)
 
 

@@ -35,6 +35,8 @@ def _listed(flock: Flock, listed: Listed) -> bool:
             job.detached, job.yes = row.detached, listed.yes and not row.held
             flock.budgets[job.id].woken = flock.seq
             resume(flock, job)
+    for other in filter(None, map(flock.jobs.get, listed.detached)):
+        other.detached = True
     for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:
         del flock.runs[idle]
     return True

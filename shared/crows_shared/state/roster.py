@@ -64,6 +64,7 @@ class Line(Struct, frozen=True, array_like=True):
     thread: str
     author: str
     text: Text
+    from_files: bool = False
 
 
 class Nest(Struct, omit_defaults=True):

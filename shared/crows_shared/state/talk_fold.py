@@ -120,11 +120,11 @@ def _requested(flock: Flock, post: Posted) -> None:
     _remember(flock, post)
 
 
-def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
+def _remember(flock: Flock, post: Posted, shared: bool = True, from_files: bool = False) -> None:
     nest = flock.nests.get(post.nest)
     if nest is None or not post.text or post.mock:  # no real crow is to build on a placeholder
         return
-    line = Line(flock.seq, post.refers_to or post.id, post.author, post.text)
+    line = Line(flock.seq, post.refers_to or post.id, post.author, post.text, from_files)
     if shared:
         nest.recent = [*nest.recent[1 - RECENT_LINES :], line]
     if post.author.lower() not in RESERVED and post.kind != "request":
@@ -253,7 +253,8 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
     if crow and watch.band == "breach":
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
-        _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
+        shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
+        _remember(flock, judged.post, shared, from_files=bool(about and about.sources))
     return True
 
 

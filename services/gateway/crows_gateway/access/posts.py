@@ -255,6 +255,9 @@ def _about(context: RuleContext, crow: Crow, request: Posted, post: Post) -> Abo
         sources = (
             listed.sources if sources_key(context.flock.texts.resolve(listed.sources)) == row.sources else ()
         )
+    job = context.flock.jobs.get(request.id)
+    if sources and crow.outside and (job is None or job.stage == "cancelled"):
+        raise Refusal(f"The request {request.id} is closed, and a check would send its files again.", 409)
     task_type = row.finished.task_type if row.finished else "general"
     text = join(request.text, row.item.notes, between="\n")
     name = unasked_budget(request.id, crow.name)

@@ -53,7 +53,7 @@ def send(
         history[row.key].append(row)
     sources = sources_key(order.sources)
     sent = {
-        key: _sent_item(item, before.get(key), _past(flock, history[key], sources))
+        key: _sent_item(item, before.get(key), _past(context, history[key], sources, crows))
         for key, item in zip(item_keys(items), items, strict=True)
     }
     resumed = not limited or (not order.again and all(key in before or _is_done(sent[key]) for key in sent))
@@ -110,7 +110,18 @@ def _is_done(sent: SentItem) -> bool:
     return bool(sent.past) and sent.past[0].status == "accepted" and sent.past[0].same_sources
 
 
-def _past(flock: Flock, history: list[JobRow], sources: str) -> tuple[Past, ...]:
+def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str, ...]) -> Text:
+    """The owner's reason may quote that try's files, so other crows get it only with those files."""
+    if not ((done := row.finished) and done.status == "rejected" and done.output):
+        return ""
+    may_know = row.sources in ("", sources) or context.archive.crows_named_for(row.id) == crows
+    return done.note if may_know else ""
+
+
+def _past(
+    context: RuleContext, history: list[JobRow], sources: str, crows: tuple[str, ...]
+) -> tuple[Past, ...]:
+    flock = context.flock
     latest: dict[bool, Past] = {}
     for row in reversed(history):
         made, done = flock.jobs.get(row.id) or row.finished, row.finished
@@ -122,7 +133,7 @@ def _past(flock: Flock, history: list[JobRow], sources: str) -> tuple[Past, ...]
                 made.mock,
                 same_sources=row.sources == sources,
                 discredited=_is_discredited(flock, row),
-                feedback=done.note if done and done.status == "rejected" and done.output else "",
+                feedback=_feedback(context, row, sources, crows),
             )
     return tuple(latest.values())
 

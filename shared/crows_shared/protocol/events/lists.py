@@ -65,6 +65,7 @@ class Listed(Event, frozen=True, tag="listed"):
     mock: bool = False
     triage: bool = True
     resumed: bool = False
+    detached: tuple[str, ...] = ()  # other jobs in its nest, whose sources or crows this run lacks
 
     def requests(self) -> list[Posted]:
         return [Posted(row.job, self.id, OWNER, "request", row.item.text) for row in self.rows if row.new]
