@@ -9,15 +9,21 @@ Beside each backup, a JSON file has:
 - `unfinished`: for each piece of open work, the flights that it still `needs` and the log entry that `ends`
   it, written by hand. Some also have the `output` that is paid for, words that one model call `shows`, or a
   list to `rerun`.
+
+A `.snapshot` beside a backup is the state that the release saved at the end of that log.
 """
 
 import json
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import aiohttp
+import nats
 import pytest
 
-from tests.support.hosting import CROWS, run
+from crows_cli.hosting.backup_file import Backup
+from tests.conftest import BINARY
+from tests.support.hosting import CROWS, daemon, free_ports, run
 
 BACKUPS = sorted((Path(__file__).parents[1] / "formats").glob("format-*/*.backup"))
 LOG = "/api/log?n=10000"
@@ -37,6 +43,40 @@ async def crows(*arguments, cwd, **env):
     ended = await run(*CROWS, *arguments, cwd=cwd, **env)
     assert ended.status == 0, ended.err
     return ended.out
+
+
+def records_of(backup):
+    with backup.open("rb") as file:
+        return list(Backup(file, backup.name))
+
+
+@asynccontextmanager
+async def open_nats(folder):
+    """A server with no users on the store in `folder`. Yields its address and a client."""
+    [port] = free_ports(1)
+    folder.mkdir(parents=True, exist_ok=True)
+    async with daemon(BINARY, "-js", "-sd", folder, "-a", "127.0.0.1", "-p", str(port), cwd=folder) as server:
+        await server.says("Server is ready")
+        client = await nats.connect(url := f"nats://127.0.0.1:{port}")
+        try:
+            yield url, client
+        finally:
+            await client.close()
+        server.process.terminate()
+        await server.ended()
+
+
+async def store_as_format_1(client, records, snapshot=None):
+    """The streams as release 0.1.0 left them."""
+    js = client.jetstream()
+    await js.add_stream(name="CROWS_SNAPSHOT", subjects=["crows.snapshot"], max_msgs=1)
+    await js.add_stream(
+        name="CROWS", subjects=["crows.log.*"], description="0123abcd", deny_delete=True, deny_purge=True
+    )
+    for writer, body in records:
+        await js.publish(f"crows.log.{writer}", body)
+    if snapshot:
+        await js.publish("crows.snapshot", snapshot)
 
 
 class Client:
