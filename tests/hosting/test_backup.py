@@ -106,6 +106,8 @@ async def test_a_damaged_backup_changes_nothing(saved, tmp_path):
         whole[:-8] + bytes(4) + whole[-4:],
         gzip.compress(text[: text.rindex(b"gateway ")]),
         gzip.compress(text + b"boss 0\n\n"),
+        gzip.compress(text.removesuffix(b"end\n")),
+        gzip.compress(text[: text.rindex(b"\ntext ") + 1]),
         gzip.compress(text.replace(b"\ngateway ", b"\nowner ")),
     ):
         saved.write_bytes(damaged)

@@ -122,6 +122,10 @@ class Follower:
         if self.failure:
             raise self.failure
 
+    async def take(self, stored: Stored) -> None:
+        """Fold the next record, for a caller that reads the log itself."""
+        await self._absorb(stored.position, _writer(stored.subject), self._decoded(*stored))
+
     async def _read(self, position: int) -> Stored:
         if stored := await self.bus.read(position):
             return stored

@@ -7,7 +7,7 @@ still open will ever be read.
 from msgspec.structs import replace
 
 from crows_boss.prompts import crow_prompt, order_prompt
-from crows_shared.briefing import request, source_receipts
+from crows_shared.briefing import first_receipts, request, source_receipts
 from crows_shared.protocol.calls import Case, Comparison, Prompt, opening
 from crows_shared.protocol.events import FlightAsked, StoredCall
 from crows_shared.protocol.names import BOSS, ELDER, QUILL
@@ -20,6 +20,8 @@ def recomposed(flock: Flock, asked: FlightAsked) -> StoredCall:
     call, job = asked.call, flock.jobs.get(asked.job)
     if isinstance(call, Case):
         judged = flock.unjudged.get(asked.flight.removesuffix("-check"))
+        if judged and not (job or judged.post.about):  # its job has closed, so only the old case has it all
+            return replace(call, delivery=judged.post.text)
         return case_for(flock, judged) if judged else Case("", "")
     if isinstance(call, Comparison):
         return Comparison(job.text, tuple(work.text for work in job.answers)) if job else Comparison("", ())
@@ -29,7 +31,8 @@ def recomposed(flock: Flock, asked: FlightAsked) -> StoredCall:
 def case_for(flock: Flock, judged: Unjudged) -> Case[Text]:
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
-        asked, receipts = request(job, judged.subtask), job.receipts or source_receipts(job.sources)
+        asked = request(job, judged.subtask)
+        receipts = job.receipts if job.round else first_receipts(flock, job)
     elif post.about:
         asked, receipts = post.about.request, source_receipts(post.about.sources)
     else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from crows_shared.protocol.bundles import Bundle, Stored, Unbundled
+from crows_shared.protocol.bundles import Bundle, Stored, Unbundled, size_of
 from crows_shared.protocol.events import AnyEvent
 from crows_shared.protocol.text import Composed, Ref, Text, join
 from crows_shared.state.texts import Texts
@@ -50,11 +50,11 @@ class Bundler(Texts):
         return self._store(subject, body) if body else ""
 
     def _store(self, subject: str, body: str) -> Ref:
-        size = len(subject) + len(body.encode()) + 16
+        size = size_of(text := Stored(subject, body))
         if size > self._room:
             self._last, self._room = self._last + 1, BUNDLE_BYTES
         bundle = self.unwritten.setdefault(self._last, [])
-        bundle.append(Stored(subject, body))
+        bundle.append(text)
         self._room -= size
         self.unwritten_bytes += size
         self.hold(ref := Ref(self._last, len(bundle) - 1), body)

@@ -104,6 +104,8 @@ class Translator:
                 return self._post(event)
             case e.FlightAsked():
                 return replace(event, call=calls.recomposed(flock, event))
+            case e.Crewed():
+                return replace(event, independent=event.mode in policy.INDEPENDENT)
             case e.Launched() if job:
                 shown = receipts.for_round(flock, job, job.answers if event.revise else ())
                 return replace(event, receipts=shown, independent=job.mode in policy.INDEPENDENT)

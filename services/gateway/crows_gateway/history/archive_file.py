@@ -60,7 +60,11 @@ def open_store(folder: Path, log: str, length: int) -> tuple[sqlite3.Connection,
     with (folder / "opening.lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)  # a file that is being started again is briefly nobody's
         paths = (folder / f"archive{number}.sqlite" for number in count())
-        return next(filter(None, (_open(path, log, length) for path in paths)))
+        mine, opened = next((path, found) for path in paths if (found := _open(path, log, length)))
+        for spare in sorted(set(folder.glob("archive*.sqlite")) - {mine}):  # so that none keeps old text
+            if found := _open(spare, log, length):
+                found[0].close()
+        return opened
 
 
 def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock] | None:
