@@ -24,7 +24,7 @@ Client: TypeAlias = "Owner | RemoteOwner"
 T = TypeVar("T")
 
 REPORTING: tuple[Service, ...] = ("gateway",)
-ANSWERING: tuple[Service, ...] = ("gateway", "boss", "sentry", "elder")
+ANSWERING: tuple[Service, ...] = ("gateway", "boss", "sentry", "elder", "quill")
 FLYING = SERVICES
 
 

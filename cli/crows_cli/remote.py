@@ -148,6 +148,27 @@ class RemoteOwner(Remote):
     async def thread(self, id: str, after: int = 0, wait: float = 0) -> v.Thread:
         return await self.get(f"/threads/{segment(id)}", v.Thread, after=after, wait=wait)
 
+    async def revise(self, id: str, wish: v.Wish) -> v.Message:
+        return await self.send(f"/requests/{segment(id)}/revise", wish, v.Message)
+
+    async def briefs(self, id: str) -> v.Briefs:
+        return await self.get(f"/requests/{segment(id)}/briefs", v.Briefs)
+
+    async def notes(self) -> v.Notes:
+        return await self.get("/notes", v.Notes)
+
+    async def add_note(self, note: v.NewNote) -> v.NoteView:
+        return await self.send("/notes", note, v.NoteView)
+
+    async def remove_note(self, id: str) -> v.Done:
+        return await self.send(f"/notes/{segment(id)}/remove", {}, v.Done)
+
+    async def limits(self) -> v.Limits:
+        return await self.get("/limits", v.Limits)
+
+    async def set_limits(self, changes: dict[str, int | float | str | None]) -> v.Limits:
+        return await self.send("/limits", changes, v.Limits)
+
     async def asks(self) -> v.Asks:
         return await self.get("/asks", v.Asks)
 

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from crows_shared.protocol.calls import Price
+from crows_shared.protocol.calls import Models, Price
 
 
 class Rates(NamedTuple):
@@ -21,6 +21,17 @@ def price(model: str) -> Price:
     """What to hold against a limit on money. A model whose price is not known counts as free."""
     known = rates(model) or Rates()
     return Price(max(known.input, known.cache_write), known.output, known.cache_read)
+
+
+def usual_cost(models: Models | None, tokens: int) -> float | None:
+    """Of work on the brain, a third of which is taken to be output. None if it is free, or not priced."""
+    return models.price.of(tokens - tokens // 3, tokens // 3) or None if models else None
+
+
+def about_dollars(models: Models | None, tokens: int) -> str:
+    """To follow a count of tokens."""
+    cost = usual_cost(models, tokens)
+    return "" if cost is None else " (under $0.01)" if cost < 0.005 else f" (about ${cost:,.2f})"
 
 
 @cache

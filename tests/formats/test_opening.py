@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.conftest import BINARY
-from tests.support.hosting import CROWS, daemon, free_ports
+from tests.support.hosting import CROWS, daemon, eventually, free_ports
 from tests.support.samples import BACKUPS, LOG, Client, crows, each_sample, recorded, recorded_reply
 
 FORMAT_1_EVENTS = """
@@ -18,8 +18,8 @@ FORMAT_1_EVENTS = """
 """
 
 NOT_STORED = {
-    "/api/budget": {"hours", "cost", "slots", "limit", "queued"},
-    "/api/status": {"services", "down", "limits", "threshold", "queued"},
+    "/api/budget": {"hours", "cost", "slots", "limit"},
+    "/api/status": {"services", "down", "limits", "threshold"},
     "/api/trust": {"text"},
     "/api/asks": {"text", "fits"},
     "/api/reviews": {"text"},
@@ -51,7 +51,7 @@ def stored_part(value, skipped, open_jobs):
 def differences(was, now, where):
     """A reply may gain fields, and an ask may gain warnings. Nothing else may change."""
     if isinstance(was, dict) and isinstance(now, dict):
-        if now.get("withheld") and (now["author"], now["to"]) == ("Boss", "owner"):
+        if now.get("withheld") and (now["author"], now["to"]) in (("Boss", "owner"), ("owner", "Quill")):
             was = {key: was[key] for key in was.keys() - {"text", "withheld"}}  # crows no longer read these
         if [source.get("title") for source in now.get("sources", ())] == ["Withheld"]:
             was = {key: was[key] for key in was.keys() - {"sources"}}  # nor files for another crow's work
@@ -60,6 +60,12 @@ def differences(was, now, where):
     elif isinstance(was, list) and isinstance(now, list):
         if where.endswith(".doubts"):
             now = [doubt for doubt in now if doubt in was]
+        if where.endswith(".messages"):  # nor the answers that were made from such files
+            closed = {each["id"] for each in now if "Withheld" in [s["title"] for s in each["sources"]]}
+            was, now = (
+                [each for each in side if not (each["kind"] == "deliver" and each["refers_to"] in closed)]
+                for side in (was, now)
+            )
         if len(was) != len(now):
             yield f"{where} had {len(was)} entries, and has {len(now)}"
         for index, pair in enumerate(zip(was, now, strict=False)):
@@ -87,7 +93,9 @@ async def gateway(backup, tmp_path):
         await crows("restore", backup, cwd=tmp_path, **env)
         async with daemon(*CROWS, "serve", "gateway", "--port", port, cwd=tmp_path, **env) as served:
             await served.says("Serving")
-            yield Client(f"http://127.0.0.1:{port}", env["CROWS_TOKEN"])
+            client = Client(f"http://127.0.0.1:{port}", env["CROWS_TOKEN"])
+            client.start_boss = lambda: daemon(*CROWS, "serve", "boss", cwd=tmp_path, **env)
+            yield client
 
 
 @each_sample
@@ -120,10 +128,26 @@ async def test_what_is_sent_again_is_recognised(backup, gateway):
         assert_same(sample, path, {k: v for k, v in sent["reply"].items() if k != "message"}, reply)
     assert_same(sample, LOG, recorded_reply(sample, LOG), await gateway.get(LOG))
 
-    for accepted in sample["accepted_lists"]:
-        assert (await gateway.post("/api/lists", **accepted["order"]))["id"] == accepted["id"]
-        path = f"/api/lists/{accepted['id']}"
-        assert_same(sample, path, recorded_reply(sample, path), await gateway.get(path))
+    async def runs_of(id):
+        return sum(
+            entry["event"] == "listed" and entry["id"] == id for entry in (await gateway.get(LOG))["log"]
+        )
+
+    async def run_again(id, order):
+        before = await runs_of(id)
+
+        async def has_started():
+            return await runs_of(id) > before
+
+        assert (await gateway.post("/api/lists", **order))["id"] == id
+        await eventually(has_started)
+
+    async with gateway.start_boss() as boss:  # it decides which items fly
+        await boss.says("Ready")
+        for accepted in sample["accepted_lists"]:
+            await run_again(accepted["id"], accepted["order"])
+            path = f"/api/lists/{accepted['id']}"
+            assert_same(sample, path, recorded_reply(sample, path), await gateway.get(path))
 
 
 def test_the_samples_hold_every_event_of_format_1():

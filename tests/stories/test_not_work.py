@@ -5,7 +5,7 @@ import pytest
 from crows_shared.protocol.calls import Outcome
 from crows_shared.protocol.views import ListOrder
 from tests.support.doors import quarantined
-from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
+from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow, refusal
 from tests.support.records import CLEAR
 
 ERRORS = ["I need permission to edit this.", "I see no request.", "I could not get it working."]
@@ -29,6 +29,28 @@ async def test_an_agents_error_fails_the_item_with_its_words_and_costs_nothing(f
 async def test_so_does_a_built_in_crows(flock, script):
     script.answers(ERRORS[2])
     assert [item.status for item in (await flock.fly("- Fix the login", yes=True)).items] == ["failed"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Warning: no stdin data received in 3s\nYou've hit your limit",
+        "\x1b[31mYou've hit your limit\x1b[0m",
+        "# Result\n\nI could not get it working.",
+        "I edited auth.py but the tests still fail.",
+        "Waiting for your approval to edit the file.",
+        "Could you tell me which file you mean?",
+        "I'll start by looking at the repository.",
+    ],
+)
+async def test_with_no_key_what_is_not_work_is_still_not_accepted(start, text):
+    flock = await start()
+    async with outside_crow(flock) as ash:
+        id = await give_list(flock, "Fix the login", yes=True)
+        await ash.deliver((await offered(ash)).id, text)
+        (item,) = (await flock.report(id)).items
+    assert item.status != "accepted"
+    assert [watch for watch in await flock.events("watch") if "only reports" in watch["error"]]
 
 
 async def test_words_that_the_request_may_have_asked_for_go_to_the_owner(flock, script):
@@ -148,3 +170,22 @@ async def test_unasked_deliveries_do_not_use_up_another_crows_request(flock, scr
         await ash.deliver((await offered(ash)).id, NAME)
         (ask,) = await flock.asks("output")
     assert (ask.shown, ask.doubts, flock.gateway.archive.job(request.id).tokens) == (NAME, (), 4000)
+
+
+async def test_quill_gives_a_real_brain_no_placeholders_to_summarise(start, api):
+    flock = await start()
+    await flock.request(BAKERY, to="Bran")
+    await flock.answer("output")
+    await flock.restart(**api.environ)
+    await flock.say("summarise", to="Quill")
+    await flock.quiet()
+    sent = repr(api.stats()["requests"]["messages"])
+    assert BAKERY in sent and "[mock]" not in sent
+
+
+async def test_a_mock_murder_is_not_debated_by_a_real_brain(start, api):
+    flock = await start()
+    (item,) = (await flock.fly("- Compare tea and coffee", yes=True)).items
+    await flock.restart(**api.environ)
+    status, why = await refusal(flock.owner.debate(item.id))
+    assert (status, "placeholder" in why) == (409, True)

@@ -4,7 +4,9 @@ import pytest
 
 from crows_boss import pacing
 from crows_gateway.notifications import news
-from tests.support.outside import BAKERY, NAME, ended, give_list, offered, outside_crow
+from crows_shared.protocol.calls import Outcome, Setback
+from tests.support.outside import BAKERY, NAME, asked, ended, give_list, offered, outside_crow
+from tests.support.scripted import FAIR
 
 ITEMS = "\n".join(f"- Write note {n}" for n in range(8))
 
@@ -74,24 +76,47 @@ async def test_a_rate_limit_is_met_by_spacing_the_calls(start, api, monkeypatch)
 
 
 @pytest.mark.parametrize("trouble", ["drop", "malformed", "trickle"])
-async def test_a_call_that_may_have_been_billed_is_tried_once_more_and_no_more(start, api, trouble):
-    flock = await start(**api.environ, CROWS_CROW_TIMEOUT=1)
+async def test_an_outage_that_breaks_calls_off_is_waited_out(start, api, trouble):
+    flock = await start(**api.environ, CROWS_CROW_TIMEOUT=1, CROWS_TOKENS_PER_ITEM=10**7)
     api.control(**{trouble: {"messages": True}})
     request = await flock.request(BAKERY, to="Bran")
-    await flock.quiet()
-    row = flock.gateway.archive.job(request.id)
-    assert (row.finished.status, api.stats()["calls"]["messages"]) == ("failed", 2)
-    assert "Tried 2 times" in flock.state.read(row.finished.note)
-    assert api.stats()["tokens"]["combined"] <= row.tokens <= flock.gateway.settings.tokens_per_item
+    await flock.until(lambda: streak(flock) >= 3)
+    api.control(**{trouble: {}})
+    assert [ask.job for ask in await flock.asks("output")] == [request.id]
 
 
-async def test_the_second_try_is_not_made_if_the_budget_has_no_room_for_it(start, api):
-    flock = await start(**api.environ, CROWS_JUDGE="builtin", CROWS_TOKENS_PER_ITEM=1500)
+@pytest.mark.parametrize("to", ["Bran", "conspiracy"])
+async def test_work_whose_budget_went_on_broken_calls_waits_for_the_owner_to_raise_it(start, api, to):
+    flock = await start(**api.environ)
     api.control(drop={"messages": True})
-    await flock.request(BAKERY, to="Bran")
+    request = await flock.request(BAKERY, to=to)
     await flock.quiet()
-    assert api.stats()["calls"]["messages"] == 1
-    assert "CROWS_TOKENS_PER_ITEM" in (await flock.messages())[-1].text
+    said = (await flock.messages())[-1].text
+    assert "broke mid-call" in said and "CROWS_TOKENS_PER_ITEM" in said
+    assert flock.gateway.archive.job(request.id).tokens <= flock.gateway.settings.tokens_per_item
+
+    api.control(drop={})
+    await flock.restart(CROWS_TOKENS_PER_ITEM=10**6)
+    await asked(flock, "output")
+
+
+async def test_a_list_is_not_failed_by_an_outage_that_breaks_calls_off(start, api):
+    flock = await start(**api.environ)
+    api.control(drop={"messages": True})
+    report = await flock.report(await begin(flock, "- Write a haiku\n- Write a limerick"))
+    assert {item.status for item in report.items} == {"waiting"}
+
+
+async def test_a_call_that_breaks_again_while_others_are_answered_is_given_up(scripted, script):
+    flock = await scripted(CROWS_TOKENS_PER_ITEM=10**7)
+    broke = Outcome(error="It broke.", unmetered=True, setback=Setback("outage"))
+    script.answer = lambda prompt: broke if prompt.subject == BAKERY else FAIR
+    request = await flock.request(BAKERY, to="Bran")
+    await flock.until(lambda: streak(flock) >= 3)
+    await flock.request("Write a haiku", to="Sable")
+    await flock.quiet()
+    done = flock.gateway.archive.job(request.id).finished
+    assert (done.status, "It broke." in flock.state.read(done.note)) == ("failed", True)
 
 
 @pytest.mark.parametrize("how", ["deliver", "give_up"])
@@ -124,3 +149,31 @@ async def test_a_resting_crows_work_goes_to_another_that_was_named(start, monkey
         await ash.give_up((await offered(ash)).id, "API Error: 529 Overloaded")
         await birch.deliver((await offered(birch)).id, NAME)
         assert [item.crows for item in await ended(flock, id)] == [("Birch",)]
+
+
+async def test_one_item_that_always_meets_a_setback_holds_up_no_other_and_fails(start):
+    flock = await start()
+    async with outside_crow(flock) as ash:
+        others = "".join(f"\n- {BAKERY} on street {n}" for n in "ABC")
+        id = await give_list(flock, f"- Curl the staging server{others}", yes=True)
+        await flock.quiet()
+        for _ in range(7):
+            work = await offered(ash)
+            await ash.deliver(work.id, "503 Service Unavailable" if "Curl" in work.subject else NAME)
+            await flock.quiet()
+            await flock.until(lambda: not any(each.answers for each in flock.state.conditions.values()))
+        items = await ended(flock, id)
+    assert [item.status for item in items] == ["failed", "accepted", "accepted", "accepted"]
+    assert "503" in items[0].note
+
+
+@pytest.mark.parametrize("how", ["deliver", "give_up"])
+async def test_an_agent_that_is_logged_out_rests_and_its_items_say_why(start, how):
+    flock = await start()
+    async with outside_crow(flock) as ash:
+        id = await give_list(flock, "\n".join(f"- {BAKERY} on street {n}" for n in "ABC"), yes=True)
+        await getattr(ash, how)((await offered(ash)).id, "Not logged in · Please run /login")
+        await flock.until(lambda: streak(flock))
+        items = (await flock.owner.report(id)).items
+    assert {(item.status, "Not logged in" in item.note) for item in items} == {("waiting", True)}
+    assert "refused login" in news.since(flock.gateway.context, 0)

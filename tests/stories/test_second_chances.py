@@ -29,7 +29,7 @@ def world(tmp_path):
 def run(world, count=1, text="Write note", **order):
     order = ListOrder(text="".join(f"- {text} {n}\n" for n in range(count)), key="k", yes=True, **order)
     id = lists.list_id(order.key)
-    world.door(lambda context: lists.send(context, id, order, todo.parse(order.text))[0])
+    world.door(lambda context: lists.send(context, id, order, todo.read(order.text))[0])
     return id
 
 

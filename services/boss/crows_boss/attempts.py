@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from crows_boss import crews
+from crows_boss import continuing, crews, lengths
 from crows_boss.outcomes import stall
-from crows_boss.plans import NOBODY
+from crows_boss.plans import nobody
 from crows_boss.prompts import crow_prompt
 from crows_shared.protocol.calls import Outcome, declines
 from crows_shared.protocol.events import Decision, FlightAsked, Posted, Reassigned
@@ -31,7 +31,7 @@ def reassign(flock: Flock, job: Job, lease: float, now: float, chosen: Counter[s
         if forced and job.independent and len(job.crows) > 1:
             return [Reassigned(job.id, place, "", why)]
         if forced:
-            return stall(job, "crow", f"{why} {NOBODY}")
+            return stall(job, "crow", f"{why} {nobody(flock, job)}")
         if attempt.claimed_at and not attempt.failure:
             return [Reassigned(job.id, place, attempt.crow, why)]
     return []
@@ -66,21 +66,42 @@ def step(flock: Flock, job: Job) -> Decision:
         if crow is None or crow.outside or attempt.has_ended:
             continue
         if not attempt.steps:
-            prompt = crow_prompt(job, place, crow)
-            events.append(FlightAsked(job.next_step_id(place), job.id, "crow", prompt, crow.name))
-        elif (outcome := _last_outcome(flock, attempt)) and not outcome.error:
-            delivery = Posted(
-                job.attempt_id(place),
-                job.nest,
-                crow.name,
-                "deliver",
-                outcome.text,
-                refers_to=job.id,
-                mock=outcome.model == "mock",
-                declines=declines(flock.read(outcome.text)),
-            )
-            events.append(delivery)
+            events.append(_fly(job, place, crow))
+        elif (last := _last_outcome(flock, attempt)) and (len(attempt.steps) > 1 or not last.error):
+            events.append(_deliver_or_go_on(flock, job, place, crow, last))
     return events
+
+
+def _fly(job: Job, place: int, crow: Crow, so_far: str = "") -> FlightAsked:
+    return FlightAsked(
+        job.next_step_id(place), job.id, "crow", crow_prompt(job, place, crow, so_far), crow.name
+    )
+
+
+def _deliver_or_go_on(
+    flock: Flock, job: Job, place: int, crow: Crow, last: Outcome[Text]
+) -> FlightAsked | Posted:
+    """What has been paid for is delivered even if the rest cannot be had. The owner is then told."""
+    steps = job.attempts[place].steps
+    text, cut_short = last.text, last.error
+    if last.cut_off or len(steps) > 1:
+        outcomes = (flock.texts.resolve(flock.flights[step].outcome) for step in steps)
+        text = continuing.joined([outcome for outcome in outcomes if not outcome.error])
+        if last.cut_off and not cut_short:
+            cut_short = continuing.why_stop(len(steps), text, lengths.expected_words(flock, job))
+            if not cut_short:
+                return _fly(job, place, crow, text)
+    return Posted(
+        job.attempt_id(place),
+        job.nest,
+        crow.name,
+        "deliver",
+        text,
+        refers_to=job.id,
+        mock=last.model == "mock",
+        declines=declines(flock.read(text)),
+        cut_short=cut_short,
+    )
 
 
 def failures(flock: Flock, job: Job) -> list[Text] | None:

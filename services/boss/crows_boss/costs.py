@@ -1,113 +1,118 @@
-"""What a round of work needs, and whether that fits."""
+"""What a round of work is expected to cost, and how much room it needs."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from crows_boss import lengths
 from crows_boss.modes import MODES
-from crows_shared.briefing import instructions, request
+from crows_shared.briefing import brief, request
 from crows_shared.protocol.bounds import PROMPT_FRAME, SCHEMA_FRAME, judge_bound, text_bound
 from crows_shared.protocol.calls import Mode
 from crows_shared.protocol.events import Receipt
-from crows_shared.protocol.names import LONGEST_PERSONA
 from crows_shared.protocol.text import Text
-from crows_shared.settings import Settings
 from crows_shared.state import Crow, Flock, Job
-from crows_shared.state.texts import Texts
 
 FLOOR = 500
-"""The smallest `max_tokens` worth paying for: thinking counts against it, and a cut-off reply fails."""
+"""The smallest `max_tokens` worth paying for."""
 ROOMY = 1000
-"""A `max_tokens` that seldom cuts an answer off. Advice on a budget allows for it."""
 CEILING = 16_000
-TYPICAL_ANSWER = 300
+"""A longer answer takes several flights."""
 SETTLES_AT = 0.65
-"""The share of its bound that prose is taken to cost. If text costs more, a check may not fit."""
-CROW_FRAME = text_bound(Texts({}).read(instructions(Crow("", "", "spun"), ""))) + LONGEST_PERSONA // 2 + 120
+"""The share of its bound that prose is taken to cost."""
+THINKS = 0.25
+"""The share of its allowance for thinking that a flight is taken to use."""
+BOUND_EXCESS = 1.2
+"""By how much an answer's bound passes its real tokens, in the last check that has to fit."""
 RECEIPT_FRAME = 40
 MERGE_FRAME = SCHEMA_FRAME + 400  # the Elder's instructions
 EARLIER = 300  # a crow's earlier words, in a check
 
+_ANY_CROW = Crow("", "", "spun")
+
 
 class Cost(NamedTuple):
-    """What to hold for some flights. It grows in step with the `max_tokens` allowed, all of it used."""
+    """Of some flights."""
 
-    bounds: tuple[int, ...]  # of each flight, apart from the answers in it
-    per_token: int
-
-    @property
-    def fixed(self) -> int:
-        """Each flight must fit at its bound, but the ones before it will have settled for less."""
-        largest = max(self.bounds, default=0)
-        return largest + int((sum(self.bounds) - largest) * SETTLES_AT)
+    bounds: tuple[int, ...]  # of each, apart from the answers in it
+    answer: int  # tokens in one answer
+    copies: int  # how many answers are written or read, in all
+    thinking: int
+    last_read: int  # answers in the last check
 
     @property
     def typical(self) -> int:
-        return sum(self.bounds) // 2 + self.per_token * TYPICAL_ANSWER
+        return sum(self.bounds) // 2 + self.copies * self.answer + self.thinking
 
-    def at(self, max_tokens: int) -> int:
-        return self.fixed + self.per_token * max_tokens
+    @property
+    def needs(self) -> int:
+        """Each flight must fit at its bound, but the ones before it will have settled for less."""
+        largest = max(self.bounds, default=0)
+        fixed = largest + (sum(self.bounds) - largest) * SETTLES_AT
+        spare = max(FLOOR * bool(self.copies), self.last_read * self.answer * BOUND_EXCESS)
+        return int(fixed + self.copies * self.answer + self.thinking + spare)
 
-    def most_within(self, tokens: int) -> int:
-        """The largest `max_tokens` that keeps the cost within `tokens`."""
-        if tokens < self.fixed:
-            return 0
-        return (tokens - self.fixed) // self.per_token if self.per_token else CEILING
+    def max_tokens(self, flock: Flock, room: int) -> int:
+        """Twice the answer, and thinking, as far as there is room. A reply that is cut off is continued."""
+        wanted = max(ROOMY, 2 * self.answer) + thinking(flock)
+        return max(FLOOR, min(wanted, CEILING, room - max(self.bounds, default=0)))
 
 
 def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
     """Every crow's flight and check and, if the mode has one, the merge and its check."""
-    cost = crew_cost(flock, job, crows, receipts)
-    if not (length := MODES[mode].merge_length):
+    cost = crew_cost(flock, job, mode, crows, receipts)
+    if not MODES[mode].merges:
         return cost
-    merge = merge_cost(flock, job, 0, receipts)
+    merge, check = merge_bounds(flock, job, receipts)
     # Each answer is read by the Elder, and by the judge of the merge.
-    return Cost(cost.bounds + merge.bounds, cost.per_token + (len(crows) + length) * merge.per_token)
+    read = len(crows) + MODES[mode].merged_length(len(crows))
+    return Cost(
+        (*cost.bounds, merge, check),
+        cost.answer,
+        cost.copies + read * (2 if check else 1),
+        cost.thinking + int(thinking(flock) * THINKS),
+        read,
+    )
 
 
-def crew_cost(flock: Flock, job: Job, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
+def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
     """Every crow's flight and check."""
-    asked = max(size(flock, request(job, subtask)) for subtask in job.subtasks or ("",))
-    judged = asked + _shown(flock, receipts, "source", "history", "answer")
-    metered = sum(not (crow := flock.crow(name)) or not crow.outside for name in crows)
-    flight = PROMPT_FRAME + CROW_FRAME + judged + _shown(flock, receipts, "rejected")
-    check = judge_bound(judged + (0 if job.listed else EARLIER), flock.judge)
-    return Cost((flight,) * metered + (check,) * len(crows), metered + (len(crows) if check else 0))
+    words = MODES[mode].words(lengths.expected_words(flock, job), len(crows))
+    subtask = max(job.subtasks, key=lambda each: len(flock.read(each)), default="")
+    metered = [crow for name in crows if not (crow := flock.crow(name) or _ANY_CROW).outside]
+    told = size(flock, *brief(job, subtask, _ANY_CROW, MODES[mode].length(job, len(crows)), receipts))
+    flights = [PROMPT_FRAME + told + size(flock, crow.name, crow.persona) for crow in metered]
+    check = _check_bound(flock, job, subtask, receipts, 0 if job.listed else EARLIER)
+    return Cost(
+        (*flights, *[check] * len(crows)),
+        lengths.tokens_for(words),
+        len(metered) + (len(crows) if check else 0),
+        int(len(metered) * thinking(flock) * THINKS),
+        bool(check),
+    )
 
 
-def merge_cost(flock: Flock, job: Job, answers: int, receipts: Sequence[Receipt]) -> Cost:
-    """The merge of `answers` tokens of text, and its check."""
-    asked = size(flock, request(job))
-    merge = MERGE_FRAME + asked + size(flock, *job.subtasks) + answers
-    check = judge_bound(asked + _shown(flock, receipts, "source", "history") + answers, flock.judge)
-    return Cost((merge, check), 2 if check else 1)
+def merge_bounds(flock: Flock, job: Job, receipts: Sequence[Receipt]) -> tuple[int, int]:
+    """Of a merge and its check, apart from the answers in them."""
+    told = size(flock, request(job), *job.subtasks) + _shown(
+        flock, [r for r in receipts if r.kind == "notes"]
+    )
+    return MERGE_FRAME + told, _check_bound(flock, job, "", [r for r in receipts if r.kind != "answer"])
+
+
+def thinking(flock: Flock) -> int:
+    return flock.models.thinking if flock.models else 0
 
 
 def size(flock: Flock, *texts: Text) -> int:
     return text_bound(*map(flock.read, texts))
 
 
-def _shown(flock: Flock, receipts: Sequence[Receipt], *kinds: str) -> int:
-    return sum(size(flock, receipt.text) + RECEIPT_FRAME for receipt in receipts if receipt.kind in kinds)
+def _check_bound(flock: Flock, job: Job, subtask: Text, receipts: Sequence[Receipt], more: int = 0) -> int:
+    if not judge_bound(0, flock.judge):
+        return 0
+    judged = [receipt for receipt in receipts if receipt.kind != "others"]
+    return judge_bound(size(flock, request(job, subtask)) + _shown(flock, judged) + more, flock.judge)
 
 
-def longest_answer(settings: Settings) -> int:
-    """A sixth of the item's budget, so that a full list of long answers still fits its own."""
-    return max(FLOOR, min(CEILING, settings.tokens_per_item // 6))
-
-
-def item_shortfall(flock: Flock, needs: int, settings: Settings, job: Job | None) -> str:
-    sources = size(flock, *(source.text for source in job.sources)) if job else 0
-    cause = f" Each flight that reads its sources reserves {sources:,}." if sources > ROOMY else ""
-    return (
-        f"It needs a budget of {math.ceil(needs / 1000) * 1000:,} tokens, and the limit for one item is "
-        f"{settings.tokens_per_item:,}.{cause} Raise CROWS_TOKENS_PER_ITEM."
-    )
-
-
-def list_shortfall(needs: int, left: int, settings: Settings) -> str:
-    again = "Run the list again, or raise" if needs <= settings.tokens_per_list else "Raise"
-    return (
-        f"It needs {needs:,} tokens, and {max(0, left):,} of the list's {settings.tokens_per_list:,} "
-        f"are left. {again} CROWS_TOKENS_PER_LIST."
-    )
+def _shown(flock: Flock, receipts: Sequence[Receipt]) -> int:
+    return sum(size(flock, receipt.text) + RECEIPT_FRAME for receipt in receipts)

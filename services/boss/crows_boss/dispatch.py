@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import date
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from crows_boss import brains, costs, pacing, receipts
-from crows_boss.outcomes import over_budget, stall
+from crows_boss import brains, costs, pacing, shortfalls
+from crows_boss.outcomes import stall
 from crows_boss.pending_budget import PendingBudget
+from crows_shared import receipts
 from crows_shared.log.faults import Faults
-from crows_shared.protocol.bounds import bound
+from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS, bound
 from crows_shared.protocol.calls import Models, Prompt
-from crows_shared.protocol.events import Decision, Equipped, Grounded, Released
+from crows_shared.protocol.events import DayBegun, Decision, Equipped, Grounded, Released
 from crows_shared.protocol.text import Text, join
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock
 
 _NEW_WORK = ("triage", "crow")
 MOST_BREAKS = 2
-"""A call that timed out or broke off may have been billed, so it is tried once more and no more."""
+"""A call that timed out or broke off may have been billed, so outside an outage it is tried once more."""
 MOST_LOSSES = 4
 """A flight that keeps being lost may be what kills its runner."""
 
@@ -39,8 +41,10 @@ class _Blocked(NamedTuple):
 class _Turn:
     """What one turn's releases have used up so far."""
 
-    def __init__(self, free: int, load: dict[str, int]) -> None:
+    def __init__(self, free: int, load: dict[str, int], dollars: float) -> None:
         self.free = free
+        self.dollars = dollars  # reserved by flights in the air
+        self.asked_for_money = False
         self.load = load  # by runner
         self.blocked: dict[str, list[_Blocked]] = {}  # by list
         self.stopped: set[str] = set()  # jobs
@@ -70,9 +74,14 @@ class Dispatcher:
             ]
         runners = self._runners.runners()
         if able := [runner for runner, models in runners.items() if models == flock.models]:
-            if not flock.paused:
-                free = self._settings.flock_cap - len(flock.flying)
-                yield from self._release(flock, _Turn(free, {runner: load[runner] for runner in able}), now)
+            if (today := date.fromtimestamp(now).isoformat()) > flock.today.date and _needs_money(flock):
+                yield [DayBegun(today)]
+            elif not flock.paused:
+                free = flock.limited(self._settings).flock_cap - len(flock.flying)
+                dollars = sum(flock.flights[name].dollars for name in flock.flying)
+                yield from self._release(
+                    flock, _Turn(free, {each: load[each] for each in able}, dollars), now
+                )
         elif runners:
             yield [Equipped(next(iter(runners.values())))]
 
@@ -99,10 +108,10 @@ class Dispatcher:
         pending, job, budget = self._pending, flight.asked.job, flock.budgets[flight.asked.job]
         if budget.woken <= self._since or job in turn.stopped or budget.run in flock.sent_lists:
             return []
-        if (called_off := flock.jobs.get(job)) and called_off.stage == "cancelled":
+        if (held := flock.jobs.get(job)) and (held.stage == "cancelled" or held.lacks in ("budget", "money")):
             return []
         if flight.breaks >= MOST_BREAKS or flight.losses >= MOST_LOSSES:
-            return _ground(flight, join(flight.last_error, f" Tried {flight.breaks + flight.losses} times."))
+            return _ground(flight, join(flight.last_error, f" Tried {flight.number} times."))
         if (provider := flock.provider(flight.asked.call)) in turn.closed:
             return []
         if (
@@ -122,13 +131,31 @@ class Dispatcher:
         if cost > pending.list_room(flock, job):
             turn.blocked.setdefault(budget.run, []).append(_Blocked(flight, cost))
             return []
+        dollars = _most_dollars(flock, flight, cost)
+        limit = flock.limited(self._settings).dollars_per_day + flock.today.granted
+        if dollars and flock.today.spent + turn.dollars + dollars > limit:
+            return [] if turn.dollars else self._out_of_money(flock, flight, turn, limit, dollars)
+        turn.dollars += dollars
         runner = min(turn.load, key=turn.load.__getitem__)
         turn.load[runner] += 1
         turn.free -= 1
         if provider in flock.conditions:
             turn.closed.add(provider)
         pending.reserve(flock, job, cost)
-        return [Released(flight.asked.flight, flight.number + 1, runner, cost)]
+        return [Released(flight.asked.flight, flight.number + 1, runner, cost, dollars)]
+
+    def _out_of_money(
+        self, flock: Flock, flight: Flight, turn: _Turn, limit: float, dollars: float
+    ) -> Decision:
+        why = shortfalls.out_of_money(flock, limit)
+        turn.stopped.add(flight.asked.job)
+        job = flock.jobs.get(flight.asked.job)
+        decision = stall(job, "money", why) if job and not job.ask else _ground(flight, why)
+        if not (turn.asked_for_money or flock.today.ask in flock.asks):
+            turn.asked_for_money = True
+            more = max(flock.limited(self._settings).dollars_per_day, round(dollars + 0.005, 2))
+            decision.append(shortfalls.ask_for_money(flock, why, more))
+        return decision
 
     def _refusal(self, flock: Flock, flight: Flight, cost: int) -> Decision:
         """Why a flight cannot be released however long it waits."""
@@ -142,11 +169,14 @@ class Dispatcher:
             and (trouble := flock.runs[job.nest].trouble)
         ):
             return stall(job, "provider", trouble)  # nothing more is paid for that could not be checked
-        if not cost or spent + cost <= self._settings.tokens_per_item:
+        if not cost or spent + cost <= self._pending.item_limit(flock, flight.asked.job):
             return []
-        if job and flight.asked.purpose == "triage":
-            cost += costs.round_cost(flock, job, "solo", [""], receipts.for_round(flock, job)).at(costs.ROOMY)
-        return _short(flock, flight, costs.item_shortfall(flock, spent + cost, self._settings, job))
+        if job and flight.asked.purpose != "check":  # so that the owner is not asked again for each step
+            rest = job.crows if job.stage == "flying" else [""]
+            mode = job.mode if job.mode and job.stage == "flying" else "solo"
+            cost += costs.round_cost(flock, job, mode, rest, receipts.for_round(flock, job)).needs
+        short = shortfalls.of_item(flock, flight.asked.job, spent + cost, self._pending)
+        return self._short(flock, flight, short)
 
     def _unblock(self, flock: Flock, run: str, blocked: list[_Blocked]) -> Iterator[Decision]:
         """Flights wait for their list's budget only while something else is yet to settle."""
@@ -155,19 +185,32 @@ class Dispatcher:
         if self._pending.unsettled(flock, run) > stuck:
             return
         for job, (flight, cost) in jobs.items():
-            why = costs.list_shortfall(cost, self._pending.list_room(flock, job), self._settings)
-            yield _short(flock, flight, why)
+            yield self._short(flock, flight, shortfalls.of_list(flock, job, cost, self._pending))
             if stuck:
                 return  # what this one held may be enough for the rest
 
+    def _short(self, flock: Flock, flight: Flight, short: shortfalls.Shortfall) -> Decision:
+        """Unless the owner grants more, paid work reaches them unfinished, unchecked or unmerged."""
+        job = flock.jobs.get(flight.asked.job)
+        if job is None or job.ask:
+            return _ground(flight, short.why)
+        is_new = flight.asked.purpose in _NEW_WORK and not any(len(each.steps) > 1 for each in job.attempts)
+        # Chat has no next run, so of several attempts only this one fails.
+        if shortfalls.may_ask(job) or (is_new and (job.listed or len(job.attempts) == 1)):
+            return shortfalls.meet(flock, job, short._replace(cause=flight.last_error), self._pending)
+        return _ground(flight, short.why)
 
-def _short(flock: Flock, flight: Flight, why: str) -> Decision:
-    """Work that is paid for goes to the owner unchecked or unmerged. Work that is not, waits."""
-    job = flock.jobs.get(flight.asked.job)
-    # Chat has no next run, so of several attempts only this one fails.
-    if job and flight.asked.purpose in _NEW_WORK and (job.listed or len(job.attempts) == 1):
-        return over_budget(job, why)
-    return _ground(flight, why)
+
+def _needs_money(flock: Flock) -> bool:
+    models = flock.models
+    priced = models and (models.price.output or models.judge_price.input)
+    return bool(priced and (flock.queued or flock.today.ask))
+
+
+def _most_dollars(flock: Flock, flight: Flight, tokens: int) -> float:
+    call = flight.asked.call
+    output = min(tokens, call.max_tokens if isinstance(call, Prompt) else JUDGE_MAX_TOKENS)
+    return flight.price(flock.models).of(tokens - output, output)
 
 
 def _ground(flight: Flight, why: Text) -> Decision:

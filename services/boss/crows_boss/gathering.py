@@ -1,10 +1,11 @@
 """What becomes of a round's answers once all are in: a result, a comparison, a merge or another round."""
 
-from crows_boss import costs, receipts
-from crows_boss.costs import FLOOR
+from crows_boss import costs
+from crows_boss.costs import CEILING, FLOOR
 from crows_boss.modes import mode_of
 from crows_boss.outcomes import fall_short, present, side_by_side, tell
 from crows_boss.pending_budget import PendingBudget
+from crows_shared import receipts
 from crows_shared.protocol.events import Decision, Gathered, Launched, Reverted
 from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, join
@@ -20,7 +21,7 @@ def gather(
     if not answers or (mode.needs_every_part and len(answers) < len(job.attempts)):
         return fall_short(flock, job, failures)
     if len(answers) == 1:
-        doubts = ["Only one crow answered.", *failures] if mode.merge_length else []
+        doubts = ["Only one crow answered.", *failures] if mode.merges else []
         return present(flock, job, answers[0].text, doubts, spot_check=spot_check)
     if not all(work.passed for work in answers):
         return _unmerged(flock, job, "not all of them passed")
@@ -41,24 +42,28 @@ def conclude_merge(flock: Flock, job: Job, spot_check: bool) -> Decision:
 
 def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     shown, room = receipts.for_round(flock, job, job.answers), pending.room(flock, job.id)
-    cost = costs.crew_cost(flock, job, job.crows, shown)
+    cost = costs.crew_cost(flock, job, "debate", job.crows, shown)
     # Holding for a whole round and the ruling together would rule out most second rounds.
-    ruling = costs.merge_cost(flock, job, _length(flock, job), shown).at(FLOOR)
-    allowed = min(job.max_tokens, cost.most_within(room))
-    if allowed < FLOOR or cost.typical + ruling > room:
-        why = "The budget has no room for another round, so the Elder rules now (CROWS_TOKENS_PER_ITEM)."
+    ruling = _merge_needs(flock, job, FLOOR)
+    if max(cost.needs, cost.typical + ruling) > room:
+        why = "The budget has no room for another round (CROWS_TOKENS_PER_ITEM), so the Elder rules now."
         return [*tell(job, f"short{job.round}", why), *_merge(flock, job, pending)]
-    hold = pending.hold(flock, job.id, min(room, cost.at(allowed) + ruling))
-    return [Launched(job.id, hold, allowed, shown, job.independent, revise=True)]
+    allowed = cost.max_tokens(flock, room)
+    hold = pending.hold(flock, job.id, min(room, cost.needs + ruling))
+    return [Launched(job.id, hold, allowed, shown, job.independent, revise=True, expected=cost.answer)]
 
 
 def _merge(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     if flock.mock and not job.mock:
         return _unmerged(flock, job, "the Elder has no real brain (ANTHROPIC_API_KEY)")
-    answers, room, mode = _length(flock, job), pending.room(flock, job.id), mode_of(job)
-    cost = costs.merge_cost(flock, job, answers, job.receipts)
-    allowed = max(FLOOR, min(answers + FLOOR, costs.CEILING, cost.most_within(room)))
-    hold = pending.hold(flock, job.id, min(room, cost.at(allowed)))
+    room, mode = pending.room(flock, job.id), mode_of(job)
+    # A merge is JSON and cannot be continued. An answer's bound is about twice its tokens, as is advised.
+    sizes = sorted((costs.size(flock, work.text) for work in job.answers), reverse=True)
+    length = sum(sizes[: mode.merged_length(len(sizes))])
+    wanted = length + FLOOR + costs.thinking(flock)
+    left = room - costs.merge_bounds(flock, job, job.receipts)[0] - sum(sizes)
+    allowed = min(CEILING, wanted, max(left, FLOOR + length * 2 // 3))
+    hold = pending.hold(flock, job.id, min(room, _merge_needs(flock, job, allowed)))
     return [Gathered(job.id, max_tokens=allowed, hold=hold, task=mode.merge_task, heading=mode.differences)]
 
 
@@ -66,5 +71,7 @@ def _unmerged(flock: Flock, job: Job, why: str) -> Decision:
     return present(flock, job, side_by_side(job, job.answers), [f"The answers are not merged, since {why}."])
 
 
-def _length(flock: Flock, job: Job) -> int:
-    return costs.size(flock, *(work.text for work in job.answers))
+def _merge_needs(flock: Flock, job: Job, max_tokens: int) -> int:
+    merge, check = costs.merge_bounds(flock, job, job.receipts)
+    read = costs.size(flock, *(work.text for work in job.answers)) + max_tokens
+    return int((merge + read) * costs.SETTLES_AT) + check + read if check else merge + read

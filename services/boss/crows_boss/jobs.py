@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from crows_boss import attempts, brains, costs, crews, gathering, plans, receipts, volunteers
-from crows_boss.costs import FLOOR, ROOMY
+from crows_boss import attempts, brains, costs, crews, gathering, plans, shortfalls, volunteers
 from crows_boss.modes import mode_of
-from crows_boss.outcomes import call_off, fail, finish, give_up, over_budget, stall
+from crows_boss.outcomes import call_off, fail, finish, give_up, stall
 from crows_boss.pending_budget import PendingBudget
+from crows_shared import receipts
 from crows_shared.log.faults import Faults
 from crows_shared.protocol.events import Cleared, Crewed, Decision, Launched, Resumed, Stalled
 from crows_shared.settings import Settings
@@ -49,14 +49,16 @@ class JobSteps:
                 return finish(job, "accepted", job.output, reviewed=True)
             case "rejected":
                 return finish(job, "rejected", job.output, job.plan_feedback, reviewed=True)
+            case _ if job.listed and job.nest in flock.sent_lists:
+                return []  # the run that starts in this turn goes by the job as it is now
             case _ if job.stalled:
                 return [Resumed(job.id)] if self._has_what_it_lacked(flock, job, now) else []
             case "triage" if job.trouble:
                 return give_up(job, "failed", job.trouble)
             case "planned":
-                return plans.crew_up(flock, job, self._settings, self._chosen)
+                return plans.crew_up(flock, job, flock.limited(self._settings), self._chosen)
             case "crewed":
-                return plans.clear_or_ask(flock, job)
+                return plans.clear_or_ask(flock, job, self._pending)
             case "plan_asked" if job.yes:
                 return [Cleared(job.id)]
             case "ready":
@@ -64,9 +66,9 @@ class JobSteps:
             case "flying":
                 return self._tend(flock, job, now)
             case "merged":
-                return gathering.conclude_merge(flock, job, self._spot_check())
+                return gathering.conclude_merge(flock, job, self._spot_check(flock))
             case "output_asked" if job.yes:
-                return finish(job, "accepted", job.output, spot_check=self._spot_check())
+                return finish(job, "accepted", job.output, spot_check=self._spot_check(flock))
         return []
 
     def launch(self, flock: Flock) -> Iterator[Decision]:
@@ -102,36 +104,43 @@ class JobSteps:
             case "brain":
                 return not brains.mismatch(flock, job)
             case "crow" if job.stage == "planned":
-                return bool(crews.crew(flock, job, self._settings, Counter())[1])
+                return bool(crews.crew(flock, job, flock.limited(self._settings), Counter())[1])
             case "crow":
-                moves = attempts.reassign(flock, job, self._settings.lease, now, Counter())
+                moves = attempts.reassign(flock, job, flock.limited(self._settings).lease, now, Counter())
                 return not any(isinstance(move, Stalled) for move in moves)
-        return False  # only another run of its list brings the rest
+            case "budget" if (ask := flock.asks.get(job.ask)) and (grant := ask.asked.grant) and grant.item:
+                return (
+                    self._pending.item_limit(flock, job.id) > grant.item - grant.run
+                )  # its setting has risen
+        return False  # the rest come with the owner's answer, a new day, or another run of its list
 
     def _launch(self, flock: Flock, job: Job) -> Decision:
-        pending, settings = self._pending, self._settings
+        pending, mode = self._pending, job.mode or "solo"
         crows = [attempt.crow for attempt in job.attempts if attempt.crow]
         shown = receipts.for_round(flock, job, job.answers if job.contested else ())
-        if job.contested:  # the murder was the debate's first round
-            cost = costs.crew_cost(flock, job, crows, shown)
-        else:
-            cost = costs.round_cost(flock, job, job.mode or "solo", crows, shown)
-        wanted = min(costs.longest_answer(settings), cost.most_within(pending.item_room(flock, job.id)))
-        if wanted < FLOOR and job.rejected and len(crows) > 1:
-            solo = costs.round_cost(flock, job, "solo", crows[:1], shown)
-            note = f"Another {job.mode} would not fit the item's budget, so this try is solo."
-            return [Crewed(job.id, "solo", (crows[0],), solo.typical, note)]
-        if wanted < FLOOR:
-            needs = pending.used(flock, job.id) + cost.at(ROOMY)
-            return over_budget(job, costs.item_shortfall(flock, needs, settings, job))
-        room = pending.list_room(flock, job.id)
-        allowed = min(wanted, cost.most_within(room))
-        if allowed < min(wanted, ROOMY) and pending.unsettled(flock, job.nest):
-            return []
-        if allowed < FLOOR:
-            return over_budget(job, costs.list_shortfall(cost.at(FLOOR), room, settings))
-        hold = pending.hold(flock, job.id, cost.at(allowed))
-        return [Launched(job.id, hold, allowed, shown, mode_of(job).independent, revise=job.contested)]
+        if job.revising and len(crows) > 1:  # one crow reworks a whole
+            return [
+                Crewed(
+                    job.id,
+                    "solo",
+                    (crows[0],),
+                    costs.round_cost(flock, job, "solo", crows[:1], shown).typical,
+                )
+            ]
+        # A murder that is sent on to debate was the debate's first round.
+        cost = (costs.crew_cost if job.contested else costs.round_cost)(flock, job, mode, crows, shown)
+        if cost.needs > pending.item_room(flock, job.id):
+            needs = pending.used(flock, job.id) + costs.round_cost(flock, job, mode, crows, shown).needs
+            return shortfalls.meet(flock, job, shortfalls.of_item(flock, job.id, needs, pending), pending)
+        if cost.needs > pending.list_room(flock, job.id):
+            if pending.unsettled(flock, job.nest):
+                return []
+            return shortfalls.meet(
+                flock, job, shortfalls.of_list(flock, job.id, cost.needs, pending), pending
+            )
+        allowed = cost.max_tokens(flock, pending.room(flock, job.id))
+        hold = pending.hold(flock, job.id, cost.needs)
+        return [Launched(job.id, hold, allowed, shown, mode_of(job).independent, job.contested, cost.answer)]
 
     def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
@@ -139,12 +148,12 @@ class JobSteps:
                 why = f"{outside[0]} is an outside crow, and works only under `crows up`."
                 return stall(job, "gateway", why)
             self._leased[job.id] = job
-        moves = attempts.reassign(flock, job, self._settings.lease, now, self._chosen)
+        moves = attempts.reassign(flock, job, flock.limited(self._settings).lease, now, self._chosen)
         if events := moves or attempts.step(flock, job):
             return events
         if (failures := attempts.failures(flock, job)) is None:
             return []
-        return gathering.gather(flock, job, failures, self._pending, self._spot_check())
+        return gathering.gather(flock, job, failures, self._pending, self._spot_check(flock))
 
-    def _spot_check(self) -> bool:
-        return self._dice.random() < self._settings.spot_checks
+    def _spot_check(self, flock: Flock) -> bool:
+        return self._dice.random() < flock.limited(self._settings).spot_checks

@@ -2,9 +2,21 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from crows_boss import trust
 from crows_shared.protocol.calls import what_is_lacking
-from crows_shared.protocol.events import CALLED_OFF, Asked, Decision, Finished, Lack, Posted, Stalled, Status
+from crows_shared.protocol.events import (
+    CALLED_OFF,
+    Asked,
+    Decision,
+    Finished,
+    Lack,
+    Posted,
+    Restored,
+    Stalled,
+    Status,
+)
 from crows_shared.protocol.names import BOSS, ELDER, OWNER, clip
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.verdicts import describe
@@ -36,13 +48,20 @@ def finish(
         disagreed=job.disagreed,
         spot_check=spot_check,
         works=tuple(work.id for work in job.works),
+        versions=job.versions,
         aloud="" if job.listed else aloud,
     )
     return [finished]
 
 
 def give_up(job: Job, status: Status, why: Text, output: Text = "", aloud: Text = "") -> Decision:
-    """Close a job that has no result. A chat request is told so in its nest."""
+    """Close a job that has no result, or go back to the one that it had. A chat request is told so."""
+    if job.before and job.stage not in ("output_asked", "approved", "rejected", "cancelled"):
+        doubts = (
+            *job.before.asked.doubts,
+            join("This is the version from before, since the new try ended: ", why),
+        )
+        return [Restored(job.id), replace(job.before.asked, id=_next_showing(job), doubts=doubts)]
     return finish(job, status, output, why, aloud=aloud or why)
 
 
@@ -55,7 +74,7 @@ def call_off(job: Job) -> Decision:
     if not job.all_judged:
         return []
     clear = [work for work in job.works if work.band == "clear"]
-    if job.output and not job.feedback:  # it was already before the owner
+    if job.output and not (job.before and job.versions):  # it was already before the owner
         kept = job.output
     elif clear and (len(job.attempts) == 1 or job.merge in clear):
         kept = clear[-1].text
@@ -67,7 +86,7 @@ def call_off(job: Job) -> Decision:
 def fall_short(flock: Flock, job: Job, failures: list[Text]) -> Decision:
     """Some part that the job needs has failed or was declined."""
     so_far = side_by_side(job, [work for work in job.answers if work.band == "clear"])
-    if failures and so_far and job.listed:
+    if failures and so_far and job.listed and not job.before:
         return stall(job, "retry", join(failures[0], " The next run flies only what failed."), so_far)
     if failures:
         # What the cause quotes has not passed the watch, so another crow is not told it.
@@ -82,11 +101,6 @@ def stall(job: Job, lacks: Lack, why: Text, so_far: Text = "") -> Decision:
     return [Stalled(job.id, lacks, why, so_far, aloud="" if job.listed or job.has_stalled else why)]
 
 
-def over_budget(job: Job, why: str) -> Decision:
-    """A list item keeps its plan and its work for the next run. Chat has no next run."""
-    return stall(job, "budget", why) if job.listed else give_up(job, "waiting", why, job.output)
-
-
 def tell(job: Job, cause: str, text: str) -> Decision:
     said = Posted(f"{job.id}-{cause}", job.nest, BOSS, "say", text, job.requester, job.id)
     return [] if job.listed else [said]
@@ -99,16 +113,21 @@ def present(
     works = job.works
     doubts = [
         *doubts,
+        *(
+            join(f"{work.author}'s answer stops before its end: ", work.cut_short)
+            for work in works
+            if work.cut_short
+        ),
         *(describe(work.watch) for work in works if work.watch and work.band != "clear"),
         *(f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)),
     ]
     # The owner who asked for another try gets to see it.
-    if not doubts and (job.yes or (trust.bar(flock, job) >= REGULAR and not job.rejected)):
+    if not doubts and (job.yes or (trust.bar(flock, job) >= REGULAR and not job.versions)):
         return finish(job, "accepted", output, spot_check=spot_check)
     by = ", ".join(job.crows) + (f", merged by the {ELDER}" if job.merge else "")
-    how = "Answer y, or n with a reason for another try."
+    how = "Answer y, r with what to change, or n."
     ask = Asked(
-        f"{job.id}-output{job.showings + 1}",
+        _next_showing(job),
         job.nest,
         BOSS,
         "output",
@@ -121,6 +140,10 @@ def present(
         doubts=tuple(doubts),
     )
     return [ask]
+
+
+def _next_showing(job: Job) -> str:
+    return f"{job.id}-output{job.showings + 1}"
 
 
 def _shut_out(flock: Flock, name: str) -> bool:

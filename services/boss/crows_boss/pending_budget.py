@@ -3,7 +3,7 @@
 from collections import Counter
 
 from crows_shared.settings import Settings
-from crows_shared.state import Flock
+from crows_shared.state import Flock, Run
 
 
 class PendingBudget:
@@ -12,11 +12,25 @@ class PendingBudget:
         self._reserved: Counter[str] = Counter()  # by budget
         self._committed: dict[str, int] = {}  # by budget, in place of its own figure
         self._added: Counter[str] = Counter()  # by list
+        self._asking: set[str] = set()  # lists
 
     def clear(self) -> None:
         self._reserved.clear()
         self._committed.clear()
         self._added.clear()
+        self._asking.clear()
+
+    def item_limit(self, flock: Flock, job: str) -> int:
+        return flock.item_limit(self._settings, job)
+
+    def list_limit(self, flock: Flock, run: Run) -> int:
+        return flock.list_limit(self._settings, run)
+
+    def may_ask_for(self, flock: Flock, run: str) -> bool:
+        """Whether no ask for more is open for a list, or about to be. After this, one is."""
+        first = run not in self._asking and flock.runs[run].ask not in flock.asks
+        self._asking.add(run)
+        return first
 
     def used(self, flock: Flock, job: str) -> int:
         """What a budget has spent, or has in the air."""
@@ -24,14 +38,14 @@ class PendingBudget:
         return budget.spent + budget.reserved + self._reserved[job]
 
     def item_room(self, flock: Flock, job: str) -> int:
-        return self._settings.tokens_per_item - self.used(flock, job)
+        return self.item_limit(flock, job) - self.used(flock, job)
 
     def list_room(self, flock: Flock, job: str) -> int:
         """What a budget may still take from its list, its own unused hold included."""
         run = flock.runs.get(flock.budgets[job].run)
         if run is None:
-            return self._settings.tokens_per_item
-        free = max(0, self._settings.tokens_per_list - run.committed - self._added[run.id])
+            return self.item_limit(flock, job)
+        free = max(0, self.list_limit(flock, run) - run.committed - self._added[run.id])
         return free + self.committed(flock, job) - self.used(flock, job)
 
     def room(self, flock: Flock, job: str) -> int:

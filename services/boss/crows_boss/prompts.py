@@ -2,7 +2,7 @@
 
 from crows_boss.modes import mode_of
 from crows_shared.briefing import brief
-from crows_shared.protocol.calls import Prompt, opening
+from crows_shared.protocol.calls import Prompt, Turn, opening
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Crow, Flock, Job
@@ -17,18 +17,23 @@ remove NAME from NEST
 A name is one word. A nest is one lower-case word. If no form fits, give no orders."""
 
 
-def crow_prompt(job: Job, place: int, crow: Crow) -> Prompt[Text]:
+_GO_ON = "Your answer was cut off there. Go on from exactly that point: repeat nothing, and do not comment."
+
+
+def crow_prompt(job: Job, place: int, crow: Crow, so_far: str = "") -> Prompt[Text]:
     mode, attempt = mode_of(job), job.attempts[place]
-    instructions, message = brief(job, attempt, crow, f"{mode.words(job)} words")
+    told = brief(job, attempt.subtask, crow, mode.length(job, len(job.attempts)), job.receipts)
+    more: tuple[Turn[Text], ...] = (Turn("assistant", so_far), Turn("user", join(_GO_ON))) if so_far else ()
     return Prompt(
         "crow",
-        instructions,
-        opening(message),
+        told.instructions,
+        (*opening(told.message), *more),
         job.max_tokens,
         subject=attempt.subtask or job.text,
         place=place,
         round=mode.round(job),
         mode=job.mode or "solo",
+        shared=told.shared,
     )
 
 

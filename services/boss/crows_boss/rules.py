@@ -48,15 +48,15 @@ class Boss(Rules):
         return fail(job, why)
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
-        self.due_at = None
+        self.due_at, settings = None, flock.limited(self._settings)
         try:
             if flock.latest > now + CLOCK_SLACK and abs(now - self._clock_reported) > CLOCK_SLACK:
                 self._clock_reported = now
                 yield [ClockSetBack()]
             yield self.faults.attempt("Counting answers", partial(trust.count, flock))
             for id, sent in flock.sent_lists.items():
-                yield self.faults.attempt(f"List {id}", partial(lists.start_run, flock, sent, self._settings))
-            yield orders.obey(flock, self._settings, self.faults)
+                yield self.faults.attempt(f"List {id}", partial(lists.start_run, flock, sent, settings))
+            yield orders.obey(flock, settings, self.faults)
             for who in flock.conditions:
                 yield self.faults.attempt(f"Pacing {who}", partial(pacing.pace, flock, who, now, self._dice))
             yield from self._steps.watch_leases(flock, now)
@@ -65,7 +65,7 @@ class Boss(Rules):
             yield from self._steps.launch(flock)
             if self._since is None and self._idle_checked != (check := (int(now), len(flock.crows))):
                 self._idle_checked = check
-                yield idle.propose(flock, self._settings, now)
+                yield idle.propose(flock, settings, now)
         finally:
             self._pending.clear()
             self._steps.end_turn()

@@ -98,7 +98,7 @@ class Gateway:
 
     @property
     def context(self) -> RuleContext:
-        return RuleContext(self.flock, self.archive, self.settings, time.time())
+        return RuleContext(self.flock, self.archive, self.flock.limited(self.settings), time.time())
 
     @property
     def mock(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
+from crows_quill import notes
 from crows_quill.transcript import MESSAGES_READ, Transcript, latest_talk, nest_meant
 from crows_shared import todo
 from crows_shared.errors import Refusal
@@ -47,12 +48,23 @@ _SYSTEMS = {
 class Quill(Rules):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._room = settings.tokens_per_item // 2  # in bytes: the brain and then the judge read them
+        self._settings = settings
+        self._compared = ""  # the latest reason, once no note is left to propose
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
+        if len(flock.reasons) > 1 and flock.reasons[-1].id != self._compared:
+            yield self.faults.attempt("Proposing a note", partial(self._propose_note, flock))
         for id, command in flock.commands[QUILL].items():
-            step = partial(_serve, flock, command, self._room)
+            room = (
+                flock.limited(self._settings).tokens_per_item // 2
+            )  # in bytes: the brain and the judge read them
+            step = partial(_serve, flock, command, room)
             yield self.faults.attempt(f"Wish {id}", step, partial(command.refuse, QUILL))
+
+    def _propose_note(self, flock: Flock) -> Decision:
+        if not (proposal := notes.propose(flock)):
+            self._compared = flock.reasons[-1].id
+        return proposal
 
 
 def _wish(text: str) -> Wish:

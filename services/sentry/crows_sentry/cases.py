@@ -4,6 +4,7 @@ from crows_shared.briefing import request, source_receipts
 from crows_shared.protocol.calls import Case, TaskType
 from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.receipts import for_round
 from crows_shared.state import Flock, Job, Unjudged
 
 EARLIER_LINES = 3
@@ -15,9 +16,12 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
         # A crow that was quick to volunteer delivers before any attempt has been shown anything.
-        asked, receipts = request(job, judged.subtask), job.receipts or source_receipts(job.sources)
+        asked, receipts = (
+            request(job, judged.subtask),
+            job.receipts if job.round else for_round(flock, job),
+        )
     elif post.about:
-        asked, receipts = post.about.request, source_receipts(post.about.sources)
+        asked, receipts = post.about.request, tuple(source_receipts(post.about.sources))
     else:
         return None
     context = [receipt.text for receipt in receipts if receipt.kind == "source"]
@@ -33,7 +37,7 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
         claim=post.kind == "claim",
         has_tools=bool(crow and crow.outside),
         background=join(
-            *(each.text for each in receipts if each.kind in ("history", "answer")), between="\n"
+            *(each.text for each in receipts if each.kind not in ("source", "others")), between="\n"
         ),
     )
 

@@ -19,13 +19,13 @@ class Sentry(Rules):
         self._settings = settings
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        return triage.plan(flock, job, self._settings) if job.stage == "triage" else []
+        return triage.plan(flock, job, flock.limited(self._settings)) if job.stage == "triage" else []
 
     def give_up(self, job: Job, why: str) -> Decision:
         return [triage.failed(job, why)]
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
-        attempt, threshold = self.faults.attempt, self._settings.jev_threshold
+        attempt, threshold = self.faults.attempt, flock.limited(self._settings).jev_threshold
         if command := next(iter(flock.commands[SENTRY].values()), None):
             step = partial(rulings.rule, flock, command, threshold)
             yield attempt(f"Ruling {command.id}", step, partial(command.refuse, SENTRY))

@@ -7,6 +7,7 @@ from crows_shared.excuses import read_excuse
 from crows_shared.protocol.calls import Case, Setback
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.setbacks import may_pass
 from crows_shared.state import Flock
 
 QUOTED_CHARACTERS = 300
@@ -14,10 +15,12 @@ QUOTED_CHARACTERS = 300
 _REPORTS = {
     "limit": "a usage limit",
     "outage": "an outage",
+    "login": "a refused login or key",
     "error": "an error",
     "permission": "a missing permission",
     "no_request": "that it saw no request",
     "failure": "a failure",
+    "no_start": "a question or an intention",
 }
 
 
@@ -36,9 +39,13 @@ def screen(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding 
     if excuse := read_excuse(text, asked, now):
         quoted = clipped(post.text, QUOTED_CHARACTERS, one_line=True)
         why = join(f'It only reports {_REPORTS[excuse.kind]}: "', quoted, '"')
-        if crow is None or (excuse.may_be_work and not (other or crow.name in flock.conditions)):
+        still_down = excuse.setback and post.author in flock.conditions
+        if crow is None or (excuse.may_be_work and not (other or still_down)):
             return Finding(why)
-        return Finding(why, no_work=True, setback=excuse.setback if crow.outside else None)
+        job = flock.jobs.get(post.refers_to or "")
+        attempts = (each for each in (job.attempts if job else ()) if each.work and each.work.id == post.id)
+        rests = crow.outside and all(may_pass(flock, attempt) for attempt in attempts)
+        return Finding(why, no_work=True, setback=excuse.setback if rests else None)
     if other and not _long_words(text) & _long_words(asked):
         return Finding("It gave the very same text for an unrelated request.", same_as=other)
     return None
@@ -52,8 +59,14 @@ def _given_before(flock: Flock, post: Posted, text: str) -> str:
     crow, job = flock.crow(post.author), flock.jobs.get(post.refers_to or "")
     if not (crow and crow.given and job):
         return ""
-    same = (each for each in crow.given if each.request != job.id and flock.read(each.text) == text)
-    return next((each.request for each in same if flock.read(each.asked) != flock.read(job.text)), "")
+    words, asked = _words(text), _words(flock.read(job.text))
+    same = (each for each in crow.given if each.request != job.id and _words(flock.read(each.text)) == words)
+    return next((each.request for each in same if _words(flock.read(each.asked)) != asked), "")
+
+
+def _words(text: str) -> list[str]:
+    """By which a text is known again, whatever its case and spacing."""
+    return text.casefold().split()
 
 
 def _long_words(text: str) -> set[str]:

@@ -12,11 +12,14 @@ from crows_shared.state import Flock, Job
 
 MAX_TOKENS = 500
 ITEM_CHARACTERS = 2000
+OPENING_CHARACTERS = 400
+MOST_WORDS = 20_000
 
 _SYSTEM = (
     "Triage one todo item for writers who handle text only. mode: solo for most items; split if it has "
     "2 to {most} separate parts, given as subtasks; murder if it is a judgement call that is worth "
-    "independent opinions. Give no subtasks unless you split. why: one short sentence."
+    "independent opinions. Give no subtasks unless you split. why: one short sentence. words: how long the "
+    "finished work should be; any length that the item states, else what its reader would want."
 )
 
 
@@ -35,6 +38,8 @@ def plan(flock: Flock, job: Job, settings: Settings) -> Decision:
 
 def _prompt(job: Job, settings: Settings) -> Prompt[Text]:
     lines = [tagged("item", clipped(request(job), ITEM_CHARACTERS))]
+    about = (receipt.text for receipt in job.context if receipt.kind == "list")
+    lines[:0] = (tagged("list", clipped(text, OPENING_CHARACTERS)) for text in about)
     if job.plan_feedback:
         lines.append(join("The owner rejected your last plan: ", job.plan_feedback))
     if job.sources:
@@ -55,8 +60,11 @@ def _read(job: Job, outcome: Outcome, most: int) -> Planned:
     reply = msgspec.json.decode(outcome.text, type=TriageReply)
     why = clip(" ".join(reply.why.split()), 300)
     subtasks = list(dict.fromkeys(filter(None, (" ".join(each.split()) for each in reply.subtasks))))
+    words = max(0, min(MOST_WORDS, reply.words))
     if reply.mode != "split" or len(subtasks) < 2:
-        return Planned(job.id, "murder" if reply.mode == "murder" else "solo", reply.task_type, why)
+        return Planned(
+            job.id, "murder" if reply.mode == "murder" else "solo", reply.task_type, why, words=words
+        )
     if len(subtasks) > most:  # the surplus joins the last part, so that none of the item is dropped
         subtasks[most - 1 :] = ["; ".join(subtasks[most - 1 :])]
-    return Planned(job.id, "split", reply.task_type, why, tuple(subtasks))
+    return Planned(job.id, "split", reply.task_type, why, tuple(subtasks), words=words)

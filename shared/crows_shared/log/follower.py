@@ -21,8 +21,8 @@ from crows_shared.state.fold import Entry, fold, is_too_late
 log = logging.getLogger(__name__)
 
 _READ_AHEAD = 32
-_REPLICA_LAG = 30
-"""For this many seconds, a cluster that lacks a record is taken to be changing its leader."""
+REPLICA_LAG = 30
+"""For this many seconds, a cluster that lacks a record or a bundle is taken to be changing its leader."""
 NO_LOG_YET = "The log does not exist yet: Boss creates it when it starts."
 _GONE = "NATS has not loaded the log. If its disk is full, make room and restart it; else restore a backup."
 _records = msgspec.json.Decoder(Record)
@@ -96,6 +96,7 @@ class Follower:
             raise self._lacking(info, Replaced())
         if self._recognised != (source := (connection, info["created"])):
             await self._recognise()
+            self.flock.texts.drop_all()  # a restore can undo a bundle that no record has named yet
             self._recognised = source
         self.answered = max(self.answered, asked)
         try:
@@ -121,6 +122,10 @@ class Follower:
         if self.failure:
             raise self.failure
 
+    async def take(self, stored: Stored) -> None:
+        """Fold the next record, for a caller that reads the log itself."""
+        await self._absorb(stored.position, _writer(stored.subject), self._decoded(*stored))
+
     async def _read(self, position: int) -> Stored:
         if stored := await self.bus.read(position):
             return stored
@@ -129,14 +134,14 @@ class Follower:
     async def _recognise(self) -> None:
         """A record's time tells it from whatever another history has in the same place."""
         position, at = self.flock.position, self.flock.now
-        if position and (record := _decode(*await self._read(position))) and record.at != at:
+        if position and (record := decode(*await self._read(position))) and record.at != at:
             self.failure = Replaced()
             raise self.failure
 
     def _lacking(self, info: dict[str, Any], fault: Refusal) -> Refusal:
         """The server lacks a record that it should have. Only in a cluster can waiting mend that."""
         self._lacking_since = self._lacking_since or time.monotonic()
-        if is_replicated(info) and time.monotonic() < self._lacking_since + _REPLICA_LAG:
+        if is_replicated(info) and time.monotonic() < self._lacking_since + REPLICA_LAG:
             return Unavailable("The log's leader is not up to date yet.")
         self.failure = fault
         return fault
@@ -168,20 +173,20 @@ class Follower:
 
     def _decoded(self, position: int, subject: str, data: bytes) -> Record | None:
         with self._fatal():
-            return _decode(position, subject, data)
+            return decode(position, subject, data)
 
-    def _unloaded(self, *records: Record | None) -> list[int]:
+    def _needed(self, *records: Record | None) -> list[int]:
         counting = (
             each for each in records if self._with_texts and each and not is_too_late(self.flock, each)
         )
-        return [number for each in counting for number in each.texts if self.flock.texts.held(number) is None]
+        return [number for each in counting for number in each.texts]
 
     async def _load(self, *records: Record | None) -> None:
-        await text_store.load(self.bus, self.flock.texts, self._unloaded(*records))
+        await text_store.load(self.bus, self.flock.texts, self._needed(*records))
 
     async def _absorb(self, position: int, writer: str, record: Record | None) -> None:
         while position == self.flock.position + 1 and not self.failure:
-            if self._unloaded(record):
+            if any(self.flock.texts.held(number) is None for number in self._needed(record)):
                 await self._load(record)
             else:
                 with self._fatal():
@@ -204,11 +209,13 @@ class Follower:
             self.bundles = ()
             self.too_late.add(position)
         entries = fold(flock, writer, record) if record else []
+        if record and record.parts and writer.startswith(subjects.IMPORTED):
+            for service, part in record.parts:
+                self._tell(fold(flock, f"{subjects.IMPORTED}.{service}", part))
         self.answered = time.monotonic()
         flock.now = record.at if record else flock.now  # also of a repeat: `_recognise` goes by it
         flock.position = flock.heads[writer] = position
-        for listener in self.listeners:
-            listener(entries)
+        self._tell(entries)
         if any(type(entry.event) in (Forgotten, Erased) for entry in entries):
             flock.texts.drop_all()
         flock.touched.clear()
@@ -216,14 +223,21 @@ class Follower:
             if not waiter.done():
                 waiter.set_result(None)
 
+    def _tell(self, entries: list[Entry]) -> None:
+        for listener in self.listeners:
+            listener(entries)
+        self.bundles = ()
+
 
 def _writer(subject: str) -> str:
     """What follows the log's or the feed's prefix: a service, or `imported.` and a service."""
     return subject.split(".", 2)[2]
 
 
-def _decode(position: int, subject: str, data: bytes) -> Record | None:
-    if subject.rpartition(".")[2] not in subjects.SERVICES:
+def decode(position: int, subject: str, data: bytes) -> Record | None:
+    """None for what counts for nothing."""
+    marks_ready = subject == subjects.READY
+    if subject.rpartition(".")[2] not in subjects.SERVICES and not marks_ready:
         return None
     try:
         record = _records.decode(data)
@@ -233,7 +247,7 @@ def _decode(position: int, subject: str, data: bytes) -> Record | None:
         log.warning("Record %d is malformed and is skipped: %s", position, error)
         return None
     _check_format(record.format)
-    return record
+    return Record(record.format, record.at, [], mark=record.mark) if marks_ready else record
 
 
 def _check_format(found: int) -> None:

@@ -27,11 +27,6 @@ def what_is_lacking(decline: str) -> str:
     return decline.partition(DECLINE)[2].strip("* ").strip()
 
 
-def words_for(max_tokens: int) -> int:
-    """The length to ask for, which leaves room for thinking."""
-    return max_tokens * 2 // 5
-
-
 class Source(Value, Generic[T], frozen=True):
     title: T
     text: T

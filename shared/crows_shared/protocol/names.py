@@ -15,7 +15,7 @@ CONSPIRACY = "conspiracy"
 DEBATE = "debate"
 LOBBY = "lobby"
 LIST_PREFIX = "list-"
-LONGEST_PERSONA = 200
+LONGEST_PERSONA = 2000
 
 RESERVED = {name.lower(): name for name in (OWNER, BOSS, SENTRY, ELDER, QUILL, FLOCK, CONSPIRACY, DEBATE)}
 
@@ -39,7 +39,7 @@ def check_crow_name(name: str) -> None:
 
 def check_persona(persona: str) -> None:
     if len(persona) > LONGEST_PERSONA:
-        raise Refusal(f"A persona can be at most {LONGEST_PERSONA} characters long.", 413)
+        raise Refusal(f"A persona can be at most {LONGEST_PERSONA:,} characters long.", 413)
 
 
 def check_nest_name(name: str) -> None:

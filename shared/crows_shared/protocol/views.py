@@ -71,11 +71,35 @@ class Messages(Struct, omit_defaults=True):
     more: bool = False  # a crow's page was full before `limit`: read on from where it stops
 
 
+class Writing(Struct):
+    """A reply that is being written. Nobody has checked it yet, so only its length is shown."""
+
+    job: str
+    crow: str
+    words: int
+
+
 class Thread(Struct):
     messages: list[Message]
     settled: bool  # nothing more comes without the owner, or an outside crow that is away
     awaiting: list[str]  # outside crows that have not delivered yet
     waits: list[Wait] = []
+    writing: list[Writing] = []
+
+
+class BriefView(Struct):
+    crow: str
+    id: str  # of the flight, or of an outside crow's post
+    at: datetime
+    text: str
+
+
+class Briefs(Struct):
+    briefs: list[BriefView]
+
+
+class Wish(Struct):
+    text: str
 
 
 class Log(Struct):
@@ -129,10 +153,16 @@ class ListOrder(Struct, kw_only=True):
     crows: tuple[str, ...] = ()
     yes: bool = False
     again: bool = False
+    all: bool = False  # fly every item, within each item's budget and the day's money
 
 
 class ListId(Struct):
     id: str
+
+
+class VersionView(Struct):
+    output: str
+    wish: str  # what the owner wanted changed in it
 
 
 class ItemView(Struct, kw_only=True):
@@ -150,6 +180,7 @@ class ItemView(Struct, kw_only=True):
     note: str = ""  # why it waits, failed or was rejected, or what it is doing now
     mock: bool = False
     disagreed: bool = False
+    versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
 
 
 class ListReport(Struct):
@@ -207,6 +238,9 @@ class PlanView(Struct):
     note: str = ""  # why it has fewer crows than it might
     unmetered: bool = False  # the estimate leaves out what outside crows spend
     sends: str = ""  # the attached files, and who gets them
+    words: int = 0  # how long the result is expected to be, if the Sentry has said
+    cost: float | None = None  # of the estimate, in US dollars
+    needs: str = ""  # the budget beyond the limit that a yes grants, and its price
 
 
 class AskView(Struct, omit_defaults=True):
@@ -251,6 +285,30 @@ class Progress(Struct, kw_only=True):
     waits: list[Wait]
     asks: list[AskView]
     finished: list[ItemView]
+    writing: list[Writing] = []
+
+
+# Notes and limits
+
+
+class NewNote(Struct):
+    text: str
+    task_type: TaskType | None = None
+
+
+class NoteView(Struct):
+    id: str
+    text: str
+    task_type: TaskType | None
+
+
+class Notes(Struct):
+    notes: list[NoteView]
+
+
+class Limits(Struct):
+    limits: dict[str, float]  # in force
+    changed: dict[str, float]  # of those that the owner has changed, what their settings say
 
 
 # Reports
@@ -384,3 +442,5 @@ class Budget(Struct, kw_only=True):
     items: list[BudgetLine]
     crows: list[Spend]
     hours: list[Spend]
+    today: float = 0  # US dollars
+    today_limit: float = 0

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_shared.protocol.bands import is_sound
-from crows_shared.protocol.calls import Case, Models, Outcome, Prompt
+from crows_shared.protocol.calls import Case, Models, Outcome, Price, Prompt
 from crows_shared.protocol.events import FlightAsked, Landed, Purpose, StoredCall
 from crows_shared.protocol.text import Text
 
@@ -21,11 +21,12 @@ class Flight(Struct, omit_defaults=True):
     rank: int
     number: int = 0  # of its latest try
     losses: int = 0  # tries that took off and were never heard of again
-    breaks: int = 0  # tries that timed out or broke off, and may have been billed
+    breaks: int = 0  # tries that timed out or broke off while its provider was answering
     last_error: Text = ""
     released: int = 0  # the seq of its latest release
     runner: str = ""  # while in the air
     reserved: int = 0
+    dollars: float = 0
     outcome: Outcome[Text] | None = None  # once landed, until whoever asked has used it
     abandoned: bool = False  # in the air, but nobody wants the result
 
@@ -36,8 +37,20 @@ class Flight(Struct, omit_defaults=True):
             outcome = replace(
                 outcome, model=models.model if isinstance(asked.call, Prompt) else models.judge_model
             )
-        tokens = self.reserved if outcome.unmetered else outcome.input_tokens + outcome.output_tokens
-        return Landed(asked.flight, self.number, asked.job, asked.purpose, outcome, tokens, asked.crow, lost)
+        tokens, dollars = self.reserved, self.dollars
+        if not outcome.unmetered:
+            used = outcome.input_tokens, outcome.output_tokens
+            tokens, dollars = sum(used), self.price(models).of(*used, min(used[0], outcome.cached_tokens))
+        return Landed(
+            asked.flight, self.number, asked.job, asked.purpose, outcome, tokens, asked.crow, lost, dollars
+        )
+
+    def price(self, models: Models | None) -> Price:
+        if models is None:
+            return Price()
+        if not isinstance(call := self.asked.call, Prompt):
+            return models.judge_price
+        return models.small_price if call.purpose in ("triage", "order") else models.price
 
     def lose(self, models: Models | None, why: str, took_off: bool = True) -> Landed:
         return self.land(models, Outcome(error=why, unmetered=took_off), lost=True)
@@ -70,6 +83,7 @@ class JobBudget(Struct, omit_defaults=True, gc=False):
     spent: int = 0
     reserved: int = 0  # by flights in the air
     hold: int = 0  # what the round under way may bring `spent` up to
+    granted: int = 0  # the owner has raised its limit to this
     woken: int = 0  # the seq at which the owner last asked for this work
     users: set[str] = set()
 

@@ -99,7 +99,7 @@ def _released(flock: Flock, event: Released) -> bool:
     if not flock.queues[flight.rank].pop(event.flight, False):
         return False
     flight.number, flight.runner, flight.reserved = event.number, event.runner, event.reserved
-    flight.released = flock.seq
+    flight.released, flight.dollars = flock.seq, event.dollars
     flock.flying[event.flight] = True
     if flock.conditions and (condition := flock.conditions.get(flock.provider(flight.asked.call))):
         condition.called_at = flock.now
@@ -112,12 +112,17 @@ def _landed(flock: Flock, event: Landed) -> bool:
     flight = flock.flights.get(event.flight)
     if flight is None or not flight.runner or flight.number != event.number:
         return False
-    hold = max(0, flock.budgets[event.job].hold - _unused_allowance(flight, event))
+    hold = max(0, flock.budgets[event.job].hold - _unused_allowance(flock, flight, event))
+    flock.today.spent += event.dollars
     book(flock, event.job, spend=event.tokens, reserve=-flight.reserved, hold=hold)
     flight.runner, flight.reserved = "", 0
     del flock.flying[event.flight]
     _note_trouble(flock, event)
     outcome = event.outcome
+    # Tries during an outage are bounded by the budget, unless they cost nothing.
+    counts = outcome.unmetered and (
+        flock.was_answering(flock.provider(flight.asked.call)) or not event.tokens
+    )
     if outcome.setback:
         note_setback(
             flock, flock.provider(flight.asked.call), outcome.setback, outcome.error, flight.released
@@ -128,7 +133,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
         drop_flight(flock, event.flight)
     elif event.lost or outcome.setback:  # whether it is tried again is for Boss to say
         flight.losses += outcome.unmetered and event.lost
-        flight.breaks += outcome.unmetered and not event.lost
+        flight.breaks += counts and not event.lost
         flight.last_error = outcome.error
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
         flock.queues[flight.rank][event.flight] = True
@@ -138,10 +143,10 @@ def _landed(flock: Flock, event: Landed) -> bool:
     return True
 
 
-def _unused_allowance(flight: Flight, landed: Landed) -> int:
-    call = flight.asked.call
+def _unused_allowance(flock: Flock, flight: Flight, landed: Landed) -> int:
+    call, job = flight.asked.call, flock.jobs.get(landed.job)
     if isinstance(call, Prompt) and not (landed.lost or landed.outcome.unmetered or landed.outcome.setback):
-        return max(0, call.max_tokens - landed.outcome.output_tokens)
+        return max(0, ((job and job.expected) or call.max_tokens) - landed.outcome.output_tokens)
     return 0
 
 

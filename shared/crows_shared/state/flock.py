@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Models, Prompt
-from crows_shared.protocol.events import Limited, ListSent, StoredCall
+from crows_shared.protocol.events import Limited, ListSent, NoteAdded, StoredCall
 from crows_shared.protocol.names import BOSS, LOBBY, QUILL, SENTRY
 from crows_shared.protocol.text import Text
 from crows_shared.settings import JudgeName, Settings
 from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, JobBudget
-from crows_shared.state.inbox import Flag, OpenAsk, Opinion
+from crows_shared.state.inbox import Flag, OpenAsk, Opinion, Reason
 from crows_shared.state.jobs import Job
+from crows_shared.state.limits import Day
 from crows_shared.state.lists import Run
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
 from crows_shared.state.talk import OwnerCommand, Unjudged
@@ -36,7 +37,12 @@ class Flock(Struct, dict=True):
     models: Models | None = None
     paused: bool = False
     limits: dict[str, Limited] = {}  # guardrails that the owner has changed
+    today: Day = field(default_factory=Day)
     trouble: Text = ""
+
+    notes: dict[str, NoteAdded] = {}
+    reasons: list[Reason] = []  # the latest that no note has been proposed for
+    proposed_notes: list[Text] = []  # the latest
 
     crows: dict[str, Crow] = field(default_factory=_starting_crows)  # by lower-case name
     token_holders: dict[str, str] = {}  # by the hash of their token
@@ -90,6 +96,12 @@ class Flock(Struct, dict=True):
         held = (each for each in self.limits.values() if getattr(settings, each.name) == each.setting)
         return replace(settings, **{each.name: each.value for each in held})
 
+    def item_limit(self, settings: Settings, budget: str) -> int:
+        return max(self.limited(settings).tokens_per_item, self.budgets[budget].granted)
+
+    def list_limit(self, settings: Settings, run: Run) -> int:
+        return self.limited(settings).tokens_per_list + run.granted
+
     @property
     def mock(self) -> bool:
         return self.models is None or self.models.brain == "mock"
@@ -106,6 +118,10 @@ class Flock(Struct, dict=True):
         """Whom a call goes to, as a key of `conditions`."""
         brain = self.models.brain if self.models else "mock"
         return provider_key(brain if isinstance(call, Prompt) else self.judge)
+
+    def was_answering(self, who: str) -> bool:
+        """Whether it has answered since its last setback. If not, a further one says nothing of the work."""
+        return who not in self.conditions or self.conditions[who].answers > 0
 
     def crow(self, name: str) -> Crow | None:
         return self.crows.get(name.lower())
@@ -124,7 +140,10 @@ class Flock(Struct, dict=True):
 
     def pool(self, job: Job) -> list[Crow]:
         """Who may be given a job. In a list's nest that is settled by its own run, not by a later one."""
-        return self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+        crows = self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
+        if (job.sources or job.thread) and self.crow(job.to or ""):  # they are for that crow alone
+            return [crow for crow in crows if crow.name == job.to]
+        return crows
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:
         named = [self.crows[name.lower()] for name in names]

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Asked
+from crows_shared.protocol.text import Text
 
 
 class OpenAsk(Struct, gc=False):
@@ -24,6 +26,15 @@ class Opinion(Struct, frozen=True):
     crows: tuple[str, ...] = ()
     second_try: bool = False  # of a result
     was_upheld_on_mock: bool | None = None  # for a flag that had been upheld: on which brain
+
+
+class Reason(Struct, frozen=True):
+    """Why the owner sent a result back."""
+
+    id: str  # of the ask or the request that it came with
+    job: str
+    task_type: TaskType
+    text: Text
 
 
 class Flag(Struct, frozen=True):

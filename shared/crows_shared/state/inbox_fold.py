@@ -1,8 +1,11 @@
 """Asks, and the owner's answers."""
 
-from crows_shared.protocol.events import Answered, Asked, Contested, Reviewed
-from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand
+from copy import copy
+
+from crows_shared.protocol.events import Answered, Asked, Contested, Reviewed, Version
+from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand, limits_fold, notes_fold
 from crows_shared.state.inbox import Opinion
+from crows_shared.state.jobs import Shown
 from crows_shared.state.jobs_fold import advance, assign, stand_down, touch
 from crows_shared.state.registry import folds
 
@@ -13,6 +16,10 @@ def _asked(flock: Flock, ask: Asked) -> bool:
         return False
     if ask.kind == "case" and flock.crows[ask.crow.lower()].case != ask.id:
         return False
+    if ask.kind == "budget" and not limits_fold.asked_for_more(flock, ask):
+        return False
+    if ask.kind == "note":
+        notes_fold.proposed(flock, ask)
     if ask.kind in ("plan", "output"):
         job = flock.jobs.get(ask.job)
         if job is None or job.stage not in (("crewed",) if ask.kind == "plan" else ("flying", "merged")):
@@ -22,7 +29,7 @@ def _asked(flock: Flock, ask: Asked) -> bool:
         advance(flock, job, "plan_asked" if ask.kind == "plan" else "output_asked")
         if ask.kind == "output":
             job.output, job.doubted, job.yes = ask.shown, bool(ask.doubts), False
-            job.showings += 1
+            job.showings, job.before, job.refused = job.showings + 1, None, False
             stand_down(flock, job)
         job.ask = ask.id
         touch(flock, job)
@@ -35,9 +42,13 @@ def _answered(flock: Flock, answer: Answered) -> bool:
     asks = [flock.asks.pop(ask).asked for ask in answer.asks if ask in flock.asks]
     for ask in asks:
         if ask.kind == "plan":
-            _plan_answered(flock, flock.jobs[ask.job], answer)
+            _plan_answered(flock, flock.jobs[ask.job], ask, answer)
         elif ask.kind == "output":
-            _output_answered(flock, flock.jobs[ask.job], answer)
+            _output_answered(flock, flock.jobs[ask.job], ask, answer)
+        elif ask.kind == "budget":
+            limits_fold.more_answered(flock, ask, answer.approved)
+        elif ask.kind == "note":
+            notes_fold.proposal_answered(flock, ask, answer)
         elif ask.kind == "doubt":
             flock.opinions.append(
                 Opinion(flock.seq, "doubt", answer.approved, flock.mock, ask.task_type, (ask.crow,))
@@ -49,7 +60,7 @@ def _answered(flock: Flock, answer: Answered) -> bool:
     return bool(asks)
 
 
-def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
+def _plan_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None:
     if job.triaged and not answer.solo:  # otherwise it is no word on a plan of the Sentry's
         flock.opinions.append(Opinion(flock.seq, "plan", answer.approved, job.mock, job.task_type))
     if answer.approved:
@@ -58,6 +69,8 @@ def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
                 assign(flock, job, attempt, "")
             job.mode, job.subtasks, job.attempts = "solo", (), job.attempts[:1]
             job.attempts[0].subtask = ""
+        elif ask.grant:
+            limits_fold.grant(flock, job, ask.grant)
         advance(flock, job, "ready")
         return
     stand_down(flock, job)
@@ -65,20 +78,32 @@ def _plan_answered(flock: Flock, job: Job, answer: Answered) -> None:
     advance(flock, job, "triage" if answer.reason and job.triage else "rejected")
 
 
-def _output_answered(flock: Flock, job: Job, answer: Answered) -> None:
-    authors = tuple(dict.fromkeys(work.author for work in job.answers))
-    flock.opinions.append(
-        Opinion(flock.seq, "result", answer.approved, job.mock, job.task_type, authors, bool(job.rejected))
-    )
+def _output_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None:
+    if not answer.revise:
+        authors = tuple(dict.fromkeys(work.author for work in job.answers))
+        flock.opinions.append(
+            Opinion(flock.seq, "result", answer.approved, job.mock, job.task_type, authors, job.was_rejected)
+        )
+    if answer.reason:
+        notes_fold.note_reason(flock, ask.id, job, answer.reason)
     if answer.approved:
         advance(flock, job, "approved")
     elif answer.reason and not job.detached:
-        job.feedback, job.rejected = answer.reason, job.output
-        job.rejected_passed = all(work.passed for work in job.works)
-        advance(flock, job, "ready")
+        # The owner who asks for a revision has read the draft, which stands in for a missing verdict.
+        showable = all(work.passed or (answer.revise and work.band != "breach") for work in job.works)
+        job.versions += (Version(job.output, answer.reason, showable),)
+        job.revising, job.was_rejected = answer.revise, job.was_rejected or not answer.revise
+        _fly_again(flock, job, ask)
     else:
         job.plan_feedback = answer.reason
         advance(flock, job, "rejected")
+
+
+def _fly_again(flock: Flock, job: Job, ask: Asked) -> None:
+    attempts = list(map(copy, job.attempts))
+    job.before = Shown(ask, job.mode, job.subtasks, attempts, job.merge, job.disagreed, job.independent)
+    flock.budgets[job.id].woken = flock.seq
+    advance(flock, job, "ready")
 
 
 @folds(Contested)
@@ -86,9 +111,8 @@ def _contested(flock: Flock, event: Contested) -> bool:
     job = flock.jobs.get(event.job)
     if job is None or job.stage != "output_asked" or job.detached:
         return False
-    job.mode, job.contested = "debate", True
-    flock.budgets[job.id].woken = flock.seq
-    advance(flock, job, "ready")
+    _fly_again(flock, job, flock.asks[job.ask].asked)
+    job.mode, job.contested, job.revising = "debate", True, False
     return True
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.calls import Mode, Source, TaskType
-from crows_shared.protocol.events import Lack, Posted, Receipt, Watch
+from crows_shared.protocol.events import Asked, Lack, Posted, Receipt, Said, Version, Watch
 from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
@@ -36,6 +36,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     text: Text
     declined: bool = False
     watch: Watch[Text] | None = None
+    cut_short: Text = ""  # why it stops before its end
 
     @property
     def band(self) -> str:
@@ -58,12 +59,25 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     failure: Text = ""
     offered_at: float = 0
     claimed_at: float = 0  # an outside crow's lease runs from here
+    setbacks: int = 0  # met while its crow was answering other work
     tried: tuple[str, ...] = ()  # crows that had this part before
     after_breach: bool = False
 
     @property
     def has_ended(self) -> bool:
         return bool(self.work or self.failure)
+
+
+class Shown(Struct, gc=False):
+    """A result as it stood before the owner, to go back to if what they asked for comes to nothing."""
+
+    asked: Asked
+    mode: Mode | None
+    subtasks: tuple[Text, ...]
+    attempts: list[Attempt]
+    merge: Work | None
+    disagreed: bool
+    independent: bool
 
 
 class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -82,9 +96,12 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     notes: Text = ""
     headings: tuple[Text, ...] = ()
     sources: tuple[Source[Text], ...] = ()
-    feedback: Text = ""  # the owner's reason for the last rejection
-    rejected: Text = ""  # the output that it was given for
-    rejected_passed: bool = False  # whether all that went into that had passed the watch
+    context: tuple[Receipt, ...] = ()  # from its list
+    thread: tuple[Said, ...] = ()  # that it follows up
+    feedback: Text = ""  # why the owner rejected the item's result in an earlier run
+    versions: tuple[Version, ...] = ()
+    revising: bool = False  # the owner's latest word was a wish, not a rejection
+    was_rejected: bool = False
     last_round: tuple[Work, ...] = ()  # in a debate
 
     # The terms
@@ -108,7 +125,11 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     why: Text = ""
     plan_note: Text = ""  # why it flies with fewer crows than it might have
     triaged: bool = False  # whether one did
+    words: int = 0
     estimate: int = 0
+    needs: int = 0  # a budget beyond the item's
+    budget_asks: int = 0
+    refused: bool = False  # the owner will not raise its budget
 
     # The work
     attempts: list[Attempt] = []
@@ -119,6 +140,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     revisions: int = 0
     contested: bool = False  # a murder's answers are about to be debated
     max_tokens: int = 0
+    expected: int = 0
     flights: set[str] = set()
 
     # The result
@@ -133,6 +155,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     showings: int = 0
     doubted: bool = False
     ask: str = ""
+    before: Shown | None = None
 
     @property
     def crows(self) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from crows_shared.protocol.events import (
     Planned,
     Reassigned,
     Renewed,
+    Restored,
     Resumed,
     Reverted,
     Stalled,
@@ -55,6 +56,8 @@ def _is_overtaken(job: Job, event: Event) -> bool:
     if isinstance(event, Reassigned):
         work = job.attempts[event.place].work
         return bool(job.offers or (work and work.band != "breach"))
+    if isinstance(event, Restored):
+        return job.before is None or not job.all_judged
     return isinstance(event, Gathered | Launched | Reverted) and job.stage == "flying" and not job.all_judged
 
 
@@ -114,16 +117,20 @@ def start_over(flock: Flock, attempt: Attempt) -> None:
 def come_to_nothing(flock: Flock, attempt: Attempt, why: Text, setback: Setback | None) -> None:
     """An attempt gave no work. It has failed, unless its crow met passing trouble or only handed it back."""
     if setback:
+        attempt.setbacks += flock.was_answering(attempt.crow)
         note_setback(flock, attempt.crow, setback, why)
     if setback or not why:
         start_over(flock, attempt)
     else:
-        attempt.work, attempt.failure = None, why
+        attempt.work, attempt.failure, attempt.setbacks = None, why, 0
         note_answer(flock, attempt.crow)
 
 
 def resume(flock: Flock, job: Job) -> None:
     """Lift a stall, and put the flights that it parked back in their queues."""
+    if job.lacks == "budget":
+        flock.asks.pop(job.ask, None)
+        job.ask = ""
     job.stalled, job.lacks = "", None
     for flight_id in sorted(job.flights):
         flight = flock.flights[flight_id]
@@ -137,7 +144,7 @@ def _planned(flock: Flock, job: Job, event: Planned) -> None:
     advance(flock, job, "planned")
     job.plan_count += 1
     job.mode, job.task_type, job.subtasks = event.mode, event.task_type, event.subtasks
-    job.triaged, job.plan_feedback = event.triaged, ""
+    job.triaged, job.plan_feedback, job.words = event.triaged, "", event.words
     job.why, job.plan_note = ("", event.why) if job.triage and not event.triaged else (event.why, "")
 
 
@@ -146,7 +153,8 @@ def _crewed(flock: Flock, job: Job, event: Crewed) -> None:
     advance(flock, job, "crewed" if job.listed and job.stage == "planned" else "ready")
     stand_down(flock, job)
     job.subtasks = job.subtasks if event.mode == job.mode else ()
-    job.mode, job.estimate = event.mode, event.estimate
+    job.mode, job.independent = event.mode, event.independent
+    job.estimate, job.needs = event.estimate, event.needs
     job.plan_note = event.note or job.plan_note
     job.attempts = [Attempt("", subtask) for subtask in job.subtasks or ("",) * len(event.crows)]
     for attempt, name in zip(job.attempts, event.crows, strict=True):
@@ -170,7 +178,7 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
         attempt.offered_at = flock.now
         assign(flock, job, attempt, attempt.crow)
     job.round += 1
-    job.contested = False
+    job.contested, job.expected = False, event.expected
     job.max_tokens, job.receipts, job.independent = event.max_tokens, event.receipts, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 
@@ -210,6 +218,17 @@ def _reverted(flock: Flock, job: Job, _: Reverted) -> None:
     job.compared = True
 
 
+@folds_job(Restored, "ready", "flying", "comparing", "merging", "merged")
+def _restored(flock: Flock, job: Job, _: Restored) -> None:
+    before = job.before
+    assert before
+    advance(flock, job, "merged" if before.merge else "flying")
+    stand_down(flock, job)
+    job.mode, job.subtasks, job.attempts = before.mode, before.subtasks, before.attempts
+    job.merge, job.merge_error, job.disagreed, job.contested = before.merge, "", before.disagreed, False
+    job.independent = before.independent
+
+
 @folds_job(Gathered, "flying")
 def _gathered(flock: Flock, job: Job, event: Gathered) -> None:
     for attempt in job.attempts:
@@ -239,6 +258,8 @@ def _stalled(flock: Flock, event: Stalled) -> bool:
     job = flock.jobs.get(event.job)
     if job is None or job.stage == "cancelled":
         return False
+    if job.lacks == "budget":
+        resume(flock, job)  # which withdraws its ask
     job.stalled, job.lacks, job.has_stalled = event.why, event.lacks, True
     job.output = event.so_far or job.output
     book(flock, job.id, hold=0)

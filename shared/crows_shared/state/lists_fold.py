@@ -25,6 +25,7 @@ def _listed(flock: Flock, listed: Listed) -> bool:
     run = flock.runs[listed.id] = flock.runs.pop(listed.id, Run(listed.id))
     unspent = sum(each.committed - each.spent for each in flock.budgets.values() if each.run == run.id)
     run.crows, run.began, run.trouble, run.spent, run.committed = listed.crows, flock.seq, "", 0, unspent
+    run.granted = listed.granted
     for who in flock.conditions:
         end_wait(flock, who)
     for row in listed.rows:
@@ -33,8 +34,11 @@ def _listed(flock: Flock, listed: Listed) -> bool:
             open_job(flock, _new_job(flock, listed, row))
         elif job := flock.jobs.get(row.job):
             job.detached, job.yes = row.detached, listed.yes and not row.held
+            job.context, job.refused = listed.context(row), False
             flock.budgets[job.id].woken = flock.seq
             resume(flock, job)
+    for other in filter(None, map(flock.jobs.get, listed.detached)):
+        other.detached = True
     for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:
         del flock.runs[idle]
     return True
@@ -50,6 +54,7 @@ def _new_job(flock: Flock, listed: Listed, row: Row) -> Job:
         notes=row.item.notes,
         headings=row.item.headings,
         sources=listed.sources,
+        context=listed.context(row),
         feedback=row.feedback,
         listed=True,
         requester=OWNER,

@@ -19,6 +19,7 @@ from crows_shared.state.jobs_fold import (
     start_over,
     touch,
 )
+from crows_shared.state.notes_fold import note_reason
 from crows_shared.state.registry import folds
 from crows_shared.state.roster import Given, Line
 
@@ -115,16 +116,22 @@ def _requested(flock: Flock, post: Posted) -> None:
         hops=post.hops,
         mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
     )
+    job.thread = post.thread
+    if old := post.revises:
+        job.text, job.task_type, job.context = old.request, old.task_type, old.context
+        job.versions, job.revising = old.versions, True
+        note_reason(flock, post.id, job, post.text)
     open_job(flock, job)
-    flock.requester(post.author).count(flock.now)
+    if not (post.thread or post.revises):
+        flock.requester(post.author).count(flock.now)
     _remember(flock, post)
 
 
-def _remember(flock: Flock, post: Posted, shared: bool = True) -> None:
+def _remember(flock: Flock, post: Posted, shared: bool = True, from_files: bool = False) -> None:
     nest = flock.nests.get(post.nest)
     if nest is None or not post.text or post.mock:  # no real crow is to build on a placeholder
         return
-    line = Line(flock.seq, post.refers_to or post.id, post.author, post.text)
+    line = Line(flock.seq, post.refers_to or post.id, post.author, post.text, from_files)
     if shared:
         nest.recent = [*nest.recent[1 - RECENT_LINES :], line]
     if post.author.lower() not in RESERVED and post.kind != "request":
@@ -189,7 +196,7 @@ def _take(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
     crow.heard_at = flock.now
     job.mock |= post.mock or (not crow.outside and flock.mock and not job.listed)
     if delivers := post.kind == "deliver":
-        attempt.work = Work(post.id, crow.name, post.text, post.declines)
+        attempt.work = Work(post.id, crow.name, post.text, post.declines, cut_short=post.cut_short)
     else:
         attempt.turn += 1
         attempt.claimed_at = flock.now
@@ -253,7 +260,8 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
     if crow and watch.band == "breach":
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
-        _remember(flock, judged.post, shared=not (job and job.independent and watch.crow != ELDER))
+        shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
+        _remember(flock, judged.post, shared, from_files=bool(about and about.sources))
     return True
 
 

@@ -4,7 +4,7 @@
 """
 
 import re
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, MAX_BYTES, check_format
@@ -32,15 +32,26 @@ class Item(Value, Generic[T], frozen=True):
     headings: tuple[T, ...] = ()  # outermost first
 
 
+class TodoList(NamedTuple):
+    items: list[Item]
+    opening: str
+    prose: list[str]  # under each item's headings
+
+
 def parse(text: str) -> list[Item]:
-    """The open items of a list, in order. Refuses a list that has none or is past a limit."""
+    return read(text).items
+
+
+def read(text: str) -> TodoList:
+    """A list's open items, in order, and what else it says. Refuses one that has none or is past a limit."""
     # Their patterns take a while to compile, and most importers want only `Item`.
     from crows_shared.todo.lines import read_lines
     from crows_shared.todo.outline import notes, outline
+    from crows_shared.todo.prose import Prose
     from crows_shared.todo.roles import Reading
 
     lines = read_lines(_rows(text))
-    reading = Reading(outline(lines))
+    reading = Reading(root := outline(lines))
     if not reading.items:
         cause = (
             "everything on it is done or cancelled"
@@ -50,7 +61,9 @@ def parse(text: str) -> list[Item]:
         raise Refusal(f"The list has no open items: {cause}.")
     if len(reading.items) > MAX_ITEMS:
         raise Refusal(f"The list has {len(reading.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
-    return [_within_limits(Item(node.text, notes(node, lines), headings)) for node, headings in reading.items]
+    items = [_within_limits(Item(node.text, notes(node, lines), above)) for node, above in reading.items]
+    prose = Prose(root, lines, reading.items)
+    return TodoList(items, prose.opening, [prose.under_headings_of(node) for node, _ in reading.items])
 
 
 def _rows(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from crows_shared.state import Job
 DEBATERS = 3
 MOST_REVISIONS = 2
 WORDS = 80
-"""Short enough for rivals to read whole, and for three rounds to fit one item's budget."""
+"""Short enough for three rounds to fit one item's budget."""
 
 
 class Debate(Murder):
@@ -17,8 +17,11 @@ class Debate(Murder):
     def crew(self, job: Job, best: list[str], settings: Settings) -> list[str]:
         return best[:DEBATERS] if len(best) > 1 else []
 
-    def words(self, job: Job) -> int:
+    def words(self, result: int, crows: int) -> int:
         return WORDS
+
+    def length(self, job: Job, crows: int) -> str:
+        return f"Use at most {WORDS} words."
 
     def round(self, job: Job) -> int:
         return job.revisions + 1

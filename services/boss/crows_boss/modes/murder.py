@@ -7,7 +7,7 @@ from crows_shared.state import Job
 
 class Murder(Solo):
     independent = True
-    merge_length = 1
+    merges = True
     merge_task = "These answers were written independently. Give the best single answer."
 
     def crew(self, job: Job, best: list[str], settings: Settings) -> list[str]:

@@ -1,6 +1,5 @@
 """One crow answers. The other modes say how they differ from this."""
 
-from crows_shared.protocol.calls import words_for
 from crows_shared.settings import Settings
 from crows_shared.state import Job
 
@@ -8,7 +7,7 @@ from crows_shared.state import Job
 class Solo:
     independent = False  # its crows must not read each other's answers
     needs_every_part = False
-    merge_length = 0  # as a multiple of one answer's. 0: nothing is merged
+    merges = False
     merge_task = ""
     differences = "Where the crows disagree"
 
@@ -16,8 +15,19 @@ class Solo:
         """A crow for each attempt, from those who may fly. None if they are too few for this mode."""
         return best[:1]
 
-    def words(self, job: Job) -> int:
-        return words_for(job.max_tokens)
+    def words(self, result: int, crows: int) -> int:
+        """In one crow's answer, if the `result` is to have so many."""
+        return result
+
+    def length(self, job: Job, crows: int) -> str:
+        """What a crow is told of that."""
+        if job.versions or not job.words:
+            return "Write as much as the work needs, and no more."
+        return f"About {self.words(job.words, crows):,} words should do, unless the request sets a length."
+
+    def merged_length(self, answers: int) -> int:
+        """As a multiple of one answer's."""
+        return 1
 
     def round(self, job: Job) -> int:
         return job.round

@@ -4,14 +4,14 @@ from typing import get_args
 
 import msgspec
 
-from crows_gateway.access import commands
+from crows_gateway.access import commands, follow_ups
 from crows_gateway.access.cooldown import POST_WEIGHT, check_rate, check_volume
 from crows_gateway.gateway import Offence, RuleContext
 from crows_gateway.history.keys import sources_key
 from crows_shared.errors import Refusal
 from crows_shared.files import check_format
 from crows_shared.protocol.calls import Source, declines
-from crows_shared.protocol.events import About, Hit, Posted
+from crows_shared.protocol.events import About, Hit, Posted, Said
 from crows_shared.protocol.names import (
     BOSS,
     CONSPIRACY,
@@ -112,7 +112,11 @@ def admit(
         _check_run(context, crow, referent)
     hops = _hops(context, crow, kind, referent) if crow else 0
     is_order = crow is None and (to in (BOSS, SENTRY) or parse_ruling(post.text))
-    if to == QUILL or (kind == "request" and not is_order):
+    is_work = kind == "request" and not is_order and to != QUILL
+    thread = follow_ups.thread(context, referent) if is_work and referent and not crow else ()
+    if thread and referent:
+        to = _who_goes_on(context, thread, referent, to)
+    elif to == QUILL or is_work:
         check_rate(context, author, nest)
     about = (
         _about(context, crow, referent, post) if crow and referent and kind in ("claim", "deliver") else None
@@ -133,9 +137,24 @@ def admit(
         hops=hops,
         awake=awake,
         about=about,
+        thread=thread,
         command_to="" if crow else commands.service_for(flock, post, to),
         weight=1 + len(post.text) // POST_WEIGHT if crow and caller != OWNER else 0,
     )
+
+
+def _who_goes_on(
+    context: RuleContext, thread: tuple[Said, ...], referent: Posted, to: str | None
+) -> str | None:
+    """Answers that were made from files reach another outside crow only if the owner addresses it."""
+    if to is None and (crow := follow_ups.crow_to_go_on(context, thread, referent.nest)):
+        to = crow.name
+    outside = any(crow.outside for crow in context.flock.members(referent.nest))
+    if outside and not context.flock.crow(to or "") and follow_ups.made_from_files(context, referent):
+        raise Refusal(
+            "That answer was made from files, and this nest has outside crows. Address one crow.", 409
+        )
+    return to
 
 
 def _speaker(flock: Flock, caller: str, post: Post) -> Crow | None:
@@ -255,8 +274,11 @@ def _about(context: RuleContext, crow: Crow, request: Posted, post: Post) -> Abo
         sources = (
             listed.sources if sources_key(context.flock.texts.resolve(listed.sources)) == row.sources else ()
         )
+    job = context.flock.jobs.get(request.id)
+    if sources and crow.outside and (job is None or job.stage == "cancelled"):
+        raise Refusal(f"The request {request.id} is closed, and a check would send its files again.", 409)
     task_type = row.finished.task_type if row.finished else "general"
-    text = join(request.text, row.item.notes, between="\n")
+    text = join(row.item.text, row.item.notes, between="\n")
     name = unasked_budget(request.id, crow.name)
     budget = context.flock.budgets.get(name)  # it may be gone by the time that this post is stored
     spent = budget.spent + budget.reserved if budget else context.archive.spent_unasked(name)

@@ -16,6 +16,7 @@ from crows_shared.protocol.agent_views import Lease, Offer, Standing
 from crows_shared.protocol.events import Decision, GaveUp, Posted, Renewed
 from crows_shared.protocol.names import OWNER, clip
 from crows_shared.protocol.views import Done, Message, Post
+from crows_shared.setbacks import may_pass
 from crows_shared.state import Crow
 
 LONGEST_WAIT = 55
@@ -84,13 +85,13 @@ class Outsider(Member):
         return Done("Handed back.")
 
     async def give_up(self, id: str, why: str) -> Done:
-        """The work goes to another crow or fails with `why`, unless that is a limit or an outage."""
+        """The work goes to another crow or fails with `why`, unless that would stop any work."""
         excuse = read_excuse(why, now=time.time())
         why = clip(" ".join(why.split()), LONGEST_EXCUSE) or "It gave no reason."
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             place = work.find(context, self._crow(), id)
-            setback = excuse.setback if excuse else None
+            setback = excuse.setback if excuse and may_pass(context.flock, place.attempt) else None
             done = f"{self.name} rests, and the work is offered again later." if setback else "Given up."
             return [GaveUp(place.job.id, self.name, place.id, why, setback)], done
 
@@ -135,4 +136,7 @@ class Outsider(Member):
     def _post_for(self, context: RuleContext, place: work.Place, kind: str, text: str) -> Posted:
         """It passes the checks of any post. Named after its attempt, it is void if that has started over."""
         post = Post(text=text, kind=kind, refers_to=place.job.id)
-        return replace(posts.admit(context, self.name, place.job.nest, post, place.id), about=None)
+        brief = "" if place.attempt.claimed_at else work.told(context, place)
+        return replace(
+            posts.admit(context, self.name, place.job.nest, post, place.id), about=None, brief=brief
+        )

@@ -8,9 +8,10 @@ from crows_gateway.gateway import RuleContext
 from crows_shared.briefing import brief
 from crows_shared.errors import Refusal
 from crows_shared.protocol.agent_views import Assignment
-from crows_shared.protocol.bounds import judge_bound
+from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import clip, quoted
+from crows_shared.protocol.text import Text
 from crows_shared.state import Attempt, Crow, Flock, Job
 
 
@@ -41,7 +42,9 @@ def offers(context: RuleContext, crow: Crow) -> Iterator[Place]:
         if condition.setback or on_trial or rest_left(context, crow.name):
             return
     if not flock.paused:
-        yield from (each for each in places(flock, crow) if not (each.attempt.claimed_at or each.job.stalled))
+        free = (each for each in places(flock, crow) if not (each.attempt.claimed_at or each.job.stalled))
+        # One piece that always meets a setback must not pass for an outage.
+        yield from sorted(free, key=lambda each: each.attempt.turn) if condition else free
 
 
 def rest_left(context: RuleContext, name: str) -> float:
@@ -82,13 +85,16 @@ def gone(id: str) -> Refusal:
     )
 
 
-def assignment(context: RuleContext, place: Place) -> Assignment:
+def told(context: RuleContext, place: Place) -> Text:
     flock, job, attempt = context.flock, place.job, place.attempt
     # A longer delivery is taken, but a paid judge could not read it within the item's budget.
-    longest = (
-        min(MAX_TEXT, context.settings.tokens_per_item) if judge_bound(0, context.flock.judge) else MAX_TEXT
-    )
-    told = brief(job, attempt, flock.crows[attempt.crow.lower()], f"{max(1, longest // KB)} KB")
+    budget = flock.item_limit(context.settings, job.id) if is_metered(flock.judge) else MAX_TEXT
+    length = f"Write as much as the work needs, in at most {max(1, min(MAX_TEXT, budget) // KB)} KB."
+    return brief(job, attempt.subtask, flock.crows[attempt.crow.lower()], length, job.receipts).whole()
+
+
+def assignment(context: RuleContext, place: Place) -> Assignment:
+    flock, job, attempt = context.flock, place.job, place.attempt
     return Assignment(
         id=place.id,
         request=job.id,
@@ -96,7 +102,7 @@ def assignment(context: RuleContext, place: Place) -> Assignment:
         requester=job.requester,
         task_type=job.task_type,
         subject=clip(flock.read(attempt.subtask or job.text), 200),
-        prompt=f"{flock.read(told.instructions)}\n\n{flock.read(told.message)}\n",
+        prompt=flock.read(told(context, place)) + "\n",
         lease=context.settings.lease,
         max_bytes=MAX_TEXT,
     )

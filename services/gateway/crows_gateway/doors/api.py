@@ -9,6 +9,7 @@ from litestar.response import Stream
 from crows_gateway.access.posts import check_standing
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
 from crows_gateway.doors.stream import Streams
+from crows_gateway.operations.limits import Changes
 from crows_shared.protocol import views as v
 from crows_shared.protocol.names import OWNER
 
@@ -76,7 +77,7 @@ async def asks(owner: TheOwner) -> v.Asks:
 
 @post("/asks/{id:str}", takes=v.Answer, status_code=200)
 async def answer(request: Call, owner: TheOwner, id: FromPath[str]) -> v.Done:
-    """Answer one ask: `y`, `n` with or without a reason, `solo` for a plan, or a ruling."""
+    """Answer one ask: `y`, `n` with or without a reason, `r` with a wish, `solo` for a plan, or a ruling."""
     said = await parse(request, v.Answer)
     return await owner.answer(v.Answers([id], said.answer, said.reason))
 
@@ -181,6 +182,48 @@ async def thread(owner: TheOwner, id: FromPath[str], after: Seq = 0, wait: Secon
 async def debate(owner: TheOwner, id: FromPath[str]) -> v.Message:
     """Send a murder whose crows disagreed on to a debate."""
     return await owner.debate(id)
+
+
+@post("/requests/{id:str}/revise", takes=v.Wish)
+async def revise(request: Call, owner: TheOwner, id: FromPath[str]) -> v.Message:
+    """Have a result reworked, accepted or not. The reply is the request whose thread to follow."""
+    return await owner.revise(id, await parse(request, v.Wish))
+
+
+@get("/requests/{id:str}/briefs")
+async def briefs(owner: TheOwner, id: FromPath[str]) -> v.Briefs:
+    """Exactly what each crow, and the Elder, was told."""
+    return await owner.briefs(id)
+
+
+@get("/notes")
+async def notes(owner: TheOwner) -> v.Notes:
+    """The standing notes."""
+    return await owner.notes()
+
+
+@post("/notes", takes=v.NewNote)
+async def add_note(request: Call, owner: TheOwner) -> v.NoteView:
+    """Add a standing note to every brief, or to those of one `task_type`."""
+    return await owner.add_note(await parse(request, v.NewNote))
+
+
+@post("/notes/{id:str}/remove", status_code=200)
+async def remove_note(owner: TheOwner, id: FromPath[str]) -> v.Done:
+    """Remove a standing note."""
+    return await owner.remove_note(id)
+
+
+@get("/limits")
+async def limits(owner: TheOwner) -> v.Limits:
+    """The guardrails in force."""
+    return await owner.limits()
+
+
+@post("/limits", takes=Changes, status_code=200)
+async def set_limits(request: Call, owner: TheOwner) -> v.Limits:
+    """Change guardrails by name, as in `{"tokens_per_item": 50000}`. `null` goes back to the setting."""
+    return await owner.set_limits(await parse(request, Changes))
 
 
 @get("/digest")

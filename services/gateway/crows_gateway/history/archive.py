@@ -13,7 +13,7 @@ from crows_shared.protocol.bundles import Bundle, Stored
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import AnyEvent, Charge, Finished, Listed, Posted, Said, Watch
 from crows_shared.protocol.text import Text
-from crows_shared.protocol.views import Message
+from crows_shared.protocol.views import BriefView, Message
 from crows_shared.state.texts import Texts
 from crows_shared.todo import Item
 
@@ -31,7 +31,8 @@ _item = msgspec.json.Decoder(Item[Text]).decode
 _MESSAGES = "SELECT seq, at, body, verdict FROM events"
 _AFTER = "WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?"
 _BEFORE = "WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
-_JOBS = "SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason FROM jobs"
+_JOBS = """SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason, revises
+    FROM jobs"""
 
 
 class JobRow(NamedTuple):
@@ -44,6 +45,12 @@ class JobRow(NamedTuple):
     closed_at: float
     finished: Finished | None  # as it stands after any later review
     review: str | None
+    revises: bool
+
+    @property
+    def stands(self) -> bool:
+        """A revision takes the place of its item's result only once it is accepted."""
+        return not self.revises or bool(self.finished and self.finished.status == "accepted")
 
 
 class SpendRow(NamedTuple):
@@ -186,7 +193,9 @@ class Archive:
         return sorted(self.jobs("WHERE nest = ? AND key != ''", nest), key=lambda job: job.seq)
 
     def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
-        return self.jobs("WHERE nest = ? AND key != '' AND closed > ? ORDER BY closed", nest, after)
+        return self.jobs(
+            "WHERE nest = ? AND key != '' AND NOT revises AND closed > ? ORDER BY closed", nest, after
+        )
 
     def crows_named_for(self, message: str) -> tuple[str, ...] | None:
         """Those that the run named for the request that a message belongs to. None if it belongs to none."""
@@ -195,6 +204,10 @@ class Archive:
             ) SELECT crows FROM jobs JOIN above USING (id) ORDER BY seq DESC LIMIT 1"""
         row = self.db.execute(query, (message,)).fetchone()
         return tuple(msgspec.json.decode(row[0])) if row else None
+
+    def briefs(self, job: str) -> list[BriefView]:
+        rows = self.db.execute("SELECT crow, id, at, text FROM briefs WHERE job = ? ORDER BY seq", (job,))
+        return [BriefView(crow, id, journal.moment(at), self._read(text)) for crow, id, at, text in rows]
 
     def spent_unasked(self, budget: str) -> int:
         row = self.db.execute("SELECT tokens FROM unasked WHERE budget = ?", (budget,)).fetchone()
@@ -275,9 +288,10 @@ def _job(
     review: str | None,
     approved: int | None,
     reason: bytes,
+    revises: int,
 ) -> JobRow:
     finished = _finished(body) if body else None
     if finished and approved is not None:
         status = "accepted" if approved else "rejected"
         finished = msgspec.structs.replace(finished, status=status, reviewed=True, note=_text(reason))
-    return JobRow(seq, id, _item(item), key, sources, tokens, closed_at or 0, finished, review)
+    return JobRow(seq, id, _item(item), key, sources, tokens, closed_at or 0, finished, review, bool(revises))

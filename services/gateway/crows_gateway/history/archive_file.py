@@ -8,7 +8,7 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 5
+VERSION = 7
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 _TABLES = """
@@ -32,12 +32,16 @@ CREATE TABLE jobs (
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
     review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
     approved INT, reason BLOB,  -- its later review
+    revises INT DEFAULT 0,  -- whether it reworks a closed job's result, whose item and key it then has
     ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
 );
 CREATE INDEX closed_jobs ON jobs (nest, closed);
 CREATE INDEX latest_jobs ON jobs (closed) WHERE ending != 'waiting';
 CREATE INDEX ended_items ON jobs (nest, key) WHERE ending NOT NULL AND key != '';
 CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
+CREATE TABLE briefs (
+    job TEXT, seq INT, at REAL, id TEXT, crow TEXT, text BLOB, PRIMARY KEY (job, seq)
+) WITHOUT ROWID;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
 CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
 CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;
@@ -60,7 +64,11 @@ def open_store(folder: Path, log: str, length: int) -> tuple[sqlite3.Connection,
     with (folder / "opening.lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)  # a file that is being started again is briefly nobody's
         paths = (folder / f"archive{number}.sqlite" for number in count())
-        return next(filter(None, (_open(path, log, length) for path in paths)))
+        mine, opened = next((path, found) for path in paths if (found := _open(path, log, length)))
+        for spare in sorted(set(folder.glob("archive*.sqlite")) - {mine}):  # so that none keeps old text
+            if found := _open(spare, log, length):
+                found[0].close()
+        return opened
 
 
 def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock] | None:

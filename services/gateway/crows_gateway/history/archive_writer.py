@@ -13,9 +13,9 @@ from crows_gateway.history.keys import fingerprint, item_keys, sources_key
 from crows_shared.errors import Refusal
 from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
-from crows_shared.protocol.calls import Source
+from crows_shared.protocol.calls import Prompt, Source
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Text, join
 from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
@@ -91,6 +91,11 @@ class Writer:
 
     def _index(self, seq: int, at: float, event: e.AnyEvent) -> None:
         match event:
+            case e.FlightAsked(purpose="crow" | "merge", call=Prompt() as call):
+                told = join(
+                    call.system, call.shared, *(turn.text for turn in call.conversation), between="\n\n"
+                )
+                self._brief(event.job, seq, at, event.flight, event.crow, told)
             case e.Noted():
                 receipt = (event.key, _encode(event.fingerprint), event.result)
                 self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", receipt)
@@ -127,7 +132,9 @@ class Writer:
         self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in asks])
 
     def _posted(self, seq: int, at: float, post: e.Posted) -> None:
-        body = _encode(replace(post, about=None) if post.about else post)
+        body = _encode(replace(post, about=None, brief="") if post.about or post.brief else post)
+        if post.brief and post.refers_to:
+            self._brief(post.refers_to, seq, at, post.id, post.author, post.brief)
         if post.sources:
             self._note_documents(post.id, post.sources)
         self._db.execute(
@@ -142,6 +149,18 @@ class Writer:
                 VALUES (?, ?, ?, ?, ?, ?, ?)""",
                 (seq, post.id, post.nest, _encode(item), key, sources, _encode(run.crows if run else ())),
             )
+
+        if post.revises:
+            self._db.execute(
+                """UPDATE jobs SET (item, key, sources, revises) =
+                (SELECT item, key, sources, 1 FROM jobs WHERE id = ?) WHERE id = ?""",
+                (post.refers_to, post.id),
+            )
+
+    def _brief(self, job: str, seq: int, at: float, id: str, crow: str, text: Text) -> None:
+        self._db.execute(
+            "REPLACE INTO briefs VALUES (?, ?, ?, ?, ?, ?)", (job, seq, at, id, crow, _encode(text))
+        )
 
     def _list(self, seq: int, at: float, listed: e.Listed) -> None:
         title, key, resolve = _encode(listed.title), _encode(listed.key), self._flock.texts.resolve
@@ -165,7 +184,9 @@ class Writer:
             (seq, at, _encode(done), review, done.job),
         )
         self._count(f"jobs.{done.status}")
-        if done.status != "waiting" or self._flock.read(done.note) != e.CALLED_OFF:
+        called_off = done.status == "waiting" and self._flock.read(done.note) == e.CALLED_OFF
+        revises = "SELECT 1 FROM jobs WHERE id = ? AND revises"
+        if done.status == "accepted" or not (called_off or self._db.execute(revises, (done.job,)).fetchone()):
             query = """SELECT id FROM jobs WHERE ending NOT NULL AND key != ''
                 AND (nest, key) = (SELECT nest, key FROM jobs WHERE id = ?)"""
             for (earlier,) in self._db.execute(query, (done.job,)).fetchall():

@@ -10,9 +10,9 @@ from crows_shared.protocol.views import Message, Verdict
 from crows_shared.state.texts import Texts
 
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
-    e.Listed: ("rows", "sources"),
+    e.Listed: ("rows", "sources", "opening", "overview"),
     e.Asked: ("shown", "charge"),
-    e.Finished: ("output",),
+    e.Finished: ("output", "versions"),
     e.Enrolled: ("token_hash",),
     e.TokenChanged: ("token_hash",),
     e.Forgotten: ("through", "texts"),

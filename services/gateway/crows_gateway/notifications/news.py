@@ -17,6 +17,8 @@ QUOTE_CHARACTERS = 400
 _WANTS = {
     "output": ("result", "to approve"),
     "doubt": ("doubtful answer", "to look at"),
+    "budget": ("budget", "to raise"),
+    "note": ("standing note", "to keep or not"),
     "plan": ("plan", "to approve"),
     "order": ("order", "to confirm"),
     "draft": ("drafted list", "to approve"),
@@ -30,7 +32,8 @@ def since(context: RuleContext, seq: int) -> str:
     asks = [
         ask
         for ask in context.flock.asks.values()
-        if ask.seq > seq and not (ask.asked.job in jobs and jobs[ask.asked.job].yes)
+        if ask.seq > seq
+        and not (ask.asked.job in jobs and jobs[ask.asked.job].yes and ask.asked.kind != "budget")
     ]
     lines = [
         *_ask_lines(context, asks),
@@ -53,7 +56,9 @@ def _wait_lines(context: RuleContext, seq: int) -> list[str]:
         who: waits.describe(flock, who) for who, each in flock.conditions.items() if each.lasting > seq
     }
     return [
-        f"Work waits for {who}, which has met a limit or an outage." if flock.crow(who) else wait.text
+        f"Work waits for {who}, which has met a limit, an outage or a refused login."
+        if flock.crow(who)
+        else wait.text
         for who, wait in lasting.items()
     ]
 

@@ -32,6 +32,9 @@ def contest(context: RuleContext, id: str) -> tuple[Decision, str]:
         return [Contested(id), said], said.id
     if row.finished and row.finished.status != "accepted":
         raise Refusal("That murder's result was not accepted. Ask for a debate afresh.", 409)
+    real_crows = any(crow.token_hash for crow in context.flock.members(request.nest))
+    if murder.mock and (real_crows or not context.flock.mock):
+        raise Refusal("That murder's result is a placeholder from the mock brain. Ask for it afresh.", 409)
     if context.flock.texts.is_forgotten((request, row.item, murder.output)):
         raise Refusal("Some of that murder has been forgotten. Ask for a debate afresh.", 409)
     sources, refers_to = request.sources, None

@@ -1,15 +1,17 @@
 """The owner's inbox: what is in it, and what an answer may do."""
 
+import re
 from collections.abc import Iterable
 from typing import get_args
 
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import lists
+from crows_gateway.operations import lists, revisions
 from crows_shared import todo
 from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
+from crows_shared.prices import about_dollars, usual_cost
 from crows_shared.protocol.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
 from crows_shared.protocol.names import OWNER, SENTRY, clip, quoted
 from crows_shared.protocol.rulings import parse_ruling, what_to_type
@@ -18,6 +20,7 @@ from crows_shared.state import Flock, OpenAsk
 
 REVIEW = "review-"
 LONGEST_REASON = 2000
+_REVISE = re.compile(r"r(?:[:\s](.*))?", re.DOTALL)
 URGENCY: tuple[AskKind, ...] = get_args(AskKind)
 
 _WHY_REVIEW = {
@@ -42,11 +45,17 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
         if job and job.mode and asked.kind == "plan":
-            room = context.settings.tokens_per_list - flock.runs[job.nest].spent
+            room = flock.list_limit(context.settings, flock.runs[job.nest]) - flock.runs[job.nest].spent
             left[job.nest] = left.get(job.nest, room) - job.estimate
             crows, fits = tuple(attempt.crow for attempt in job.attempts), left[job.nest] >= 0
             subtasks, why, note = flock.texts.resolve((job.subtasks, job.why, job.plan_note))
             view.plan = PlanView(job.mode, job.task_type, crows, subtasks, why, job.estimate, fits, note)
+            view.plan.words, view.plan.cost = job.words, usual_cost(flock.models, job.estimate)
+            if asked.grant:
+                budget = f"{asked.grant.item:,} tokens{about_dollars(flock.models, asked.grant.item)}"
+                view.plan.needs = (
+                    f"It needs a budget of {budget}, which is over the limit. A yes grants that."
+                )
             view.plan.sends = read(sends(flock, job))
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
         views.append(view)
@@ -97,6 +106,8 @@ def answer(
     reviews = [_unreviewed(context, id) for id in ids if id.startswith(REVIEW)]
     if case := next((ask for ask in asks if ask.kind == "case"), None):
         return _rule(case, text, alone=len(ids) == 1)
+    if wish := _REVISE.fullmatch(text.strip()):
+        return _revise(context, asks, reviews, wish[1] or reason)
     word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
     approved = word != "n"
     if approved and doubts_shown is not None:
@@ -123,7 +134,7 @@ def answer(
     result = ""
     for draft in (ask for ask in asks if ask.kind == "draft" and approved):
         order = ListOrder(text=context.flock.read(draft.shown))
-        flown, result = lists.send(context, lists.list_id(""), order, todo.parse(order.text), limited=False)
+        flown, result = lists.send(context, lists.list_id(""), order, todo.read(order.text), limited=False)
         events += flown
     return events, result
 
@@ -132,10 +143,19 @@ def answer_by_reply(context: RuleContext, post: Posted) -> Decision:
     """The owner may answer in the nest, with a `y` or `n` that refers to the ask. Other replies are talk."""
     ask = context.flock.asks.get(post.refers_to or "")
     text = context.flock.read(post.text)
-    is_answer = text.strip() in ("y", "n") or text.startswith("n:")
+    is_answer = text.strip() in ("y", "n") or text.startswith(("n:", "r:"))
     if ask and ask.asked.kind != "case" and is_answer and post.author == OWNER and post.kind == "say":
         return answer(context, [ask.asked.id], text)[0]
     return []
+
+
+def _revise(
+    context: RuleContext, asks: list[Asked], reviews: list[JobRow], wish: str
+) -> tuple[Decision, str]:
+    if any(ask.kind != "output" for ask in asks):
+        raise Refusal('Only a result can be revised. Answer exactly "y", "n" or "n: your reason".')
+    ids = (*(ask.job for ask in asks), *(row.id for row in reviews))
+    return [event for id in ids for event in revisions.revise(context, id, wish)[0]], ""
 
 
 def _read(text: str, reason: str, plans_only: bool) -> tuple[str, str]:
@@ -144,7 +164,9 @@ def _read(text: str, reason: str, plans_only: bool) -> tuple[str, str]:
     if word.startswith("n:"):
         word, reason = "n", reason or word[2:]
     if word not in ("y", "n", *(["solo"] if plans_only else [])):
-        raise Refusal(f'{quoted(text)} changes nothing. Answer exactly "y", "n" or "n: your reason".')
+        raise Refusal(
+            f'{quoted(text)} changes nothing. Answer exactly "y", "n", "n: your reason" or "r: your wish".'
+        )
     if len(reason) > LONGEST_REASON:
         raise Refusal(f"A reason can be at most {LONGEST_REASON:,} characters long.", 413)
     return word, reason.strip() if word == "n" else ""

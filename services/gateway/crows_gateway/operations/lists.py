@@ -17,9 +17,11 @@ from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import ListOrder
 from crows_shared.state import Flock
-from crows_shared.todo import Item
+from crows_shared.todo import Item, TodoList
 
 LONGEST_KEY = 4096
+OVERVIEW_ITEMS = 25
+OVERVIEW_CHARACTERS = 60
 
 
 def list_id(key: str) -> str:
@@ -34,9 +36,9 @@ def check_started(flock: Flock, id: str) -> None:
 
 
 def send(
-    context: RuleContext, id: str, order: ListOrder, items: list[Item], limited: bool = True
+    context: RuleContext, id: str, order: ListOrder, todo: TodoList, limited: bool = True
 ) -> tuple[Decision, str]:
-    flock, archive = context.flock, context.archive
+    flock, archive, items = context.flock, context.archive, todo.items
     if flock.models is None:
         raise Unavailable("No crow-runner has started yet, so nothing can fly.")
     if len(order.key) > LONGEST_KEY:
@@ -49,17 +51,20 @@ def send(
     rows = last.rows if last else ()
     before = dict(zip(item_keys(flock.texts.resolve(row.item) for row in rows), rows, strict=True))
     history: dict[str, list[JobRow]] = defaultdict(list)
-    for row in earlier:
+    for row in (row for row in earlier if row.stands):
         history[row.key].append(row)
     sources = sources_key(order.sources)
     sent = {
-        key: _sent_item(item, before.get(key), _past(flock, history[key], sources))
-        for key, item in zip(item_keys(items), items, strict=True)
+        key: _sent_item(flock, item, prose, before.get(key), _past(context, history[key], sources, crows))
+        for key, item, prose in zip(item_keys(items), items, todo.prose, strict=True)
     }
     resumed = not limited or (not order.again and all(key in before or _is_done(sent[key]) for key in sent))
     if not resumed:
         check_rate(context, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
+    # Without a title, the list is called after its first item, which says nothing about the others.
+    heading = "" if title == clip(items[0].text, 120) else f"Title: {title}"
+    opening = "\n\n".join(filter(None, (heading, todo.opening)))
     made = filter(None, (flock.jobs.get(row.id) or row.finished for row in earlier))
     event = ListSent(
         id,
@@ -73,6 +78,9 @@ def send(
         again=order.again,
         resumed=resumed,
         has_real_work=any(each.output and not each.mock for each in made),
+        opening=_unless_stored(flock, opening, last.opening if last else ""),
+        overview=_unless_stored(flock, _overview(items), last.overview if last else ""),
+        all=order.all,
     )
     return [event], id
 
@@ -82,13 +90,29 @@ def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
     texts = context.flock.texts
     check_started(context.flock, id)
     was = last_run(context, id)
-    items = [texts.resolve(row.item) for row in was.rows if not texts.is_forgotten(row.item.text)]
-    if not items:
+    rows = [texts.resolve(row) for row in was.rows if not texts.is_forgotten(row.item.text)]
+    if not rows:
         raise Refusal("That list has been forgotten.", 409)
     sources = tuple(texts.resolve(each) for each in was.sources if not texts.is_forgotten(each))
     title, key = texts.read(was.title), texts.read(was.key)
     order = ListOrder(text="", title=title, key=key, sources=sources, crows=was.crows, yes=was.yes)
-    return send(context, id, order, items)
+    opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
+    untitled = opening.removeprefix(f"Title: {title}").lstrip("\n")
+    order.all = bool(was.granted)
+    return send(
+        context, id, order, TodoList([row.item for row in rows], untitled, [row.prose for row in rows])
+    )
+
+
+def _overview(items: list[Item]) -> str:
+    """So that a crow keeps to its own item. The same for every item, so that a provider can cache it."""
+    lines = [f"- {clip(item.text, OVERVIEW_CHARACTERS)}" for item in items[:OVERVIEW_ITEMS]]
+    more = [f"And {len(items) - OVERVIEW_ITEMS:,} more."] if len(items) > OVERVIEW_ITEMS else []
+    return (
+        "\n".join(["Each item of this list is worked on separately:", *lines, *more])
+        if len(items) > 1
+        else ""
+    )
 
 
 def _named_crows(flock: Flock, names: Iterable[str]) -> tuple[str, ...]:
@@ -102,15 +126,28 @@ def _unless_stored(flock: Flock, words: str, stored: Text) -> Text:
     return stored if flock.read(stored) == words else words
 
 
-def _sent_item(item: Item, row: Row | None, past: tuple[Past, ...]) -> SentItem:
-    return SentItem(row.item, past, put_off=not row.job) if row else SentItem(item, past)
+def _sent_item(flock: Flock, item: Item, prose: str, row: Row | None, past: tuple[Past, ...]) -> SentItem:
+    if row is None:
+        return SentItem(item, past, prose=prose)
+    return SentItem(row.item, past, not row.job, _unless_stored(flock, prose, row.prose))
 
 
 def _is_done(sent: SentItem) -> bool:
     return bool(sent.past) and sent.past[0].status == "accepted" and sent.past[0].same_sources
 
 
-def _past(flock: Flock, history: list[JobRow], sources: str) -> tuple[Past, ...]:
+def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str, ...]) -> Text:
+    """The owner's reason may quote that try's files, so other crows get it only with those files."""
+    if not ((done := row.finished) and done.status == "rejected" and done.output):
+        return ""
+    may_know = row.sources in ("", sources) or context.archive.crows_named_for(row.id) == crows
+    return done.note if may_know else ""
+
+
+def _past(
+    context: RuleContext, history: list[JobRow], sources: str, crows: tuple[str, ...]
+) -> tuple[Past, ...]:
+    flock = context.flock
     latest: dict[bool, Past] = {}
     for row in reversed(history):
         made, done = flock.jobs.get(row.id) or row.finished, row.finished
@@ -122,7 +159,7 @@ def _past(flock: Flock, history: list[JobRow], sources: str) -> tuple[Past, ...]
                 made.mock,
                 same_sources=row.sources == sources,
                 discredited=_is_discredited(flock, row),
-                feedback=done.note if done and done.status == "rejected" and done.output else "",
+                feedback=_feedback(context, row, sources, crows),
             )
     return tuple(latest.values())
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, inbox, lists, threads
+from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads
+from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member
 from crows_gateway.reports import digest, items, overview, replay, spending, standing
 from crows_shared import todo
@@ -31,7 +32,7 @@ class Owner(Member):
     # Lists
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
-        id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.parse, order.text)
+        id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.read, order.text)
         return await self._run(id, lambda context: lists.send(context, id, order, parsed))
 
     async def resume(self, id: str) -> v.ListId:
@@ -94,6 +95,45 @@ class Owner(Member):
         message = self.gateway.archive.message(said)
         assert message
         return message
+
+    async def revise(self, id: str, wish: v.Wish) -> v.Message:
+        """Have a result reworked. The message is the request that flies: follow its thread."""
+        flying = await self.gateway.commit(
+            lambda context: revisions.revise(context, id, wish.text), self._once
+        )
+        message = self.gateway.archive.message(flying)
+        assert message
+        return message
+
+    async def briefs(self, id: str) -> v.Briefs:
+        """All that crows and the Elder were told for a request, given its id or that of a reply to it."""
+        archive = self.gateway.archive
+        post = archive.post(id)
+        while post and post.kind != "request":
+            post = archive.post(post.refers_to or "")
+        if post is None:
+            raise Refusal(f"There is no request {quoted(id)}.", 404)
+        return v.Briefs(archive.briefs(post.id))
+
+    # Notes and limits
+
+    async def notes(self) -> v.Notes:
+        return notes.listing(self.flock)
+
+    async def add_note(self, note: v.NewNote) -> v.NoteView:
+        id = await self.gateway.commit(lambda context: notes.add(context, note), self._once)
+        return v.NoteView(id, note.text.strip(), note.task_type)
+
+    async def remove_note(self, id: str) -> v.Done:
+        await self.gateway.commit(lambda context: notes.remove(context, id), self._once)
+        return v.Done("Removed.")
+
+    async def limits(self) -> v.Limits:
+        return listing(self.flock, self.gateway.settings)
+
+    async def set_limits(self, changes: Changes) -> v.Limits:
+        await self.gateway.commit(lambda _: (change(self.gateway.settings, changes), ""), self._once)
+        return await self.limits()
 
     # The inbox
 

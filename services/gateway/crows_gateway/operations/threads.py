@@ -28,7 +28,9 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
     job = flock.jobs.get(id)
     awaited = flock.awaited(job) if job else []
     held_up = [*waits.for_storage(gateway.context, gateway.service.pulse), *waits.for_jobs(flock, [id])]
-    return Thread(news(), _is_settled(flock, id), awaited, held_up)
+    return Thread(
+        news(), _is_settled(flock, id), awaited, held_up, waits.writing(flock, gateway.service.pulse, {id})
+    )
 
 
 def _below(archive: Archive, id: str, depth: int) -> list[Message]:

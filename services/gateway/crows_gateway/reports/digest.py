@@ -16,6 +16,8 @@ _WAITING = {
     "case": "quarantine cases",
     "output": "outputs",
     "doubt": "doubtful deliveries",
+    "budget": "budgets to raise",
+    "note": "proposed notes",
     "plan": "plans",
     "order": "guessed orders",
     "draft": "drafted lists",

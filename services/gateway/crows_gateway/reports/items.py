@@ -7,7 +7,7 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Listed
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.text import Text
-from crows_shared.protocol.views import ItemStatus, ItemView, ListReport
+from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, VersionView
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item
 
@@ -40,14 +40,25 @@ def report(context: RuleContext, id: str) -> ListReport:
     else:
         listed = last_run(context, id)
         title, key = listed.title, listed.key
+        revisions = {
+            row.key: row for row in jobs.values() if row.revises and (row.stands or not row.finished)
+        }
         most = context.settings.max_items
         later = f"A run flies {most} items (CROWS_MAX_ITEMS). The next run takes this one."
         items = [
-            item_view(flock, jobs.pop(row.job)) if row.job else _view(flock, row.item, "waiting", later)
+            item_view(flock, _latest(jobs, revisions, row.job))
+            if row.job
+            else _view(flock, row.item, "waiting", later)
             for row in listed.rows
         ]
     earlier = [item_view(flock, row) for row in jobs.values() if row.finished and row.finished.output]
     return ListReport(items, id, flock.read(title), flock.read(key), earlier)
+
+
+def _latest(jobs: dict[str, JobRow], revisions: dict[str, JobRow], id: str) -> JobRow:
+    """Takes a job out of `jobs`, or its revision. The result that it revises is then an earlier one."""
+    revision = revisions.get(jobs[id].key)
+    return jobs.pop(revision.id if revision and revision.seq > jobs[id].seq else id)
 
 
 def item_view(flock: Flock, row: JobRow) -> ItemView:
@@ -56,6 +67,7 @@ def item_view(flock: Flock, row: JobRow) -> ItemView:
     made = row.finished or flock.jobs[row.id]
     view.mode, view.crows, view.mock, view.disagreed = made.mode, made.crows, made.mock, made.disagreed
     view.task_type, view.output = made.task_type if made.mode else None, flock.read(made.output) or None
+    view.versions = tuple(VersionView(flock.read(v.output), flock.read(v.wish)) for v in made.versions)
     if not isinstance(made, Job):
         view.status, view.note, view.reviewed = made.status, flock.read(made.note), made.reviewed
         return view

@@ -69,20 +69,22 @@ def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progres
         raise Refusal(f"There is no list {quoted(id)}.", 404)
     run = flock.runs.get(id) or Run(id)
     jobs = [flock.jobs[job] for job in run.jobs]
-    asks = (flock.asks[job.ask] for job in jobs if job.ask and not job.yes)
+    asks = (flock.asks[job.ask] for job in jobs if job.ask and job.waits_for_owner)
+    money = flock.asks.get(flock.today.ask) if any(job.lacks == "money" for job in jobs) else None
     return Progress(
         seq=flock.seq,
         open=len(sent.items) if (sent := flock.sent_lists.get(id)) else len(jobs),
         planning=sum(job.stage in ("triage", "planned", "crewed") and not job.stalled for job in jobs),
         flying=sum(flock.flights[name].asked.job in run.jobs for name in flock.flying),
         tokens=run.spent,
-        budget=context.settings.tokens_per_list,
+        budget=flock.list_limit(context.settings, run),
         settled=is_settled(flock, id),
         paused=flock.paused,
         trouble=flock.read(run.trouble),
         awaiting=sorted({name for job in jobs if job.pinned for name in flock.awaited(job)}),
         working=sum(bool(a.claimed_at) and not a.work for job in jobs if job.pinned for a in job.attempts),
         waits=[*waits.for_storage(context, pulse), *waits.for_jobs(flock, run.jobs)],
-        asks=inbox.open_asks(context, asks),
+        asks=inbox.open_asks(context, [*asks, money] if money else asks),
+        writing=waits.writing(flock, pulse, run.jobs),
         finished=[items.item_view(flock, row) for row in context.archive.jobs_closed(id, after)],
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from datetime import date
 from itertools import islice
 
 from crows_gateway.gateway import RuleContext
@@ -31,6 +32,7 @@ def budget(context: RuleContext) -> Budget:
     for row in archive.spend(this_hour - HOURS_SHOWN + 1, this_hour):
         by_hour[row.hour].append(row)
     lines = ((job, flock.budgets[job.id]) for job in islice(flock.jobs.values(), ITEMS_SHOWN))
+    is_today = flock.today.date == date.fromtimestamp(context.now).isoformat()
     return Budget(
         paused=flock.paused,
         slots=settings.flock_cap,
@@ -39,7 +41,11 @@ def budget(context: RuleContext) -> Budget:
         total=total("total", ever),
         lists=[
             BudgetLine(
-                r.id, archive.list_title(r.id) or "", r.spent, r.committed - r.spent, settings.tokens_per_list
+                r.id,
+                archive.list_title(r.id) or "",
+                r.spent,
+                r.committed - r.spent,
+                flock.list_limit(settings, r),
             )
             for r in islice(reversed(flock.runs.values()), LISTS_SHOWN)
         ],
@@ -49,7 +55,7 @@ def budget(context: RuleContext) -> Budget:
                 clip(flock.read(job.text), 120),
                 p.spent,
                 p.committed - p.spent,
-                settings.tokens_per_item,
+                flock.item_limit(settings, job.id),
             )
             for job, p in lines
         ],
@@ -57,6 +63,8 @@ def budget(context: RuleContext) -> Budget:
             *(total(payer, rows) for payer, rows in by_payer.items()),
             *(Spend(crow.name, 0, None, None) for crow in flock.roster() if crow.outside),
         ],
+        today=round(flock.today.spent, 6) if is_today else 0,
+        today_limit=settings.dollars_per_day + (flock.today.granted if is_today else 0),
         hours=[total(moment(hour * 3600).isoformat(), rows) for hour, rows in by_hour.items()],
     )
 

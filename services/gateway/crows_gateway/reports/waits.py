@@ -1,12 +1,12 @@
 """What the flock is waiting for, in words."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.journal import moment
 from crows_shared.log.bus import STORAGE_DOWN
 from crows_shared.log.pulse import Pulse
-from crows_shared.protocol.views import Wait
+from crows_shared.protocol.views import Wait, Writing
 from crows_shared.state import Flock, Job
 from crows_shared.state.conditions import provider_key
 
@@ -32,6 +32,15 @@ def for_jobs(flock: Flock, ids: Iterable[str]) -> list[Wait]:
 
 def for_job(flock: Flock, job: Job) -> Wait | None:
     return next(iter(_waits(flock, flock.budgets[job.id].users, [job])), None) if flock.conditions else None
+
+
+def writing(flock: Flock, pulse: Pulse, jobs: Container[str]) -> list[Writing]:
+    """How far the replies in the air have got, as their runners last said."""
+    written = {name: words for beat in pulse.alive("crow-runner") for name, words in beat.written.items()}
+    asked = (flock.flights[name].asked for name in flock.flying if written.get(name))
+    return [
+        Writing(each.job, each.crow, written[each.flight]) for each in asked if each.job in jobs and each.crow
+    ]
 
 
 def _waits(flock: Flock, flights: Iterable[str], jobs: Iterable[Job]) -> list[Wait]:

@@ -45,14 +45,17 @@ from crows_shared.protocol.events.jobs import (
     Reassigned,
     Receipt,
     Renewed,
+    Restored,
     Resumed,
     Retried,
     Reverted,
     Stalled,
     Status,
+    Version,
 )
 from crows_shared.protocol.events.limits import DayBegun, Grant, Limited
 from crows_shared.protocol.events.lists import Listed, ListSent, Past, Row, SentItem
+from crows_shared.protocol.events.notes import NoteAdded, NoteRemoved
 from crows_shared.protocol.events.roster import (
     Enrolled,
     Joined,
@@ -62,7 +65,7 @@ from crows_shared.protocol.events.roster import (
     Spun,
     TokenChanged,
 )
-from crows_shared.protocol.events.talk import About, HistoryAsked, HistoryRead, Noted, Posted, Said
+from crows_shared.protocol.events.talk import About, HistoryAsked, HistoryRead, Noted, Posted, Revises, Said
 from crows_shared.protocol.events.watch import Charge, Hit, Quarantined, Ruled, Ruling, Struck, Watch
 from crows_shared.protocol.names import BOSS, ELDER, QUILL, SENTRY
 from crows_shared.protocol.subjects import Service
@@ -113,6 +116,8 @@ __all__ = [
     "Listed",
     "Merged",
     "NestCreated",
+    "NoteAdded",
+    "NoteRemoved",
     "Noted",
     "Paced",
     "Past",
@@ -128,11 +133,13 @@ __all__ = [
     "Record",
     "Released",
     "Renewed",
+    "Restored",
     "Resumed",
     "Retired",
     "Retried",
     "Reverted",
     "Reviewed",
+    "Revises",
     "Row",
     "Ruled",
     "Ruling",
@@ -145,6 +152,7 @@ __all__ = [
     "Struck",
     "TokenChanged",
     "TrustMoved",
+    "Version",
     "Watch",
 ]  # fmt: skip
 
@@ -153,11 +161,13 @@ FORMAT = 2
 GatewayEvent = (
     Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased
+    | Limited | NoteAdded | NoteRemoved
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared
     | Launched | Placed | Reassigned | Retried | Gathered | Stalled | Resumed | Reverted | Finished
     | TrustMoved | Equipped | FlightAsked | Released | Landed | Grounded | Paced | ClockSetBack
+    | Restored | DayBegun
 )  # fmt: skip
 SentryEvent = Posted | Asked | Planned | Watch[Text] | Quarantined | Ruled | FlightAsked
 ElderEvent = Posted | Compared | Merged | FlightAsked
@@ -189,7 +199,8 @@ PUBLIC_NAMES: dict[type[Event], str] = {
     NestCreated: "nest_created", Joined: "joined", Left: "left",
     Planned: "planned", Crewed: "crewed", Reassigned: "seated", GaveUp: "gave_up", Compared: "compared",
     Merged: "merged", Stalled: "stalled", Resumed: "resumed", Reverted: "reverted", Cancelled: "cancelled",
-    Finished: "finished",
+    Finished: "finished", Restored: "restored",
+    Limited: "limited", NoteAdded: "note_added", NoteRemoved: "note_removed",
     Equipped: "equipped", Landed: "flight", Grounded: "grounded", Paced: "paced",
     ClockSetBack: "clock_set_back",
 }  # fmt: skip
@@ -208,3 +219,5 @@ class Record(Value, frozen=True):
     after: int | None = None  # its writer's previous record, by which a repeat is known and skipped
     texts: tuple[int, ...] = ()  # the bundles that were stored for it
     numbered: bool = True  # false for what a migration adds, so that every older event keeps its seq
+    parts: "tuple[tuple[Service, Record], ...]" = ()  # converted records, which share one write and `texts`
+    mark: str = ""  # how far a conversion or a restore has come

@@ -37,6 +37,7 @@ class Released(Event, frozen=True, tag="released"):
     number: int
     runner: str
     reserved: int
+    dollars: float = 0  # the most that those tokens can cost
 
 
 class Landed(Event, frozen=True, tag="landed"):
@@ -50,6 +51,7 @@ class Landed(Event, frozen=True, tag="landed"):
     tokens: int = 0
     crow: str = ""
     lost: bool = False
+    dollars: float = 0
 
 
 class Grounded(Event, frozen=True, tag="grounded"):

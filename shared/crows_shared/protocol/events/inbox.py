@@ -4,12 +4,13 @@ from typing import Literal
 
 from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.limits import Grant
 from crows_shared.protocol.events.talk import Posted
 from crows_shared.protocol.events.watch import Charge
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, Value, join
 
-AskKind = Literal["case", "output", "doubt", "plan", "order", "draft", "retire"]
+AskKind = Literal["case", "output", "doubt", "budget", "plan", "order", "draft", "note", "retire"]
 
 
 class Asked(Event, frozen=True, tag="asked"):
@@ -28,6 +29,8 @@ class Asked(Event, frozen=True, tag="asked"):
     charge: Charge[Text] | None = None
     works: tuple[str, ...] = ()  # the deliveries that the answer passes judgement on
     doubts: tuple[Text, ...] = ()  # an output that has any is not accepted by a later `--yes`
+    grant: Grant | None = None
+    reasons: tuple[str, ...] = ()  # of a proposed note: the asks whose answers it comes from
 
     def message(self) -> Posted:
         in_the_nest_already = self.kind in ("output", "doubt", "draft")
@@ -42,6 +45,7 @@ class Answered(Event, frozen=True, tag="answered"):
     approved: bool
     reason: Text = ""
     solo: bool = False  # a plan is approved for one crow only
+    revise: bool = False  # `reason` is a wish for the output, and no word on its crows
 
 
 class Contested(Event, frozen=True, tag="contested"):

@@ -9,7 +9,7 @@ from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.text import Text, Value
 
 Status = Literal["accepted", "rejected", "failed", "waiting"]
-Lack = Literal["budget", "crow", "brain", "gateway", "provider", "retry"]
+Lack = Literal["budget", "money", "crow", "brain", "gateway", "provider", "retry"]
 
 CALLED_OFF = "It was called off."
 
@@ -23,6 +23,7 @@ class Planned(Event, frozen=True, tag="planned"):
     why: Text
     subtasks: tuple[Text, ...] = ()
     triaged: bool = True  # false: no model made this plan, so the owner's answer moves no trust
+    words: int = 0  # how long the result should be, if that is known
 
 
 class Crewed(Event, frozen=True, tag="crewed"):
@@ -33,6 +34,8 @@ class Crewed(Event, frozen=True, tag="crewed"):
     crows: tuple[str, ...]
     estimate: int
     note: Text = ""
+    independent: bool = False  # as for a launch, since a crow may deliver before that
+    needs: int = 0  # the budget that it takes, if that is more than the item has
 
 
 class Cleared(Event, frozen=True, tag="cleared"):
@@ -44,8 +47,18 @@ class Cleared(Event, frozen=True, tag="cleared"):
 class Receipt(Value, frozen=True):
     """Something that the flock itself showed to an attempt. Its brief and its check are made of these."""
 
-    kind: Literal["source", "history", "rejected", "answer"]
+    kind: Literal[
+        "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer"
+    ]
     text: Text
+
+
+class Version(Value, frozen=True):
+    """An earlier result, and what the owner wanted changed in it."""
+
+    output: Text
+    wish: Text
+    showable: bool = True  # to a crow
 
 
 class Launched(Event, frozen=True, tag="launched"):
@@ -57,6 +70,7 @@ class Launched(Event, frozen=True, tag="launched"):
     receipts: tuple[Receipt, ...] = ()  # what each of its attempts starts with
     independent: bool = False  # its crows must not read each other's answers
     revise: bool = False  # a further round of a debate
+    expected: int = 0  # tokens in each answer, as the hold has it
 
 
 class Placed(Event, frozen=True, tag="placed"):
@@ -152,6 +166,12 @@ class Reverted(Event, frozen=True, tag="reverted"):
     job: str
 
 
+class Restored(Event, frozen=True, tag="restored"):
+    """A revision, another try or a debate came to nothing, so the result before it stands again."""
+
+    job: str
+
+
 class Cancelled(Event, frozen=True, tag="cancelled"):
     """The owner called jobs off, or ran their list without them."""
 
@@ -174,4 +194,5 @@ class Finished(Event, frozen=True, tag="finished"):
     disagreed: bool = False
     spot_check: bool = False
     works: tuple[str, ...] = ()
+    versions: tuple[Version, ...] = ()
     aloud: Text = ""  # what Boss says of it in the nest, if it takes effect

@@ -2,7 +2,7 @@
 
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events.base import Event
-from crows_shared.protocol.events.jobs import Status
+from crows_shared.protocol.events.jobs import Receipt, Status
 from crows_shared.protocol.events.talk import Posted
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, Value
@@ -25,6 +25,7 @@ class SentItem(Value, frozen=True):
     item: Item[Text]
     past: tuple[Past, ...] = ()  # its latest job on a real brain and its latest on the mock, newest first
     put_off: bool = False  # the last run left it for this one
+    prose: Text = ""  # under its headings
 
 
 class ListSent(Event, frozen=True, tag="list_sent"):
@@ -41,6 +42,9 @@ class ListSent(Event, frozen=True, tag="list_sent"):
     again: bool = False
     resumed: bool = False  # so it does not count against the rate limit
     has_real_work: bool = False
+    opening: Text = ""
+    overview: Text = ""  # its items, in short
+    all: bool = False  # every item flies, and only their own budgets and the day's money bound the run
 
 
 class Row(Value, frozen=True):
@@ -50,6 +54,7 @@ class Row(Value, frozen=True):
     feedback: Text = ""  # why the owner rejected its last result
     detached: bool = False  # its output waits, and was made with sources or crows that this run lacks
     held: bool = False  # its output waits, and is not one that `yes` accepts
+    prose: Text = ""
 
 
 class Listed(Event, frozen=True, tag="listed"):
@@ -65,6 +70,19 @@ class Listed(Event, frozen=True, tag="listed"):
     mock: bool = False
     triage: bool = True
     resumed: bool = False
+    detached: tuple[str, ...] = ()  # other jobs in its nest, whose sources or crows this run lacks
+    opening: Text = ""
+    overview: Text = ""
+    granted: int = 0  # tokens on top of the list's budget
+
+    def context(self, row: Row) -> tuple[Receipt, ...]:
+        """What the list tells the crows of one of its items."""
+        receipts = (
+            Receipt("list", self.opening),
+            Receipt("others", self.overview),
+            Receipt("section", row.prose),
+        )
+        return tuple(receipt for receipt in receipts if receipt.text)
 
     def requests(self) -> list[Posted]:
         return [Posted(row.job, self.id, OWNER, "request", row.item.text) for row in self.rows if row.new]

@@ -3,6 +3,7 @@
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Source, TaskType
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.jobs import Receipt, Version
 from crows_shared.protocol.names import Kind
 from crows_shared.protocol.text import Text, Value
 
@@ -14,6 +15,25 @@ class About(Value, frozen=True):
     sources: tuple[Source[Text], ...] = ()
     task_type: TaskType = "general"
     spent_unasked: int = 0  # on checking what this crow has posted to it outside any attempt
+
+
+class Revises(Value, frozen=True):
+    """A closed request, whose result is to be reworked."""
+
+    request: Text
+    versions: tuple[Version, ...]
+    task_type: TaskType
+    context: tuple[Receipt, ...] = ()  # of its list
+
+
+class Said(Value, frozen=True):
+    seq: int
+    author: str
+    kind: Kind
+    text: Text
+    to: str | None = None
+    band: Band | None = None
+    mock: bool = False
 
 
 class Posted(Event, frozen=True, tag="posted"):
@@ -35,6 +55,10 @@ class Posted(Event, frozen=True, tag="posted"):
     about: About | None = None  # on a claim or delivery that is not named after an attempt
     command_to: str = ""  # Boss, the Sentry or Quill is to answer it
     weight: int = 0  # what it counts for against an outside crow's volume
+    thread: tuple[Said, ...] = ()  # on the owner's reply to an answer: all that led up to it
+    revises: Revises | None = None
+    cut_short: Text = ""  # why a delivery stops before its end
+    brief: Text = ""  # on an outside crow's first post for an attempt: what it was told
 
 
 class Noted(Event, frozen=True, tag="noted"):
@@ -51,16 +75,6 @@ class HistoryAsked(Event, frozen=True, tag="history_asked"):
     command: str
     nest: str = ""
     messages: int = 0
-
-
-class Said(Value, frozen=True):
-    seq: int
-    author: str
-    kind: Kind
-    text: Text
-    to: str | None = None
-    band: Band | None = None
-    mock: bool = False
 
 
 class HistoryRead(Event, frozen=True, tag="history_read"):

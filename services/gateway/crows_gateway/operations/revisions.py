@@ -1,0 +1,89 @@
+"""Having a result reworked. One that waits goes on as the same job, a closed one as a new request."""
+
+from crows_gateway.gateway import RuleContext, new_id
+from crows_gateway.history.archive import JobRow
+from crows_gateway.history.keys import sources_key
+from crows_shared.errors import Refusal
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Answered, Decision, Posted, Receipt, Revises, Version
+from crows_shared.protocol.names import OWNER, quoted
+from crows_shared.protocol.text import Text, join
+from crows_shared.state import Job
+
+LONGEST_WISH = 8000
+
+
+def revise(context: RuleContext, id: str, wish: str) -> tuple[Decision, str]:
+    """The result is the id of the request that now flies."""
+    if not (wish := wish.strip()):
+        raise Refusal("Say what should change, as in `r make it shorter`.")
+    if len(wish) > LONGEST_WISH:
+        raise Refusal(f"A wish can be at most {LONGEST_WISH:,} characters long.", 413)
+    if (row := context.archive.job(id)) is None:
+        raise Refusal(f"There is no request {quoted(id)}.", 404)
+    row = _latest_version(context, row)
+    if job := context.flock.jobs.get(row.id):
+        return [_of_open(job, wish)], job.id
+    request = _of_closed(context, row, wish)
+    return [request], request.id
+
+
+def _latest_version(context: RuleContext, row: JobRow) -> JobRow:
+    """Any version's id will do."""
+    later = (
+        context.archive.job(reply.id) for reply in context.archive.replies(row.id) if reply.kind == "request"
+    )
+    revisions = [each for each in later if each and each.revises and (each.stands or not each.finished)]
+    return _latest_version(context, revisions[-1]) if revisions else row
+
+
+def _of_open(job: Job, wish: str) -> Answered:
+    if job.stage != "output_asked":
+        raise Refusal("That has no result to revise just now. `crows review` shows what it waits for.", 409)
+    if job.detached:
+        raise _other_run()
+    return Answered((job.ask,), False, wish, revise=True)
+
+
+def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
+    flock, done, request = context.flock, row.finished, context.archive.post(row.id)
+    assert done and request
+    if not done.output:
+        raise Refusal("That ended with no result to revise. Run it again.", 409)
+    if flock.texts.is_forgotten((row.item.text, done.output)):
+        raise Refusal("That has been forgotten.", 409)
+    if done.mock and not flock.mock:
+        raise Refusal("That result is a placeholder from the mock brain. Run it again.", 409)
+    sources, around = _terms(context, row, request)
+    verdicts = (message.verdict for work in done.works if (message := context.archive.message(work)))
+    showable = all(verdict and verdict.band != "breach" for verdict in verdicts)
+    asked = join(row.item.text, row.item.notes, between="\n")
+    versions = (*done.versions, Version(done.output, wish, showable))
+    members = {crow.name for crow in flock.members(done.nest) if crow.in_good_standing}
+    to = next((name for name in done.crows if name in members), None)
+    if to is None and sources and flock.crow(request.to or ""):
+        raise Refusal(
+            f"Its files were for {request.to} alone, who cannot take it now. Ask another crow.", 409
+        )
+    revises = Revises(asked, versions, done.task_type, around)
+    return Posted(new_id(), done.nest, OWNER, "request", wish, to, row.id, sources, revises=revises)
+
+
+def _terms(
+    context: RuleContext, row: JobRow, request: Posted
+) -> tuple[tuple[Source[Text], ...], tuple[Receipt, ...]]:
+    """Its files, and what its list says. An item is reworked only on the terms that it had."""
+    listed = context.archive.listed(request.nest)
+    if listed is None:
+        return request.sources, ()
+    same_files = sources_key(context.flock.texts.resolve(listed.sources)) == row.sources or not row.key
+    same_crows = listed.crows == context.archive.crows_named_for(row.id)
+    kept = request.sources[: len(listed.sources)] == listed.sources or bool(row.key)
+    if not (listed.id in context.flock.runs and same_files and same_crows and kept):
+        raise _other_run()
+    place = next((each for each in listed.rows if each.item == row.item), None)
+    return listed.sources, listed.context(place) if place else ()
+
+
+def _other_run() -> Refusal:
+    return Refusal("That belongs to an earlier run. First run the list with the same files and crows.", 409)

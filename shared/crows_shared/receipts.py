@@ -1,0 +1,75 @@
+"""What a round's attempts are shown. It is recorded as they launch, and the Sentry checks them against it."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from crows_shared.briefing import source_receipts
+from crows_shared.protocol.events import Receipt
+from crows_shared.protocol.names import OWNER
+from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.state import Flock, Job, Work
+
+HISTORY_LINES = 30
+HISTORY_CHARACTERS = 1500
+LINE_CHARACTERS = 600
+LAST_ANSWER_CHARACTERS = 12_000
+
+
+def for_round(flock: Flock, job: Job, rivals: Sequence[Work] = ()) -> tuple[Receipt, ...]:
+    """`rivals` are the answers of a debate's last round."""
+    today = date.fromtimestamp(flock.now)
+    context = [receipt for receipt in job.context if not flock.texts.is_forgotten(receipt)]
+    receipts = [
+        Receipt("date", join(f"Today is {today:%A}, {today.day} {today:%B %Y}.")),
+        Receipt("notes", _notes(flock, job)),
+        *context,
+        *source_receipts(job.sources),
+    ]
+    if job.round:  # the nest has moved on since
+        receipts += [receipt for receipt in job.receipts if receipt.kind == "history"]
+    elif not job.revising:
+        receipts.append(Receipt("history", _thread(flock, job) or _history(flock, job)))
+    if job.versions and not rivals:
+        last = job.versions[-1]
+        receipts.append(
+            Receipt("draft", last.output if last.showable else join("[It did not pass the watch.]"))
+        )
+    receipts += (Receipt("answer", join(f"{work.author}: ", work.text)) for work in rivals)
+    return tuple(receipt for receipt in receipts if receipt.text)
+
+
+def _notes(flock: Flock, job: Job) -> Text:
+    """They are for the owner's work, so a crow cannot have them read out by making a request."""
+    notes = flock.notes.values() if job.requester == OWNER else ()
+    texts = (note.text for note in notes if note.task_type in (None, job.task_type))
+    return join(*(join("- ", text) for text in texts if not flock.texts.is_forgotten(text)), between="\n")
+
+
+def _thread(flock: Flock, job: Job) -> Text:
+    said = (each for each in job.thread if not flock.texts.is_forgotten(each.text))
+    return join(*(_line(each.author, each.text) for each in said), between="\n")
+
+
+def _history(flock: Flock, job: Job) -> Text:
+    """The latest of what was said in its nest. One crow also gets the last answer whole: it may be meant."""
+    nest, room = flock.nests.get(job.nest), HISTORY_CHARACTERS
+    before = [line for line in nest.recent if line.seq < job.seq] if nest else []
+    outside = {crow.name for crow in flock.members(job.nest) if crow.outside}
+    before = [line for line in before if not (line.from_files and outside - {line.author})]
+    lines: list[Text] = []
+    for said in reversed(before[-HISTORY_LINES:]):
+        if flock.texts.is_forgotten(said.text):
+            continue
+        if not lines and said.author != OWNER and job.mode == "solo":
+            lines.append(_line(said.author, clipped(said.text, LAST_ANSWER_CHARACTERS)))
+            continue
+        line = _line(said.author, clipped(said.text, LINE_CHARACTERS))
+        if (room := room - len(flock.read(line))) < 0:
+            break
+        lines.append(line)
+    return join(*reversed(lines), between="\n")
+
+
+def _line(author: str, text: Text) -> Text:
+    """One message is one line, so nobody's text can pass for another speaker's."""
+    return join(f"{author}: ", clipped(text, 0, one_line=True))
