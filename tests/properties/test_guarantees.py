@@ -152,10 +152,11 @@ class AnyOrder(RuleBasedStateMachine):
     def run_the_same_list(self, yes, pace):
         self.send_list(replace(self.list_order, yes=yes, again=False), pace)
 
-    @precondition(lambda self: self.list_order and self.flock.flying)
-    @rule(luck=lucks)
-    def run_it_just_as_a_verdict_comes(self, luck):
+    @rule(item=st.sampled_from(["solo", "split"]), landed=st.integers(0, 4), luck=lucks)
+    def run_a_list_again_just_as_flights_land(self, item, landed, luck):
         """Boss finds the new run and the news of its items in one turn."""
+        self.run_list([item], (), True, True, (), ["clear"] * (landed + 1))
+        self.world.settle()
         for flight in list(self.flock.flying):
             self.world.land(flight, luck)
         for _ in range(2):
@@ -393,7 +394,7 @@ if "HYPOTHESIS_SEED" in os.environ:
 
 TestAnyOrder = AnyOrder.TestCase
 TestAnyOrder.settings = settings(
-    max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", 60)),
+    max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", 100)),
     stateful_step_count=40,
     derandomize=True,
     database=None,

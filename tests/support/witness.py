@@ -99,6 +99,11 @@ class Witness:
         self._first_time("judged", watch.message)
         self.bands[watch.message] = watch.band
 
+    def _retried(self, retried):
+        for message in retried.checks:
+            assert self.bands.pop(message) == "unchecked", "4: a verdict was set aside"
+            self._once.remove(("judged", message))
+
     def _quarantined(self, event):
         self._typed[event.crow] = set()
 
