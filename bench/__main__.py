@@ -3,6 +3,16 @@
 import subprocess
 import sys
 
-for name in sys.argv[1:] or ("compare", "watch", "agents", "page", "growth", "trust"):
+for name in sys.argv[1:] or (
+    "compare",
+    "watch",
+    "agents",
+    "page",
+    "growth",
+    "sizes",
+    "startup",
+    "text_store",
+    "trust",
+):
     print(f"## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"bench.{name}"], check=True)

@@ -10,7 +10,21 @@ from statistics import median
 
 import uvloop
 
-from bench.rig import CROWS, ROOMY, ROOT, crows_up, fly, megabytes, stand_in, table, todo, whole_process
+from bench.rig import (
+    CROWS,
+    ROOMY,
+    ROOT,
+    bus_of,
+    cpu_seconds,
+    crows_up,
+    fly,
+    megabytes,
+    stand_in,
+    table,
+    todo,
+    whole_process,
+)
+from crows_shared.protocol.subjects import STREAM, TEXTS
 
 FLOCK = "So Many Crows"
 PEERS = {
@@ -80,6 +94,23 @@ class Race:
                 *(rate / rates["LangGraph"] for rate in rates.values()),
             ]
 
+    async def cost(self):
+        """What other work on the machine changes least."""
+        await self.api.reset()
+        async with crows_up(self.api.settings | {"CROWS_FLOCK_CAP": 64}) as owner, bus_of(owner) as bus:
+
+            async def used():
+                lengths = [(await bus.stream_info(name))["state"]["last_seq"] for name in (STREAM, TEXTS)]
+                return cpu_seconds(owner.pid) * 1000, *lengths
+
+            await fly(owner, WARM_UP)
+            for name, items in (("mixed", todo(300)), ("solo", todo(600, ["solo"]))):
+                before = await used()
+                await fly(owner, items)
+                measures = ("CPU ms with NATS", "Synced records", "Synced bundles")
+                for measure, was, now in zip(measures, before, await used(), strict=True):
+                    yield [f"{measure}, for each {name} item", (now - was) / len(items), *[""] * len(PEERS)]
+
     async def latency(self):
         for count, cap, rounds in ((20, 5, 1), (900, 256, 3)):
             ideal = calls(todo(count)) * LATENCY / cap
@@ -126,7 +157,7 @@ def synced_writes_a_second(folder):
     return 500 / (time.perf_counter() - started)
 
 
-async def main(parts=("throughput", "latency", "footprint")):
+async def main(parts=("throughput", "cost", "latency", "footprint")):
     with tempfile.TemporaryDirectory() as folder:
         print(f"{os.cpu_count()} cores, {synced_writes_a_second(folder):,.0f} synced writes a second.\n")
         async with stand_in() as api:

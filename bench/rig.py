@@ -12,9 +12,13 @@ from pathlib import Path
 
 import aiohttp
 
+from crows_cli import nats_binary
 from crows_cli.home import Home
+from crows_cli.nats_server import Server
 from crows_cli.remote import RemoteOwner, Unreachable
+from crows_shared.log.bus import Bus
 from crows_shared.protocol.views import ListOrder
+from crows_shared.settings import Settings, load
 
 ROOT = Path(__file__).parent.parent
 CROWS = (sys.executable, "-m", "crows_cli")
@@ -76,7 +80,7 @@ async def stand_in():
 
 @asynccontextmanager
 async def crows_up(settings, folder=None):
-    """`crows up` in `folder`, and the owner's HTTP client for it, which also has its `pid`."""
+    """`crows up` in `folder`, and the owner's HTTP client for it, which also has its `pid` and `home`."""
     with tempfile.TemporaryDirectory() as scratch, socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -92,8 +96,32 @@ async def crows_up(settings, folder=None):
             while not await _is_ready(owner):
                 assert child.returncode is None, "crows up ended"
                 await asyncio.sleep(0.01)
-            owner.pid = child.pid
+            owner.pid, owner.home = child.pid, home
             yield owner
+
+
+def nats_server():
+    return nats_binary.find(load(environment({}), Path(os.devnull)))
+
+
+@asynccontextmanager
+async def nats_of(home):
+    """The URL of a home's own NATS, running with no flock on it."""
+    server = Server(home, nats_server())
+    server.spawn()
+    async with server:
+        yield await server.ready()
+
+
+@asynccontextmanager
+async def bus_of(owner):
+    """A way to read the streams of `crows up`."""
+    login = Settings(nats_url=owner.home.running().nats_url, nats_password=owner.home.secret("quill"))
+    bus = await Bus.connect("quill", login)
+    try:
+        yield bus
+    finally:
+        await bus.close()
 
 
 async def _is_ready(owner):
@@ -133,6 +161,13 @@ def megabytes(pid):
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
         return own + sum(map(megabytes, children))
     return 0
+
+
+def cpu_seconds(pid):
+    """Of a process and its children that are running (Linux)."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
 
 
 async def timed(action, times):

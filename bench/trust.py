@@ -13,9 +13,12 @@ from crows_boss.rules import Boss
 from crows_elder.rules import Elder
 from crows_runner.providers.mock import MockBrain
 from crows_sentry.rules import Sentry
+from crows_shared.log.bus import MAX_BYTES
 from crows_shared.log.loop import decide
 from crows_shared.protocol import events as e
+from crows_shared.protocol.bundles import Unbundled
 from crows_shared.protocol.calls import QUESTIONS, Models, Outcome, Prompt
+from crows_shared.protocol.text import Ref
 from crows_shared.settings import Settings
 from crows_shared.state import Flock
 from crows_shared.state.fold import fold
@@ -47,6 +50,8 @@ class Simulation:
         self.bad = set()
         self.spot_checks = []
         self.lists = 0
+        self.bundles = []
+        self.flock.texts.archived = self.bundles.__getitem__
 
     def runners(self):
         return {"runner": MODELS}
@@ -55,6 +60,11 @@ class Simulation:
         return False
 
     def record(self, writer, events):
+        unbundled, refs = Unbundled(events), []
+        for bundle in unbundled.bundles(MAX_BYTES):
+            refs += (Ref(len(self.bundles), place) for place in range(len(bundle)))
+            self.bundles.append(bundle)
+        events = list(unbundled.naming(refs))
         for _, _, event, _ in fold(self.flock, writer, e.Record(e.FORMAT, 1e9, events)):
             if isinstance(event, e.Posted) and event.kind == "deliver" and self.flock.crow(event.author):
                 self.deliveries.append((event.author, self.flock.jobs[event.refers_to].task_type))
@@ -70,7 +80,7 @@ class Simulation:
             for name, rules in self.services.items():
                 self.record(name, [event for step in decide(rules, flock, flock.jobs, 1e9) for event in step])
             for flight in [flock.flights[name] for name in flock.flying]:
-                call = flight.asked.call
+                call = flock.texts.resolve(flight.asked.call)
                 outcome = await MockBrain().write(call) if isinstance(call, Prompt) else PASS
                 self.record("crow-runner", [flight.land(MODELS, outcome)])
 
@@ -78,10 +88,8 @@ class Simulation:
         """Fly twenty items, and return how many prompts the owner saw. A table of plans is one."""
         self.lists += 1
         openings = self.dice.choices(list(KINDS), list(KINDS.values()), k=PER_LIST)
-        rows = tuple(
-            e.Row(Item(f"{text} the fair"), f"{self.lists}.{n}", True) for n, text in enumerate(openings)
-        )
-        self.record("gateway", [e.Listed(f"list-{self.lists}", "", rows, mock=True)])
+        items = tuple(e.SentItem(Item(f"{text} the fair")) for text in openings)
+        self.record("gateway", [e.ListSent(f"list-{self.lists}", f"{self.lists}.", "", items)])
         await self.settle()
         plans = tuple(id for id, ask in self.flock.asks.items() if ask.asked.kind == "plan")
         self.record("gateway", [e.Answered(plans, approved=True)])

@@ -91,6 +91,8 @@ class Process:
     def freeze(self):
         self.freezes.append([self.life, time.time(), float("inf")])
         self._child.send_signal(signal.SIGSTOP)
+        if self._child.returncode is None:  # its threads work on until each has taken the signal
+            os.waitid(os.P_PID, self._child.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def thaw(self):
         self._child.send_signal(signal.SIGCONT)
