@@ -23,6 +23,7 @@ from tests.support.faults import texts
 
 LOOPBACK = nats_server.LOOPBACK
 PATIENCE = 90
+_dealt = set()
 
 
 async def eventually(probe, patience=PATIENCE):
@@ -40,7 +41,9 @@ def spare_port():
     while True:
         port = random.SystemRandom().randrange(20_000, 30_000)
         with suppress(OSError), socket.create_server((LOOPBACK, port)):
-            return port
+            if port not in _dealt:  # whose server may not have started yet
+                _dealt.add(port)
+                return port
 
 
 class Process:
