@@ -169,6 +169,15 @@ class RemoteOwner(Remote):
     async def pause(self, switch: v.Switch) -> v.Switch:
         return await self.send("/pause", switch, v.Switch)
 
+    async def find(self, search: v.Search) -> v.Things:
+        return await self.send("/forget/find", search, v.Things)
+
+    async def preview_forget(self, wish: v.Forget) -> v.ForgetPlan:
+        return await self.send("/forget/preview", wish, v.ForgetPlan)
+
+    async def forget(self, wish: v.Forget) -> v.Forgot:
+        return await self.send("/forget", wish, v.Forgot)
+
     async def crows(self) -> v.Crows:
         return await self.get("/crows", v.Crows)
 

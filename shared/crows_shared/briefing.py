@@ -35,7 +35,8 @@ def brief(job: Job, attempt: Attempt, crow: Crow, length: str) -> Brief:
 
 def instructions(crow: Crow, length: str) -> Text:
     task = f". Do the request and reply with the finished work only, in at most {length}. "
-    return join(f"You are {crow.name}, ", crow.persona, task + _TEXT_ONLY * (not crow.outside) + _RULES)
+    who = join(f"You are {crow.name}", crow.persona, between=", ")
+    return join(who, task + _TEXT_ONLY * (not crow.outside) + _RULES)
 
 
 def request(job: Job, subtask: Text = "") -> Text:

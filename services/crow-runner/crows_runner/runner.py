@@ -14,7 +14,7 @@ from crows_shared.log.follower import REPLICA_LAG
 from crows_shared.log.loop import ServiceContext
 from crows_shared.log.pulse import LEASE
 from crows_shared.protocol.calls import Call, Outcome
-from crows_shared.protocol.events import Decision, Landed, Released
+from crows_shared.protocol.events import Landed, Released
 from crows_shared.protocol.text import refs_in
 from crows_shared.state import Flight
 from crows_shared.state.fold import Entry
@@ -35,7 +35,7 @@ class Runner:
         self._caller = caller
         self._former: set[str] = set()
         self._in_the_air: dict[asyncio.Task[None], Flight] = {}
-        self._landed: list[Decision] = []
+        self._landed: list[Landed] = []
         self._to_record = asyncio.Event()
         self._recording = asyncio.Lock()
         self._taking_flights = True
@@ -97,7 +97,8 @@ class Runner:
         while (now := flock.flights.get(flight.asked.flight)) and not now.abandoned:
             with suppress(NotLoaded):
                 call: Call = flock.texts.resolve(flight.asked.call)
-                return call
+                is_whole = not (flock.texts_closed and flock.texts.is_forgotten(flight.asked.call))
+                return call if is_whole else NOT_WANTED
             try:
                 await text_store.load(
                     self._context.bus, flock.texts, {r.bundle for r in refs_in(flight.asked.call)}
@@ -109,7 +110,7 @@ class Runner:
         return NOT_WANTED
 
     def _note(self, landed: Landed) -> None:
-        self._landed.append([landed])
+        self._landed.append(landed)
         self._to_record.set()
 
     async def _record(self) -> None:
@@ -118,14 +119,22 @@ class Runner:
             self._to_record.clear()
             while batch := self._landed[:]:
                 try:
-                    if any(type(event) is Landed and event.lost for (event,) in batch):
+                    if any(landed.lost for landed in batch):
                         # Boss must hear our new name first, or it releases the flight back to the old one.
                         await self._context.follower.catch_up()
                         await self._context.pulse.beat()
-                    await self._context.record(batch, exclusive=False)
+                    await self._context.record([[self._as_wanted(each)] for each in batch], exclusive=False)
                     del self._landed[: len(batch)]
                 except (Overtaken, Unavailable) as error:
                     await self._context.recover(error)
+
+    def _as_wanted(self, landed: Landed) -> Landed:
+        """A reply that may repeat what has been forgotten while it flew is not stored. Its cost is."""
+        flock = self._context.flock
+        flight = flock.flights.get(landed.flight)
+        if flock.texts_closed and (not flight or flight.saw_forgotten or flight.number != landed.number):
+            return replace(landed, outcome=replace(landed.outcome, text="", evidence=()))
+        return landed
 
     def _lease_left(self) -> float:
         """Our own echo is not enough: a server that is cut off from its cluster still gives that."""

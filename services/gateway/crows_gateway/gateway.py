@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from crows_gateway.agents.waiting import WaitingAgents
 from crows_gateway.history.archive import Archive
-from crows_gateway.history.archive_file import open_store
+from crows_gateway.history.archive_file import ERASED, delete_stale, open_store
 from crows_gateway.history.archive_writer import Writer
 from crows_shared.errors import Refusal
 from crows_shared.log import snapshots
@@ -23,6 +23,7 @@ from crows_shared.log.follower import Follower, Replaced
 from crows_shared.log.loop import ServiceContext
 from crows_shared.protocol.events import Decision, Noted
 from crows_shared.protocol.names import OWNER
+from crows_shared.protocol.text import FORGOTTEN
 from crows_shared.settings import Settings
 from crows_shared.state import Flock
 
@@ -76,10 +77,10 @@ class Gateway:
         self.private = False
         self._folder = folder
         self._log_id = log_id
-        self._writer = Writer(db, self.follower)
+        self.writer = Writer(db, self.follower)
         self._saved = self.flock.seq
         self._writing = asyncio.Lock()
-        self.follower.listeners.insert(0, self._writer.write)
+        self.follower.listeners.insert(0, self.writer.write)
 
     @classmethod
     async def open(cls, bus: Bus, settings: Settings, folder: Path) -> "Gateway":
@@ -128,7 +129,7 @@ class Gateway:
         async with self._writing:
             while True:
                 if once and (receipt := self.archive.receipt(once.key)):
-                    if receipt[0] != once.fingerprint:
+                    if receipt[0] not in (once.fingerprint, FORGOTTEN):
                         raise Refusal("That Idempotency-Key was used for a different request.", 409)
                     return receipt[1]
                 try:
@@ -161,8 +162,21 @@ class Gateway:
                 with suppress(Unavailable):  # until the next one, the other services replay more of the log
                     await snapshots.publish(self.service.bus, flock.position, snapshot)
 
+    async def scrub(self) -> None:
+        """Leave no erased text in this archive's files, or in those that other gateways have left behind."""
+        while self.writer.has_erased:
+            if not has_room(self._folder):
+                await asyncio.sleep(1)
+            elif self.follower.failure:
+                raise self.follower.failure
+            else:
+                self._checkpoint()
+                self.writer.scrub()
+        if erased := self.archive.counts().get(ERASED):
+            delete_stale(self._folder, erased)
+
     def close(self) -> None:
-        self.follower.listeners.remove(self._writer.write)
+        self.follower.listeners.remove(self.writer.write)
         with suppress(Refusal):  # the next start reads the rest from the log
             self._checkpoint()
         self.archive.db.close()
@@ -172,7 +186,7 @@ class Gateway:
             return None
         snapshot, self._saved = snapshots.freeze(self.flock), self.flock.seq
         try:
-            self._writer.checkpoint(self._log_id, snapshot)
+            self.writer.checkpoint(self._log_id, snapshot)
         except Refusal as refusal:
             self.follower.failure = refusal  # its rows were rolled back, so no later snapshot may be saved
             raise

@@ -6,6 +6,7 @@ import socket
 from pathlib import Path
 
 from crows_gateway.doors.listener import listen, url_of
+from crows_gateway.forgetting.sweeper import Sweeper
 from crows_gateway.gateway import Gateway
 from crows_gateway.notifications import notify
 from crows_gateway.reports import for_quill
@@ -36,6 +37,7 @@ class GatewayService(HostedService):
         self.gateway = await Gateway.open(bus, host.settings, self._folder)
         self.gateway.private = host.private
         host.stack.callback(self.gateway.close)
+        self._sweeper = await Sweeper.open(self.gateway)
         return self.gateway.service
 
     async def open_doors(self, host: ServiceHost) -> None:
@@ -43,6 +45,9 @@ class GatewayService(HostedService):
         gateway, listener = self.gateway, self._listener
         host.spawn(gateway.keep_checkpoints())
         host.spawn(for_quill.serve(gateway))
+        host.spawn(self._sweeper.run())
+        if host.private:
+            await self._sweeper.first_round()
         if listener and host.private:
             host.spawn(_serve_if_called(gateway, listener))
             if "crow-runner" in host.services:

@@ -4,7 +4,7 @@ A field of type `Text` that is given a plain string has it moved to the text sto
 So whatever is folded holds a `Ref`, and quoting it with `join`, `clipped` or `tagged` copies nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeAlias
 
 from msgspec import Struct
@@ -80,3 +80,8 @@ def refs_in(value: object) -> Iterator[Ref]:
     elif isinstance(value, tuple | list):
         for each in value:
             yield from refs_in(each)
+
+
+def names(value: object, refs: Set[Ref]) -> bool:
+    """Whether a value names any of these texts."""
+    return not refs.isdisjoint(refs_in(value))

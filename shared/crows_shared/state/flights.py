@@ -28,6 +28,7 @@ class Flight(Struct, omit_defaults=True):
     reserved: int = 0
     outcome: Outcome[Text] | None = None  # once landed, until whoever asked has used it
     abandoned: bool = False  # in the air, but nobody wants the result
+    saw_forgotten: bool = False  # and its call held a text that has been forgotten since
 
     def land(self, models: Models | None, outcome: Outcome, lost: bool = False) -> Landed:
         """The event that ends this try. What the provider did not meter is charged in full."""

@@ -2,6 +2,7 @@
 
 from crows_shared.protocol.calls import Outcome, Prompt
 from crows_shared.protocol.events import Equipped, FlightAsked, Grounded, Landed, Paused, Released
+from crows_shared.protocol.text import Text, refs_in
 from crows_shared.state import Attempt, Flight, Flock, Job, JobBudget
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
@@ -47,6 +48,10 @@ def drop_flight(flock: Flock, flight_id: str) -> None:
     del flock.flights[flight_id]
     flock.queues[flight.rank].pop(flight_id, None)
     leave_budget(flock, flight.asked.job, flight_id)
+
+
+def erase_reply(flock: Flock, outcome: Outcome[Text]) -> None:
+    flock.erase(refs_in((outcome.text, outcome.evidence)))
 
 
 @folds(FlightAsked)
@@ -128,6 +133,8 @@ def _landed(flock: Flock, event: Landed) -> bool:
         )
     elif flock.conditions and not event.lost and (event.tokens or outcome.fatal or not outcome.error):
         note_answer(flock, flock.provider(flight.asked.call))
+    if flight.saw_forgotten:
+        erase_reply(flock, outcome)
     if flight.abandoned:
         drop_flight(flock, event.flight)
     elif event.lost or outcome.setback:  # whether it is tried again is for Boss to say

@@ -1,5 +1,6 @@
 """The whole live state, and the questions that several services ask of it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from msgspec import Struct, field
@@ -8,7 +9,7 @@ from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Models, Prompt
 from crows_shared.protocol.events import ListSent, StoredCall
 from crows_shared.protocol.names import BOSS, LOBBY, QUILL, SENTRY
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Ref, Text
 from crows_shared.settings import JudgeName
 from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, JobBudget
@@ -80,6 +81,11 @@ class Flock(Struct, dict=True):
 
     def read(self, text: Text) -> str:
         return self.texts.read(text)
+
+    def erase(self, refs: Iterable[Ref]) -> None:
+        """For the fold: these read as forgotten from here on, and the gateway is to erase them."""
+        for bundle, place in refs:
+            self.erasing.setdefault(bundle, {})[place] = self.seq
 
     @property
     def mock(self) -> bool:

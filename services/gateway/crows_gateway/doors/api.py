@@ -141,6 +141,27 @@ async def pause(request: Call, owner: TheOwner) -> v.Switch:
     return await owner.pause(await parse(request, v.Switch))
 
 
+@post("/forget", takes=v.Forget, status_code=200)
+async def forget(request: Call, owner: TheOwner) -> v.Forgot:
+    """Erase a message, item, list or document with all that quotes it, or all that closed `before` a date.
+
+    The reply comes once it is off the disk, or after a minute with `"erased": false`.
+    """
+    return await owner.forget(await parse(request, v.Forget))
+
+
+@post("/forget/preview", takes=v.Forget, status_code=200)
+async def preview_forget(request: Call, owner: TheOwner) -> v.ForgetPlan:
+    """What the same body would erase. Nothing changes."""
+    return await owner.preview_forget(await parse(request, v.Forget))
+
+
+@post("/forget/find", takes=v.Search, status_code=200)
+async def find(request: Call, owner: TheOwner) -> v.Things:
+    """The latest messages, items, lists and documents that hold `text`, with their ids."""
+    return await owner.find(await parse(request, v.Search))
+
+
 @get("/trust")
 async def trust(owner: TheOwner) -> v.Trust:
     """The trust ledger for the brain in use."""

@@ -86,6 +86,16 @@ class Archive:
         row = self.db.execute("SELECT body FROM events WHERE id = ?", (id,)).fetchone()
         return _posted(row[0]) if row else None
 
+    def post_at(self, seq: str) -> Posted | None:
+        query = "SELECT body FROM events WHERE seq = ? AND name = 'message'"
+        row = self.db.execute(query, (seq,)).fetchone() if seq.isdigit() and seq[0] != "0" else None
+        return _posted(row[0]) if row else None
+
+    def posts_below(self, id: str) -> list[Posted]:
+        return [
+            _posted(body) for (body,) in self.db.execute("SELECT body FROM events WHERE refers_to = ?", (id,))
+        ]
+
     def message(self, id: str) -> Message | None:
         return next(iter(self._messages("WHERE id = ?", id)), None)
 

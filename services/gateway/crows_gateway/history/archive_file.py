@@ -2,20 +2,27 @@
 
 import fcntl
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 5
+VERSION = 6
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
+
+ERASED = "texts.erased"
+CHECKED = "texts.checked"
+"""In `counts`: how many texts are erased, and the bundle up to which none is left over."""
 
 _TABLES = """
 CREATE TABLE checkpoint (version INT, log TEXT, snapshot BLOB);
-CREATE TABLE texts (bundle INT, place INT, subject TEXT, body TEXT, erased INT);  -- no other table has any
+CREATE TABLE texts (bundle INT, place INT, at REAL, subject TEXT, body TEXT, erased INT);  -- all there are
 CREATE UNIQUE INDEX places ON texts (bundle, place);
 CREATE TABLE documents (digest TEXT, user TEXT, source BLOB, PRIMARY KEY (digest, user)) WITHOUT ROWID;
+CREATE TABLE attached (sources BLOB, jobs BLOB);  -- to a run of a list, and the jobs that it opened
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, at REAL, name TEXT, body BLOB,
     id TEXT, nest TEXT, author TEXT, refers_to TEXT, verdict BLOB  -- of messages
@@ -57,14 +64,46 @@ def open_store(folder: Path, log: str, length: int) -> tuple[sqlite3.Connection,
 
     One that is damaged, in another format or made from another `log` is started again.
     """
-    with (folder / "opening.lock").open("w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)  # a file that is being started again is briefly nobody's
+    with _turn(folder):
         paths = (folder / f"archive{number}.sqlite" for number in count())
         mine, opened = next((path, found) for path in paths if (found := _open(path, log, length)))
         for spare in sorted(set(folder.glob("archive*.sqlite")) - {mine}):  # so that none keeps old text
             if found := _open(spare, log, length):
                 found[0].close()
         return opened
+
+
+def delete_stale(folder: Path, erased: int) -> None:
+    """Delete each archive that no gateway has open and that has erased fewer texts. It can be rebuilt."""
+    with _turn(folder):
+        for path in folder.glob("archive*.sqlite"):
+            try:
+                with closing(sqlite3.connect(path, timeout=0)) as db:
+                    _lock(db)
+                    if db.execute(
+                        "SELECT 1 FROM counts WHERE name = ? AND n >= ?", (ERASED, erased)
+                    ).fetchall():
+                        continue
+            except sqlite3.DatabaseError as error:
+                if _is_busy(error):
+                    continue
+            _delete(path)
+
+
+@contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    with (folder / "opening.lock").open("w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # a file that is being started again is briefly nobody's
+        yield
+
+
+def _is_busy(error: sqlite3.DatabaseError) -> bool:
+    return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def _delete(path: Path) -> None:
+    for suffix in ("-wal", ""):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)
 
 
 def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock] | None:
@@ -75,7 +114,7 @@ def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock]
         if (found := row.fetchone()) and 0 < (flock := thaw(found[0])).position <= length:
             return db, flock
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+        if _is_busy(error):
             db.close()
             return None
     return _start_over(db, path), Flock()
@@ -83,8 +122,7 @@ def _open(path: Path, log: str, length: int) -> tuple[sqlite3.Connection, Flock]
 
 def _start_over(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
     db.close()
-    for suffix in ("", "-wal"):
-        path.with_name(path.name + suffix).unlink(missing_ok=True)
+    _delete(path)
     db = sqlite3.connect(path, timeout=0)
     _lock(db)
     db.executescript(f"BEGIN; {_TABLES}")
@@ -96,4 +134,5 @@ def _lock(db: sqlite3.Connection) -> None:
     db.executescript(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
     )
-    db.executescript("BEGIN EXCLUSIVE; COMMIT")
+    # A crash may have left pages with erased text in the write-ahead log.
+    db.executescript("PRAGMA secure_delete = ON; BEGIN EXCLUSIVE; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)")

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.history import journal
-from crows_gateway.history.archive_file import VERSION
+from crows_gateway.history import erasing, journal
+from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.keys import fingerprint, item_keys, sources_key
 from crows_shared.errors import Refusal
 from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Ref, Text
 from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
@@ -41,6 +41,7 @@ class Writer:
     """Rows and the snapshot are committed together, so a restart replays exactly what is missing."""
 
     def __init__(self, db: sqlite3.Connection, follower: Follower) -> None:
+        self.has_erased = False  # since the files were last scrubbed
         self._db = db
         self._follower = follower
         self._flock = follower.flock
@@ -51,6 +52,17 @@ class Writer:
         self._db.execute("DELETE FROM checkpoint")
         self._db.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", (VERSION, log, snapshot))
         self._db.commit()
+
+    @_on_disk()
+    def scrub(self) -> None:
+        """After a checkpoint: put the pages without the erased texts in place of every older copy."""
+        self._db.commit()
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.has_erased = False
+
+    @_on_disk()
+    def note_checked(self, bundle: int) -> None:
+        self._db.execute("REPLACE INTO counts VALUES (?, ?)", (CHECKED, bundle))
 
     @_on_disk()
     def write(self, entries: list[Entry]) -> None:
@@ -74,16 +86,38 @@ class Writer:
                 self._index(seq, at, event)
         if landings:
             self._spent(entries[0].at, landings)
+        if self._flock.erasing and entries:
+            self._erase(entries)
+
+    def _erase(self, entries: list[Entry]) -> None:
+        """What these events have added to the state's `erasing`. A landing adds only texts of its own."""
+        marked = self._flock.erasing
+        forgets = any(type(entry.event) is e.Forgotten for entry in entries)
+        gone = {
+            Ref(number, place)
+            for number in (marked if forgets else self._follower.bundles)
+            for place, seq in marked.get(number, {}).items()
+            if seq >= entries[0].seq
+        }
+        if not gone:
+            return
+        erasing.overwrite(self._db, gone)
+        if forgets:
+            erasing.drop_digests(self._db, gone)
+            for done in erasing.unreviewed_among(self._db, gone):
+                self._leave_review_queue(done.job, done.crows, done.mock)
+        self._count(ERASED, len(gone))
+        self.has_erased = True
 
     def _keep_texts(self) -> None:
         for number in self._follower.bundles:
             bundle = self._flock.texts.held(number)
             assert bundle, "the follower has loaded it"
             rows = (
-                (number, place, text.subject, text.body, False) if text else (number, place, "", "", True)
+                (number, place, self._flock.now, *((text.subject, text.body, 0) if text else ("", "", 1)))
                 for place, text in enumerate(bundle)
             )
-            self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?, ?, ?)", rows)
+            self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def _note_documents(self, user: str, sources: tuple[Source[Text], ...]) -> None:
         rows = ((fingerprint(self._flock.texts.resolve(each)), user, _encode(each)) for each in sources)
@@ -152,6 +186,8 @@ class Writer:
         for each, item_key in zip(listed.rows, keys, strict=True):
             if each.new:
                 self._listed[each.job] = (each.item, item_key, sources)
+        if listed.sources and (jobs := [each.job for each in listed.rows if each.new]):
+            self._db.execute("INSERT INTO attached VALUES (?, ?)", (_encode(listed.sources), _encode(jobs)))
 
     def _finished(self, seq: int, at: float, done: e.Finished) -> None:
         review = None
@@ -185,18 +221,21 @@ class Writer:
         if not review.approved and self._db.execute(counted, (review.job,)).fetchone():
             self._set_ending(review.job, "rejected")
         self._db.execute(
-            "UPDATE jobs SET review = NULL, approved = ?, reason = ? WHERE id = ?",
+            "UPDATE jobs SET approved = ?, reason = ? WHERE id = ?",
             (review.approved, _encode(review.reason), review.job),
         )
         self._db.execute(
             "REPLACE INTO opinions VALUES (?, ?, NULL, ?)",
             (review.job, _encode(review.works), review.approved),
         )
-        pairs = [(crow, review.job) for crow in review.crows]
-        self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", pairs)
-        self._count(f"skipped.{_realm(review.mock)}", -1)
+        self._leave_review_queue(review.job, review.crows, review.mock)
         if review.spot_check:
             self._count(f"spot_{'good' if review.approved else 'bad'}.{_realm(review.mock)}")
+
+    def _leave_review_queue(self, job: str, crows: tuple[str, ...], mock: bool) -> None:
+        self._db.execute("UPDATE jobs SET review = NULL WHERE id = ?", (job,))
+        self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", [(c, job) for c in crows])
+        self._count(f"skipped.{_realm(mock)}", -1)
 
     def _spent(self, at: float, landings: list[e.Landed]) -> None:
         totals: dict[tuple[str, str], list[int]] = {}

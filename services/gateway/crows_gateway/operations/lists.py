@@ -82,7 +82,7 @@ def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
     texts = context.flock.texts
     check_started(context.flock, id)
     was = last_run(context, id)
-    items = [texts.resolve(row.item) for row in was.rows if not texts.is_forgotten(row.item.text)]
+    items = [texts.resolve(row.item) for row in was.rows if not texts.is_forgotten(row.item)]
     if not items:
         raise Refusal("That list has been forgotten.", 409)
     sources = tuple(texts.resolve(each) for each in was.sources if not texts.is_forgotten(each))
@@ -115,7 +115,7 @@ def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str,
     if not ((done := row.finished) and done.status == "rejected" and done.output):
         return ""
     may_know = row.sources in ("", sources) or context.archive.crows_named_for(row.id) == crows
-    return done.note if may_know else ""
+    return done.note if may_know and not context.flock.texts.is_forgotten(done.note) else ""
 
 
 def _past(

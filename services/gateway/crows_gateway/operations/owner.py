@@ -7,7 +7,7 @@ from collections.abc import Callable
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, inbox, lists, threads
+from crows_gateway.operations import debates, forgetting, inbox, lists, threads
 from crows_gateway.operations.member import LONGEST_PAGE, Member
 from crows_gateway.reports import digest, items, overview, replay, spending, standing
 from crows_shared import todo
@@ -142,6 +142,18 @@ class Owner(Member):
     async def pause(self, switch: v.Switch) -> v.Switch:
         await self.gateway.commit(lambda _: ([Paused(switch.paused)], ""), self._once)
         return v.Switch(self.flock.paused)
+
+    # Forgetting
+
+    async def find(self, search: v.Search) -> v.Things:
+        return await forgetting.find(self.gateway, search.text)
+
+    async def preview_forget(self, wish: v.Forget) -> v.ForgetPlan:
+        return await forgetting.preview(self.gateway, wish)
+
+    async def forget(self, wish: v.Forget) -> v.Forgot:
+        """Safe to repeat, so it needs no idempotency key."""
+        return await forgetting.forget(self.gateway, wish)
 
     # Reports
 

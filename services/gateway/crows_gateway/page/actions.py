@@ -97,10 +97,15 @@ async def say(request: Call, owner: TheOwner, name: FromPath[str]) -> Next:
     return Next(reply.text if reply and not to else "")
 
 
+@post("/forget", status_code=200)
+async def forget(request: Call, owner: TheOwner) -> Next:
+    return Next((await owner.forget(await parse(request, v.Forget))).message)
+
+
 @post("/pause", status_code=200)
 async def pause(request: Call, owner: TheOwner) -> Next:
     switch = await owner.pause(await parse(request, v.Switch))
     return Next("Paused. Flights in the air will land." if switch.paused else "The flock is flying again.")
 
 
-ROUTES = [answer, fly, resume, cancel, debate, say, pause]
+ROUTES = [answer, fly, resume, cancel, debate, say, forget, pause]

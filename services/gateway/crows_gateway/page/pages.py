@@ -15,14 +15,18 @@ from litestar.response import Redirect
 
 from crows_gateway.doors.api import MaybeSeq
 from crows_gateway.doors.callers import TheOwner
+from crows_gateway.forgetting.catalogue import document_id
+from crows_gateway.forgetting.sweeper import is_swept
+from crows_gateway.operations.forgetting import OUT_OF_REACH
 from crows_gateway.operations.owner import Owner
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
 from crows_gateway.reports.items import item_view
 from crows_shared import results
 from crows_shared.errors import Refusal
+from crows_shared.protocol.events import Listed, Posted
 from crows_shared.protocol.names import LOBBY, quoted
-from crows_shared.protocol.views import AskView, Message
+from crows_shared.protocol.views import AskView, Forget, Message
 from crows_shared.state.trust import LEVELS
 
 ASKS_SHOWN = 40
@@ -45,6 +49,13 @@ async def _page(owner: Owner, template: str, **context: Any) -> Page:
 
 async def _titles(owner: Owner) -> dict[str, str]:
     return {each.id: each.title for each in (await owner.lists()).lists}
+
+
+def _documents(owner: Owner, user: Posted | Listed | None) -> dict[str, str]:
+    """The titles of those that are attached and not forgotten, by id."""
+    texts = owner.flock.texts
+    kept = (each for each in (user.sources if user else ()) if not texts.is_forgotten(each.text))
+    return {id: texts.read(each.title) for each in kept if (id := document_id(each))}
 
 
 async def _cards(owner: Owner, template: str, asks: list[AskView], **context: Any) -> Page:
@@ -88,7 +99,16 @@ async def lists(owner: TheOwner) -> Page:
 @get("/lists/{id:str}")
 async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page:
     report, progress = await owner.report(id), await owner.progress(id, after=owner.flock.seq)
-    return await _page(owner, "list.html", report=report, progress=progress, start=start, size=ITEMS_SHOWN)
+    documents = _documents(owner, owner.gateway.archive.listed(id))
+    return await _page(
+        owner,
+        "list.html",
+        report=report,
+        progress=progress,
+        documents=documents,
+        start=start,
+        size=ITEMS_SHOWN,
+    )
 
 
 @get("/lists/{id:str}/results")
@@ -134,8 +154,23 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         message=message,
         item=item_view(owner.flock, job) if job and (job.finished or id in owner.flock.jobs) else None,
         is_open=id in owner.flock.jobs,
+        documents=_documents(owner, archive.post(id)),
         rounds=layout.rounds(replies),
         talk=[reply for reply in replies if reply.kind != "deliver"],
+        titles=await _titles(owner),
+    )
+
+
+@get("/forget/{id:str}")
+async def forget(owner: TheOwner, id: FromPath[str]) -> Page:
+    """What would go with it or, once it is forgotten, what is out of reach."""
+    return await _page(
+        owner,
+        "forget.html",
+        id=id,
+        plan=await owner.preview_forget(Forget(id)),
+        erased=is_swept(owner.flock),
+        out_of_reach=OUT_OF_REACH,
         titles=await _titles(owner),
     )
 
@@ -200,6 +235,7 @@ ROUTES = [
     download,
     nest,
     thread,
+    forget,
     cited,
     flock,
     replay,

@@ -6,7 +6,7 @@ from crows_gateway.reports import waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Listed
 from crows_shared.protocol.names import quoted
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import FORGOTTEN, Text
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item
@@ -46,7 +46,8 @@ def report(context: RuleContext, id: str) -> ListReport:
             item_view(flock, jobs.pop(row.job)) if row.job else _view(flock, row.item, "waiting", later)
             for row in listed.rows
         ]
-    earlier = [item_view(flock, row) for row in jobs.values() if row.finished and row.finished.output]
+    made = (row for row in jobs.values() if row.finished and row.finished.output)
+    earlier = [view for row in made if (view := item_view(flock, row)).output != FORGOTTEN]
     return ListReport(items, id, flock.read(title), flock.read(key), earlier)
 
 

@@ -1,0 +1,1 @@
+"""Forgetting: choosing the texts that go, and getting them off the disk."""

@@ -1,0 +1,153 @@
+"""The stored texts as things that the owner can name. These reads take no index, so they go page by page."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+
+from crows_gateway.history.archive import Archive
+from crows_gateway.history.erasing import item_of, source_of
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Posted
+from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
+from crows_shared.protocol.text import Ref, Text, refs_in
+from crows_shared.protocol.views import Thing
+from crows_shared.state import Flock
+from crows_shared.todo import Item
+
+EXCERPT = 100
+_PAGE = 200
+_text: Callable[[bytes], Text] = msgspec.json.Decoder(Text).decode
+_TEXT_ID = re.compile(r"(?:doc|text)-([0-9]{1,15})-([0-9]{1,9})")
+
+
+class TextRow(NamedTuple):
+    row: int
+    ref: Ref
+    at: float
+    subject: str
+    body: str
+
+
+def document_id(source: Source[Text]) -> str:
+    """Where it is stored: a digest in the log would outlive it. Empty if it only quotes other texts."""
+    return "doc-{}-{}".format(*source.text) if isinstance(source.text, Ref) else ""
+
+
+def ref_named(id: str) -> Ref | None:
+    return Ref(int(match[1]), int(match[2])) if (match := _TEXT_ID.fullmatch(id)) else None
+
+
+def stems(subject: str) -> list[str]:
+    """The ids that this one derives from, itself first."""
+    found = [subject]
+    while subject := subject.rpartition("-")[0]:
+        found.append(subject)
+    return found
+
+
+class Catalogue:
+    """For one search or one forget: it remembers what it has looked up."""
+
+    def __init__(self, flock: Flock, archive: Archive) -> None:
+        self.flock = flock
+        self.archive = archive
+        self._items: dict[str, dict[Ref, tuple[Item[Text], str]]] = {}
+
+    async def rows(self, table: str, columns: str, after: int = 0) -> AsyncIterator[tuple[Any, ...]]:
+        """A whole table, each row after its rowid, with a turn for everything else between pages."""
+        query = f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE}"
+        while page := self.archive.db.execute(query, (after,)).fetchall():
+            for row in page:
+                yield row
+            after = page[-1][0]
+            await asyncio.sleep(0)
+
+    async def texts(self, after: int = 0) -> AsyncIterator[TextRow]:
+        """Those that are not erased, in the log's order."""
+        columns = "bundle, place, at, subject, iif(erased, NULL, body)"
+        async for row, bundle, place, at, subject, body in self.rows("texts", columns, after):
+            if body is not None:
+                yield TextRow(row, Ref(bundle, place), at, subject, body)
+
+    def text(self, ref: Ref) -> TextRow | None:
+        """An erased one has no body."""
+        query = "SELECT rowid, at, subject, iif(erased, '', body) FROM texts WHERE bundle = ? AND place = ?"
+        row = self.archive.db.execute(query, ref).fetchone()
+        return TextRow(row[0], ref, *row[1:]) if row else None
+
+    def last_row(self) -> int:
+        return int(self.archive.db.execute("SELECT coalesce(max(rowid), 0) FROM texts").fetchone()[0])
+
+    def copies(self, ref: Ref) -> list[TextRow]:
+        rows = self.archive.db.execute(
+            "SELECT bundle, place FROM texts WHERE body = ?", (self.flock.read(ref),)
+        )
+        return list(filter(None, (self.text(Ref(*row)) for row in rows.fetchall())))
+
+    @cached_property
+    def users(self) -> dict[Source[Text], set[str]]:
+        """Each document, and the requests and lists that it was attached to."""
+        found = defaultdict(set)
+        for user, source in self.archive.db.execute("SELECT user, source FROM documents"):
+            found[source_of(source)].add(user)
+        return {source: users for source, users in found.items() if document_id(source)}
+
+    @cached_property
+    def documents(self) -> dict[Ref, Source[Text]]:
+        """By their texts and their titles."""
+        return {ref: source for source in self.users for ref in refs_in(source)}
+
+    @cached_property
+    def fingerprints(self) -> dict[Ref, str]:
+        """Those of the requests that came with an `Idempotency-Key`, each with its result."""
+        rows = self.archive.db.execute("SELECT fingerprint, result FROM receipts")
+        return {ref: result for each, result in rows if isinstance(ref := _text(each), Ref)}
+
+    def items(self, list_id: str) -> dict[Ref, tuple[Item[Text], str]]:
+        """By their texts and their notes: the items that a list has had, each with its latest job if any."""
+        if list_id not in self._items:
+            listed = self.archive.listed(list_id)
+            query = "SELECT item, id FROM jobs WHERE nest = ? AND key != '' ORDER BY seq"
+            had = [(row.item, "") for row in (listed.rows if listed else ())]
+            had += [(item_of(item), id) for item, id in self.archive.db.execute(query, (list_id,))]
+            self._items[list_id] = {
+                ref: (item, id) for item, id in had for ref in refs_in((item.text, item.notes))
+            }
+        return self._items[list_id]
+
+    def cause(self, subject: str) -> Posted | None:
+        """The message that a text belongs to or came of."""
+        return next(filter(None, map(self.archive.post, stems(subject))), None)
+
+    def nest(self, subject: str) -> str:
+        if subject.startswith(LIST_PREFIX):
+            return subject
+        return post.nest if (post := self.cause(subject)) else ""
+
+    def thing(self, text: TextRow, near: str = "") -> Thing:
+        """What a text is part of. The excerpt is of its start, or from just before the words `near`."""
+        ref, subject, read = text.ref, text.subject, self.flock.read
+        excerpt, own_id = _excerpt(text.body, near), "text-{}-{}".format(*ref)
+        if source := self.documents.get(ref):
+            title = _excerpt(read(source.title))
+            shown = f"{title}: {excerpt}" if near and ref == source.text else title
+            return Thing(document_id(source), "document", self.nest(subject), OWNER, shown)
+        if subject.startswith(LIST_PREFIX):
+            if found := self.items(subject).get(ref):
+                first = next(refs_in(found[0]))
+                return Thing(found[1] or "text-{}-{}".format(*first), "item", subject, OWNER, excerpt)
+            return Thing(subject, "list", subject, OWNER, excerpt)
+        post = self.cause(subject)
+        if post and post.id == subject and ref in refs_in(post.text):
+            return Thing(post.id, "message", post.nest, post.author, excerpt)
+        return Thing(own_id, "text", post.nest if post else "", "", excerpt)
+
+
+def _excerpt(body: str, near: str = "") -> str:
+    start = max(0, body.lower().find(near) - EXCERPT // 3) if near else 0
+    return "…" * bool(start) + clip(" ".join(body[start : start + 10 * EXCERPT].split()), EXCERPT)

@@ -1,0 +1,87 @@
+"""Recognising a text in another: by a run of its words, or by a word that looks like a secret."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+Mark = tuple[str, ...]
+
+RUN = 8
+"""This many words in a row are a quotation. So is the whole of a shorter text."""
+SHORTEST = 8  # characters, of such a text
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # each of these counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_ASCII = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower().ljust(256)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|.)")
+_TOKEN = re.compile(rf"[^\s=:/,;\"'`(){_UNSPACED}]{{6,}}")
+_NUMBER = re.compile(r"\d(?:[ -]?\d){5,}")
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d|\d\d)?")
+_ANNOUNCED = re.compile(
+    r"\b(?:pass(?:word|phrase|code)|pin|secret|token)\b(?:[\w ]{0,40}? is\b:?|\s*[:=])\s*([^\n,;]{1,200})",
+    re.I,
+)
+
+
+def words(text: str) -> list[str]:
+    """Without case or punctuation. A model's reply may be JSON, whose escapes are undone."""
+    if text.startswith("{"):
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    if text.isascii():  # the same, several times faster
+        return text.encode().translate(_ASCII).decode().split()
+    return _WORD.findall(text.casefold())
+
+
+class Marks:
+    """What some texts are recognised by."""
+
+    def __init__(self) -> None:
+        self._by_length: dict[int, set[Mark]] = defaultdict(set)
+
+    def add(self, text: str) -> None:
+        all_words = words(text)
+        self._by_length[RUN].update(_runs(all_words, RUN))
+        if len(" ".join(all_words)) >= SHORTEST:
+            self._add(all_words)
+        self.add_secrets(text)
+
+    def add_secrets(self, text: str) -> None:
+        for secret in _secrets(text):
+            self._add(words(secret))
+
+    def found_in(self, text: str) -> set[Mark]:
+        found: set[Mark] = set()
+        all_words = words(text) if self._by_length else []
+        for length, marks in self._by_length.items():
+            if marks:
+                found.update(marks.intersection(_runs(all_words, length)))
+        return found
+
+    def _add(self, mark: list[str]) -> None:
+        if mark:
+            self._by_length[min(len(mark), RUN)].add(tuple(mark[:RUN]))
+
+
+def _runs(all_words: list[str], length: int) -> Iterator[Mark]:
+    return zip(*(all_words[start:] for start in range(length)), strict=False)
+
+
+def _secrets(text: str) -> Iterator[str]:
+    for token in _TOKEN.findall(text):
+        yield from filter(_looks_secret, {token, *_WORD.findall(token)})
+    for number in _NUMBER.findall(text):
+        if not _DATE.fullmatch(number):
+            yield from (number, re.sub(r"\D", "", number))
+    for announced in _ANNOUNCED.findall(text):
+        phrase = re.split(r"[.?!](?:\s|$)", announced)[0]
+        first = (phrase.split() or [""])[0]
+        yield from (each for each in (phrase, first) if len(each) >= 6 or (len(each) >= 4 and each.isdigit()))
+
+
+def _looks_secret(token: str) -> bool:
+    """Letters with digits, an email address, or a long word with capitals inside it."""
+    core = token.strip(".!?*_<>[]")
+    if len(core) < 6 or not any(map(str.isalpha, core)):
+        return False
+    has_capitals = len(core) >= 12 and core.isalpha() and any(map(str.isupper, core[1:]))
+    return any(map(str.isdigit, core)) or "@" in core[1:] or has_capitals

@@ -1,0 +1,245 @@
+"""Which texts go with a message, item, list or document.
+
+Briefs, cases and asks quote by reference, so they need no choosing. What does is all that came of the
+thing, which is stored under ids that derive from its own, and whatever has repeated it since.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+
+from crows_gateway.forgetting.catalogue import Catalogue, TextRow, ref_named, stems
+from crows_gateway.forgetting.quotes import Mark, Marks, words
+from crows_gateway.history.erasing import item_of, jobs_given
+from crows_shared.errors import Refusal
+from crows_shared.protocol.events import Posted
+from crows_shared.protocol.names import BOSS, ELDER, LIST_PREFIX, QUILL, quoted
+from crows_shared.protocol.text import Ref, Text, names, refs_in
+from crows_shared.todo import Item
+
+
+class Selection:
+    """The texts that go, and those that the owner should know stay."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self.what = ""  # for the log
+        self.going: dict[Ref, str] = {}  # each with its subject
+        self.quoting: dict[Ref, str] = {}
+        self.staying: dict[Ref, str] = {}
+        self._carriers: set[str] = set()  # the lists and requests that were sent with any of it
+
+    def fingerprints(self, refs: Iterable[Ref]) -> list[Ref]:
+        """Those of the requests that brought these texts. One would confirm a guess at its request."""
+        bundles = {ref.bundle for ref in refs}
+        known = self.catalogue.fingerprints.items()
+        return [ref for ref, result in known if ref.bundle in bundles or result in self._carriers]
+
+    async def catch_up(self) -> None:
+        """Take in the texts that have been stored since the last call."""
+
+
+class ThingSelection(Selection):
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__(catalogue)
+        self._flock, self._archive = catalogue.flock, catalogue.archive
+        self._own: set[Ref] = set()  # the thing's own words
+        self._ids: set[str] = set()  # whatever is stored under these goes
+        self._spared: set[Ref] = set()  # but for these
+        self._nests: set[str] = set()  # where it could be read
+        self._marks = Marks()
+        self._known: dict[str, set[Mark]] = defaultdict(set)  # in each nest, from elsewhere
+        self._is_drafted = False  # whether Quill has repeated it, perhaps in a list
+        self._since = 0  # the row of its first text
+        self._row = 0
+        self._rows_at_start = catalogue.last_row()
+
+    async def choose(self, id: str) -> None:
+        self.what = self._start_from(id)
+        await self._take_requests()
+        self._take_attachments()
+        for ref in self._own:
+            if (text := self.catalogue.text(ref)) and text.body:
+                self.going[ref] = text.subject
+                self._marks.add(text.body)
+                self._since = min(self._since or text.row, text.row)
+        await self._take_threads()
+        await self.catch_up()
+        self._take_personas()
+
+    # The thing itself
+
+    def _start_from(self, id: str) -> str:
+        archive = self._archive
+        if archive.list_title(id) is not None:
+            self._take_list(id)
+        elif post := archive.post(id) or archive.post_at(id):
+            self._take_message(post)
+            return post.id
+        elif (ref := ref_named(id)) and (text := self.catalogue.text(ref)):
+            if text.body:
+                self._take_text(text)
+        else:
+            advice = "`crows forget --find WORDS` shows the ids."
+            raise Refusal(f"There is no message, item, list or document {quoted(id)}. {advice}", 404)
+        return id
+
+    def _take_list(self, id: str) -> None:
+        self._nests.add(id)
+        self._own.update(self.catalogue.items(id))
+        self._ids.add(id)
+        self._ids.update(
+            each for (each,) in self._archive.db.execute("SELECT id FROM events WHERE nest = ?", (id,))
+        )
+
+    def _take_message(self, post: Posted) -> None:
+        self._nests.add(post.nest)
+        self._ids.add(post.id)
+        self._own.update(refs_in(post.text))
+        if (job := self._archive.job(post.id)) and job.key:
+            self._take_item(post.nest, job.item)
+        elif post.kind == "deliver" and post.refers_to:
+            merges = (each for each in self._archive.posts_below(post.refers_to) if each.author == ELDER)
+            self._ids.update(each.id for each in merges if each.kind == "deliver")
+
+    def _take_text(self, text: TextRow) -> None:
+        if source := self.catalogue.documents.get(text.ref):
+            self._take_document(source.text)
+        elif text.subject.startswith(LIST_PREFIX) and (
+            found := self.catalogue.items(text.subject).get(text.ref)
+        ):
+            self._take_item(text.subject, found[0])
+        else:
+            self._own.add(text.ref)
+            self._nests.add(self.catalogue.nest(text.subject))
+
+    def _take_item(self, list_id: str, item: Item[Text]) -> None:
+        """Every copy of its words in the list, and its notes unless another item has those too."""
+        catalogue, listed = self.catalogue, self._archive.listed(list_id)
+        same = {
+            copy.ref
+            for ref in refs_in(item.text)
+            for copy in catalogue.copies(ref)
+            if copy.subject == list_id
+        }
+        items = {each for each, _ in catalogue.items(list_id).values()} | {item}
+        others = {ref for each in items if not names(each.text, same) for ref in refs_in(each)}
+        notes = {ref for each in items if names(each.text, same) for ref in refs_in(each.notes)}
+        self._own |= same | (notes - others)
+        self._nests.add(list_id)
+        self._carriers.add(list_id)
+        # A list that was given no title has the start of its first item for one.
+        if listed and self._flock.read(item.text).startswith(
+            title := self._flock.read(listed.title).rstrip("…")
+        ):
+            self._own.update(refs_in(listed.title) if title else ())
+
+    def _take_document(self, text: Text) -> None:
+        """Under any name, with the work that was made from it. The requests and items themselves stay."""
+        same = {copy.ref for ref in refs_in(text) for copy in self.catalogue.copies(ref)}
+        jobs = jobs_given(self._archive.db, same)
+        for source, users in self.catalogue.users.items():
+            if source.text in same:
+                self._own.update(refs_in(source.text))
+                self.going.update((ref, min(users)) for ref in refs_in(source.title))
+                self._nests.update(map(self.catalogue.nest, users))
+                self._carriers |= users
+                jobs += (user for user in users if not user.startswith(LIST_PREFIX))
+        self._ids.update(jobs)
+        self._spared.update(ref for job in jobs for ref in refs_in(self._archive.post(job)))
+
+    # What came of it
+
+    async def _take_requests(self) -> None:
+        """Every job for the same words: an item's earlier tries, or the debate that followed a murder."""
+        async for _, id, nest, item in self.catalogue.rows("jobs", "id, nest, item"):
+            if names(item_of(item).text, self._own):
+                self._ids.add(id)
+                self._nests.add(nest)
+
+    def _take_attachments(self) -> None:
+        """A document goes with the last request or list that has it."""
+        for source, users in self.catalogue.users.items():
+            if users.isdisjoint(self._ids) or source.text in self._own or source.text in self._spared:
+                continue
+            if all(user in self._ids or self._is_forgotten(user) for user in users):
+                self._own.update(refs_in(source.text))
+                self.going.update((ref, min(users)) for ref in refs_in(source.title))
+            else:
+                self._spared.update(refs_in(source))
+                self.staying.update((ref, min(users)) for ref in refs_in(source.text))
+
+    def _is_forgotten(self, user: str) -> bool:
+        if listed := self._archive.listed(user):
+            return self._flock.texts.is_forgotten(listed.title) and all(
+                self._flock.texts.is_forgotten(row.item) for row in listed.rows
+            )
+        return bool((post := self._archive.post(user)) and self._flock.texts.is_forgotten(post.text))
+
+    async def _take_threads(self) -> None:
+        waiting = list(self._ids)
+        while waiting:
+            for post in self._archive.posts_below(waiting.pop()):
+                if post.kind == "deliver":
+                    self._marks.add_secrets(self._flock.read(post.text))
+                if post.id not in self._ids:
+                    self._ids.add(post.id)
+                    waiting.append(post.id)
+            if not len(waiting) % 100:
+                await asyncio.sleep(0)
+
+    def _take_personas(self) -> None:
+        """One is a part of the order that gave it, and may be too short to pass for a quotation."""
+        if (post := self._archive.post(self.what)) and post.command_to == BOSS:
+            orders = " ".join(words(" ".join(map(self._flock.read, self.going))))
+            for crow in self._flock.crows.values():
+                said = " ".join(words(self._flock.read(crow.persona)))
+                if said and crow.name.casefold() in orders and f" {said} " in f" {orders} ":
+                    self.quoting.update((ref, crow.name) for ref in refs_in(crow.persona))
+
+    async def catch_up(self) -> None:
+        async for text in self.catalogue.texts(self._row):
+            self._row = text.row
+            if text.ref in self.going:
+                continue
+            if self._came_of_it(text):
+                self.going[text.ref] = text.subject
+            elif marks := self._marks.found_in(text.body):
+                self._weigh(text, marks)
+
+    def _came_of_it(self, text: TextRow) -> bool:
+        if text.ref in self._spared:
+            return False
+        if (
+            text.row > self._rows_at_start
+            and (post := self._archive.post(text.subject))
+            and (post.refers_to in self._ids)
+        ):
+            self._ids.add(post.id)
+        return not self._ids.isdisjoint(stems(text.subject))
+
+    # What repeats it
+
+    def _weigh(self, text: TextRow, marks: set[Mark]) -> None:
+        """Words that a nest already had from elsewhere are no sign of a quotation there."""
+        nest = self.catalogue.nest(text.subject)
+        if self._could_have_seen(text, nest) and not marks <= self._known[nest]:
+            self.quoting[text.ref] = text.subject
+            self._nests.add(nest)
+        else:
+            self.staying[text.ref] = text.subject
+            self._known[nest] |= marks
+
+    def _could_have_seen(self, text: TextRow, nest: str) -> bool:
+        if text.row <= self._since or text.ref in self.catalogue.documents:
+            return False
+        if text.subject == nest:  # a list's own words, which are the owner's unless Quill drafted them
+            return self._is_drafted and bool((listed := self._archive.listed(nest)) and not listed.key)
+        if (post := self.catalogue.cause(text.subject)) is None:
+            return True
+        if post.author == QUILL or (post.to == QUILL and post.id != text.subject):
+            self._is_drafted = True
+            return True
+        crow = self._flock.crow(post.author)
+        remembers = crow and crow.outside and any(self._flock.is_member(crow, each) for each in self._nests)
+        return nest in self._nests or bool(remembers)

@@ -1,0 +1,48 @@
+"""Taking forgotten texts out of the archive, with the digests by which a guess at one could be confirmed."""
+
+import sqlite3
+from collections.abc import Set
+
+import msgspec
+
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Finished
+from crows_shared.protocol.text import Ref, Text, names
+from crows_shared.todo import Item
+
+source_of = msgspec.json.Decoder(Source[Text]).decode
+item_of = msgspec.json.Decoder(Item[Text]).decode
+_sources = msgspec.json.Decoder(tuple[Source[Text], ...]).decode
+_finished = msgspec.json.Decoder(Finished).decode
+
+
+def overwrite(db: sqlite3.Connection, gone: Set[Ref]) -> None:
+    """With as many zeros, so that no row moves: a page that is split can keep copies of its rows."""
+    query = """UPDATE texts SET body = zeroblob(length(CAST(body AS BLOB))), erased = 1
+        WHERE bundle = ? AND place = ?"""
+    db.executemany(query, sorted(gone))
+
+
+def drop_digests(db: sqlite3.Connection, gone: Set[Ref]) -> None:
+    documents = db.execute("SELECT digest, user, source FROM documents")
+    known = [(digest, user) for digest, user, source in documents if names(source_of(source), gone)]
+    db.executemany("DELETE FROM documents WHERE digest = ? AND user = ?", known)
+    db.executemany("UPDATE jobs SET sources = 'forgotten' WHERE id = ?", zip(jobs_given(db, gone)))
+    items = db.execute("SELECT seq, item FROM jobs WHERE key NOT IN ('', id)")
+    db.executemany(
+        "UPDATE jobs SET key = id WHERE seq = ?", [(n,) for n, i in items if names(item_of(i), gone)]
+    )
+
+
+def jobs_given(db: sqlite3.Connection, documents: Set[Ref]) -> list[str]:
+    """The list items whose run had any of these attached."""
+    runs = db.execute("SELECT sources, jobs FROM attached")
+    return [
+        job for each, jobs in runs if names(_sources(each), documents) for job in msgspec.json.decode(jobs)
+    ]
+
+
+def unreviewed_among(db: sqlite3.Connection, gone: Set[Ref]) -> list[Finished]:
+    """Results that the owner can no longer review."""
+    rows = db.execute("SELECT finished FROM jobs WHERE review NOT NULL")
+    return [done for (body,) in rows if names((done := _finished(body)).output, gone)]

@@ -1,0 +1,4 @@
+from tests.cli.conftest import crows  # noqa: F401
+from tests.hosting.conftest import server  # noqa: F401
+from tests.stories.conftest import flock, no_logged_errors, script, scripted  # noqa: F401
+from tests.web.conftest import context, visit  # noqa: F401
