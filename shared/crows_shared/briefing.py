@@ -59,7 +59,8 @@ def brief(job: Job, subtask: Text, crow: Crow, length: str, receipts: Sequence[R
     shared = [_shown(receipt) for receipt in receipts if receipt.kind in _SHARED]
     own = [_shown(receipt) for receipt in receipts if receipt.kind not in _SHARED]
     again = _ANSWER_AGAIN if any(receipt.kind == "answer" for receipt in receipts) else ""
-    role = join(f"You are {crow.name}: ", crow.persona, f"\n{_CRAFT[job.task_type]} {length}")
+    who = join(f"You are {crow.name}", crow.persona, between=": ")
+    role = join(who, f"\n{_CRAFT[job.task_type]} {length}")
     return Brief(
         join(_RULES + _TEXT_ONLY * (not crow.outside)),
         join(*shared, between="\n\n"),

@@ -23,6 +23,7 @@ from tests.support.faults import texts
 
 LOOPBACK = nats_server.LOOPBACK
 PATIENCE = 90
+_dealt = set()
 
 
 async def eventually(probe, patience=PATIENCE):
@@ -40,7 +41,9 @@ def spare_port():
     while True:
         port = random.SystemRandom().randrange(20_000, 30_000)
         with suppress(OSError), socket.create_server((LOOPBACK, port)):
-            return port
+            if port not in _dealt:  # whose server may not have started yet
+                _dealt.add(port)
+                return port
 
 
 class Process:
@@ -91,6 +94,8 @@ class Process:
     def freeze(self):
         self.freezes.append([self.life, time.time(), float("inf")])
         self._child.send_signal(signal.SIGSTOP)
+        if self._child.returncode is None:  # its threads work on until each has taken the signal
+            os.waitid(os.P_PID, self._child.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def thaw(self):
         self._child.send_signal(signal.SIGCONT)
