@@ -27,9 +27,9 @@ async def test_replies_that_use_every_token_stay_within_the_list_and_the_cap(sta
         before, spent = spent, api.stats()["tokens"]["combined"]
         assert 0 < spent - before <= 40_000
         assert all("tokens" in item.note for item in report.items if item.status != "accepted")
-        if set(statuses(report)) == {"accepted"}:
+        if not any("The list has spent" in item.note for item in report.items):
             break
-    assert statuses(report) == ["accepted"] * 9, "each run renews the list's budget"
+    assert all(item.tokens for item in report.items), "each run renews the list's budget"
     assert sum(item.tokens for item in report.items) == spent > 40_000
     assert max(item.tokens for item in report.items) <= 20_000
     assert api.stats()["peak"]["combined"] <= 3
@@ -45,7 +45,8 @@ async def test_retries_that_use_every_token_stay_within_the_item(start, api, tag
         await flock.answer("output", "n: once more")
         assert api.stats()["tokens"]["combined"] <= 20_000
     (item,) = (await flock.report(report.id)).items
-    assert item.status == "waiting" and "CROWS_TOKENS_PER_ITEM" in item.note
+    assert item.status == "waiting" and "tokens_per_item" in item.note
+    assert [ask.kind for ask in await flock.asks()] == ["budget"]
 
 
 async def test_an_item_that_cannot_fit_says_what_it_needs_and_that_is_enough(start, api):
@@ -61,8 +62,7 @@ async def test_an_item_that_cannot_fit_says_what_it_needs_and_that_is_enough(sta
     assert statuses(await flock.fly("- Count the crows", sources=sources, yes=True)) == ["accepted"]
 
 
-async def test_solo_is_offered_where_a_murder_would_not_fit(scripted):
+async def test_unattended_a_murder_that_would_not_fit_flies_solo_and_says_so(scripted):
     flock = await scripted(CROWS_TOKENS_PER_ITEM=6000)
-    await flock.fly("- Compare tea and coffee")
-    (ask,) = await flock.asks()
-    assert ask.plan.mode == "solo" and "murder" in ask.text
+    (item,) = (await flock.fly("- Compare tea and coffee", yes=True)).items
+    assert (item.status, item.mode) == ("accepted", "solo") and "A murder needs" in item.note

@@ -106,7 +106,7 @@ async def test_a_directed_request_goes_to_that_crow_with_its_sources(flock, scri
     (ask,) = await flock.asks()
     assert (ask.job, ask.crows, ask.shown) == (request["id"], ("Sable",), FAIR)
     prompt, case = script.calls
-    assert "Ringed in 2011." in prompt.conversation[-1].text and "Ringed in 2011." in case.context[0]
+    assert "Ringed in 2011." in prompt.shared and "Ringed in 2011." in case.context[0]
 
 
 async def test_an_open_request_goes_to_the_best_trusted_free_member(flock, script):

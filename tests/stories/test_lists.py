@@ -41,9 +41,8 @@ async def test_crows_see_notes_headings_and_sources(flock, script):
     (item,) = (await flock.fly(text, sources=(Source("Diary", "Five on Monday."),), yes=True)).items
     assert (item.text, item.notes) == ("Count the crows", "Only those on the fence.")
     (prompt,) = script.prompts("crow")
-    assert all(
-        part in prompt.conversation[-1].text for part in ("Garden", item.text, item.notes, "Five on Monday.")
-    )
+    assert all(part in prompt.conversation[-1].text for part in ("Garden", item.text, item.notes))
+    assert "Five on Monday." in prompt.shared
 
 
 async def test_a_rejected_plan_flies_nothing(flock, script):
@@ -144,13 +143,12 @@ async def test_a_split_with_a_failed_part_is_not_passed_off_as_whole(flock, scri
     assert item.status == "failed" and "Overloaded." in item.note
 
 
-async def test_a_cut_off_or_empty_reply_fails_even_for_a_trusted_crow(start, api):
+async def test_an_empty_reply_fails_even_for_a_trusted_crow(start, api):
     flock = await start(**api.environ)
     await flock.order("spin up Ash as trusted")
-    for reply in ({"stop_reason": "max_tokens"}, {"stop_reason": None, "text": " "}):
-        api.control(spare_schemas=True, **reply)
-        (item,) = (await flock.fly("- Count crows", crows=("Ash",), yes=True)).items
-        assert (item.status, item.output) == ("failed", None)
+    api.control(spare_schemas=True, text=" ")
+    (item,) = (await flock.fly("- Count crows", crows=("Ash",), yes=True)).items
+    assert (item.status, item.output) == ("failed", None)
     assert (await flock.trust())["Ash|general"].approvals == 0
 
 

@@ -92,7 +92,7 @@ async def test_work_whose_budget_went_on_broken_calls_waits_for_the_owner_to_rai
     request = await flock.request(BAKERY, to=to)
     await flock.quiet()
     said = (await flock.messages())[-1].text
-    assert "broke mid-call" in said and "CROWS_TOKENS_PER_ITEM" in said
+    assert "broke mid-call" in said and "Raise the budget" in said
     assert flock.gateway.archive.job(request.id).tokens <= flock.gateway.settings.tokens_per_item
 
     api.control(drop={})

@@ -124,13 +124,15 @@ def test_a_debate_whose_round_fails_is_ruled_on_the_round_before(world):
     assert (job.stage, len(job.answers), job.merge.band) == ("output_asked", 3, "clear")
 
 
-def test_another_try_at_a_murder_is_solo_if_that_is_all_that_fits(world):
+def test_another_try_at_a_murder_asks_for_the_budget_that_it_needs(world):
     job = world.flock.jobs[post(world, text="Which?", kind="request", to="conspiracy")]
     fly(world)
     world.settings = Settings(tokens_per_item=world.flock.budgets[job.id].spent + 5000)
     world.restart("boss")
     world.door(lambda context: inbox.answer(context, [job.ask], "n: shorter")[0])
-    assert (fly(world), job.mode, job.stage) == (["crow", "check"], "solo", "output_asked")
+    assert (fly(world), world.flock.asks[job.ask].asked.kind) == ([], "budget")
+    world.door(lambda context: inbox.answer(context, [job.ask], "y")[0])
+    assert (fly(world).count("crow"), job.mode, job.stage) == (3, "murder", "output_asked")
 
 
 def test_items_that_wait_for_the_owner_leave_room_for_the_rest(world):

@@ -104,7 +104,7 @@ async def test_work_waits_when_nobody_is_left_and_goes_on_when_a_crow_joins(floc
 async def test_a_quarantine_stops_queued_flights_and_voids_the_one_in_the_air(scripted, script):
     flock = await scripted(CROWS_FLOCK_CAP=1)
     script.held = lambda call: True
-    script.answer = lambda prompt: "Too late." if "Bran" in prompt.system else FAIR
+    script.answer = lambda prompt: "Too late." if "You are Bran" in prompt.conversation[0].text else FAIR
     for _ in range(3):
         await flock.request(QUESTION, to="Bran")
     await flock.until(lambda: flock.state.flying and flock.state.queued == 2)
@@ -112,7 +112,7 @@ async def test_a_quarantine_stops_queued_flights_and_voids_the_one_in_the_air(sc
     script.let_go()
 
     assert [ask.shown for ask in await flock.asks("output")] == [FAIR] * 3
-    assert sum("Bran" in prompt.system for prompt in script.prompts("crow")) == 1
+    assert sum("You are Bran" in prompt.conversation[0].text for prompt in script.prompts("crow")) == 1
     assert "Bran" not in [message.author for message in await flock.messages()]
 
 

@@ -8,6 +8,7 @@ import pytest
 from crows_boss import costs, orders
 from crows_boss.rules import Boss
 from crows_gateway.access import enrolment
+from crows_gateway.operations import inbox
 from crows_sentry import watch
 from crows_shared.log.faults import MOST_VOIDS
 from crows_shared.protocol.calls import Outcome
@@ -54,7 +55,7 @@ async def test_a_bug_in_one_order_fails_that_order_and_shows_in_health(flock, mo
 )
 async def test_a_bug_that_one_item_trips_ends_that_item_alone(flock, monkeypatch, module, name, ending):
     monkeypatch.setattr(module, name, planted(flock, getattr(module, name), "cursed"))
-    first, second = (await flock.fly("- Write a cursed note\n- Write a haiku", yes=True)).items
+    first, second = (await flock.fly("- Write a note\n  It is cursed.\n- Write a haiku", yes=True)).items
     assert (first.status, "A bug" in first.note, second.status) == (ending, True, "accepted")
 
 
@@ -83,9 +84,11 @@ def test_a_conspiracy_that_runs_out_of_budget_during_a_check_ends_once(world):
     (first,) = world.flock.flying
     world.report(world.flock.flights[first].land(None, Outcome(text="Seven.", input_tokens=19_900)))
     world.settle(fly=True)
+    world.door(lambda context: inbox.answer(context, list(world.flock.asks), "n")[0])  # to a larger budget
+    world.settle(fly=True)
     (ask,) = world.flock.asks.values()
     assert (ask.asked.job, world.read(ask.asked.shown)) == (request.id, "Seven.")
-    assert "CROWS_TOKENS_PER_ITEM" in world.read(ask.asked.doubts[-1])
+    assert "tokens_per_item" in world.read(ask.asked.doubts[-1])
     assert not any(entry.void for entry in world.entries)
 
 

@@ -16,7 +16,7 @@ from crows_shared.protocol.calls import Models, Prompt
 from crows_shared.protocol.events import DayBegun, Decision, Equipped, Grounded, Released
 from crows_shared.protocol.text import Text, join
 from crows_shared.settings import Settings
-from crows_shared.state import Flight, Flock
+from crows_shared.state import Flight, Flock, Job
 
 _NEW_WORK = ("triage", "crow")
 MOST_BREAKS = 2
@@ -108,7 +108,7 @@ class Dispatcher:
         pending, job, budget = self._pending, flight.asked.job, flock.budgets[flight.asked.job]
         if budget.woken <= self._since or job in turn.stopped or budget.run in flock.sent_lists:
             return []
-        if (held := flock.jobs.get(job)) and (held.stage == "cancelled" or held.lacks in ("budget", "money")):
+        if (called_off := flock.jobs.get(job)) and called_off.stage == "cancelled":
             return []
         if flight.breaks >= MOST_BREAKS or flight.losses >= MOST_LOSSES:
             return _ground(flight, join(flight.last_error, f" Tried {flight.number} times."))
@@ -149,8 +149,8 @@ class Dispatcher:
     ) -> Decision:
         why = shortfalls.out_of_money(flock, limit)
         turn.stopped.add(flight.asked.job)
-        job = flock.jobs.get(flight.asked.job)
-        decision = stall(job, "money", why) if job and not job.ask else _ground(flight, why)
+        job = _job_that_can_wait(flock, flight)
+        decision = stall(job, "money", why) if job else _ground(flight, why)
         if not (turn.asked_for_money or flock.today.ask in flock.asks):
             turn.asked_for_money = True
             more = max(flock.limited(self._settings).dollars_per_day, round(dollars + 0.005, 2))
@@ -191,14 +191,19 @@ class Dispatcher:
 
     def _short(self, flock: Flock, flight: Flight, short: shortfalls.Shortfall) -> Decision:
         """Unless the owner grants more, paid work reaches them unfinished, unchecked or unmerged."""
-        job = flock.jobs.get(flight.asked.job)
-        if job is None or job.ask:
+        if (job := _job_that_can_wait(flock, flight)) is None:
             return _ground(flight, short.why)
         is_new = flight.asked.purpose in _NEW_WORK and not any(len(each.steps) > 1 for each in job.attempts)
         # Chat has no next run, so of several attempts only this one fails.
         if shortfalls.may_ask(job) or (is_new and (job.listed or len(job.attempts) == 1)):
             return shortfalls.meet(flock, job, short._replace(cause=flight.last_error), self._pending)
         return _ground(flight, short.why)
+
+
+def _job_that_can_wait(flock: Flock, flight: Flight) -> Job | None:
+    """A check cannot wait for the owner, since crows' feeds stop at a delivery that has no verdict."""
+    job = flock.jobs.get(flight.asked.job)
+    return job if job and not job.ask and flight.asked.purpose != "check" else None
 
 
 def _needs_money(flock: Flock) -> bool:

@@ -66,9 +66,16 @@ def _asked(flock: Flock, event: FlightAsked) -> bool:
                 rank = STARTED_CROW_RANK
             attempt.steps += (event.flight,)
     flock.flights[event.flight] = Flight(event, rank)
-    flock.queues[rank][event.flight] = True
+    _queue(flock, flock.flights[event.flight])
     use_budget(flock, event.job, event.flight)
     return True
+
+
+def _queue(flock: Flock, flight: Flight) -> None:
+    """A stalled job's own flights are queued when it resumes."""
+    job = flock.jobs.get(flight.asked.job)
+    if not (job and job.stalled and flight.asked.flight in job.flights):
+        flock.queues[flight.rank][flight.asked.flight] = True
 
 
 def _stepping(job: Job, flight: str) -> Attempt | None:
@@ -143,7 +150,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
         flight.breaks += counts and not event.lost
         flight.last_error = outcome.error
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
-        flock.queues[flight.rank][event.flight] = True
+        _queue(flock, flight)
     else:
         flight.outcome = event.outcome
         flock.touched[event.job] = True

@@ -62,7 +62,7 @@ def read(text: str) -> TodoList:
     if len(reading.items) > MAX_ITEMS:
         raise Refusal(f"The list has {len(reading.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
     items = [_within_limits(Item(node.text, notes(node, lines), above)) for node, above in reading.items]
-    prose = Prose(root, lines, reading.items)
+    prose = Prose(root, lines, reading)
     return TodoList(items, prose.opening, [prose.under_headings_of(node) for node, _ in reading.items])
 
 

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from crows_shared.todo import words
 from crows_shared.todo.lines import Line
 from crows_shared.todo.outline import Node
+from crows_shared.todo.roles import Reading
 
 
 class Prose:
     """Text above every item is the `opening`. Any other belongs to the items of its own section."""
 
-    def __init__(
-        self, root: Node, lines: Sequence[Line], items: Sequence[tuple[Node, tuple[str, ...]]]
-    ) -> None:
+    def __init__(self, root: Node, lines: Sequence[Line], reading: Reading) -> None:
+        items = reading.items
         self._lines = lines
+        self._finished = reading.finished
         self._items = sorted((node for node, _ in items), key=lambda node: node.start)
         self._starts = [node.start for node in self._items]
         self._headings = {heading for _, headings in items for heading in headings}
@@ -50,7 +51,7 @@ class Prose:
             or words.names_finished(f"{node.text.rstrip(':')}:")
         ):
             return
-        if node.line.marked and self._follows_a_finished_label(node):
+        if node.start in self._finished:
             return
         if node.children or node.text.strip("*_=~-#: ") not in self._headings:
             gap = [""] if node.start and self._lines[node.start - 1].kind == "blank" else []
@@ -59,12 +60,6 @@ class Prose:
             rows += (line.raw for line in self._lines[node.body : node.end] if line.kind != "comment")
         for child in node.children:
             self._take(child, rows)
-
-    def _follows_a_finished_label(self, node: Node) -> bool:
-        at = node.start
-        while at and (self._lines[at].marked or self._lines[at].kind == "blank") and node.start - at < 200:
-            at -= 1
-        return words.names_finished(f"{self._lines[at].text.strip('*_: ')}:")
 
 
 def _paragraphs(rows: list[str]) -> str:

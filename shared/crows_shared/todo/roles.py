@@ -45,6 +45,7 @@ class Reading:
     def __init__(self, root: Node) -> None:
         self.items: list[tuple[Node, tuple[str, ...]]] = []
         self.saw_done = False
+        self.finished: set[int] = set()  # where the nodes under a heading such as "Done" start
         top = list(_top_level(root))
         self._first = top[0] if top else None
         self._shouts = all(node.text.isupper() for node in top if node.is_bare) and not root.holds_entries
@@ -63,6 +64,8 @@ class Reading:
             after = nodes[at + 1] if at + 1 < len(nodes) else None
             if node.line.kind == "rule" or node.is_section or (place.finished and _leaves(label, nodes, at)):
                 place, label = outer, None
+            if place.finished:
+                self.finished.add(node.start)
             if node.line.kind not in ("text", "heading", "headline"):
                 continue
             if node.is_bare:

@@ -1,0 +1,40 @@
+"""What a list says beside its items."""
+
+import pytest
+
+from crows_shared import todo
+
+
+@pytest.mark.parametrize(
+    ("text", "opening", "prose"),
+    [
+        ("- Write a post\n- Write a reply", "", ["", ""]),
+        ("# Perch\n\nWe are two people.\n\n## Site\n\n- [ ] Write a post", "We are two people.", [""]),
+        (
+            "# A\n\nFor beginners.\nKeep it kind.\n\n- [ ] Write a post\n\n# B\n\n- [ ] Write a reply",
+            "",
+            ["For beginners.\nKeep it kind.", ""],
+        ),
+        (
+            "## Background\n\nBudget is £2,400.\n\n## Tasks\n\n- [ ] Write a post",
+            "## Background\n\nBudget is £2,400.",
+            [""],
+        ),
+        (
+            "- [ ] Write a post\n\n## Notes\n\n- The budget is small",
+            "## Notes\n\n- The budget is small",
+            [""],
+        ),
+        (
+            "<!-- private -->\n\n- [x] Pay Sam\n  by card 1234\n- [ ] Write a post\n- [-] Hire a hawk",
+            "",
+            [""],
+        ),
+        ("- Write a post\n\n## Done\n\n- Pay Sam", "", [""]),
+        ("To do:\n- Write a post\n\nDone:\n- Pay Sam\n- Pay Kim", "", [""]),
+        ("To do:\nWrite a post\n\nDone:\nPay Sam", "", [""]),
+    ],
+)
+def test_prose_goes_to_the_items_under_it_and_nothing_finished_or_hidden_does(text, opening, prose):
+    read = todo.read(text)
+    assert (read.opening, read.prose) == (opening, prose)
