@@ -22,7 +22,7 @@ from crows_cli.nats_server import Server, store_of
 from crows_cli.text import note
 from crows_shared.errors import Refusal
 from crows_shared.log import readiness
-from crows_shared.log.bus import Bus
+from crows_shared.log.bus import Bus, Forbidden
 from crows_shared.protocol.events import FORMAT
 from crows_shared.protocol.subjects import OLD_STREAM, Service
 from crows_shared.settings import Settings
@@ -70,7 +70,10 @@ async def _write(bus: Bus, target: str) -> int:
 
 
 async def _is_ready(bus: Bus) -> bool:
-    info = await bus.stream_info()
+    try:
+        info = await bus.stream_info()
+    except Forbidden:  # the server is the old release's, which is still running
+        return False
     return info is not None and await readiness.is_ready(bus, info)
 
 
