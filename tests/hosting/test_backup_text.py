@@ -48,8 +48,8 @@ async def test_bundles_keep_their_numbers_over_gaps(flock, tmp_path):
     bus = flock.gateway.service.bus
     await flock.say("first")
     await text_store.store(bus, [Stored("nothing", "a leftover")])
-    erased = await forget(flock, await flock.say("hunter2"))
-    await text_store.erase(bus, erased.bundle, [erased.place])
+    await forget(flock, await flock.say("hunter2"))
+    await flock.until(lambda: not flock.state.erasing)
     await flock.say("last")
     through = await text_store.store(bus, [Stored("nothing", "a leftover")])
     await flock.gateway.commit(lambda _: ([Forgotten("", through)], ""))
