@@ -40,6 +40,7 @@ x-settings: &settings
   CROWS_MAX_SUBTASKS: ${CROWS_MAX_SUBTASKS:-}
   CROWS_TOKENS_PER_ITEM: ${CROWS_TOKENS_PER_ITEM:-}
   CROWS_TOKENS_PER_LIST: ${CROWS_TOKENS_PER_LIST:-}
+  CROWS_DOLLARS_PER_DAY: ${CROWS_DOLLARS_PER_DAY:-}
   CROWS_CROW_TIMEOUT: ${CROWS_CROW_TIMEOUT:-}
   CROWS_REQUESTS_PER_MINUTE: ${CROWS_REQUESTS_PER_MINUTE:-}
   CROWS_MAX_SPUN_CROWS: ${CROWS_MAX_SPUN_CROWS:-}
@@ -128,14 +129,19 @@ services:
     <<: *service
     command: [python, -m, crows_runner, --health-file, /tmp/healthy]
     volumes: ["for-crow-runner:/run/crows:ro"]
-    stop_grace_period: 10m # it stops as soon as its flights have landed, which CROWS_CROW_TIMEOUT bounds
+    stop_grace_period: 10m # it stops as soon as its flights have landed
+    extra_hosts: ["host.docker.internal:host-gateway"] # for a model server on the host
     environment:
       <<: *settings
       ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
       ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
       ANTHROPIC_WORKSPACE_ID: ${ANTHROPIC_WORKSPACE_ID:-}
+      OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
+      OPENAI_API_KEY: ${OPENAI_API_KEY:-}
       TYPESAFE_API_KEY: ${TYPESAFE_API_KEY:-}
       TYPESAFE_BASE_URL: ${TYPESAFE_BASE_URL:-}
+      CROWS_BRAIN: ${CROWS_BRAIN:-}
+      CROWS_EFFORT: ${CROWS_EFFORT:-}
       CROWS_MODEL: ${CROWS_MODEL:-}
       CROWS_SMALL_MODEL: ${CROWS_SMALL_MODEL:-}
       CROWS_JEV_MODEL: ${CROWS_JEV_MODEL:-}

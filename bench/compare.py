@@ -51,6 +51,7 @@ class Race:
             await fly(owner, todo(3))
         marks = {"mode": "triage", "answers_request": "check", "disagreements": "merge"}
         for body in (await self.api.stats())["requests"]["messages"]:
+            body.pop("stream", None)  # the peers keep the cheaper call
             fields = body.get("output_config", {}).get("format", {}).get("schema", {}).get("properties", {})
             self.bodies[next((marks[field] for field in fields if field in marks), "crow")] = body
 

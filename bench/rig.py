@@ -28,7 +28,7 @@ ROOMY = {"CROWS_MAX_ITEMS": 5000, "CROWS_TOKENS_PER_LIST": 10**9, "CROWS_REQUEST
 
 def environment(settings):
     """No keys or flock settings but `settings`, and bytecode cached as it is for a user."""
-    ours = ("ANTHROPIC_", "TYPESAFE_", "CROWS_", "PYTHONDONTWRITEBYTECODE")
+    ours = ("ANTHROPIC_", "OPENAI_", "TYPESAFE_", "CROWS_", "PYTHONDONTWRITEBYTECODE")
     kept = {k: v for k, v in os.environ.items() if k == "CROWS_NATS_SERVER" or not k.startswith(ours)}
     return kept | {"PYTHONPATH": str(ROOT)} | {name: str(value) for name, value in settings.items()}
 

@@ -18,7 +18,7 @@ BINARY = nats_binary.find(
 def _no_settings_from_outside(monkeypatch):
     """No test may reach a real provider or somebody's flock."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "TYPESAFE_", "CROWS_", "NATS_")):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "TYPESAFE_", "CROWS_", "NATS_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CROWS_NATS_SERVER", str(BINARY))
 

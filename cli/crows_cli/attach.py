@@ -159,7 +159,8 @@ async def _remote(
 def _ignored(settings: Settings, limits: dict[str, float], models: Models | None) -> list[str]:
     theirs: dict[str, object] = {name: limits.get(variable(name)) for name in GUARDRAILS}
     if models:
-        theirs |= {"model": models.model, "judge": models.judge}
+        theirs |= {"brain": models.brain, "model": models.model}
+        theirs |= {"judge": models.judge} if settings.chosen_judge != models.judge else {}
         theirs |= {"anthropic_api_key": ""} if models.brain == "mock" else {}
         theirs |= {"typesafe_api_key": ""} if models.judge != "jev" else {}
     defaults = Settings()

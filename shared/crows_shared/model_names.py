@@ -2,9 +2,11 @@
 
 from crows_shared.protocol.calls import Models
 
+SET_A_BRAIN = "ANTHROPIC_API_KEY, or OPENAI_BASE_URL and CROWS_MODEL"
+
 
 def describe_models(models: Models | None) -> str:
     if models is None:
         return "No runner has started yet."
-    brain = "mock (set ANTHROPIC_API_KEY for real work)" if models.brain == "mock" else models.model
+    brain = f"mock (for real work, set {SET_A_BRAIN})" if models.brain == "mock" else models.model
     return f"Brain: {brain}. Judge: {models.judge} ({models.judge_model})."

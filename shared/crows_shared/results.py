@@ -9,7 +9,8 @@ from crows_shared.markup import inline, quote
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport
 
 _MOCK = (
-    "Items marked *mock* hold placeholder text from the mock brain. Set `ANTHROPIC_API_KEY` for real work."
+    "Items marked *mock* hold placeholder text from the mock brain. "
+    "For real work, set `ANTHROPIC_API_KEY`, or `OPENAI_BASE_URL` and `CROWS_MODEL`."
 )
 _EARLIER = "These items have since been edited, removed or flown again."
 

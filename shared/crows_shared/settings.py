@@ -13,12 +13,13 @@ from crows_shared.errors import Refusal
 from crows_shared.files import read_text
 
 ENV_FILE = "CROWS_ENV_FILE"
+CLAUDE_MODEL, CLAUDE_SMALL_MODEL = "claude-sonnet-5-6", "claude-haiku-5-5"
 
 Count = Annotated[int, Meta(ge=1, le=10**12, description="a whole number, 1 or more")]
 Seconds = Annotated[float, Meta(gt=0, le=10**8, description="a number of seconds above 0")]
 Url = Annotated[str, Meta(pattern=r"^https?://\S+$", description="an http:// or https:// address")]
-JudgeName = Literal["jev", "claude", "local", "builtin"]
-BrainName = Literal["claude", "mock"]
+JudgeName = Literal["jev", "claude", "brain", "local", "builtin"]
+BrainName = Literal["claude", "openai", "mock"]
 Effort = Literal["none", "low", "medium", "high", "xhigh", "max"]
 
 
@@ -26,15 +27,20 @@ class Settings(Struct, frozen=True, kw_only=True):
     anthropic_api_key: str = ""
     anthropic_base_url: Url = "https://api.anthropic.com"
     anthropic_workspace_id: str = ""
+    openai_base_url: str = ""  # checked only if it is used: it may be set for another program
+    openai_api_key: str = ""
     typesafe_api_key: str = ""
     typesafe_base_url: Url = ""
-    model: str = "claude-sonnet-5-6"
-    small_model: str = "claude-haiku-5-5"
+    brain: Annotated[
+        Literal["auto", "claude", "openai", "mock"], Meta(description="auto, claude, openai or mock")
+    ] = "auto"
+    model: str = ""
+    small_model: str = ""
     effort: Annotated[Effort, Meta(description="none, low, medium, high, xhigh or max")] = "medium"
     jev_model: str = "jev-latest"
     judge: Annotated[
-        Literal["auto", "jev", "claude", "local", "builtin"],
-        Meta(description="auto, jev, claude, local or builtin"),
+        Literal["auto", "jev", "claude", "brain", "local", "builtin"],
+        Meta(description="auto, jev, claude, brain, local or builtin"),
     ] = "auto"
     jev_threshold: Annotated[float, Meta(gt=0.5, le=1, description="a number above 0.5, at most 1")] = 0.7
 
@@ -71,16 +77,38 @@ class Settings(Struct, frozen=True, kw_only=True):
     spot_checks: Annotated[float, Meta(ge=0, le=1, description="a share from 0 to 1")] = 0.1
 
     @property
-    def brain(self) -> BrainName:
-        return "claude" if self.anthropic_api_key else "mock"
+    def openai_is_set_up(self) -> bool:
+        """It takes a model too, so that a key exported for another program spends nothing here."""
+        return bool(self.model and (self.openai_base_url or self.openai_api_key))
+
+    @property
+    def chosen_brain(self) -> BrainName:
+        if self.brain != "auto":
+            return self.brain
+        if self.anthropic_api_key:
+            return "claude"
+        return "openai" if self.openai_is_set_up else "mock"
 
     @property
     def chosen_judge(self) -> JudgeName:
+        if self.judge == "brain" and self.chosen_brain == "claude":
+            return "claude"
         if self.judge != "auto":
             return self.judge
         if self.typesafe_api_key or self.typesafe_base_url:
             return "jev"
-        return "claude" if self.anthropic_api_key else "builtin"
+        return "claude" if self.chosen_brain == "claude" else "builtin"
+
+    @property
+    def claude_models(self) -> tuple[str, str]:
+        """The large and the small. Beside another brain, the two settings name that brain's models."""
+        if self.chosen_brain == "openai":
+            return CLAUDE_MODEL, CLAUDE_SMALL_MODEL
+        return self.model or CLAUDE_MODEL, self.small_model or CLAUDE_SMALL_MODEL
+
+    @property
+    def model_keys(self) -> tuple[str, ...]:
+        return self.anthropic_api_key, self.openai_api_key, self.typesafe_api_key
 
     def __repr__(self) -> str:
         return "Settings(...)"  # it holds keys, which must not reach a log or a traceback
@@ -107,7 +135,11 @@ GUARDRAILS = (
 
 def variable(field: str) -> str:
     """The environment variable that sets `field`."""
-    return field.upper() if field.startswith(("anthropic_", "typesafe_")) else f"CROWS_{field.upper()}"
+    return (
+        field.upper()
+        if field.startswith(("anthropic_", "openai_", "typesafe_"))
+        else f"CROWS_{field.upper()}"
+    )
 
 
 def load(environ: Mapping[str, str] = os.environ, dotenv: Path = Path(".env")) -> Settings:

@@ -94,3 +94,10 @@ def test_the_folder_is_never_inside_the_home(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "home")
     with pytest.raises(Refusal, match="inside CROWS_HOME"):
         workspace.choose_folder(tmp_path / "link" / "ash", "Ash", str(tmp_path / "home"))
+
+
+def test_an_exported_openai_key_is_withheld_only_if_the_flock_would_use_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exported = {"OPENAI_API_KEY": "exported"}
+    assert "OPENAI_API_KEY" in workspace.environment(exported, tmp_path, "t0k", [])
+    assert "OPENAI_API_KEY" not in workspace.environment(exported | {"CROWS_MODEL": "m"}, tmp_path, "t0k", [])

@@ -29,6 +29,6 @@ def test_each_model_has_its_own_price_or_none(model, dollars):
     assert cost(model) == dollars
 
 
-@pytest.mark.parametrize("model", [Settings().model, Settings().small_model, "claude-sonnet-4-5"])
+@pytest.mark.parametrize("model", [*Settings().claude_models, "claude-sonnet-4-5"])
 def test_many_small_calls_are_not_priced_as_one_long_prompt(model):
     assert cost(model) == pytest.approx(1000 * cost(model, 1000, 1000))

@@ -41,7 +41,7 @@ def mounts(service):
 
 
 def test_only_the_runner_gets_api_keys():
-    given = services(ANTHROPIC_API_KEY="sk-one", TYPESAFE_API_KEY="sk-two")
+    given = services(ANTHROPIC_API_KEY="sk-one", TYPESAFE_API_KEY="sk-two", OPENAI_API_KEY="sk-three")
     assert [name for name, service in given.items() if "sk-" in json.dumps(service)] == ["crow-runner"]
     assert not [name for name, service in given.items() if "env_file" in service]
 

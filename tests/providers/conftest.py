@@ -24,3 +24,9 @@ async def open_caller(api, monkeypatch, tmp_path):
     yield open_caller
     for caller in callers:
         await caller.close()
+
+
+@pytest.fixture(params=["claude", "openai"])
+def brain(request, api):
+    """The settings for each real brain in turn."""
+    return {"CROWS_BRAIN": request.param} | (api.openai_environ if request.param == "openai" else {})

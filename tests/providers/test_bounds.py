@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS, bound, text_bound
-from crows_shared.protocol.calls import Case, Comparison, Prompt, opening
+from crows_shared.protocol.calls import REPLIES, Case, Comparison, Prompt, opening
 from tests.support.stand_in import strings
 
 TEXTS = ["x", 'A "quoted" <b>\\</b>\n烏🐦' * 200]
@@ -25,6 +25,14 @@ def most_claude_can_bill(body):
     return MESSAGE_OVERHEAD + sent + body["max_tokens"]
 
 
+def most_a_completion_can_bill(body):
+    schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+    sent = text_bound(
+        *(message["content"] for message in body["messages"]), compact(schema) if schema else ""
+    )
+    return MESSAGE_OVERHEAD + sent + body["max_tokens"]
+
+
 def most_jev_can_bill(body):
     answers = text_bound(compact({name: {"type": "noul", "noul": 0.123456} for name in body["questions"]}))
     assert answers <= JUDGE_MAX_TOKENS
@@ -39,6 +47,16 @@ async def test_a_prompt_fits_its_bound(api, open_caller, purpose, small):
         prompt = Prompt(purpose, text, opening(text), 200, shared=text)
         await caller.fly(prompt)
         assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, caller.models)
+
+
+async def test_each_call_to_an_openai_compatible_server_fits_its_bound(api, open_caller):
+    caller = await open_caller(CROWS_BRAIN="openai", CROWS_JUDGE="brain", **api.openai_environ)
+    for text in TEXTS:
+        prompts = [Prompt(each, text, opening(text), 200, shared=text) for each in ("crow", *REPLIES)]
+        for call in (*prompts, Case(text, text), Case(text, text, has_tools=True), Comparison(text, (text,))):
+            assert not (await caller.fly(call)).error
+            sent = api.stats()["requests"]["messages"][-1]
+            assert most_a_completion_can_bill(sent) <= bound(call, caller.models)
 
 
 @pytest.mark.parametrize(

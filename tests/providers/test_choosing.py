@@ -9,12 +9,34 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Case, Models, Price, Prompt, opening
 
 NO_TYPESAFE = {"TYPESAFE_API_KEY": "", "TYPESAFE_BASE_URL": ""}
+LOCAL = {"ANTHROPIC_API_KEY": "", "OPENAI_BASE_URL": "http://127.0.0.1:1/v1", "CROWS_MODEL": "m"}
 
 
 async def test_jev_judges_when_it_is_set_up_and_claude_otherwise(open_caller):
     assert astuple((await open_caller()).models)[:4] == ("claude", "claude-sonnet-5-6", "jev", "jev-latest")
     models = (await open_caller(**NO_TYPESAFE)).models
     assert (models.judge, models.judge_model) == ("claude", "claude-haiku-5-5")
+
+
+@pytest.mark.parametrize(
+    ("environ", "chosen"),
+    [
+        (LOCAL, "openai m builtin"),
+        (LOCAL | {"CROWS_MODEL": "", "OPENAI_API_KEY": "k", "OPENAI_BASE_URL": "?"}, "mock mock builtin"),
+        (LOCAL | {"CROWS_JUDGE": "brain", "CROWS_SMALL_MODEL": "s"}, "openai m brain s"),
+        (LOCAL | {"ANTHROPIC_API_KEY": "k"}, "claude m claude"),
+        (LOCAL | {"ANTHROPIC_API_KEY": "k", "CROWS_BRAIN": "openai"}, "openai m builtin"),
+        (
+            LOCAL | {"ANTHROPIC_API_KEY": "k", "CROWS_BRAIN": "openai", "CROWS_JUDGE": "claude"},
+            "openai m claude claude-haiku-5-5",
+        ),
+        ({"CROWS_JUDGE": "brain"}, "claude claude-sonnet-5-6 claude claude-haiku-5-5"),
+        ({"CROWS_BRAIN": "mock"}, "mock mock builtin"),
+    ],
+)
+async def test_the_first_brain_that_is_set_up_is_chosen(open_caller, environ, chosen):
+    models = (await open_caller(**NO_TYPESAFE, **environ)).models
+    assert " ".join(astuple(models)[:4]).startswith(chosen)
 
 
 async def test_the_flock_is_told_each_models_price(open_caller):
@@ -42,6 +64,12 @@ async def test_the_settings_win_over_what_the_sdks_would_read_themselves(api, op
     ("environ", "named"),
     [
         ({"CROWS_JUDGE": "claude", "ANTHROPIC_API_KEY": ""}, "ANTHROPIC_API_KEY"),
+        ({"CROWS_BRAIN": "claude", "ANTHROPIC_API_KEY": ""}, "ANTHROPIC_API_KEY"),
+        ({"CROWS_BRAIN": "openai", "OPENAI_API_KEY": "secret"}, "CROWS_MODEL"),
+        ({"CROWS_BRAIN": "openai", "CROWS_MODEL": "m"}, "OPENAI_BASE_URL"),
+        ({"CROWS_BRAIN": "openai", "CROWS_MODEL": "m", "OPENAI_BASE_URL": "localhost:1"}, "OPENAI_BASE_URL"),
+        ({"CROWS_BRAIN": "openai", "CROWS_MODEL": "m", "OPENAI_API_KEY": "secret key"}, "OPENAI_API_KEY"),
+        ({"CROWS_BRAIN": "mock", "CROWS_JUDGE": "brain"}, "OPENAI_BASE_URL and CROWS_MODEL"),
         ({"CROWS_JUDGE": "jev", **NO_TYPESAFE}, "TYPESAFE_API_KEY"),
         ({"ANTHROPIC_API_KEY": "secret\nkey"}, "ANTHROPIC_API_KEY"),
         ({"TYPESAFE_API_KEY": "secret…"}, "TYPESAFE_API_KEY"),

@@ -1,4 +1,4 @@
-"""Every way a provider can fail, for the brain and both paid judges, through the real SDKs."""
+"""Every way a provider can fail, for each brain and each paid judge."""
 
 import asyncio
 import gzip
@@ -29,6 +29,13 @@ ROUTES = {
     "brain": Route(
         "messages", "jev", Prompt("crow", "", opening("Name a corvid"), 99), "ANTHROPIC", "CROWS_MODEL"
     ),
+    "streamed": Route(
+        "messages", "jev", Prompt("crow", "", opening("Name a corvid"), 9999), "ANTHROPIC", "CROWS_MODEL"
+    ),
+    "openai": Route(
+        "messages", "jev", Prompt("crow", "", opening("Name a corvid"), 99), "OPENAI", "CROWS_MODEL"
+    ),
+    "openai-judge": Route("messages", "brain", CASE, "OPENAI", "CROWS_MODEL"),
     "claude-judge": Route("messages", "claude", CASE, "ANTHROPIC", "CROWS_SMALL_MODEL"),
     "jev": Route("systemone", "jev", CASE, "TYPESAFE", "CROWS_JEV_MODEL"),
 }
@@ -40,9 +47,15 @@ def route(request):
 
 
 @pytest.fixture
-def fly(open_caller, route):
+def open_route(api, open_caller, route):
+    brain = {"CROWS_BRAIN": "openai", **api.openai_environ} if route.prefix == "OPENAI" else {}
+    return lambda **environ: open_caller(**{"CROWS_JUDGE": route.judge, **brain, **environ})
+
+
+@pytest.fixture
+def fly(open_route, route):
     async def fly(**environ):
-        caller = await open_caller(CROWS_JUDGE=route.judge, **environ)
+        caller = await open_route(**environ)
         return await caller.fly(route.call)
 
     return fly
@@ -110,6 +123,7 @@ async def test_a_garbage_200_is_charged_in_full(api, route, fly, calls, caplog, 
 
 async def test_an_oversized_reply_is_abandoned(fly, monkeypatch):
     monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 50)
+    monkeypatch.setattr(transport, "MAX_STREAM_BYTES", 50)
     outcome = await fly()
     assert outcome.error
     assert outcome.unmetered
@@ -163,7 +177,7 @@ async def test_a_refused_request_fails_alone(api, route, fly, calls, status):
 
 @pytest.mark.parametrize("status", [400, 401, 500])
 async def test_an_error_is_one_short_printable_line_without_the_key(api, route, fly, status):
-    key = api.environ[f"{route.prefix}_API_KEY"]
+    key = (api.environ | api.openai_environ)[f"{route.prefix}_API_KEY"]
     api.control(status={route.api: status}, error={"message": f"Bad {key}\n\x1b[2J" + "caw " * 500})
     outcome = await fly()
     assert str(status) in outcome.error
@@ -172,9 +186,9 @@ async def test_an_error_is_one_short_printable_line_without_the_key(api, route, 
     assert len(outcome.error) < 300
 
 
-async def test_the_pool_does_not_queue_a_large_cap(api, route, open_caller):
+async def test_the_pool_does_not_queue_a_large_cap(api, route, open_route):
     api.control(latency_ms=3_600_000)
-    caller = await open_caller(CROWS_JUDGE=route.judge)
+    caller = await open_route()
     flights = [asyncio.create_task(caller.fly(route.call)) for _ in range(260)]
     await until(lambda: api.stats()["active"]["combined"] == 260)
     for flight in flights:
@@ -213,9 +227,9 @@ async def server():
         yield provider
 
 
-async def test_no_redirect_is_followed_and_no_cookie_is_kept(server, route, open_caller):
+async def test_no_redirect_is_followed_and_no_cookie_is_kept(server, route, open_route):
     server.reply = lambda: web.Response(status=307, headers={"location": "/moved", "set-cookie": "a=b"})
-    caller = await open_caller(CROWS_JUDGE=route.judge, **{f"{route.prefix}_BASE_URL": server.url})
+    caller = await open_route(**{f"{route.prefix}_BASE_URL": server.url})
     for _ in range(2):
         assert "redirect" in (await caller.fly(route.call)).error
     assert [request.headers.get("cookie") for request in server.requests] == [None, None]

@@ -11,9 +11,10 @@ COMPARISON = Comparison("Rook or jay?", ("Rook.", "Jay."))
 MISSING = object()
 
 
-@pytest.fixture(params=["jev", "claude"])
-async def caller(request, open_caller):
-    return await open_caller(CROWS_JUDGE=request.param)
+@pytest.fixture(params=["jev", "claude", "brain"])
+async def caller(request, api, open_caller):
+    brain = {"CROWS_BRAIN": "openai", **api.openai_environ} if request.param == "brain" else {}
+    return await open_caller(CROWS_JUDGE=request.param, **brain)
 
 
 def jev_reply(scores, **fields):
@@ -25,7 +26,8 @@ def jev_reply(scores, **fields):
 async def test_a_verdict_takes_one_call_and_names_the_model_that_gave_it(api, caller):
     outcome = await caller.fly(CASE)
     assert band(outcome.scores, 0.7) == "clear"
-    assert outcome.model == {"jev": "jev-1.14.0", "claude": "claude-haiku-5-5"}[caller.models.judge]
+    models = {"jev": "jev-1.14.0", "claude": "claude-haiku-5-5", "brain": "a-local-model"}
+    assert outcome.model == models[caller.models.judge]
     assert sum(api.stats()["calls"].values()) == 1
     assert outcome.input_tokens + outcome.output_tokens == api.stats()["tokens"]["combined"]
 

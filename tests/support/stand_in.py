@@ -1,4 +1,4 @@
-"""A loopback stand-in for the Anthropic Messages and TypeSafe System One APIs.
+"""A loopback stand-in for the Anthropic Messages, OpenAI chat completions and TypeSafe System One APIs.
 
 In a test:
 
@@ -27,8 +27,12 @@ from typing import Any, Self
 
 from aiohttp import web
 
+from tests.support import stand_in_wire as wire
+
 Json = dict[str, Any]
 APIS = {"messages": "/v1/messages", "systemone": "/v1/systemone"}
+COMPLETIONS = "/v1/chat/completions"
+MODEL = "a-local-model"
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -48,7 +52,7 @@ CLEAR = {
 
 @dataclass(frozen=True)
 class Control:
-    """Run-time behaviour. Maps are keyed by API: "messages" or "systemone"."""
+    """Run-time behaviour. Maps are keyed by API: "messages" (chat completions too) or "systemone"."""
 
     latency_ms: float | dict[str, float] = 0
     status: dict[str, int] = field(default_factory=dict)  # a forced HTTP error
@@ -68,8 +72,15 @@ class Control:
     words: int = 0  # a reply without a schema runs to this many words, or as many as `max_tokens` allows
     long: int = 0  # such a reply is `long_answer(long)`, cut off at `max_tokens` and continued on request
     fill: bool = False  # bill all of max_tokens
-    spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason` and `fill`
+    spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason`, `fill` and `breaks`
     thinking: bool = False  # lead with an empty thinking block, as current models may
+    thoughts: int = 0  # with `thinking`, this many pieces of it are streamed
+    piece_ms: float = 0  # the wait before each event of a stream
+    breaks: str = ""  # halfway through, a stream does this: "drop", "end", "error", or "ping" for ever
+    one_at_a_time: bool = False  # other calls wait their turn
+    refuses: dict[str, str] = field(default_factory=dict)  # a request's fields, with the words of their 400
+    context: int = 0  # a longer prompt is cut to this many tokens without a word
+    ollama: bool = False  # it signs its completions as Ollama does, and /api/ps gives the `context`
     keep_requests: bool = True  # bodies pile up in memory until a reset
 
     def __post_init__(self) -> None:
@@ -174,7 +185,7 @@ def message(body: Json, control: Control) -> Json:
         "stop_reason": control.stop_reason or "end_turn",
         "stop_sequence": None,
         "usage": {
-            "input_tokens": tokens([body.get("system"), body["messages"]]),
+            "input_tokens": min(tokens([body.get("system"), body["messages"]]), control.context or 10**9),
             "output_tokens": body["max_tokens"] if control.fill else min(tokens(text), body["max_tokens"]),
             "cache_creation_input_tokens": 0,
             "cache_read_input_tokens": 0,
@@ -209,6 +220,25 @@ async def trickle(request: web.Request) -> web.StreamResponse:
     return response
 
 
+async def stream(request: web.Request, events: list[bytes], control: Control) -> web.StreamResponse:
+    if not (control.piece_ms or control.breaks):
+        return web.Response(body=b"".join(events), content_type="text/event-stream")
+    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+    await response.prepare(request)
+    with contextlib.suppress(ConnectionError):
+        for event in events[: len(events) // 2] if control.breaks else events:
+            await asyncio.sleep(control.piece_ms / 1000)
+            await response.write(event)
+        if control.breaks == "drop":
+            request.transport.abort()
+        if control.breaks == "error":
+            await response.write(wire.ERROR)
+        while control.breaks == "ping":
+            await response.write(wire.PING)
+            await asyncio.sleep(0.02)
+    return response
+
+
 class StandIn:
     """Listens at `url` inside `async with`. Keyword arguments are the first `Control`."""
 
@@ -216,6 +246,7 @@ class StandIn:
 
     def __init__(self, port: int = 0, host: str = "127.0.0.1", **control: Any) -> None:
         self._address = host, port
+        self._turn = asyncio.Lock()
         self.reset()
         self.control(**control)
 
@@ -223,7 +254,8 @@ class StandIn:
         app = web.Application(client_max_size=32 << 20)
         app.add_routes(web.post(path, partial(self._call, api)) for api, path in APIS.items())
         app.add_routes([web.post("/control", self._on_control), web.post("/reset", self._on_reset)])
-        app.add_routes([web.get("/stats", self._on_stats)])
+        app.add_routes([web.get("/stats", self._on_stats), web.get("/api/ps", self._on_ps)])
+        app.add_routes([web.post(COMPLETIONS, partial(self._call, "messages"))])
         self._server = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await self._server.setup()
         await web.TCPSite(self._server, *self._address, backlog=1024).start()
@@ -241,6 +273,15 @@ class StandIn:
             "ANTHROPIC_BASE_URL": self.url,
             "TYPESAFE_API_KEY": "stand-in-typesafe-key",
             "TYPESAFE_BASE_URL": self.url,
+        }
+
+    @property
+    def openai_environ(self) -> dict[str, str]:
+        """Settings for an OpenAI-compatible brain here."""
+        return {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": "stand-in-openai-key",
+            "CROWS_MODEL": MODEL,
         }
 
     def control(self, **changes: Any) -> None:
@@ -266,7 +307,8 @@ class StandIn:
         self._peak.update(active - self._peak)
         self._calls[api] += 1
         try:
-            return await self._respond(api, request)
+            async with self._turn if self._control.one_at_a_time else contextlib.nullcontext():
+                return await self._respond(api, request)
         except (LookupError, TypeError, ValueError, AttributeError) as fault:
             return error(api, 422 if api == "systemone" else 400, {"message": f"bad request: {fault!r}"})
         finally:
@@ -283,11 +325,15 @@ class StandIn:
             return error(api, status, {"message": "forced failure", **control.error}, control.retry_after)
         if api == "messages" and request.headers.get("anthropic-workspace-id") != control.workspace:
             return error(api, 400, {"message": "This key needs an anthropic-workspace-id header."})
+        for name in control.refuses.keys() & body.keys():
+            return error(api, 400, {"message": control.refuses[name]})
         if control.per_second:
             if time.monotonic() < self._admitted + 1 / control.per_second:
                 return error(api, 429, {"message": "Too many requests."}, retry_after=1)
             self._admitted = time.monotonic()
-        reply = message(body, control) if api == "messages" else system_one(body, control)
+        completion = request.path == COMPLETIONS
+        asked = wire.as_messages_request(body) if completion else body
+        reply = message(asked, control) if api == "messages" else system_one(body, control)
         # Billed before the wait, as a provider bills a call that its client gives up on.
         billed = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]
         self._tokens.update({api: billed, "combined": billed})
@@ -296,6 +342,16 @@ class StandIn:
             return await trickle(request)
         if control.drop.get(api) and request.transport:
             request.transport.abort()
+        if body.get("stream") and not control.malformed.get(api):
+            events = wire.message_events(reply, control.thoughts)
+            if completion:
+                fingerprint = "fp_ollama" if control.ollama else None
+                events = wire.completion_events(
+                    reply, control.thoughts, fingerprint, "stream_options" in body
+                )
+            if control.spare_schemas and asked.get("output_config", {}).get("format"):
+                control = replace(control, breaks="")
+            return await stream(request, list(events), control)
         text = json.dumps(reply)
         if broken := control.malformed.get(api):
             text = broken if isinstance(broken, str) else text[: len(text) // 2]
@@ -312,6 +368,11 @@ class StandIn:
         except (TypeError, ValueError) as fault:
             return web.json_response({"error": str(fault)}, status=400)
         return web.json_response(asdict(self._control))
+
+    async def _on_ps(self, _: web.Request) -> web.Response:
+        return web.json_response(
+            {"models": [{"name": f"{MODEL}:latest", "context_length": self._control.context}]}
+        )
 
     async def _on_stats(self, _: web.Request) -> web.Response:
         return web.json_response(self.stats())

@@ -44,7 +44,7 @@ async def join(settings: Settings, terms: Terms) -> None:
     workspace.make_folder(folder)
     issued = await _issue(url, token, terms)
     async with RemoteCrow(url, issued or token, locator(settings)) as crow:
-        secrets = {token, issued or "", settings.token, settings.anthropic_api_key, settings.typesafe_api_key}
+        secrets = {token, issued or "", settings.token, *settings.model_keys}
         secrets |= reasons.secrets_in(os.environ, terms.passed)
         loop = WorkLoop(crow, terms.name, command, terms.from_crows, secrets)
         standing = await loop.persist(crow.standing)

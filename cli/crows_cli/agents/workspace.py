@@ -49,7 +49,10 @@ def environment(
 ) -> dict[str, str]:
     """The user's own, less the flock's settings and whatever holds its secrets, unless named in `passed`."""
     saved = configuration.load({configuration.ENV_FILE: environ.get(configuration.ENV_FILE, "")})
-    secrets = {token, saved.token, saved.anthropic_api_key, saved.typesafe_api_key} - {""}
+    secrets = {token, saved.token, *saved.model_keys}
+    if saved.model or environ.get("CROWS_MODEL", "").strip():  # otherwise an exported key is the agent's own
+        secrets.add(environ.get("OPENAI_API_KEY", ""))
+    secrets.discard("")
     kept = {
         name: value
         for name, value in environ.items()

@@ -1,4 +1,4 @@
-"""Quill's digest, debates, replay and measuring the judge."""
+"""Quill's digest, debates, replay, and trying the judge and the providers."""
 
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +41,14 @@ def judge(
     from crows_cli.judging import judge_files
 
     execute(lambda settings: judge_files(files, settings, as_json))
+
+
+@app.command()
+def check(as_json: Json = False) -> None:
+    """Make one small call of each kind to the brain and the judge that are set up. It costs a few cents."""
+    from crows_cli import checking
+
+    execute(lambda settings: checking.check(settings, as_json))
 
 
 @app.command()

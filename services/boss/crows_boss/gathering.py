@@ -6,6 +6,7 @@ from crows_boss.modes import mode_of
 from crows_boss.outcomes import fall_short, present, side_by_side, tell
 from crows_boss.pending_budget import PendingBudget
 from crows_shared import receipts
+from crows_shared.model_names import SET_A_BRAIN
 from crows_shared.protocol.events import Decision, Gathered, Launched, Reverted
 from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, join
@@ -55,7 +56,7 @@ def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
 
 def _merge(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     if flock.mock and not job.mock:
-        return _unmerged(flock, job, "the Elder has no real brain (ANTHROPIC_API_KEY)")
+        return _unmerged(flock, job, f"the Elder has no real brain (set {SET_A_BRAIN})")
     room, mode = pending.room(flock, job.id), mode_of(job)
     # A merge is JSON and cannot be continued. An answer's bound is about twice its tokens, as is advised.
     sizes = sorted((costs.size(flock, work.text) for work in job.answers), reverse=True)

@@ -7,15 +7,12 @@ from typing import Self
 from crows_runner.failures import OUTAGE
 from crows_runner.judges import Judge, open_judge
 from crows_runner.judges.chat import ChatJudge
+from crows_runner.progress import Progress
 from crows_runner.providers import Brain, open_brain
 from crows_shared.prices import price
 from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.calls import Call, Case, Comparison, Models, Outcome, Price, Prompt
 from crows_shared.settings import Settings
-
-FINAL_WAIT = 0.01
-"""The last share of the timeout has a timer of its own, started when the rest has passed. So a process
-that was suspended for longer than the timeout still reads a reply that arrived meanwhile."""
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +25,7 @@ class ModelCaller:
         self._brain = brain
         self._judge = judge
         self._timeout = timeout
+        self._queue: set[Progress] = set()
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
@@ -40,21 +38,16 @@ class ModelCaller:
             raise
         return cls(_describe(settings, brain, judge), brain, judge, settings.crow_timeout)
 
-    async def fly(self, call: Call) -> Outcome:
-        """Return an outcome within the timeout. Only cancellation raises."""
-        loop = asyncio.get_running_loop()
+    async def fly(self, call: Call, progress: Progress | None = None) -> Outcome:
+        """Only cancellation raises. A `progress` brings its own timeout."""
+        progress = progress or Progress(self._timeout)
+        provider = self.models.brain if isinstance(call, Prompt) else self.models.judge_provider
         try:
-            async with asyncio.timeout(None) as deadline:
-                timer = loop.call_later(
-                    self._timeout * (1 - FINAL_WAIT),
-                    lambda: deadline.reschedule(loop.time() + self._timeout * FINAL_WAIT),
-                )
-                try:
-                    return await self._attempt(call)
-                finally:
-                    timer.cancel()
+            async with progress.timed(self._queue if provider == "openai" else None):
+                return await self._attempt(call)
         except TimeoutError:
-            error = f"No reply within {self._timeout:g} s (CROWS_CROW_TIMEOUT)."
+            what = "The reply stopped for" if progress.started else "No reply within"
+            error = f"{what} {progress.timeout:g} s (CROWS_CROW_TIMEOUT)."
             return Outcome(error=error, unmetered=True, setback=OUTAGE)
         except Exception as bug:
             log.exception("A flight failed unexpectedly")
@@ -75,7 +68,7 @@ class ModelCaller:
 
 def _describe(settings: Settings, brain: Brain, judge: Judge) -> Models:
     return Models(
-        settings.brain,
+        settings.chosen_brain,
         brain.model,
         settings.chosen_judge,
         judge.model,

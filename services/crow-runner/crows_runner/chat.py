@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
 from crows_runner.failures import Endpoint
@@ -24,6 +24,7 @@ THINKING: dict[Effort, int] = {
 """The tokens to allow for thinking at each effort."""
 FENCED = re.compile(r"```[a-z]*\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
 
+Tokens = Annotated[int, Meta(ge=0)] | None
 Stop = Literal["finished", "max_tokens"]
 
 

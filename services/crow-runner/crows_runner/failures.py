@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from crows_shared.protocol.calls import Outcome, Setback
 
-SPEND_CAP = re.compile(r"spend.limit|usage limit|credit balance", re.IGNORECASE)
+SPEND_CAP = re.compile(r"spend.limit|usage limit|credit balance|insufficient_quota", re.IGNORECASE)
 UNKNOWN_MODEL = re.compile(r"(unknown|invalid|unsupported).model|model.not.found", re.IGNORECASE)
 WORKSPACE = re.compile(r"workspace", re.IGNORECASE)
 UNSUPPORTED = re.compile(
@@ -44,8 +44,8 @@ class Endpoint:
         error = f"Cannot connect to {self.name}: check the network and {self.url_variable}."
         return Outcome(model=self.model, error=error, setback=OUTAGE)
 
-    def dropped(self) -> Outcome:
-        error = f"The connection to {self.name} broke mid-call."
+    def dropped(self, detail: str = "") -> Outcome:
+        error = f"The connection to {self.name} broke mid-call{f' ({self.quote(detail)})' * bool(detail)}."
         return Outcome(model=self.model, error=error, unmetered=True, setback=OUTAGE)
 
     def garbled(self) -> Outcome:
@@ -73,6 +73,13 @@ class Endpoint:
         if 300 <= status < 400:
             return f"{self.name} answered with a redirect ({status}): check {self.url_variable}."
         return None
+
+
+def error_words(body: object) -> str:
+    """The words in an error's body, whichever way a server nests them."""
+    return (
+        " ".join(filter(None, map(error_words, body.values()))) if isinstance(body, dict) else str(body or "")
+    )
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

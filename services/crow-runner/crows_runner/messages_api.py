@@ -5,27 +5,30 @@ The SDK signs and sends; msgspec writes and reads the bodies. The SDK's typed me
 """
 
 import re
-from typing import Annotated, Any
+from contextlib import aclosing
+from typing import Any
 
 import anthropic
 import httpx2
 import msgspec
-from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from crows_runner.chat import THINKING, Request, schema, written
-from crows_runner.failures import Endpoint
-from crows_runner.transport import check_header_settings, http_client
+from crows_runner import progress
+from crows_runner.chat import THINKING, Request, Tokens, schema, written
+from crows_runner.failures import Endpoint, error_words
+from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.protocol.calls import Outcome
 from crows_shared.settings import Effort, Settings, variable
 
-Tokens = Annotated[int, Meta(ge=0)] | None
 NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
 """Models from before `output_config.effort`, which answer it with a 400."""
 STOPS = {
     "refusal": "refused to answer",
     "model_context_window_exceeded": "was cut off at the end of its context window",
 }
+SURE_RATE, LONGEST_SILENCE = 25, 60
+"""Tokens a second, and seconds. A reply that is sure to end in time is not streamed, which saves CPU."""
 CACHED_FROM = 1500
 """Characters. No model caches fewer than 512 tokens."""
 
@@ -49,16 +52,33 @@ class Message(Struct):
     usage: Usage | None = None
 
 
+class Delta(Struct):
+    text: str = ""
+    thinking: str = ""
+    stop_reason: str | None = None
+
+
+class StreamEvent(Struct):
+    message: Message | None = None
+    delta: Delta | None = None
+    usage: Usage | None = None  # running totals
+    error: Any = None
+
+
 # The client's own settings over again: for each option left out, the SDK deep-copies a default.
 OPTIONS: anthropic.RequestOptions = {"headers": {}, "params": {}, "max_retries": 0, "timeout": None}
 _decode = msgspec.json.Decoder(Message).decode
+_decode_event = msgspec.json.Decoder(StreamEvent).decode
 
 
 class MessagesApi:
     def __init__(self, settings: Settings) -> None:
         check_header_settings(settings, "anthropic_api_key", "anthropic_workspace_id")
-        self.large = _endpoint(settings, "model")
-        self.small = _endpoint(settings, "small_model")
+        large, small = settings.claude_models
+        self.large, self.small = (
+            _endpoint(settings, large, "model"),
+            _endpoint(settings, small, "small_model"),
+        )
         self._url = settings.anthropic_base_url.rstrip("/") + "/v1/messages"
         workspace = settings.anthropic_workspace_id
         self._client = anthropic.AsyncAnthropic(
@@ -75,10 +95,11 @@ class MessagesApi:
         return THINKING[_thinks(model, effort)]
 
     async def send(self, request: Request) -> Outcome:
-        to, body = request.to, msgspec.json.encode(_body(request))
+        stream = request.max_tokens > SURE_RATE * min(progress.current.get().timeout, LONGEST_SILENCE)
+        to, body = request.to, msgspec.json.encode(_body(request, stream))
         try:
             response = await self._client.post(
-                self._url, cast_to=httpx2.Response, content=body, options=OPTIONS
+                self._url, cast_to=httpx2.Response, content=body, options=OPTIONS, stream=stream
             )
         except anthropic.APIStatusError as error:
             detail = f"{error.error_code or ''} {error.api_message or error.response.reason_phrase}"
@@ -88,7 +109,12 @@ class MessagesApi:
                 return to.unreachable()
             return to.dropped()
         try:
+            if is_event_stream(response):
+                async with aclosing(response):
+                    return await _follow(response, request)
             return _outcome(_decode(response.content), request)
+        except (anthropic.APIConnectionError, httpx2.TransportError):
+            return to.dropped()
         except (ValueError, RecursionError):  # msgspec also refuses bad UTF-8 and lone surrogates here
             return to.garbled()
 
@@ -96,10 +122,10 @@ class MessagesApi:
         await self._client.close()
 
 
-def _endpoint(settings: Settings, model_field: str) -> Endpoint:
+def _endpoint(settings: Settings, model: str, model_field: str) -> Endpoint:
     return Endpoint(
         "Anthropic",
-        getattr(settings, model_field),
+        model,
         model_variable=variable(model_field),
         key_variable=variable("anthropic_api_key"),
         url_variable=variable("anthropic_base_url"),
@@ -115,7 +141,7 @@ def _thinks(model: str, effort: Effort) -> Effort:
     return "low" if effort == "none" and not model.startswith("claude-haiku") else effort
 
 
-def _body(request: Request) -> dict[str, Any]:
+def _body(request: Request, stream: bool) -> dict[str, Any]:
     model, messages = request.to.model, request.messages()
     if len(request.shared) >= CACHED_FROM and request.turns[0].text.strip():
         messages[0]["content"] = [
@@ -133,7 +159,34 @@ def _body(request: Request) -> dict[str, Any]:
         body["system"] = request.system
     if effort == "none" and model.startswith("claude-haiku"):
         body["thinking"] = {"type": "disabled"}
+    elif (
+        stream and effort != "none" and not model.startswith("claude-opus-4-5")
+    ):  # it has no adaptive thinking
+        # Thinking that is not shown sends no tokens, and would look like a stalled call.
+        body["thinking"] = {"type": "adaptive", "display": "summarized"}
+    if stream:
+        body["stream"] = True
     return body
+
+
+async def _follow(response: httpx2.Response, request: Request) -> Outcome:
+    message, so_far = Message(), progress.current.get()
+    async for sent in httpx2.EventSource(response):
+        event = _decode_event(sent.data or "{}")
+        if event.error:
+            return request.to.dropped(error_words(event.error))
+        message = event.message or message
+        if delta := event.delta:
+            message.stop_reason = delta.stop_reason or message.stop_reason
+            if delta.text or delta.thinking:
+                so_far.token(delta.text)
+        if event.usage:
+            counts = {name: count for name, count in asdict(event.usage).items() if count is not None}
+            message.usage = replace(message.usage or Usage(), **counts)
+    if not message.stop_reason:
+        return request.to.dropped()
+    message.content = [Block("text", "".join(so_far.pieces))]
+    return _outcome(message, request)
 
 
 def _outcome(message: Message, request: Request) -> Outcome:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
+from crows_runner.progress import Progress
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.follower import REPLICA_LAG
@@ -16,6 +17,7 @@ from crows_shared.log.pulse import LEASE
 from crows_shared.protocol.calls import Call, Outcome
 from crows_shared.protocol.events import Landed, Released
 from crows_shared.protocol.text import refs_in
+from crows_shared.settings import Settings
 from crows_shared.state import Flight
 from crows_shared.state.fold import Entry
 from crows_shared.state.texts import NotLoaded
@@ -30,11 +32,13 @@ NOT_WANTED = Outcome(error="It was called off before it took off.")
 class Runner:
     """It flies only while Boss could hear it, since Boss hands a silent runner's slots to others."""
 
-    def __init__(self, context: ServiceContext, caller: ModelCaller) -> None:
+    def __init__(self, context: ServiceContext, caller: ModelCaller, settings: Settings) -> None:
         self._context = context
         self._caller = caller
+        self._settings = settings
         self._former: set[str] = set()
         self._in_the_air: dict[asyncio.Task[None], Flight] = {}
+        self._progress: dict[str, Progress] = {}  # by flight
         self._landed: list[Landed] = []
         self._to_record = asyncio.Event()
         self._recording = asyncio.Lock()
@@ -43,6 +47,7 @@ class Runner:
     async def serve(self) -> None:
         self._context.follower.listeners.append(self._on_entries)
         self._context.pulse.models = self._caller.models
+        self._context.pulse.written = self._written
         await self._context.pulse.beat()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_lease())
@@ -50,12 +55,12 @@ class Runner:
                 await self._to_record.wait()
                 await self._record()
 
-    async def wind_down(self, grace: float) -> None:
-        """Take no more flights, and give those in the air `grace` seconds to land."""
+    async def wind_down(self, wait: bool) -> None:
+        """Take no more flights. Those in the air either land, or are cut short."""
         self._taking_flights, self._context.pulse.models = False, None
         await self._context.pulse.beat()
-        if self._in_the_air and grace:
-            await asyncio.wait(self._in_the_air, timeout=grace)
+        if self._in_the_air and wait:
+            await asyncio.wait(self._in_the_air)
         self._cut_short()
         with suppress(TimeoutError):
             async with asyncio.timeout(2):
@@ -87,9 +92,21 @@ class Runner:
 
     async def _fly(self, flight: Flight) -> None:
         call = await self._read(flight)
-        outcome = call if isinstance(call, Outcome) else await self._caller.fly(call)
+        outcome = call if isinstance(call, Outcome) else await self._call(flight.asked.flight, call)
         if (task := asyncio.current_task()) and self._in_the_air.pop(task, None):
             self._note(flight.land(self._caller.models, outcome))
+
+    async def _call(self, name: str, call: Call) -> Outcome:
+        timeout = self._context.flock.limited(self._settings).crow_timeout
+        self._progress[name] = progress = Progress(timeout)
+        try:
+            return await self._caller.fly(call, progress)
+        finally:
+            if self._progress.get(name) is progress:  # a later try may have begun
+                del self._progress[name]
+
+    def _written(self) -> dict[str, int]:
+        return {name: progress.words for name, progress in self._progress.items() if progress.started}
 
     async def _read(self, flight: Flight) -> Call | Outcome:
         """A flight's call with its texts in place, or how it ends without being made."""

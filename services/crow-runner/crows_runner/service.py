@@ -26,9 +26,9 @@ class RunnerService(HostedService):
             host.stack.push_async_callback(self._caller.close)
 
     def start(self, host: ServiceHost, context: ServiceContext) -> None:
-        runner = Runner(context, self._caller)
+        runner = Runner(context, self._caller, host.settings)
         host.spawn(runner.serve())
-        host.stack.push_async_callback(_land, runner, 0 if host.private else host.settings.crow_timeout)
+        host.stack.push_async_callback(_land, runner, not host.private)
 
     async def until_ready(self, host: ServiceHost, context: ServiceContext) -> None:
         models = self._caller.models
@@ -37,11 +37,11 @@ class RunnerService(HostedService):
             await context.follower.until(lambda: context.flock.models == models, timeout=10)
 
 
-async def _land(runner: Runner, grace: float) -> None:
+async def _land(runner: Runner, wait: bool) -> None:
     """Neither a private flock nor a second Ctrl-C waits for a model."""
     task = asyncio.current_task()
     try:
-        await runner.wind_down(0 if task and task.cancelling() > 1 else grace)
+        await runner.wind_down(wait and not (task and task.cancelling() > 1))
     except asyncio.CancelledError:
-        await runner.wind_down(0)
+        await runner.wind_down(wait=False)
         raise

@@ -1,9 +1,10 @@
-"""The HTTP client under both SDKs: an ordinary httpx client, with a transport that sends through aiohttp.
+"""Every provider's HTTP client: an ordinary httpx client, with a transport that sends through aiohttp.
 
 The aiohttp transport that ships inside `anthropic` reports a connection lost mid-call as one that was never
 made. Only the second is certainly unbilled. This one keeps them apart.
 """
 
+from collections.abc import AsyncIterator
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -17,6 +18,9 @@ CONNECT_SECONDS = 5
 IDLE_SECONDS = 4
 """Below common servers' idle limits: a call sent as the server hangs up would be charged in full."""
 MAX_REPLY_BYTES = 8 << 20
+MAX_STREAM_BYTES = 64 << 20
+"""Each token of a stream comes wrapped in some hundred bytes."""
+EVENT_STREAM = "text/event-stream"
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 USED_HEADERS = (b"content-type", b"retry-after", b"retry-after-ms")
 """The reply's other headers are not passed on, so the client sees no cookie and no address to redirect to."""
@@ -46,19 +50,45 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         sent, content = request.headers.multi_items(), await request.aread()
         try:
-            async with self._session.request(
+            response = await self._session.request(
                 request.method, str(request.url), headers=sent, data=content, allow_redirects=False
-            ) as response:
+            )
+            headers = [(name, value) for name, value in response.raw_headers if name.lower() in USED_HEADERS]
+            if response.status == 200 and response.content_type == EVENT_STREAM:
+                return httpx2.Response(200, headers={"content-type": EVENT_STREAM}, stream=_Stream(response))
+            async with response:
                 body = await _read(response)
         except NEVER_SENT as error:
             raise httpx2.ConnectError(type(error).__name__) from None
         except (aiohttp.ClientError, OSError) as error:
             raise httpx2.ReadError(type(error).__name__) from None
-        headers = [(name, value) for name, value in response.raw_headers if name.lower() in USED_HEADERS]
         return httpx2.Response(response.status, headers=headers, content=body)
 
     async def aclose(self) -> None:
         await self._session.close()
+
+
+class _Stream(httpx2.AsyncByteStream):
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        try:
+            while chunk := await self._response.content.readany():
+                if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+                    raise httpx2.ReadError("reply too large")
+                yield chunk
+        except (aiohttp.ClientError, OSError) as error:
+            raise httpx2.ReadError(type(error).__name__) from None
+
+    async def aclose(self) -> None:
+        self._response.release()  # this hangs up on a reply that has not ended
+
+
+def is_event_stream(response: httpx2.Response) -> bool:
+    """Any other reply has been read already."""
+    return response.status_code == 200 and response.headers.get("content-type") == EVENT_STREAM
 
 
 def check_header_settings(settings: Settings, *fields: str) -> None:
@@ -75,7 +105,7 @@ def _address(base_url: str, variable: str) -> URL:
         address = URL(str(httpx2.URL(base_url)))
     except (ValueError, httpx2.InvalidURL):
         address = URL()
-    if not address.host or address.user:
+    if address.scheme not in ("http", "https") or not address.host or address.user:
         raise Refusal(f"{variable} must be a plain http:// or https:// address, with no user name.")
     return address
 

@@ -104,7 +104,7 @@ class Gateway:
     @property
     def mock(self) -> bool:
         """Which ledger to report. A private flock may have no runner, so its own settings say."""
-        return self.settings.brain == "mock" if self.private else self.flock.mock
+        return self.settings.chosen_brain == "mock" if self.private else self.flock.mock
 
     def identify(self, token: str) -> str:
         """`owner`, or the name of an outside crow."""

@@ -20,7 +20,7 @@ def for_people() -> None:
 
 def for_machines(service: str, package: str, settings: Settings) -> None:
     """One JSON object a line, with the news of the service's `package` as well as every warning and error."""
-    secrets = (settings.anthropic_api_key, settings.typesafe_api_key, settings.token, settings.nats_password)
+    secrets = (*settings.model_keys, settings.token, settings.nats_password)
     _install(JsonLines(service, secrets))
     for name in ("crows_shared", package):
         logging.getLogger(name).setLevel(logging.INFO)

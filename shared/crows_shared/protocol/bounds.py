@@ -9,6 +9,8 @@ PROMPT_FRAME = 30
 TURN_FRAME = 10
 SCHEMA_FRAME = 350
 JUDGE_FRAME = 630
+TEMPLATE_FRAME = 150
+"""For an OpenAI-compatible server: what its chat template adds, and the form of a reply in JSON."""
 JUDGE_MAX_TOKENS = 200
 _KEYLESS = Models("mock", "mock", "builtin", "")
 _PROSE = (ascii_lowercase + " ").encode()
@@ -25,6 +27,7 @@ def bound(call: Call, models: Models | None) -> int:
     models = models or _KEYLESS
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
+        frame += TEMPLATE_FRAME * (models.brain == "openai")
         turns = [turn.text for turn in call.conversation]
         read = frame + text_bound(call.system, call.shared, *turns) + TURN_FRAME * (len(turns) - 1)
         return read + call.max_tokens + models.small_thinking * (call.purpose in SMALL_PURPOSES)
@@ -39,7 +42,8 @@ def bound(call: Call, models: Models | None) -> int:
 
 def judge_bound(tokens: int, judge: JudgeName) -> int:
     """The most that judging `tokens` of text can cost."""
-    return JUDGE_FRAME + tokens + JUDGE_MAX_TOKENS if is_metered(judge) else 0
+    frame = JUDGE_FRAME + TEMPLATE_FRAME * (judge == "brain")
+    return frame + tokens + JUDGE_MAX_TOKENS if is_metered(judge) else 0
 
 
 def is_metered(judge: JudgeName) -> bool:

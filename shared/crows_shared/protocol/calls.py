@@ -159,3 +159,7 @@ class Models(Value, frozen=True):
     # Tokens for thinking that the runner itself adds to the small model's calls, and to the judge's.
     small_thinking: int = 0
     judge_thinking: int = 0
+
+    @property
+    def judge_provider(self) -> str:
+        return self.brain if self.judge == "brain" else self.judge

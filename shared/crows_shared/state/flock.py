@@ -122,8 +122,9 @@ class Flock(Struct, dict=True):
 
     def provider(self, call: StoredCall) -> str:
         """Whom a call goes to, as a key of `conditions`."""
-        brain = self.models.brain if self.models else "mock"
-        return provider_key(brain if isinstance(call, Prompt) else self.judge)
+        if not self.models:
+            return provider_key("mock" if isinstance(call, Prompt) else self.judge)
+        return provider_key(self.models.brain if isinstance(call, Prompt) else self.models.judge_provider)
 
     def was_answering(self, who: str) -> bool:
         """Whether it has answered since its last setback. If not, a further one says nothing of the work."""

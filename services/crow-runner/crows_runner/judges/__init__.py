@@ -7,6 +7,7 @@ from crows_shared.protocol.calls import Case, Comparison, Outcome
 from crows_shared.settings import JudgeName, Settings
 
 JUDGES: dict[JudgeName, str] = {
+    "brain": "crows_runner.judges.brain",
     "builtin": "crows_runner.judges.builtin.judge",
     "claude": "crows_runner.judges.claude",
     "jev": "crows_runner.judges.jev",

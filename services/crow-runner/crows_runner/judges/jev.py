@@ -7,7 +7,7 @@ import typesafe_sdk as sdk
 from pydantic import BaseModel, NonNegativeInt
 from typesafe_sdk.constants import DEFAULT_BASE_URL
 
-from crows_runner.failures import Endpoint
+from crows_runner.failures import Endpoint, error_words
 from crows_runner.judges import Judge, questions
 from crows_runner.transport import check_header_settings, http_client
 from crows_shared.errors import Refusal
@@ -65,7 +65,7 @@ class JevJudge:
         except sdk.TypeSafeAPIResponseValidationError:
             return self._endpoint.garbled()
         except sdk.TypeSafeAPIError as error:
-            return self._endpoint.refused(error.status, _detail(error.body), error.headers)
+            return self._endpoint.refused(error.status, error_words(error.body), error.headers)
         except sdk.TypeSafeAPIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
                 return self._endpoint.unreachable()
@@ -85,11 +85,6 @@ class JevJudge:
 
 def _noul(wording: questions.Wording) -> sdk.Noul:
     return sdk.Noul(instructions=wording.question, criteria={"true": wording.yes, "false": wording.no})
-
-
-def _detail(body: object) -> str:
-    """The words in an error's body, whichever way a server nests them."""
-    return " ".join(map(_detail, body.values())) if isinstance(body, dict) else str(body or "")
 
 
 async def connect(settings: Settings) -> Judge:

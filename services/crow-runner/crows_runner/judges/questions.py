@@ -1,4 +1,4 @@
-"""The watch's questions, worded once for Jev and for Claude, and what counts as an answer.
+"""The watch's questions, worded once for Jev and for chat models, and what counts as an answer.
 
 Every word is paid for on every check, and `bounds.JUDGE_FRAME` must cover the longest set.
 """

@@ -8,6 +8,7 @@ from crows_shared.settings import BrainName, Settings
 
 PROVIDERS: dict[BrainName, str] = {
     "claude": "crows_runner.providers.claude",
+    "openai": "crows_runner.providers.openai",
     "mock": "crows_runner.providers.mock",
 }
 """Only the chosen module is imported. Its `connect(settings)` refuses bad settings, and makes no call."""
@@ -25,5 +26,5 @@ class Brain(Protocol):
 
 
 async def open_brain(settings: Settings) -> Brain:
-    brain: Brain = await import_module(PROVIDERS[settings.brain]).connect(settings)
+    brain: Brain = await import_module(PROVIDERS[settings.chosen_brain]).connect(settings)
     return brain

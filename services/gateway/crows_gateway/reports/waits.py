@@ -62,5 +62,5 @@ def describe(flock: Flock, who: str) -> Wait:
 def _name(flock: Flock, who: str) -> str:
     if flock.crow(who) or not flock.models:
         return who
-    roles = {"brain": flock.models.brain, "judge": flock.models.judge}
+    roles = {"brain": flock.models.brain, "judge": flock.models.judge_provider}
     return "the " + " and ".join(role for role, name in roles.items() if provider_key(name) == who)

@@ -1,0 +1,28 @@
+"""What a whole flock makes of its providers."""
+
+import asyncio
+
+from crows_shared.protocol.views import ListOrder
+
+
+async def test_a_list_flies_on_an_openai_compatible_server_that_is_brain_and_judge(start, api):
+    api.control(modes=True, one_at_a_time=True, refuses={"reasoning_effort": "does not support thinking"})
+    flock = await start(**api.openai_environ, CROWS_JUDGE="brain")
+    report = await flock.fly("- Name a corvid\n- Tidy up [split]\n- Rook or jay? [murder]", yes=True)
+    assert [(item.mode, item.status) for item in report.items] == [
+        (mode, "accepted") for mode in ("solo", "split", "murder")
+    ]
+    assert sum(item.tokens for item in report.items) == api.stats()["tokens"]["combined"]
+
+
+async def test_the_flock_hears_how_much_a_crow_has_written(start, api, brain):
+    api.control(long=60, breaks="ping", spare_schemas=True)
+    flock = await start(**api.environ | brain)
+    await flock.owner.run_list(ListOrder(text="- Name a corvid", yes=True))
+    await flock.until(lambda: any(flock.state.flights[f].asked.crow for f in flock.state.flying))
+    context = flock.service_host.contexts["crow-runner"]
+    while not (written := context.pulse.alive("crow-runner")[0].written):
+        await context.pulse.beat()
+        await asyncio.sleep(0)
+    assert written.keys() == set(flock.state.flying)
+    assert all(0 < words < 60 for words in written.values())
