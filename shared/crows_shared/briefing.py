@@ -64,7 +64,7 @@ def brief(job: Job, subtask: Text, crow: Crow, length: str, receipts: Sequence[R
     return Brief(
         join(_RULES + _TEXT_ONLY * (not crow.outside)),
         join(*shared, between="\n\n"),
-        join(*own, role, again, join("The request:\n", request(job, subtask)), between="\n\n"),
+        join(*own, role, again, "The request:", request(job, subtask), between="\n\n"),
     )
 
 

@@ -42,7 +42,7 @@ def _notes(flock: Flock, job: Job) -> Text:
     """They are for the owner's work, so a crow cannot have them read out by making a request."""
     notes = flock.notes.values() if job.requester == OWNER else ()
     texts = (note.text for note in notes if note.task_type in (None, job.task_type))
-    return join(*(join("- ", text) for text in texts if not flock.texts.is_forgotten(text)), between="\n")
+    return join(*(join("- ", text) for text in texts), between="\n")
 
 
 def _thread(flock: Flock, job: Job) -> Text:

@@ -97,10 +97,13 @@ async def test_bad_and_failing_urls_hold_nothing_up_and_are_never_logged(start, 
     assert all(f"URL {n} in CROWS_NOTIFY" in logged for n in (1, 2, 3)) and SECRET not in logged
 
 
-async def test_a_list_that_runs_out_of_budget_has_ended(start, phone):
+async def test_a_list_that_runs_out_of_budget_asks_for_more(start, phone):
     flock = await start(CROWS_NOTIFY=phone.url, CROWS_TOKENS_PER_LIST=10)
     await flock.fly("Draft a menu", title="Monday", yes=True)
-    assert await phone.next() == 'The list "Monday" has ended: 1 waiting.'
+    assert (await phone.next()).splitlines()[:2] == [
+        'The list "Monday": 1 budget to raise.',
+        'The list "Monday" has gone as far as it can: 1 waiting.',
+    ]
 
 
 async def test_a_list_is_told_when_it_comes_to_rest_but_not_at_each_answer(flock):

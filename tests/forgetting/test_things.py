@@ -222,7 +222,7 @@ async def test_a_persona_goes_with_its_order(flock, script):
     await flock.order("spin up Ash: a retired beekeeper")
     await forget(flock, (await flock.messages())[0].id, gone="beekeeper")
     await asked(flock, "Hello", to="Ash")
-    assert script.prompts("crow")[0].system.startswith("You are Ash. Do")
+    assert script.prompts("crow")[0].conversation[0].text.startswith("You are Ash\n")
 
 
 async def test_what_quill_made_of_it_goes_from_other_nests_and_drafted_lists(flock, script):

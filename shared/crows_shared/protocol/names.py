@@ -15,6 +15,7 @@ CONSPIRACY = "conspiracy"
 DEBATE = "debate"
 LOBBY = "lobby"
 LIST_PREFIX = "list-"
+NOTE_PREFIX = "note-"
 LONGEST_PERSONA = 2000
 
 RESERVED = {name.lower(): name for name in (OWNER, BOSS, SENTRY, ELDER, QUILL, FLOCK, CONSPIRACY, DEBATE)}

@@ -7,21 +7,28 @@ from collections.abc import Set
 
 from msgspec.structs import replace
 
-from crows_shared.protocol.events import Erased, Forgotten
+from crows_shared.protocol.events import Erased, Forgotten, Receipt
 from crows_shared.protocol.text import Composed, Ref, Text, join, names
 from crows_shared.state import Flock, Job
 from crows_shared.state.flights_fold import drop_flight, erase_reply
 from crows_shared.state.jobs_fold import advance, stand_down, start_over, touch
 from crows_shared.state.registry import folds
 
+_DISPENSABLE = ("history", "notes", "others")
+"""Receipts of which a job can lose a line."""
+
 
 def jobs_ended_by(flock: Flock, gone: Set[Ref]) -> list[Job]:
-    """The open jobs that cannot go on without these texts. A line of history is no loss."""
+    """The open jobs that cannot go on without these texts."""
+
+    def needed(receipts: tuple[Receipt, ...]) -> tuple[Receipt, ...]:
+        return tuple(receipt for receipt in receipts if receipt.kind not in _DISPENSABLE)
+
     return [
         job
         for job in flock.jobs.values()
         if job.stage not in ("approved", "rejected", "cancelled")
-        and names(replace(job, receipts=tuple(r for r in job.receipts if r.kind != "history")), gone)
+        and names(replace(job, receipts=needed(job.receipts), context=needed(job.context), thread=()), gone)
     ]
 
 
@@ -62,9 +69,11 @@ def _cut_history(flock: Flock, job: Job, gone: Set[Ref]) -> None:
         lines = history.parts if isinstance(history, Composed) and "\n" in history.parts else (history,)
         return join(*(line for line in lines if line != "\n" and not names(line, gone)), between="\n")
 
-    if not names([receipt for receipt in job.receipts if receipt.kind == "history"], gone):
+    if not names([receipt for receipt in job.receipts if receipt.kind in _DISPENSABLE], gone):
         return
-    shown = (replace(each, text=cut(each.text)) if each.kind == "history" else each for each in job.receipts)
+    shown = (
+        replace(each, text=cut(each.text)) if each.kind in _DISPENSABLE else each for each in job.receipts
+    )
     job.receipts = tuple(receipt for receipt in shown if receipt.text)
     for attempt in job.attempts:
         if attempt.crow in flock.awaited(job) and not attempt.has_ended:  # it may have read its brief
@@ -75,7 +84,7 @@ def _cut_history(flock: Flock, job: Job, gone: Set[Ref]) -> None:
 def _withdraw_questions(flock: Flock, gone: Set[Ref]) -> None:
     """A quarantine's case stays open, and a job's ask goes only with its job."""
     for id, ask in list(flock.asks.items()):
-        if ask.asked.kind not in ("case", "plan", "output") and names(ask.asked, gone):
+        if ask.asked.kind not in ("case", "plan", "output", "budget") and names(ask.asked, gone):
             del flock.asks[id]
     for commands in flock.commands.values():
         for id, command in list(commands.items()):
@@ -85,6 +94,9 @@ def _withdraw_questions(flock: Flock, gone: Set[Ref]) -> None:
 
 
 def _drop_memories(flock: Flock, gone: Set[Ref]) -> None:
+    flock.notes = {id: note for id, note in flock.notes.items() if not names(note, gone)}
+    flock.reasons = [reason for reason in flock.reasons if not names(reason, gone)]
+    flock.proposed_notes = [text for text in flock.proposed_notes if not names(text, gone)]
     for nest in flock.nests.values():
         for lines in (nest.recent, *nest.said.values()):
             lines[:] = [line for line in lines if not names(line, gone)]

@@ -58,6 +58,7 @@ class DateSelection(Selection):
                 self._live.update((id, *(post.id for post in archive.posts_below(id))))
         for listed in filter(None, map(archive.listed, nests)):
             waiting = [row.item for row in listed.rows if not row.job]
+            self._needed.update(refs_in([listed.context(row) for row in listed.rows]))
             self._needed.update(refs_in((listed.title, listed.key, listed.sources, waiting)))
 
     def _note_open_work(self) -> None:
@@ -70,6 +71,8 @@ class DateSelection(Selection):
                 (
                     [ask.asked for ask in flock.asks.values()],
                     [(job.sources, job.feedback, job.stalled, job.works) for job in flock.jobs.values()],
+                    [(job.context, job.versions) for job in flock.jobs.values()],
+                    [*flock.notes.values()],
                     [crow.persona for crow in flock.roster()],
                     [command.text for command in commands],
                     [*flock.unjudged.values(), *flock.sent_lists.values(), flock.trouble],

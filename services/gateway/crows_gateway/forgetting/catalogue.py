@@ -11,6 +11,7 @@ import msgspec
 
 from crows_gateway.history.archive import Archive
 from crows_gateway.history.erasing import item_of, source_of
+from crows_gateway.operations.lists import OVERVIEW
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
@@ -88,6 +89,11 @@ class Catalogue:
             "SELECT bundle, place FROM texts WHERE body = ?", (self.flock.read(ref),)
         )
         return list(filter(None, (self.text(Ref(*row)) for row in rows.fetchall())))
+
+    def overviews(self, list_id: str) -> list[Ref]:
+        """From each of a list's runs. They hold the start of its items."""
+        query = "SELECT bundle, place FROM texts WHERE subject = ? AND instr(body, ?) = 1"
+        return [Ref(*row) for row in self.archive.db.execute(query, (list_id, OVERVIEW))]
 
     @cached_property
     def users(self) -> dict[Source[Text], set[str]]:

@@ -13,7 +13,7 @@ from crows_gateway.forgetting.quotes import Mark, Marks, words
 from crows_gateway.history.erasing import item_of, jobs_given
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Posted
-from crows_shared.protocol.names import BOSS, ELDER, LIST_PREFIX, QUILL, quoted
+from crows_shared.protocol.names import BOSS, ELDER, LIST_PREFIX, NOTE_PREFIX, QUILL, quoted
 from crows_shared.protocol.text import Ref, Text, names, refs_in
 from crows_shared.todo import Item
 
@@ -50,6 +50,7 @@ class ThingSelection(Selection):
         self._marks = Marks()
         self._known: dict[str, set[Mark]] = defaultdict(set)  # in each nest, from elsewhere
         self._is_drafted = False  # whether Quill has repeated it, perhaps in a list
+        self._is_note = False  # then it was in briefs everywhere
         self._since = 0  # the row of its first text
         self._row = 0
         self._rows_at_start = catalogue.last_row()
@@ -58,9 +59,11 @@ class ThingSelection(Selection):
         self.what = self._start_from(id)
         await self._take_requests()
         self._take_attachments()
+        notes = {ref for note in self._flock.notes.values() for ref in refs_in(note)}
         for ref in self._own:
             if (text := self.catalogue.text(ref)) and text.body:
                 self.going[ref] = text.subject
+                self._is_note |= ref in notes or text.subject.startswith(NOTE_PREFIX)
                 self._marks.add(text.body)
                 self._since = min(self._since or text.row, text.row)
         await self._take_threads()
@@ -76,6 +79,8 @@ class ThingSelection(Selection):
         elif post := archive.post(id) or archive.post_at(id):
             self._take_message(post)
             return post.id
+        elif note := self._flock.notes.get(id):
+            self._own.update(refs_in(note))
         elif (ref := ref_named(id)) and (text := self.catalogue.text(ref)):
             if text.body:
                 self._take_text(text)
@@ -128,6 +133,7 @@ class ThingSelection(Selection):
         self._own |= same | (notes - others)
         self._nests.add(list_id)
         self._carriers.add(list_id)
+        self.going.update(dict.fromkeys(catalogue.overviews(list_id), list_id))
         # A list that was given no title has the start of its first item for one.
         if listed and self._flock.read(item.text).startswith(
             title := self._flock.read(listed.title).rstrip("…")
@@ -242,4 +248,4 @@ class ThingSelection(Selection):
             return True
         crow = self._flock.crow(post.author)
         remembers = crow and crow.outside and any(self._flock.is_member(crow, each) for each in self._nests)
-        return nest in self._nests or bool(remembers)
+        return self._is_note or nest in self._nests or bool(remembers)

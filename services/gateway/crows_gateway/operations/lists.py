@@ -20,6 +20,7 @@ from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
 
 LONGEST_KEY = 4096
+OVERVIEW = "Each item of this list is worked on separately:"
 OVERVIEW_ITEMS = 25
 OVERVIEW_CHARACTERS = 60
 
@@ -90,7 +91,7 @@ def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
     texts = context.flock.texts
     check_started(context.flock, id)
     was = last_run(context, id)
-    rows = [texts.resolve(row) for row in was.rows if not texts.is_forgotten(row.item)]
+    rows = [row for row in was.rows if not texts.is_forgotten(row.item)]
     if not rows:
         raise Refusal("That list has been forgotten.", 409)
     sources = tuple(texts.resolve(each) for each in was.sources if not texts.is_forgotten(each))
@@ -99,20 +100,15 @@ def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
     opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
     untitled = opening.removeprefix(f"Title: {title}").lstrip("\n")
     order.all = bool(was.granted)
-    return send(
-        context, id, order, TodoList([row.item for row in rows], untitled, [row.prose for row in rows])
-    )
+    prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
+    return send(context, id, order, TodoList([texts.resolve(row.item) for row in rows], untitled, prose))
 
 
 def _overview(items: list[Item]) -> str:
     """So that a crow keeps to its own item. The same for every item, so that a provider can cache it."""
     lines = [f"- {clip(item.text, OVERVIEW_CHARACTERS)}" for item in items[:OVERVIEW_ITEMS]]
     more = [f"And {len(items) - OVERVIEW_ITEMS:,} more."] if len(items) > OVERVIEW_ITEMS else []
-    return (
-        "\n".join(["Each item of this list is worked on separately:", *lines, *more])
-        if len(items) > 1
-        else ""
-    )
+    return "\n".join([OVERVIEW, *lines, *more]) if len(items) > 1 else ""
 
 
 def _named_crows(flock: Flock, names: Iterable[str]) -> tuple[str, ...]:

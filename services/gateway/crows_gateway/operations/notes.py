@@ -3,7 +3,7 @@
 from crows_gateway.gateway import RuleContext, new_id
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Decision, NoteAdded, NoteRemoved
-from crows_shared.protocol.names import quoted
+from crows_shared.protocol.names import NOTE_PREFIX, quoted
 from crows_shared.protocol.views import NewNote, Notes, NoteView
 from crows_shared.state import Flock
 
@@ -12,7 +12,7 @@ MOST_NOTES = 100
 
 
 def listing(flock: Flock) -> Notes:
-    notes = (note for note in flock.notes.values() if not flock.texts.is_forgotten(note))
+    notes = flock.notes.values()
     return Notes([NoteView(note.id, flock.read(note.text), note.task_type) for note in notes])
 
 
@@ -28,7 +28,7 @@ def add(context: RuleContext, new: NewNote) -> tuple[Decision, str]:
         return [], same.id
     if len(notes) >= MOST_NOTES:
         raise Refusal(f"There are {MOST_NOTES} notes, which is the limit. Remove one first.", 409)
-    added = NoteAdded(f"note-{new_id()}", text, new.task_type)
+    added = NoteAdded(NOTE_PREFIX + new_id(), text, new.task_type)
     return [added], added.id
 
 
