@@ -11,6 +11,7 @@ from crows_shared.protocol.events import (
     Launched,
     Posted,
     Retired,
+    Reverted,
     Spun,
 )
 from tests.support.alone import like, saying
@@ -49,6 +50,22 @@ async def test_a_debate_ends_early_unless_the_crows_are_found_to_disagree(alone,
     await boss.write("gateway", request(to="debate"))
     await boss.out()
     assert await debate_round(boss, divergence) == like(Gathered, compare=False)
+
+
+@pytest.mark.parametrize("way", ["plainly"])
+@pytest.mark.parametrize(
+    ("band", "next_step"), [("clear", Reverted("r1")), ("doubtful", like(Asked, shown="Ten."))]
+)
+async def test_a_round_with_one_answer_is_set_aside_unless_that_buries_a_doubt(alone, band, next_step):
+    boss = await alone("boss")
+    await boss.write("gateway", request(to="debate"))
+    await boss.out()
+    await debate_round(boss, 0.9)
+    for place, outcome in enumerate([{"text": "Ten."}, {"error": "Cut off."}, {"error": "Cut off."}]):
+        await boss.land(boss.state.jobs["r1"].attempt_id(place), **outcome)
+    (post,) = await boss.out()
+    await boss.write("sentry", verdict(post, band))
+    assert (await boss.out())[0] == next_step
 
 
 async def proposal(alone):

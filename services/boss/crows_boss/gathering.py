@@ -15,7 +15,8 @@ def gather(
     flock: Flock, job: Job, failures: list[Text], pending: PendingBudget, spot_check: bool
 ) -> Decision:
     answers, mode = job.answers, mode_of(job)
-    if job.last_round and len(answers) < 2 and all(work.passed for work in answers):
+    # Going back to the round before would bury a doubt that the owner must see.
+    if job.last_round and len(answers) < 2 and all(work.band == "clear" for work in answers):
         return [Reverted(job.id)]
     if not answers or (mode.needs_every_part and len(answers) < len(job.attempts)):
         return fall_short(flock, job, failures)
