@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crows_shared.protocol.bundles import Bundle, text_fields
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.text import FORGOTTEN, Ref, Text, refs_in
+from crows_shared.protocol.text import FORGOTTEN, Composed, Ref, Text, refs_in
 
 CACHED_CHARACTERS = 8_000_000
 _PER_TEXT = 150  # what its objects weigh
@@ -36,7 +36,7 @@ class Texts:
         if isinstance(text, Ref):
             body = self._body(text)
             return FORGOTTEN if body is None else body
-        words = "".join(map(self.read, text.parts))
+        words = "".join([part if type(part) is str else self.read(part) for part in text.parts])
         if text.one_line:
             words = " ".join(words.split())
         if text.limit:
@@ -48,10 +48,9 @@ class Texts:
         kind = type(value)
         if kind is tuple:
             return tuple(map(self.resolve, value))
-        if isinstance(value, Text):
+        if kind is Ref or kind is Composed or kind is str:
             return self.read(value)
-        held = ((name, getattr(value, name)) for name in text_fields(kind))
-        read = {name: self.resolve(each) for name, each in held if each}
+        read = {name: self.resolve(each) for name in text_fields(kind) if (each := getattr(value, name))}
         return replace(value, **read) if read else value
 
     def is_forgotten(self, value: object) -> bool:
