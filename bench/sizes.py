@@ -22,7 +22,9 @@ async def main():
                 "The same list again, with nothing to fly": await sizes.a_list_with_a_source(flock),
                 "The same with `--again`": await sizes.a_list_with_a_source(flock, again=True),
                 "17 bytes to a request with 240 KB attached": await sizes.a_short_delivery(flock),
-                "The same once the request has closed": await sizes.a_short_delivery(flock, closed=True),
+                "The same from a crow that was not asked": await sizes.a_short_delivery(
+                    flock, addressed=False
+                ),
             }
     rows = ([name, *(n / 1000 for n in (*each.values(), sum(each.values())))] for name, each in added.items())
     table(["KB added", "Log", "Texts", "Snapshot", "In all"], *rows)

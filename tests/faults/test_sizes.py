@@ -6,9 +6,9 @@ from crows_shared.protocol.subjects import TEXTS
 from tests.support import sizes
 
 
-@pytest.fixture(params=["mock", "claude"])
-async def roomy(request, start, api):
-    return await start(**sizes.ROOMY | (api.environ if request.param == "claude" else {}))
+@pytest.fixture
+async def roomy(start, api):
+    return await start(**sizes.ROOMY | api.environ)
 
 
 async def test_a_100_kb_source_over_20_items_adds_under_500_kb_and_a_rerun_does_not_store_it_again(roomy):
@@ -21,6 +21,6 @@ async def test_a_100_kb_source_over_20_items_adds_under_500_kb_and_a_rerun_does_
         assert sum(later.values()) < sum(first.values()) - 80_000
 
 
-@pytest.mark.parametrize("closed", [False, True], ids=["open", "closed"])
-async def test_a_17_byte_delivery_to_a_request_with_large_sources_writes_little(roomy, closed):
-    assert 17 < sum((await sizes.a_short_delivery(roomy, closed)).values()) < 5_000
+@pytest.mark.parametrize("addressed", [True, False], ids=["asked", "unasked"])
+async def test_a_17_byte_delivery_to_a_request_with_large_sources_writes_little(roomy, addressed):
+    assert 17 < sum((await sizes.a_short_delivery(roomy, addressed)).values()) < 5_000

@@ -46,14 +46,15 @@ async def a_list_with_a_source(flock, **terms):
     return await added_by(flock, work)
 
 
-async def a_short_delivery(flock, closed=False):
+async def a_short_delivery(flock, addressed=True):
     """Seventeen bytes to a request with 240 KB attached, with its check and all that follows."""
-    name = "Elm" if closed else "Ash"
+    name = "Ash" if addressed else "Elm"
+    asked = name if addressed else "Oak"
+    if not addressed:
+        await flock.enrol(asked)
     token = await flock.enrol(name)
     sources = tuple(document(80_000, seed) for seed in (1, 2, 3))
-    request = await flock.request("How long do crows live?", to=name, sources=sources)
-    if closed:
-        await flock.owner.cancel(request.id)
+    request = await flock.request("How long do crows live?", to=asked, sources=sources)
 
     async def work():
         post = {"kind": "deliver", "refers_to": request.id, "text": "About seven years"}

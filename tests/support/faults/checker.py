@@ -101,7 +101,7 @@ def a_restart_forgets_nothing(run):
 @guarantee(1)
 def no_process_fails_from_a_bug(run):
     for life, last_words in run.exits:
-        if "Traceback" in last_words or '"level"' not in last_words:
+        if "Traceback" in last_words or '"level": "error"' not in last_words:  # it must say why
             yield f"{life} failed: {last_words}"
 
 
