@@ -125,3 +125,18 @@ async def test_other_gateways_archives_lose_it_too(tmp_path, server):
         assert (await second["gateway"].owner.messages("lobby")).messages[0].text == FORGOTTEN
         async with gateway(elsewhere):
             assert holders(elsewhere) == []
+
+
+async def test_every_node_of_a_cluster_erases_it_from_its_streams(open_parts, tmp_path):
+    parts = await open_parts(nodes=3)
+    flock = await parts.seat("gateway", "boss")
+    pasted = await flock.owner.post("lobby", Post(text=SECRET))
+    await flock.say("Kept")
+    forgot = await flock.owner.forget(Forget(pasted.id))
+    assert forgot.erased and "Raft log" in forgot.out_of_reach
+
+    async def is_only_in_raft_logs():
+        return all("/$SYS/" in path for path in holders(tmp_path))
+
+    await eventually(is_only_in_raft_logs)
+    assert await flock.texts() == [FORGOTTEN, "Kept"]

@@ -186,7 +186,7 @@ async def test_what_cannot_have_seen_it_stays_and_is_named(flock):
     pasted = await flock.say(PASTED)
     plan = await flock.owner.preview_forget(Forget(pasted.id))
     assert [thing.id for thing in plan.staying.things] == [earlier.id]
-    await forget(flock, pasted.id, gone="router")
+    assert earlier.id in (await forget(flock, pasted.id, gone="router"))["message"]
     await forget(flock, earlier.id)
 
 
@@ -216,6 +216,15 @@ async def test_a_doubt_about_it_is_withdrawn(flock):
     await forget(flock, hunch.id)
     assert await flock.asks() == []
     assert await texts(flock) == [request.text, FAIR, FORGOTTEN]
+
+
+async def test_a_rejection_in_the_nest_goes_as_a_reason_too(flock, script):
+    await asked(flock, "Name my bakery")
+    [ask] = await flock.asks()
+    reply = await flock.say("n: Mabel hates it", refers_to=ask.id)
+    await flock.quiet()
+    assert "Mabel" in repr(script.calls)
+    await forget(flock, reply.id, gone="Mabel")
 
 
 async def test_a_persona_goes_with_its_order(flock, script):

@@ -13,7 +13,7 @@ app = typer.Typer()
 def forget(
     id: Annotated[
         str,
-        typer.Argument(metavar="[ID]", show_default=False, help="An id, or a message's seq in `crows log`."),
+        typer.Argument(metavar="ID", show_default=False, help="An id, or a message's seq in `crows log`."),
     ] = "",
     before: Annotated[
         str, typer.Option(metavar="DATE", help="Forget all that closed before this local date or time.")

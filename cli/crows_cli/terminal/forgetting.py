@@ -107,4 +107,4 @@ def _draw_outcome(screen: Screen, forgot: Forgot, files: list[Path]) -> None:
     for path in files:
         screen.line(f"{path} may still hold it.")
     if forgot.texts:
-        screen.line("A paraphrase is not recognised. `crows forget --find WORDS` shows what still has them.")
+        screen.line("A paraphrase is not recognised. Look for one with `crows forget --find WORDS`.")

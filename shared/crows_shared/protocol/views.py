@@ -298,6 +298,7 @@ class ForgetPlan(Struct):
 class Forgot(Struct):
     texts: int
     called_off: int
+    staying: int  # other things that have some of the same words
     left: int  # texts that read as forgotten, but are not off the disk yet
     erased: bool
     message: str

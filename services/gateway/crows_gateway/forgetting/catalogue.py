@@ -84,9 +84,10 @@ class Catalogue:
         return int(self.archive.db.execute("SELECT coalesce(max(rowid), 0) FROM texts").fetchone()[0])
 
     def copies(self, ref: Ref) -> list[TextRow]:
-        rows = self.archive.db.execute(
-            "SELECT bundle, place FROM texts WHERE body = ?", (self.flock.read(ref),)
-        )
+        return [] if self.flock.texts.is_forgotten(ref) else self.with_body(self.flock.read(ref))
+
+    def with_body(self, body: str) -> list[TextRow]:
+        rows = self.archive.db.execute("SELECT bundle, place FROM texts WHERE body = ?", (body,))
         return list(filter(None, (self.text(Ref(*row)) for row in rows.fetchall())))
 
     @cached_property

@@ -101,6 +101,9 @@ class ThingSelection(Selection):
         elif post.kind == "deliver" and post.refers_to:
             merges = (each for each in self._archive.posts_below(post.refers_to) if each.author == ELDER)
             self._ids.update(each.id for each in merges if each.kind == "deliver")
+        elif isinstance(post.text, Ref) and (said := self._flock.read(post.text).strip()).startswith("n:"):
+            reasons = self.catalogue.with_body(said[2:].strip())  # a rejection in the nest is stored as both
+            self._own.update(each.ref for each in reasons if each.subject == post.refers_to)
 
     def _take_text(self, text: TextRow) -> None:
         if source := self.catalogue.documents.get(text.ref):
@@ -230,7 +233,17 @@ class ThingSelection(Selection):
             self.staying[text.ref] = text.subject
             self._known[nest] |= marks
 
+    def _is_its_draft(self, text: TextRow) -> bool:
+        """Quill's, of a list that was not sent as a file: it comes first, but is the same thing."""
+        post = self._archive.post(text.subject)
+        if not (post and post.author == QUILL and self._archive.post(f"{post.refers_to}-draft")):
+            return False
+        lists = filter(None, map(self._archive.listed, self._nests))
+        return any(not each.key and names([row.item for row in each.rows], self._own) for each in lists)
+
     def _could_have_seen(self, text: TextRow, nest: str) -> bool:
+        if self._is_its_draft(text):
+            return True
         if text.row <= self._since or text.ref in self.catalogue.documents:
             return False
         if text.subject == nest:  # a list's own words, which are the owner's unless Quill drafted them

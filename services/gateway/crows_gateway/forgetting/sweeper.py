@@ -4,6 +4,7 @@ Every gateway does it, from the state alone, so whichever runs next finishes wha
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
@@ -16,10 +17,18 @@ from crows_shared.protocol.events import Decision, Erased, Forgotten
 from crows_shared.protocol.subjects import KEPT, TEXTS
 from crows_shared.state import Flock
 
+log = logging.getLogger(__name__)
+
 LOOK_EVERY = 60
 """Seconds between looks for leftovers. Each covers only what was there at the one before."""
 FIRST_ROUND = 5
 _AT_ONCE = 16
+_OVERWRITES_FIRST = (2, 10)
+"""Later servers mark a message as deleted first. Killed then, they never overwrite it."""
+_CUT_SHORT = (
+    "An erasure was cut short, and is being finished. If nats-server itself was killed at that moment, its "
+    "files may keep a piece of the text. To be sure, restore a new backup into an empty store."
+)
 
 
 def is_swept(flock: Flock) -> bool:
@@ -54,7 +63,10 @@ class Sweeper:
 
     async def run(self) -> None:
         gateway, next_look = self._gateway, 0.0
+        connection = -1
         while True:
+            if connection != (connection := self._bus.reconnects):
+                self._warn_if_cut_short()
             try:
                 await gateway.scrub()
                 if not is_swept(self._flock):
@@ -70,6 +82,11 @@ class Sweeper:
                     )
             except (Overtaken, Unavailable) as error:
                 await gateway.service.recover(error)
+
+    def _warn_if_cut_short(self) -> None:
+        server = self._bus.client.connected_server_version
+        if self._flock.erasing and (server.major, server.minor) > _OVERWRITES_FIRST:
+            log.warning(_CUT_SHORT)
 
     async def _sweep(self) -> None:
         """One event's texts at a time, so that a long erasure keeps its progress."""

@@ -11,27 +11,30 @@ from crows_gateway.forgetting.sweeper import is_swept, last_bundle
 from crows_gateway.gateway import Gateway, RuleContext
 from crows_gateway.operations.lists import check_started
 from crows_shared.errors import Refusal
+from crows_shared.log.bus import is_replicated
 from crows_shared.protocol import views as v
 from crows_shared.protocol.events import Decision, Forgotten
 from crows_shared.protocol.names import LIST_PREFIX
+from crows_shared.protocol.subjects import TEXTS
 from crows_shared.protocol.text import Ref, names
 from crows_shared.state.texts_fold import jobs_ended_by
 
-OUT_OF_REACH = (
+_OUT_OF_REACH = (
     "Out of reach: your own files and results files, backups and logs set aside by a restore, and whatever "
     "was already sent to a model provider, an outside crow or a notification."
 )
+_IN_A_CLUSTER = "A NATS cluster also keeps recent writes in its Raft log, until it compacts that."
 SHOWN = 20
 FOUND = 50
 ERASE_WAIT = 60
 CLOSE_WAIT = 1
 _AN_EVENT = 2000  # texts
-_A_RECORD = 40_000
+_A_RECORD = 10_000
 _ORDER = {"list": 0, "document": 1, "item": 2, "message": 3, "text": 4}
 
 
 async def find(gateway: Gateway, words: str) -> v.Things:
-    """Newest first, whatever the case of the letters."""
+    """Whatever the case of the letters. The newest of each kind come first."""
     catalogue, words = Catalogue(gateway.flock, gateway.archive), words.strip().lower()
     refs = [text.ref async for text in catalogue.texts() if words in text.body.lower()]
     things = await _things(catalogue, reversed(refs), words)
@@ -41,8 +44,7 @@ async def find(gateway: Gateway, words: str) -> v.Things:
 async def preview(gateway: Gateway, wish: v.Forget) -> v.ForgetPlan:
     chosen = await _select(gateway, wish)
     going, quoting, staying = [
-        sorted(await _things(chosen.catalogue, refs), key=lambda thing: _ORDER[thing.kind])
-        for refs in (chosen.going, chosen.quoting, chosen.staying)
+        await _things(chosen.catalogue, refs) for refs in (chosen.going, chosen.quoting, chosen.staying)
     ]
     return v.ForgetPlan(
         dict(Counter(thing.kind for thing in (*going, *quoting))),
@@ -70,8 +72,15 @@ async def forget(gateway: Gateway, wish: v.Forget) -> v.Forgot:
     if erased:
         await gateway.scrub()  # another gateway may have swept the store first
     left = sum(map(len, flock.erasing.values()))
-    message = _outcome(len(done), len(called_off), erased)
-    return v.Forgot(len(done), len(called_off), left, erased, message, OUT_OF_REACH)
+    staying = await _things(chosen.catalogue, chosen.staying)
+    message = _outcome(len(done), len(called_off), staying, erased)
+    beyond = await out_of_reach(gateway)
+    return v.Forgot(len(done), len(called_off), len(staying), left, erased, message, beyond)
+
+
+async def out_of_reach(gateway: Gateway) -> str:
+    info = await gateway.service.bus.stream_info(TEXTS)
+    return f"{_OUT_OF_REACH} {_IN_A_CLUSTER}" if info and is_replicated(info) else _OUT_OF_REACH
 
 
 async def _record_some(gateway: Gateway, chosen: Selection, done: set[Ref], called_off: set[str]) -> set[Ref]:
@@ -98,7 +107,7 @@ async def _record_some(gateway: Gateway, chosen: Selection, done: set[Ref], call
     return some
 
 
-def _outcome(texts: int, called_off: int, erased: bool) -> str:
+def _outcome(texts: int, called_off: int, staying: list[v.Thing], erased: bool) -> str:
     if not erased:
         return (
             "It reads as forgotten, but is not all off the disk yet. A running gateway goes on erasing, "
@@ -107,7 +116,9 @@ def _outcome(texts: int, called_off: int, erased: bool) -> str:
     if not texts:
         return "Nothing of that is left to forget."
     jobs = f" Open work called off: {called_off:,}." if called_off else ""
-    return f"Forgotten, and erased from the flock's disk.{jobs}"
+    ids = ", ".join(thing.id for thing in staying[:5]) + ", …" * (len(staying) > 5)
+    others = f" Some of the same words are still in {ids}." if staying else ""
+    return f"Forgotten, and erased from the flock's disk.{jobs}{others}"
 
 
 async def _select(gateway: Gateway, wish: v.Forget) -> Selection:
@@ -123,7 +134,7 @@ async def _select(gateway: Gateway, wish: v.Forget) -> Selection:
 
 
 async def _things(catalogue: Catalogue, refs: Iterable[Ref], near: str = "") -> list[v.Thing]:
-    """Each once. The fingerprints of requests are nothing that the owner would know."""
+    """Each once, by kind. The fingerprints of requests are nothing that the owner would know."""
     things: dict[str, v.Thing] = {}
     for count, ref in enumerate(list(refs), 1):
         if ref not in catalogue.fingerprints and (text := catalogue.text(ref)) and text.body:
@@ -131,4 +142,4 @@ async def _things(catalogue: Catalogue, refs: Iterable[Ref], near: str = "") -> 
             things.setdefault(thing.id, thing)
         if not count % 200:
             await asyncio.sleep(0)
-    return list(things.values())
+    return sorted(things.values(), key=lambda thing: _ORDER[thing.kind])

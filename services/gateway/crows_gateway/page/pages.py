@@ -17,7 +17,7 @@ from crows_gateway.doors.api import MaybeSeq
 from crows_gateway.doors.callers import TheOwner
 from crows_gateway.forgetting.catalogue import document_id
 from crows_gateway.forgetting.sweeper import is_swept
-from crows_gateway.operations.forgetting import OUT_OF_REACH
+from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
@@ -170,7 +170,7 @@ async def forget(owner: TheOwner, id: FromPath[str]) -> Page:
         id=id,
         plan=await owner.preview_forget(Forget(id)),
         erased=is_swept(owner.flock),
-        out_of_reach=OUT_OF_REACH,
+        out_of_reach=await out_of_reach(owner.gateway),
         titles=await _titles(owner),
     )
 
