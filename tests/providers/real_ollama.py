@@ -51,8 +51,10 @@ def url(tmp_path_factory):
                 time.sleep(0.1)
             for name, modelfile in MODELS.items():
                 if ollama("show", name).returncode:
-                    (home / name).write_text(modelfile)
-                    made = ollama("create", name, "-f", home / name, *["-q", "q8_0"] * (name == "weak"))
+                    (home / "Modelfile").write_text(modelfile)
+                    made = ollama(
+                        "create", name, "-f", home / "Modelfile", *["-q", "q8_0"] * (name == "weak")
+                    )
                     assert made.returncode == 0, made.stderr
             yield f"http://{host}/v1"
         finally:
