@@ -43,7 +43,7 @@ class Flock(Struct, dict=True):
 
     notes: dict[str, NoteAdded] = {}
     reasons: list[Reason] = []  # the latest that no note has been proposed for
-    proposed_notes: list[Text] = []  # the latest
+    proposed_notes: list[Text] = []  # the latest, and those that the owner has removed
 
     crows: dict[str, Crow] = field(default_factory=_starting_crows)  # by lower-case name
     token_holders: dict[str, str] = {}  # by the hash of their token

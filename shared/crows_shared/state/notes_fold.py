@@ -17,7 +17,9 @@ def _added(flock: Flock, note: NoteAdded) -> bool:
 
 @folds(NoteRemoved)
 def _removed(flock: Flock, event: NoteRemoved) -> bool:
-    return flock.notes.pop(event.id, None) is not None
+    if note := flock.notes.pop(event.id, None):
+        _never_propose(flock, note.text)
+    return note is not None
 
 
 def note_reason(flock: Flock, id: str, job: Job, text: Text) -> None:
@@ -26,7 +28,11 @@ def note_reason(flock: Flock, id: str, job: Job, text: Text) -> None:
 
 def proposed(flock: Flock, ask: Asked) -> None:
     flock.reasons = [reason for reason in flock.reasons if reason.id not in ask.reasons]
-    flock.proposed_notes = [*flock.proposed_notes[1 - KEPT :], ask.shown]
+    _never_propose(flock, ask.shown)
+
+
+def _never_propose(flock: Flock, text: Text) -> None:
+    flock.proposed_notes = [*flock.proposed_notes[1 - KEPT :], text]
 
 
 def proposal_answered(flock: Flock, ask: Asked, answer: Answered) -> None:
