@@ -39,7 +39,10 @@ def _asked(flock: Flock, ask: Asked) -> bool:
 
 @folds(Answered)
 def _answered(flock: Flock, answer: Answered) -> bool:
-    asks = [flock.asks.pop(ask).asked for ask in answer.asks if ask in flock.asks]
+    named = [flock.asks[ask].asked for ask in answer.asks if ask in flock.asks]
+    if answer.revise and any(flock.jobs[ask.job].detached for ask in named):
+        return False  # another run got in first, and a wish must not become a rejection
+    asks = [flock.asks.pop(ask.id).asked for ask in named]
     for ask in asks:
         if ask.kind == "plan":
             _plan_answered(flock, flock.jobs[ask.job], ask, answer)

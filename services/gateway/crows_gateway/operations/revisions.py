@@ -57,6 +57,8 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
     sources, around = _terms(context, row, request)
     verdicts = (message.verdict for work in done.works if (message := context.archive.message(work)))
     showable = all(verdict and verdict.band != "breach" for verdict in verdicts)
+    # A try that was called off leaves the version before it, which its own works say nothing about.
+    showable &= all(each.showable for each in done.versions if each.output == done.output)
     asked = join(row.item.text, row.item.notes, between="\n")
     versions = (*done.versions, Version(done.output, wish, showable))
     members = {crow.name for crow in flock.members(done.nest) if crow.in_good_standing}
