@@ -45,8 +45,9 @@ class PendingBudget:
         run = flock.runs.get(flock.budgets[job].run)
         if run is None:
             return self.item_limit(flock, job)
-        free = max(0, self.list_limit(flock, run) - run.committed - self._added[run.id])
-        return free + self.committed(flock, job) - self.used(flock, job)
+        # Less than none is free if the limit has come down since the holds were taken.
+        free = self.list_limit(flock, run) - run.committed - self._added[run.id]
+        return max(0, free + self.committed(flock, job) - self.used(flock, job))
 
     def room(self, flock: Flock, job: str) -> int:
         return min(self.item_room(flock, job), self.list_room(flock, job))
