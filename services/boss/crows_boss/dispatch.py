@@ -7,13 +7,14 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from crows_boss import brains, costs, pacing, shortfalls
-from crows_boss.outcomes import stall
+from crows_boss.outcomes import put_off, stall
 from crows_boss.pending_budget import PendingBudget
 from crows_shared import receipts
 from crows_shared.log.faults import Faults
-from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS, bound
-from crows_shared.protocol.calls import Models, Prompt
+from crows_shared.protocol.bounds import bound, output_bound
+from crows_shared.protocol.calls import Models, Price, Prompt
 from crows_shared.protocol.events import DayBegun, Decision, Equipped, Grounded, Released
+from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, join
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock, Job
@@ -151,9 +152,12 @@ class Dispatcher:
         turn.stopped.add(flight.asked.job)
         job = _job_that_can_wait(flock, flight)
         decision = stall(job, "money", why) if job else _ground(flight, why)
-        if not (turn.asked_for_money or flock.today.ask in flock.asks):
+        # After a no, only the owner's own work raises the question again.
+        is_owners = job.requester == OWNER if job else flight.asked.purpose == "errand"
+        is_asked = turn.asked_for_money or flock.today.ask in flock.asks
+        if not is_asked and (is_owners or not flock.today.refused):
             turn.asked_for_money = True
-            more = max(flock.limited(self._settings).dollars_per_day, round(dollars + 0.005, 2))
+            more = max(flock.limited(self._settings).dollars_per_day, flock.today.spent + dollars - limit)
             decision.append(shortfalls.ask_for_money(flock, why, more))
         return decision
 
@@ -168,7 +172,8 @@ class Dispatcher:
             and flight.asked.purpose in _NEW_WORK
             and (trouble := flock.runs[job.nest].trouble)
         ):
-            return stall(job, "provider", trouble)  # nothing more is paid for that could not be checked
+            # Nothing more is paid for that could not be checked.
+            return put_off(job, "provider", trouble) or _ground(flight, trouble)
         if not cost or spent + cost <= self._pending.item_limit(flock, flight.asked.job):
             return []
         if job and flight.asked.purpose != "check":  # so that the owner is not asked again for each step
@@ -196,7 +201,9 @@ class Dispatcher:
         is_new = flight.asked.purpose in _NEW_WORK and not any(len(each.steps) > 1 for each in job.attempts)
         # Chat has no next run, so of several attempts only this one fails.
         if shortfalls.may_ask(job) or (is_new and (job.listed or len(job.attempts) == 1)):
-            return shortfalls.meet(flock, job, short._replace(cause=flight.last_error), self._pending)
+            short = short._replace(cause=flight.last_error)
+            if decision := shortfalls.meet(flock, job, short, self._pending):
+                return decision
         return _ground(flight, short.why)
 
 
@@ -208,13 +215,12 @@ def _job_that_can_wait(flock: Flock, flight: Flight) -> Job | None:
 
 def _needs_money(flock: Flock) -> bool:
     models = flock.models
-    priced = models and (models.price.output or models.judge_price.input)
-    return bool(priced and (flock.queued or flock.today.ask))
+    priced = models and {models.price, models.small_price, models.judge_price} != {Price()}
+    return bool(flock.today.ask or (priced and flock.queued))
 
 
 def _most_dollars(flock: Flock, flight: Flight, tokens: int) -> float:
-    call = flight.asked.call
-    output = min(tokens, call.max_tokens if isinstance(call, Prompt) else JUDGE_MAX_TOKENS)
+    output = min(tokens, output_bound(flight.asked.call, flock.models))
     return flight.price(flock.models).of(tokens - output, output)
 
 

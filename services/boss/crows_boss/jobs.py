@@ -109,9 +109,13 @@ class JobSteps:
                 moves = attempts.reassign(flock, job, flock.limited(self._settings).lease, now, Counter())
                 return not any(isinstance(move, Stalled) for move in moves)
             case "budget" if (ask := flock.asks.get(job.ask)) and (grant := ask.asked.grant) and grant.item:
-                return (
-                    self._pending.item_limit(flock, job.id) > grant.item - grant.run
-                )  # its setting has risen
+                limit_then = grant.item - grant.run
+                return self._pending.item_limit(flock, job.id) > limit_then
+            # The ask that it was to wait for has been granted or withdrawn meanwhile.
+            case "budget" if job.listed and not job.ask:
+                return shortfalls.may_ask(job) and flock.runs[job.nest].ask not in flock.asks
+            case "money":
+                return not (flock.today.refused or flock.today.ask in flock.asks)
         return False  # the rest come with the owner's answer, a new day, or another run of its list
 
     def _launch(self, flock: Flock, job: Job) -> Decision:

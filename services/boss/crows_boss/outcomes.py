@@ -57,12 +57,18 @@ def finish(
 def give_up(job: Job, status: Status, why: Text, output: Text = "", aloud: Text = "") -> Decision:
     """Close a job that has no result, or go back to the one that it had. A chat request is told so."""
     if job.before and job.stage not in ("output_asked", "approved", "rejected", "cancelled"):
-        doubts = (
-            *job.before.asked.doubts,
-            join("This is the version from before, since the new try ended: ", why),
-        )
+        since = "This is the version from before, since the new try ended: "
+        # A plain str may quote a crow, and joining it would put it in the log.
+        doubts = (*job.before.asked.doubts, since + why if isinstance(why, str) else join(since, why))
         return [Restored(job.id), replace(job.before.asked, id=_next_showing(job), doubts=doubts)]
     return finish(job, status, output, why, aloud=aloud or why)
+
+
+def put_off(job: Job, lacks: Lack, why: Text) -> Decision:
+    """An item waits for its list's next run, unless that would keep an earlier result from the owner."""
+    if job.listed and not job.before:
+        return stall(job, lacks, why)
+    return give_up(job, "waiting", why, job.output) if job.all_judged else []
 
 
 def fail(job: Job, why: str) -> Decision:
@@ -74,7 +80,8 @@ def call_off(job: Job) -> Decision:
     if not job.all_judged:
         return []
     clear = [work for work in job.works if work.band == "clear"]
-    if job.output and not (job.before and job.versions):  # it was already before the owner
+    is_a_version = job.before and job.versions and job.versions[-1].output == job.output
+    if job.output and not is_a_version:  # it was already before the owner
         kept = job.output
     elif clear and (len(job.attempts) == 1 or job.merge in clear):
         kept = clear[-1].text

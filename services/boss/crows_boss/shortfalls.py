@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from crows_boss import costs
-from crows_boss.outcomes import give_up, stall
+from crows_boss.outcomes import put_off
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.prices import about_dollars
 from crows_shared.protocol.events import Asked, Decision, Grant, Stalled
@@ -36,13 +36,16 @@ def of_item(flock: Flock, budget: str, needs: int, pending: PendingBudget) -> Sh
         f"It needs a budget of {total:,} tokens{about_dollars(flock.models, total)}, and the limit for "
         f"one item is {limit:,} (`crows limit tokens_per_item`).{cause}"
     )
+    if job and job.listed:
+        why += f" Its list's budget would rise by the difference, {total - limit:,}."
     return Shortfall(why, Grant(item=total, run=total - limit))
 
 
 def of_list(flock: Flock, budget: str, needs: int, pending: PendingBudget) -> Shortfall:
     run = flock.runs[flock.budgets[budget].run]
     left = [job for job in map(flock.jobs.__getitem__, run.jobs) if job.stage != "output_asked"]
-    more = _rounded(needs + MARGIN * sum(job.estimate or UNPLANNED_ITEM for job in left))
+    overdrawn = max(0, run.spent - pending.list_limit(flock, run))  # since its limit was lowered
+    more = _rounded(overdrawn + needs + MARGIN * sum(job.estimate or UNPLANNED_ITEM for job in left))
     why = (
         f"The list has spent {run.spent:,} of its {pending.list_limit(flock, run):,} tokens "
         f"(`crows limit tokens_per_list`). The rest of this run needs {more:,} more"
@@ -60,8 +63,7 @@ def meet(flock: Flock, job: Job, short: Shortfall, pending: PendingBudget) -> De
     """A list asks once for all its items. One that is refused keeps its work for the next run."""
     why = join(short.cause, short.why, between=" ")
     if not may_ask(job):
-        keeps = job.listed and not job.before
-        return stall(job, "budget", why) if keeps else give_up(job, "waiting", why, job.output)
+        return put_off(job, "budget", why)
     stalled = Stalled(job.id, "budget", why)
     if not (short.grant.item or pending.may_ask_for(flock, job.nest)):
         return [stalled]
@@ -87,7 +89,8 @@ def out_of_money(flock: Flock, limit: float) -> str:
     )
 
 
-def ask_for_money(flock: Flock, why: str, dollars: float) -> Asked:
+def ask_for_money(flock: Flock, why: str, at_least: float) -> Asked:
+    dollars = math.ceil(round(at_least * 100, 6)) / 100  # whole cents, as it is shown
     question = join(f"Allow another ${dollars:,.2f} today? Answer y or n.")
     return Asked(
         f"money-{flock.seq}", LOBBY, BOSS, "budget", question, join(why), grant=Grant(dollars=dollars)

@@ -3,6 +3,7 @@
 from string import ascii_lowercase
 
 from crows_shared.protocol.calls import REPLIES, SMALL_PURPOSES, Call, Comparison, Models, Prompt
+from crows_shared.protocol.events import StoredCall
 from crows_shared.settings import JudgeName
 
 PROMPT_FRAME = 30
@@ -30,7 +31,7 @@ def bound(call: Call, models: Models | None) -> int:
         frame += TEMPLATE_FRAME * (models.brain == "openai")
         turns = [turn.text for turn in call.conversation]
         read = frame + text_bound(call.system, call.shared, *turns) + TURN_FRAME * (len(turns) - 1)
-        return read + call.max_tokens + models.small_thinking * (call.purpose in SMALL_PURPOSES)
+        return read + output_bound(call, models)
     if isinstance(call, Comparison):
         texts = call.answers
     else:
@@ -38,6 +39,14 @@ def bound(call: Call, models: Models | None) -> int:
     return judge_bound(
         text_bound(call.request, *texts) + 10 * len(texts) + models.judge_thinking, models.judge
     )
+
+
+def output_bound(call: Call | StoredCall, models: Models | None) -> int:
+    """The most that a model can write for `call`, thinking included."""
+    models = models or _KEYLESS
+    if isinstance(call, Prompt):
+        return call.max_tokens + models.small_thinking * (call.purpose in SMALL_PURPOSES)
+    return JUDGE_MAX_TOKENS + models.judge_thinking
 
 
 def judge_bound(tokens: int, judge: JudgeName) -> int:

@@ -31,6 +31,7 @@ from crows_shared.state.jobs import Stage
 from crows_shared.state.registry import folds
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
+_WITH_THE_OWNER = ("plan_asked", "output_asked", "approved", "rejected")
 
 E = TypeVar("E", bound=Event)
 
@@ -70,13 +71,20 @@ def touch(flock: Flock, job: Job) -> None:
 
 def advance(flock: Flock, job: Job, stage: Stage) -> None:
     """Move on, which withdraws whatever was asked of the owner or a model for the last stage."""
-    flock.asks.pop(job.ask, None)
+    _withdraw_ask(flock, job)
     for flight in list(job.flights):
         drop_flight(flock, flight)
     for attempt in job.attempts:
         attempt.steps = ()
-    job.stage, job.ask, job.stalled, job.lacks, job.task, job.heading = stage, "", "", None, "", ""
+    job.stage, job.stalled, job.lacks, job.task, job.heading = stage, "", None, "", ""
     touch(flock, job)
+
+
+def _withdraw_ask(flock: Flock, job: Job) -> None:
+    """If it spoke for a whole list, another of the items that wait must now ask."""
+    if flock.asks.pop(job.ask, None) and (run := flock.runs.get(job.nest)) and run.ask == job.ask:
+        flock.touched.update(dict.fromkeys(sorted(run.jobs), True))
+    job.ask = ""
 
 
 def stand_down(flock: Flock, job: Job) -> None:
@@ -129,8 +137,7 @@ def come_to_nothing(flock: Flock, attempt: Attempt, why: Text, setback: Setback 
 def resume(flock: Flock, job: Job) -> None:
     """Lift a stall, and put the flights that it parked back in their queues."""
     if job.lacks == "budget":
-        flock.asks.pop(job.ask, None)
-        job.ask = ""
+        _withdraw_ask(flock, job)
     job.stalled, job.lacks = "", None
     for flight_id in sorted(job.flights):
         flight = flock.flights[flight_id]
@@ -226,7 +233,7 @@ def _restored(flock: Flock, job: Job, _: Restored) -> None:
     stand_down(flock, job)
     job.mode, job.subtasks, job.attempts = before.mode, before.subtasks, before.attempts
     job.merge, job.merge_error, job.disagreed, job.contested = before.merge, "", before.disagreed, False
-    job.independent = before.independent
+    job.independent, job.last_round = before.independent, ()
 
 
 @folds_job(Gathered, "flying")
@@ -258,6 +265,8 @@ def _stalled(flock: Flock, event: Stalled) -> bool:
     job = flock.jobs.get(event.job)
     if job is None or job.stage == "cancelled":
         return False
+    if event.lacks in ("budget", "money") and job.stage in _WITH_THE_OWNER:
+        return False  # lifting the stall would withdraw what they are being asked
     if job.lacks == "budget":
         resume(flock, job)  # which withdraws its ask
     job.stalled, job.lacks, job.has_stalled = event.why, event.lacks, True

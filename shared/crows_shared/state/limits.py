@@ -10,3 +10,4 @@ class Day(Struct):
     spent: float = 0
     granted: float = 0  # on top of the daily limit
     ask: str = ""  # the latest for more
+    refused: bool = False  # and the owner said no to that

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crows_shared.protocol.events import Asked, DayBegun, Grant, Limited
+from crows_shared.protocol.events import Asked, DayBegun, Grant, Lack, Limited
 from crows_shared.state import Flock, Job
 from crows_shared.state.jobs_fold import resume, touch
 from crows_shared.state.limits import Day
@@ -17,7 +17,8 @@ def _limited(flock: Flock, event: Limited) -> bool:
     if event.name == "dollars_per_day":
         _new_money(flock)
     elif event.name in ("tokens_per_item", "tokens_per_list"):
-        _wake(flock, (job for job in flock.jobs.values() if job.lacks == "budget"))
+        for job in _short_of(flock, "budget"):
+            resume(flock, job)
     return True
 
 
@@ -31,7 +32,7 @@ def _day_begun(flock: Flock, event: DayBegun) -> bool:
 def asked_for_more(flock: Flock, ask: Asked) -> bool:
     assert ask.grant
     if not ask.job:
-        flock.today.ask = ask.id
+        flock.today.ask, flock.today.refused = ask.id, False
         return True
     job = flock.jobs.get(ask.job)
     if job is None or job.lacks != "budget" or job.ask:
@@ -46,13 +47,19 @@ def asked_for_more(flock: Flock, ask: Asked) -> bool:
 def more_answered(flock: Flock, ask: Asked, approved: bool) -> None:
     assert ask.grant
     if job := flock.jobs.get(ask.job):
-        job.refused = not approved
-        _wake(flock, [job])
         if approved:
             grant(flock, job, ask.grant)
+        # The answer for a list is for all its items that have yet to get to a result.
+        items = [] if ask.grant.item else [flock.jobs[id] for id in sorted(flock.runs[job.nest].jobs)]
+        waiting = [job, *(each for each in items if each.lacks == "budget" and not each.ask)]
+        for each in (job, *(each for each in items if each.stage != "output_asked")):
+            each.refused |= not approved
+        _wake(flock, waiting)
     elif approved:
         flock.today.granted += ask.grant.dollars
-        _new_money(flock)
+        _wake(flock, _short_of(flock, "money"))
+    else:
+        flock.today.refused = True
 
 
 def grant(flock: Flock, job: Job, more: Grant) -> None:
@@ -60,16 +67,21 @@ def grant(flock: Flock, job: Job, more: Grant) -> None:
     budget.granted = max(budget.granted, more.item)
     if run := flock.runs.get(budget.run):
         run.granted += more.run
-        others = map(flock.jobs.__getitem__, sorted(run.jobs) if not more.item else ())
-        _wake(flock, (each for each in others if each.lacks == "budget" and not each.ask))
 
 
 def _new_money(flock: Flock) -> None:
     flock.asks.pop(flock.today.ask, None)
-    _wake(flock, (job for job in flock.jobs.values() if job.lacks == "money"))
+    flock.today.refused = False
+    for job in _short_of(flock, "money"):
+        resume(flock, job)
+
+
+def _short_of(flock: Flock, what: Lack) -> list[Job]:
+    return [job for job in flock.jobs.values() if job.lacks == what]
 
 
 def _wake(flock: Flock, jobs: Iterable[Job]) -> None:
+    """The owner has answered for these, so they go on even in a private flock that opened for other work."""
     for job in jobs:
         flock.budgets[job.id].woken = flock.seq
         resume(flock, job)
