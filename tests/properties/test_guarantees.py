@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack, closing
+from datetime import date, datetime, time, timedelta
 from itertools import count
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -20,15 +21,16 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from msgspec.structs import replace
 
 from crows_gateway.access import enrolment, feeds, posts
-from crows_gateway.operations import debates, inbox, lists
+from crows_gateway.operations import debates, inbox, limits, lists, notes, revisions
 from crows_shared import todo
 from crows_shared.log.loop import decide
 from crows_shared.log.snapshots import freeze, thaw
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Cancelled, GaveUp, Paused, Posted
-from crows_shared.protocol.views import Enrolment, ListOrder, Post
+from crows_shared.protocol.views import Enrolment, ListOrder, NewNote, Post
 from crows_shared.settings import Settings
 from tests.properties.policies import OTHERWISE, otherwise
+from tests.support.alone import MODELS, PRICED
 from tests.support.witness import PASSED, Witness, quotes
 from tests.support.world import PRIVATE, THINKERS, World, replayed
 
@@ -44,12 +46,20 @@ WISHES = ("summarise the attic, hush", "draft a list, hush", "digest, hush")
 SOURCES = ((), (Source("A hush title", "A hush text."),))
 EXCUSE = "API Error: 529 Overloaded, hush"
 NEAR_MISSES = ("do not reinstate {}", "reinstate {}?", "Reinstate {}", "y", "hush, pardon {}")
+REASONS = ("n: hush", "r hush", "r: shorter, hush")
+LIMITS = {
+    "tokens_per_item": (None, 1500, 7000, 60_000),
+    "tokens_per_list": (None, 1000, 200_000),
+    "dollars_per_day": (None, 0.004, 0.125, 20),
+    "flock_cap": (None, 1, 4),
+    "max_items": (None, 1),
+}
 
 anything = st.integers(0, 11)
 crows = st.sampled_from([*OUTSIDERS, "Bran", "Rook"])
 nests = st.sampled_from(["attic", "lobby"])
 services = st.sampled_from(THINKERS)
-lucks = st.sampled_from(["breach", "clear", "doubtful", "unchecked", "lost", "busy"])
+lucks = st.sampled_from(["breach", "clear", "doubtful", "unchecked", "lost", "busy", "cut"])
 sources = st.sampled_from(SOURCES)
 paces = st.lists(lucks, min_size=1, max_size=10) | st.sampled_from(["flown", "settled", "stored", "unstored"])
 """How far the flock gets after a step. A list lands that many flights, and then leaves each service with
@@ -76,13 +86,20 @@ class AnyOrder(RuleBasedStateMachine):
         cap=st.sampled_from([3, 1]),
         item=st.sampled_from([40_000, 20_000, 5000]),
         run=st.sampled_from([100_000, 20_000, 6000, 2500]),
+        dollars=st.sampled_from([None, 0.06, 20, 0.25]),
         evicts=st.sampled_from([0, 1, 0, 3]),
     )
-    def open(self, cap, item, run, evicts):
-        """After each call, the services lose one bundle in every `evicts`. With 0 they lack none."""
+    def open(self, cap, item, run, dollars, evicts):
+        """After each call, the services lose one bundle in every `evicts`. With 0 they lack none.
+
+        With no `dollars` for a day, the models are free.
+        """
         self.evicts, self.searched = evicts, 0
-        limits = Settings(flock_cap=cap, tokens_per_item=item, tokens_per_list=run, requests_per_minute=8)
-        self.world = World(Path(self.stack.enter_context(tempfile.TemporaryDirectory())), limits)
+        budgets = {"tokens_per_item": item, "tokens_per_list": run, "dollars_per_day": dollars or 20}
+        folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
+        self.world = World(
+            folder, Settings(flock_cap=cap, requests_per_minute=8, **budgets), PRICED if dollars else MODELS
+        )
         self.stack.enter_context(closing(self.world.db))
         self.flock, self.witness = self.world.flock, Witness(self.world)
         self.world.listeners.append(self.witness)
@@ -138,12 +155,20 @@ class AnyOrder(RuleBasedStateMachine):
         again=st.booleans(),
         sources=sources,
         pace=paces,
+        all=st.sampled_from([False, False, True]),
     )
-    def run_list(self, items, crows, yes, again, sources, pace):
+    def run_list(self, items, crows, yes, again, sources, pace, all=False):
         lines = (f"- {item}" if "Ash" in item else f"- {item} hush\n  A hush note." for item in items)
-        text = "\n".join(["# A hush heading", *lines])
+        text = "\n".join(["We are hush.", "# A hush heading", "All about hush.", *lines])
         self.list_order = ListOrder(
-            text=text, title="hush", key="hush.md", sources=sources, crows=crows, yes=yes, again=again
+            text=text,
+            title="hush",
+            key="hush.md",
+            sources=sources,
+            crows=crows,
+            yes=yes,
+            again=again,
+            all=all,
         )
         self.send_list(self.list_order, pace)
 
@@ -170,7 +195,7 @@ class AnyOrder(RuleBasedStateMachine):
         )
 
     @precondition(lambda self: self.flock.asks)
-    @rule(which=anything, word=st.sampled_from(["n: hush", "y", "n", "solo", "not ok", "debate"]), pace=paces)
+    @rule(which=anything, word=st.sampled_from([*REASONS, "y", "n", "solo", "not ok", "debate"]), pace=paces)
     def answer(self, which, word, pace):
         ask = pick(self.flock.asks.values(), which).asked
         if word == "debate":
@@ -180,7 +205,66 @@ class AnyOrder(RuleBasedStateMachine):
             events = self.call(pace, lambda context: inbox.answer(context, [ask.id], words)[0])
             assert word != "not ok" or not events
 
-    @rule(which=anything, word=st.sampled_from("yn"), pace=paces)
+    def asks(self, *kinds):
+        return [id for id, ask in self.flock.asks.items() if ask.asked.kind in kinds]
+
+    def reply(self, ids, word, pace):
+        self.call(pace, lambda context: inbox.answer(context, ids, word)[0])
+
+    @precondition(lambda self: self.asks("budget", "note"))
+    @rule(which=anything, word=st.sampled_from("yn"), together=st.booleans(), pace=paces)
+    def answer_for_budgets_and_notes(self, which, word, together, pace):
+        ids = self.asks("budget", "note")
+        self.reply(ids if together else [pick(ids, which)], word, pace)
+
+    @rule(
+        items=st.lists(st.sampled_from(["solo", "split", "murder"]), max_size=3),
+        tight=st.sampled_from([None, "tokens_per_item", "tokens_per_list", "dollars_per_day"]),
+        words=st.lists(st.sampled_from([*REASONS, "debate"]), min_size=1, max_size=3),
+        more=st.sampled_from("ny"),
+        pace=paces,
+    )
+    def ask_for_other_tries(self, items, tight, words, more, pace):
+        """Results are brought before the owner, who sends them back, perhaps with little left to spend."""
+        if items:
+            self.run_list(items, (), False, True, (), "flown")
+        else:
+            self.request("attic", "conspiracy", (), "flown")
+        for _ in range(4):
+            self.reply(self.asks("plan", "budget"), "y", "flown")
+        if tight:
+            self.change_a_limit((tight, LIMITS[tight][1]), "stored")
+        for id, word in zip(self.asks("output"), words, strict=False):
+            if id in self.flock.asks:
+                self.answer(len(self.flock.asks) - 1 - list(self.flock.asks).index(id), word, pace)
+        self.reply(self.asks("budget"), more, pace)
+
+    @precondition(lambda self: self.posted("request"))
+    @rule(which=anything, approve_first=st.booleans(), pace=paces)
+    def revise(self, which, approve_first, pace):
+        if approve_first:
+            self.reply(self.asks("output"), "y", "settled")
+        id = pick(self.posted("request"), which).id
+        self.call(pace, lambda context: revisions.revise(context, id, "Shorter, hush.")[0])
+
+    @precondition(lambda self: self.posted("deliver"))
+    @rule(which=anything, to=st.sampled_from([None, None, "conspiracy"]) | crows, pace=paces)
+    def follow_up(self, which, to, pace):
+        about = pick(self.posted("deliver", "request", "ask_owner"), which)
+        self.post(pace, nest=about.nest, text="And then, hush?", kind="request", to=to, refers_to=about.id)
+
+    @rule(text=st.sampled_from(["Say hush.", "hush " * 700, None]), pace=paces)
+    def add_or_remove_a_note(self, text, pace):
+        if text:
+            self.call(pace, lambda context: notes.add(context, NewNote(text))[0])
+        else:
+            self.call(pace, lambda context: notes.remove(context, pick(self.flock.notes, 0) or "")[0])
+
+    @rule(change=st.sampled_from([(name, each) for name in LIMITS for each in LIMITS[name]]), pace=paces)
+    def change_a_limit(self, change, pace):
+        self.call(pace, lambda _: limits.change(self.world.settings, dict([change])))
+
+    @rule(which=anything, word=st.sampled_from(["y", "n", "r hush"]), pace=paces)
     def answer_anything_ever_asked(self, which, word, pace):
         ids = [
             p.id if p.kind == "ask_owner" else f"review-{p.id}" for p in self.posted("ask_owner", "request")
@@ -302,6 +386,12 @@ class AnyOrder(RuleBasedStateMachine):
         self.world.runner += runner_dies
         self.snapshot = freeze(self.flock)
 
+    @rule(pace=paces)
+    def cross_midnight(self, pace):
+        tomorrow = date.fromtimestamp(self.world.now) + timedelta(days=1)
+        self.world.now = datetime.combine(tomorrow, time()).timestamp()
+        self.go_on(pace)
+
     # What must hold
 
     @rule()
@@ -311,7 +401,9 @@ class AnyOrder(RuleBasedStateMachine):
         self.world.now += 1
         self.world.settle()
         for service in THINKERS:
-            assert decide(self.world.fresh_rules(service), self.flock, self.flock.jobs, self.world.now) == []
+            left = decide(self.world.fresh_rules(service), self.flock, self.flock.jobs, self.world.now)
+            assert left == [], left
+        self.witness.accounts.check_that_no_job_waits_unasked()
 
     @invariant()
     def nobodys_words_are_in_the_log_or_the_state(self):
@@ -363,10 +455,10 @@ class AnyOrder(RuleBasedStateMachine):
         assert holding == ["texts"]
 
     def check_everything_can_finish(self):
-        """With a willing owner and willing crows, only a lack of budget or of crows holds a job up."""
+        """With a willing owner and willing crows, only a refusal or a lack of crows holds a job up."""
         flock = self.flock
         self.call("flown", lambda _: [Paused(False)])
-        for _ in range(100):
+        for _ in range(300):
             self.world.now += 130
             self.world.settle(fly=True)
             if shut_out := next((crow for crow in flock.roster() if crow.quarantined), None):
@@ -377,9 +469,14 @@ class AnyOrder(RuleBasedStateMachine):
                 self.speak("flown", flock.awaited(job)[0], job, text=self.world.words(), kind="deliver")
                 if job.stalled:
                     self.call("flown", lambda _: [Cancelled((job.id,))])  # noqa: B023  (called at once)
+            elif any(job.lacks == "money" for job in flock.jobs.values()):
+                self.cross_midnight("flown")
             else:
                 break
+        else:
+            raise AssertionError(f"The owner is never done: {flock.asks}")
         assert [job for job in flock.jobs.values() if not job.stalled] == []
+        self.witness.accounts.check_that_no_job_waits_unasked()
         self.call("flown", lambda _: [Cancelled(tuple(flock.jobs))])
         left = [flock.jobs, flock.budgets, flock.flights, flock.unjudged, flock.asks, flock.opinions]
         left += [flock.sent_lists]

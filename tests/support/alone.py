@@ -27,7 +27,7 @@ from crows_shared.log.follower import Follower
 from crows_shared.log.loop import ServiceContext
 from crows_shared.protocol import subjects
 from crows_shared.protocol.bounds import bound
-from crows_shared.protocol.calls import Models, Outcome
+from crows_shared.protocol.calls import Models, Outcome, Price
 from crows_shared.protocol.events import Equipped, Record, Released
 from crows_shared.protocol.text import refs_in
 from crows_shared.settings import Settings
@@ -36,6 +36,14 @@ from tests.support.flock import PATIENCE, load_settings
 
 WAYS = ("plainly", "input twice", "restarting", "two copies")
 MODELS = Models("claude", "a-brain", "jev", "a-judge")
+PRICED = replace(
+    MODELS,
+    price=Price(3, 15),
+    small_price=Price(1, 5),
+    judge_price=Price(1, 5),
+    small_thinking=200,
+    judge_thinking=100,
+)
 
 
 class like:

@@ -19,15 +19,16 @@ from crows_shared.errors import Refusal
 from crows_shared.log.bus import MAX_BYTES
 from crows_shared.log.follower import Follower
 from crows_shared.log.loop import decide
+from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS
 from crows_shared.protocol.bundles import Unbundled
-from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome, Setback
+from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome, Prompt, Setback
 from crows_shared.protocol.events import FORMAT, Record
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
 from crows_shared.state.fold import fold
 from crows_shared.state.texts import Texts
 from tests.support.alone import MODELS
-from tests.support.records import SCORES
+from tests.support.records import CLEAR, SCORES
 
 THINKERS = ("boss", "sentry", "elder", "quill")
 MOST_TURNS = 300
@@ -49,8 +50,8 @@ def replayed(records, flock=None):
 class World:
     """A service decides, and its record is stored later, so others can overtake it as they do on the bus."""
 
-    def __init__(self, folder, settings):
-        self.settings = settings
+    def __init__(self, folder, settings, models=MODELS):
+        self.settings, self.models = settings, models
         self.db, self.flock = open_store(folder, "a-log", 0)
         self.archive = Archive(self.db, self.flock.texts)
         self._follower = Follower(None, self.flock, with_texts=True)
@@ -61,6 +62,7 @@ class World:
         self.fetches = 0  # turns in which a rule lacked a text
         self.now = 1_800_000_000.0
         self.runner = 0
+        self.read_up_to = {}  # the length of the log when each writer last decided
         self._numbers = count()
         self._rules, self._touched, self._decided = {}, {}, {}
         self._texts = {}  # of each service that does not share the gateway's
@@ -78,12 +80,12 @@ class World:
 
     @property
     def context(self):
-        return RuleContext(self.flock, self.archive, self.settings, self.now)
+        return RuleContext(self.flock, self.archive, self.flock.limited(self.settings), self.now)
 
     # The runners, as Boss sees it
 
     def runners(self):
-        return {f"runner{self.runner}": MODELS}
+        return {f"runner{self.runner}": self.models}
 
     def is_gone(self, runner):
         return runner not in self.runners()
@@ -103,6 +105,7 @@ class World:
 
     def _decide(self, writer, events):
         """The texts are stored at once, and the record that names them later."""
+        self.read_up_to[writer] = len(self.log)
         unbundled, first, refs = Unbundled(events), len(self.bundles), []
         for number, bundle in enumerate(unbundled.bundles(MAX_BYTES), first):
             self.bundles.append(bundle)
@@ -165,18 +168,25 @@ class World:
         return events
 
     def land(self, name, luck):
-        """End a flight. `luck` is a band for a check, "lost" or "busy". Every reply uses all it may."""
+        """End a flight. `luck` is a band for a check, "cut", "lost" or "busy". A reply uses all it may."""
         flight = self.flock.flights[name]
         if luck == "lost":
-            landed = flight.lose(MODELS, f"Its runner stopped, {PRIVATE}.")
+            landed = flight.lose(self.models, f"Its runner stopped, {PRIVATE}.")
         elif luck == "busy":
-            landed = flight.land(MODELS, Outcome(error=f"Later, {PRIVATE}.", setback=Setback("outage")))
+            landed = flight.land(self.models, Outcome(error=f"Later, {PRIVATE}.", setback=Setback("outage")))
         elif luck == "unchecked":
-            landed = flight.land(MODELS, Outcome(error=f"Overloaded, {PRIVATE}."))
+            landed = flight.land(self.models, Outcome(error=f"Overloaded, {PRIVATE}."))
         else:
-            reply = self._reply(self.read(flight.asked.call), luck)
-            landed = flight.land(MODELS, Outcome(input_tokens=flight.reserved, **reply))
+            call = self.read(flight.asked.call)
+            written = self._most_output(call)
+            used = {"input_tokens": flight.reserved - written, "output_tokens": written}
+            landed = flight.land(self.models, Outcome(**used, **self._reply(call, luck)))
         self.report(landed)
+
+    def _most_output(self, call):
+        if not isinstance(call, Prompt):
+            return JUDGE_MAX_TOKENS + self.models.judge_thinking
+        return call.max_tokens + self.models.small_thinking * (call.purpose in ("triage", "order"))
 
     def report(self, landed):
         self._decide("crow-runner", [landed])
@@ -185,7 +195,7 @@ class World:
     def _reply(self, call, luck):
         if isinstance(call, Case):
             evidence = Evidence("states_fact_without_source", PRIVATE, PRIVATE, conflicts_with=PRIVATE)
-            return {"scores": SCORES[luck], "evidence": (evidence,)}
+            return {"scores": SCORES.get(luck, CLEAR), "evidence": (evidence,)}
         if isinstance(call, Comparison):
             return {"divergence": 0.1 if luck == "doubtful" else 0.9}
         mode = next((mode for mode in ("split", "murder") if mode in call.subject), "solo")
@@ -199,7 +209,7 @@ class World:
             return {"text": json.dumps(replies[call.purpose])}
         if call.purpose in ("summary", "draft"):
             return {"text": f"- [ ] Ask about {PRIVATE} [#1]"}
-        return {"text": ("DECLINE: " if luck == "doubtful" else "") + self.words()}
+        return {"text": ("DECLINE: " if luck == "doubtful" else "") + self.words(), "cut_off": luck == "cut"}
 
     def settle(self, fly=False):
         """Let every service run until none has more to say. With `fly`, each flight lands well."""
