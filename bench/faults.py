@@ -34,6 +34,8 @@ def figures(evidence):
     return {
         "Faults": tally(fault.harm for _, fault in evidence.struck),
         "Records in the log": f"{log.length:,}",
+        "Texts named, and unreadable": f"{len(log.named):,}, {len(log.unreadable)}",
+        "Collections, and records too late for one": f"{len(log.of('forgotten'))}, {log.too_late}",
         "Posts acknowledged": f"{len({sent.reply['id'] for sent in posts if sent.status == 201}):,}",
         "Lists, jobs": f"{len(log.of('listed'))}, {len(log.items())}",
         "Jobs closed": tally(ending["status"] for ending in log.of("finished")),

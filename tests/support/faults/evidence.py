@@ -34,13 +34,17 @@ class Log:
         self.events = []
         self.unreadable = []  # (position, bundle, place) of each text that is named, and not in the store
         self.unclaimed = []  # the same, if no record has brought its bundle, so that it could be collected
+        self.named = set()
+        self.too_late = 0  # records that came after their texts were given up, and so were written again
         self._brought, self._collected = set(), 0
 
     def extend(self, records):
         for position, stored, writer, record in records:
             self.length = position
             if any(number <= self._collected for number in record.get("texts", ())):
-                continue  # it came after its texts were given up, and its writer stores it again
+                self.too_late += 1
+                continue
+            self.named |= record["names"]
             self._brought.update(record.get("texts", ()))
             self.unreadable += [(position, *ref) for ref in record["lacks"]]
             self.unclaimed += [(position, *ref) for ref in record["names"] if ref[0] not in self._brought]
