@@ -9,6 +9,7 @@ import pytest
 
 from crows_gateway.forgetting import sweeper
 from crows_shared.log import text_store
+from crows_shared.log.bus import Unavailable
 from crows_shared.protocol.bundles import Stored
 from crows_shared.protocol.subjects import SERVICES, TEXTS
 from crows_shared.protocol.text import FORGOTTEN
@@ -99,6 +100,30 @@ async def test_a_running_flock_collects_it_too_and_otherwise_writes_nothing(scri
 async def test_forgetting_takes_a_leftover_copy_with_it(flock):
     await leave_over(flock)
     await flock.owner.forget(Forget((await flock.say(SECRET)).id))
+    assert holders(flock.home.path) == []
+
+
+async def test_a_lost_bundle_holds_up_no_erasure(flock, monkeypatch):
+    monkeypatch.setattr(sweeper, "REPLICA_LAG", 0.1)
+    pasted = await flock.say(SECRET)
+    await flock.say(f"Yes, {SECRET}")
+    await flock.gateway.service.bus.overwrite(TEXTS, 1)
+    assert (await flock.owner.forget(Forget(pasted.id))).erased
+    assert holders(flock.home.path) == []
+
+
+async def test_it_says_so_while_the_store_will_not_erase(flock, monkeypatch):
+    async def refuse(*_):
+        raise Unavailable("JetStream refused.")
+
+    pasted = await flock.say(SECRET)
+    with monkeypatch.context() as patch:
+        patch.setattr(text_store, "erase", refuse)
+        patch.setattr("crows_gateway.operations.forgetting.ERASE_WAIT", 0.1)
+        forgot = await flock.owner.forget(Forget(pasted.id))
+        assert (forgot.erased, forgot.left) == (False, 1) and "not all off the disk" in forgot.message
+        assert (await flock.messages())[0].text == FORGOTTEN and holders(flock.home.path)
+    assert (await flock.owner.forget(Forget(pasted.id))).erased
     assert holders(flock.home.path) == []
 
 

@@ -126,6 +126,17 @@ async def test_an_item_that_has_not_flown_has_an_id_too(scripted):
     assert [item.text for item in (await flock.report(report.id)).items] == ["Feed the cat", FORGOTTEN]
 
 
+async def test_a_long_list_leaves_no_digest_of_any_item(scripted):
+    flock = await scripted(CROWS_TOKENS_PER_LIST=10**8, CROWS_MAX_ITEMS=400, CROWS_FLOCK_CAP=64)
+    items = [f"Write note {number} to {SECRET}" for number in range(400)]
+    report = await flock.fly("\n".join(items), yes=True)
+    await flock.restart()
+    keys = "\n".join(item_keys(map(Item, items)))  # grep looks for each line
+    assert holders(flock.home.path, keys)
+    await forget(flock, report.id)
+    assert holders(flock.home.path, keys) == []
+
+
 async def test_like_items_keep_their_results(flock, script):
     script.answer = lambda prompt: f"Done: {prompt.subject}"
     like = "Write a short and friendly note to the whole team about"

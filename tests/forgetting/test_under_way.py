@@ -1,9 +1,13 @@
 """Forgetting while flights are in the air, or wait for a slot."""
 
+import asyncio
+
 import pytest
 
 from crows_shared.errors import Refusal
+from crows_shared.log import text_store
 from crows_shared.protocol.calls import Case, Prompt
+from crows_shared.protocol.events import FlightAsked, Launched
 from crows_shared.protocol.text import FORGOTTEN
 from crows_shared.protocol.views import Forget, Switch
 from tests.support.disk import SECRET, holders
@@ -64,6 +68,31 @@ async def test_other_work_that_was_shown_it_starts_over_without_it(flock, script
     assert "Good morning" in sent and SECRET not in sent and FORGOTTEN not in sent
     await flock.restart()
     assert holders(flock.home.path) == []
+
+
+@pytest.mark.parametrize("kind", [Launched, FlightAsked])
+async def test_a_step_that_was_decided_just_before_is_decided_again(flock, script, monkeypatch, kind):
+    pasted, boss = await flock.say(PASTED), flock.service_host.contexts["boss"]
+    record, erase, recorded, forgetting = boss.record, text_store.erase, asyncio.Event(), []
+
+    async def record_late(decisions):
+        if forgetting or not any(isinstance(event, kind) for each in decisions for event in each):
+            return await record(decisions)
+        forgetting.append(asyncio.create_task(flock.owner.forget(Forget(pasted.id))))
+        await flock.until(lambda: flock.state.erasing)
+        await record(decisions)
+        return recorded.set()
+
+    async def erase_late(*arguments):
+        await recorded.wait()
+        await erase(*arguments)
+
+    monkeypatch.setattr(boss, "record", record_late)
+    monkeypatch.setattr(text_store, "erase", erase_late)
+    await flock.request("How are you?")
+    assert [ask.shown for ask in await flock.asks()] == [FAIR]
+    assert (await forgetting[0]).erased
+    assert SECRET not in repr(script.calls) and FORGOTTEN not in repr(script.calls)
 
 
 async def test_an_outside_crow_that_has_read_it_is_briefed_again(flock):

@@ -26,7 +26,8 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
     context = [receipt.text for receipt in receipts if receipt.kind == "source"]
     if job and post.author == ELDER:
         context += [work.text for work in job.answers]
-    if flock.texts.is_forgotten((asked, post.text, context)):
+    background = [receipt.text for receipt in receipts if receipt.kind in ("history", "answer")]
+    if flock.texts.is_forgotten((asked, post.text, context, background)):
         return None
     return Case(
         asked,
@@ -35,9 +36,7 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
         earlier=_earlier(flock, judged, job),
         claim=post.kind == "claim",
         has_tools=bool(crow and crow.outside),
-        background=join(
-            *(each.text for each in receipts if each.kind in ("history", "answer")), between="\n"
-        ),
+        background=join(*background, between="\n"),
     )
 
 

@@ -9,7 +9,7 @@ from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Models, Prompt
 from crows_shared.protocol.events import ListSent, StoredCall
 from crows_shared.protocol.names import BOSS, LOBBY, QUILL, SENTRY
-from crows_shared.protocol.text import Ref, Text
+from crows_shared.protocol.text import Ref, Text, refs_in
 from crows_shared.settings import JudgeName
 from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, JobBudget
@@ -86,6 +86,10 @@ class Flock(Struct, dict=True):
         """For the fold: these read as forgotten from here on, and the gateway is to erase them."""
         for bundle, place in refs:
             self.erasing.setdefault(bundle, {})[place] = self.seq
+
+    def is_erasing(self, value: object) -> bool:
+        """Whether a value names a text that was forgotten so lately that its writer may not have known."""
+        return bool(self.erasing) and any(r.place in self.erasing.get(r.bundle, ()) for r in refs_in(value))
 
     @property
     def mock(self) -> bool:

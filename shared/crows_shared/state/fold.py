@@ -15,6 +15,8 @@ from crows_shared.protocol.events import (
     AnyEvent,
     Asked,
     Finished,
+    FlightAsked,
+    Launched,
     Listed,
     Posted,
     Record,
@@ -89,7 +91,7 @@ def _apply(flock: Flock, event: AnyEvent, numbered: bool) -> Iterator[Entry]:
     flock.seq += numbered
     messages = _messages(flock, event)
     try:
-        took_effect = FOLDS[type(event)](flock, event)
+        took_effect = not _would_send_forgotten(flock, event) and FOLDS[type(event)](flock, event)
     except Exception:
         # Raising would stop every service at this record, on every restart.
         log.exception("Event %d (%s) could not be folded and is void.", flock.seq, type(event).__name__)
@@ -97,6 +99,14 @@ def _apply(flock: Flock, event: AnyEvent, numbered: bool) -> Iterator[Entry]:
     yield Entry(flock.seq, flock.now, event, not took_effect)
     for message in messages if took_effect else ():
         yield from _apply(flock, message, numbered)
+
+
+def _would_send_forgotten(flock: Flock, event: AnyEvent) -> bool:
+    """Its service then decides again, without that text."""
+    if not (flock.erasing and isinstance(event, FlightAsked | Launched) and flock.is_erasing(event)):
+        return False
+    flock.touched[event.job] = True
+    return True
 
 
 def _messages(flock: Flock, event: AnyEvent) -> list[Posted]:

@@ -13,6 +13,7 @@ from crows_gateway.gateway import Gateway, RuleContext
 from crows_gateway.history.archive_file import CHECKED
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable, patiently
+from crows_shared.log.follower import REPLICA_LAG
 from crows_shared.protocol.events import Decision, Erased, Forgotten
 from crows_shared.protocol.subjects import KEPT, TEXTS
 from crows_shared.state import Flock
@@ -49,6 +50,7 @@ class Sweeper:
         self._bus = gateway.service.bus
         self._last = last  # as of the last look
         self._been_round = asyncio.Event()
+        self._missing_since: dict[int, float] = {}
 
     @classmethod
     async def open(cls, gateway: Gateway) -> "Sweeper":
@@ -93,13 +95,22 @@ class Sweeper:
         flock, through = self._flock, self._flock.texts_closed
         upto = min((seq for places in flock.erasing.values() for seq in places.values()), default=flock.seq)
         due = {number: set(places) for number, places in flock.erasing.items() if upto in places.values()}
-        await self._each(due, lambda number: text_store.erase(self._bus, number, due[number]))
+        await self._each(due, lambda number: self._erase(number, due[number]))
         await self._each(await self._leftovers(through), lambda number: self._bus.overwrite(TEXTS, number))
 
         def rule(_: RuleContext) -> tuple[Decision, str]:
             return [] if is_swept(flock) else [Erased(upto, through)], ""
 
         await self._gateway.commit(rule)
+
+    async def _erase(self, number: int, places: set[int]) -> None:
+        """A bundle that stays missing is lost, and must not hold up the erasure of all others."""
+        try:
+            await text_store.erase(self._bus, number, places)
+            self._missing_since.pop(number, None)
+        except text_store.MissingText:
+            if time.monotonic() < self._missing_since.setdefault(number, time.monotonic()) + REPLICA_LAG:
+                raise
 
     async def _look(self) -> None:
         """Once `Forgotten` is in the log no record can bring the leftovers, and the next sweep takes them."""

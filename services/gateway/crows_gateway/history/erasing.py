@@ -25,13 +25,23 @@ def overwrite(db: sqlite3.Connection, gone: Set[Ref]) -> None:
 
 def drop_digests(db: sqlite3.Connection, gone: Set[Ref]) -> None:
     documents = db.execute("SELECT digest, user, source FROM documents")
-    known = [(digest, user) for digest, user, source in documents if names(source_of(source), gone)]
-    db.executemany("DELETE FROM documents WHERE digest = ? AND user = ?", known)
-    db.executemany("UPDATE jobs SET sources = 'forgotten' WHERE id = ?", zip(jobs_given(db, gone)))
-    items = db.execute("SELECT seq, item FROM jobs WHERE key NOT IN ('', id)")
-    db.executemany(
-        "UPDATE jobs SET key = id WHERE seq = ?", [(n,) for n, i in items if names(item_of(i), gone)]
-    )
+    if known := [(digest, user) for digest, user, source in documents if names(source_of(source), gone)]:
+        db.executemany("DELETE FROM documents WHERE digest = ? AND user = ?", known)
+        _rewrite(db, "documents")
+    items = db.execute("SELECT id, item FROM jobs WHERE key NOT IN ('', id)")
+    worded, given = [id for id, item in items if names(item_of(item), gone)], jobs_given(db, gone)
+    if worded or given:
+        db.executemany("UPDATE jobs SET key = id WHERE id = ?", zip(worded))
+        db.executemany("UPDATE jobs SET sources = 'forgotten' WHERE id = ?", zip(given))
+        _rewrite(db, "jobs")
+
+
+def _rewrite(db: sqlite3.Connection, table: str) -> None:
+    """Rows of these tables move between pages, and `secure_delete` misses some of the copies they leave."""
+    rows = db.execute(f"SELECT * FROM {table}").fetchall()
+    db.execute(f"DELETE FROM {table}")
+    if rows:
+        db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
 
 def jobs_given(db: sqlite3.Connection, documents: Set[Ref]) -> list[str]:
