@@ -7,7 +7,7 @@ from collections.abc import Callable
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, forgetting, inbox, lists, threads
+from crows_gateway.operations import debates, inbox, lists, threads
 from crows_gateway.operations.member import LONGEST_PAGE, Member
 from crows_gateway.reports import digest, items, overview, replay, spending, standing
 from crows_shared import todo
@@ -143,16 +143,22 @@ class Owner(Member):
         await self.gateway.commit(lambda _: ([Paused(switch.paused)], ""), self._once)
         return v.Switch(self.flock.paused)
 
-    # Forgetting
+    # Forgetting. It is imported at need, which keeps it out of every other command's start-up.
 
     async def find(self, search: v.Search) -> v.Things:
+        from crows_gateway.operations import forgetting
+
         return await forgetting.find(self.gateway, search.text)
 
     async def preview_forget(self, wish: v.Forget) -> v.ForgetPlan:
+        from crows_gateway.operations import forgetting
+
         return await forgetting.preview(self.gateway, wish)
 
     async def forget(self, wish: v.Forget) -> v.Forgot:
         """Safe to repeat, so it needs no idempotency key."""
+        from crows_gateway.operations import forgetting
+
         return await forgetting.forget(self.gateway, wish)
 
     # Reports
