@@ -26,3 +26,11 @@ async def test_the_flock_hears_how_much_a_crow_has_written(start, api, brain):
         await asyncio.sleep(0)
     assert written.keys() == set(flock.state.flying)
     assert all(0 < words < 60 for words in written.values())
+
+
+async def test_a_timeout_changed_on_a_running_flock_holds_for_the_next_flight(start, api):
+    api.control(latency_ms=3_600_000)
+    flock = await start(**api.environ, CROWS_CROW_TIMEOUT=3600)
+    assert (await flock.http("POST", "/api/limits", {"crow_timeout": 0.1}))[0] < 300
+    await flock.owner.run_list(ListOrder(text="- Name a corvid", yes=True))
+    await flock.until(lambda: any(flight.breaks for flight in flock.state.flights.values()))

@@ -13,4 +13,4 @@ def mismatch(flock: Flock, job: Job) -> str:
         return "It was begun on the mock brain, which is not in use now." + " Ask again." * (not job.listed)
     agents = list(flock.token_holders.values()) if job.listed else []
     or_agent = f"Run it with --crow {agents[0]}, or set" if agents else "Set"
-    return f"With no key, built-in crows write only placeholders. {or_agent} {SET_A_BRAIN}."
+    return f"With no model set up, built-in crows write only placeholders. {or_agent} {SET_A_BRAIN}."
