@@ -27,7 +27,7 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
     context = [receipt.text for receipt in receipts if receipt.kind == "source"]
     if job and post.author == ELDER:
         context += [work.text for work in job.answers]
-    background = [receipt.text for receipt in receipts if receipt.kind in ("history", "answer")]
+    background = [receipt.text for receipt in receipts if receipt.kind not in ("source", "others")]
     if flock.texts.is_forgotten((asked, post.text, context, background)):
         return None
     return Case(
