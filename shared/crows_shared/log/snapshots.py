@@ -1,7 +1,9 @@
 """The state as bytes, so that start-up reads only the end of the log. It holds no text."""
 
+import gc
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import msgspec
 
@@ -32,11 +34,23 @@ def freeze(flock: Flock) -> bytes:
 
 def thaw(data: bytes | None) -> Flock:
     """The flock in a snapshot or, if there is no usable one, the flock before any event."""
-    with suppress(zlib.error, msgspec.DecodeError):
+    with suppress(zlib.error, msgspec.DecodeError), _long_lived():
         snapshot = msgspec.msgpack.decode(zlib.decompress(data or b""), type=_Snapshot)
         if snapshot.format == FORMAT:
             return snapshot.flock
     return Flock()
+
+
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """What is made here goes straight to the oldest generation. Collecting it was a fifth of a large thaw."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
 
 
 async def publish(bus: Bus, position: int, data: bytes) -> None:
