@@ -5,9 +5,10 @@ import json
 import re
 import sqlite3
 import sys
-from contextlib import closing, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from itertools import count
 
+import nats
 import pytest
 
 from crows_boss.format_1 import conversion, policy
@@ -20,7 +21,7 @@ from crows_shared.protocol.ladder import Ladder
 from tests.conftest import BINARY
 from tests.formats.test_opening import assert_same
 from tests.support.flock import load_settings
-from tests.support.hosting import CROWS, daemon, exported, free_ports, run
+from tests.support.hosting import CROWS, daemon, eventually, exported, free_ports, run
 from tests.support.samples import (
     BACKUPS,
     LOG,
@@ -207,6 +208,36 @@ async def test_two_bosses_convert_at_once(old, tmp_path, monkeypatch):
     await asyncio.gather(start_boss(url), start_boss(url))
     assert await streams(client) == NEW
     await assert_answers_as_the_release(url, tmp_path)
+
+
+async def test_a_cluster_is_converted_with_its_replicas(tmp_path):
+    ports = free_ports(6)
+    routes = json.dumps([f"nats://127.0.0.1:{port}" for port in ports[3:]])
+    async with AsyncExitStack() as stack:
+        nodes = []
+        for n in range(3):
+            (tmp_path / f"{n}.conf").write_text(
+                f'server_name: n{n}\nlisten: "127.0.0.1:{ports[n]}"\njetstream {{ store_dir: store{n} }}\n'
+                f'cluster {{ name: c, listen: "127.0.0.1:{ports[3 + n]}", routes: {routes} }}\n'
+            )
+            nodes.append(await stack.enter_async_context(daemon(BINARY, "-c", f"{n}.conf", cwd=tmp_path)))
+        await nodes[0].says("metadata leader")
+        client = await nats.connect(url := f"nats://127.0.0.1:{ports[0]}")
+        stack.push_async_callback(client.close)
+
+        async def has_three_peers():
+            with suppress(nats.errors.Error, TimeoutError):
+                await client.jetstream().add_stream(name="PROBE", num_replicas=3)
+                return await client.jetstream().delete_stream("PROBE")
+
+        await eventually(has_three_peers)
+        await store_as_format_1(client, records_of(HISTORY), replicas=3)
+        async with daemon(
+            *CROWS, "serve", "boss", cwd=tmp_path, CROWS_NATS_URL=url, CROWS_NATS_REPLICAS=3
+        ) as boss:
+            await boss.says("Ready")
+        made = await client.jetstream().streams_info()
+        assert {info.config.name: info.config.num_replicas for info in made} == dict.fromkeys(NEW, 3)
 
 
 async def test_other_services_wait_for_the_whole_log(old, tmp_path):

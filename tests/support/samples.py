@@ -66,12 +66,17 @@ async def open_nats(folder):
         await server.ended()
 
 
-async def store_as_format_1(client, records, snapshot=None):
+async def store_as_format_1(client, records, snapshot=None, replicas=1):
     """The streams as release 0.1.0 left them."""
     js = client.jetstream()
-    await js.add_stream(name="CROWS_SNAPSHOT", subjects=["crows.snapshot"], max_msgs=1)
+    await js.add_stream(name="CROWS_SNAPSHOT", subjects=["crows.snapshot"], max_msgs=1, num_replicas=replicas)
     await js.add_stream(
-        name="CROWS", subjects=["crows.log.*"], description="0123abcd", deny_delete=True, deny_purge=True
+        name="CROWS",
+        subjects=["crows.log.*"],
+        description="0123abcd",
+        deny_delete=True,
+        deny_purge=True,
+        num_replicas=replicas,
     )
     for writer, body in records:
         await js.publish(f"crows.log.{writer}", body)
