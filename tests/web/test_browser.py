@@ -3,6 +3,7 @@
 from playwright.async_api import expect
 
 from crows_shared import signin
+from crows_shared.protocol.views import NewNote
 from tests.support.flock import open_flock
 from tests.web.test_stories import HOSTILE, button
 
@@ -11,11 +12,15 @@ async def test_every_view_fits_a_phone_whatever_the_text(flock, visit):
     wide = f"{'W' * 150} {HOSTILE}"
     report = await flock.fly(f"# {wide}\n- Compare {wide}\n- Plan {wide}", title=wide)
     await flock.answer("plan")
-    await flock.order(f"spin up {'W' * 32}: {wide[:180]}")
+    await flock.answer("output", "r", wide)
+    await flock.owner.add_note(NewNote(wide))
+    await flock.order(f"spin up {'W' * 32}: {wide}")
+    await flock.request(wide)
     await flock.say(f"```\n{wide}\n```\n\n|{'column|' * 30}\n|{'-|' * 30}", author="Bran")
     page = await visit(flock)
     await page.set_viewport_size({"width": 360, "height": 740})
     views = ["", "unreviewed", "digest", "lists", "nests", "flock", "replay?threshold=0.99", "budgets"]
+    views += ["notes", "limits", f"threads/{report.items[0].id}/briefs"]
     for path in [*views, f"lists/{report.id}", f"nests/{report.id}", f"threads/{report.items[0].id}"]:
         assert (await page.goto(f"{flock.url}/{path}")).ok, path
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path

@@ -146,4 +146,5 @@ async def test_what_quill_cites_leads_to_the_message(flock):
 async def test_an_item_that_ran_out_of_budget_shows_in_the_inbox(start):
     flock = await start(CROWS_TOKENS_PER_LIST=10)
     await flock.fly("- Write a note", title="Tight", yes=True)
+    await flock.answer("budget", "n")
     assert "1 item in Tight cannot go on" in await words(flock, "/")

@@ -21,20 +21,20 @@ def revise(context: RuleContext, id: str, wish: str) -> tuple[Decision, str]:
         raise Refusal(f"A wish can be at most {LONGEST_WISH:,} characters long.", 413)
     if (row := context.archive.job(id)) is None:
         raise Refusal(f"There is no request {quoted(id)}.", 404)
-    row = _latest_version(context, row)
+    row = latest_version(context, row)
     if job := context.flock.jobs.get(row.id):
         return [_of_open(job, wish)], job.id
     request = _of_closed(context, row, wish)
     return [request], request.id
 
 
-def _latest_version(context: RuleContext, row: JobRow) -> JobRow:
+def latest_version(context: RuleContext, row: JobRow) -> JobRow:
     """Any version's id will do."""
     later = (
         context.archive.job(reply.id) for reply in context.archive.replies(row.id) if reply.kind == "request"
     )
     revisions = [each for each in later if each and each.revises and (each.stands or not each.finished)]
-    return _latest_version(context, revisions[-1]) if revisions else row
+    return latest_version(context, revisions[-1]) if revisions else row
 
 
 def _of_open(job: Job, wish: str) -> Answered:

@@ -1,16 +1,19 @@
 """What the page's forms do. Each takes JSON, and says what happened or where to go next."""
 
+from typing import Literal
+
 from litestar import post
 from litestar.params import FromPath
 from msgspec import Struct
 
 from crows_gateway.doors.callers import Call, TheOwner, parse
 from crows_gateway.history.keys import fingerprint
+from crows_gateway.operations.limits import Changes
 from crows_shared import files
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
-from crows_shared.protocol.calls import Source
-from crows_shared.protocol.names import quoted
+from crows_shared.protocol.calls import Source, TaskType
+from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
 
 
 class Next(Struct, omit_defaults=True):
@@ -34,12 +37,30 @@ class ListForm(Struct):
     crows: tuple[str, ...] = ()
     yes: bool = False
     again: bool = False
+    all: bool = False
 
 
 class Composed(Struct):
     text: str
-    address: str = "say"  # the kind, then whom it is to: `request Bran`
+    address: str = "say"  # the kind, then whom it is to: `request Bran`. A `reply` is a request
     sources: list[Upload] = []
+    refers_to: str | None = None
+    follow: bool = False  # go to its thread
+
+
+class WishForm(Struct):
+    text: str
+    stay: bool = False
+
+
+class NoteForm(Struct):
+    text: str
+    task_type: TaskType | Literal[""] = ""
+
+
+class CrowForm(Struct):
+    name: str
+    persona: str = ""
 
 
 def _sources(uploads: list[Upload]) -> tuple[Source, ...]:
@@ -65,6 +86,7 @@ async def fly(request: Call, owner: TheOwner) -> Next:
         crows=form.crows,
         yes=form.yes,
         again=form.again,
+        all=form.all,
     )
     return Next(go=f"/lists/{(await owner.run_list(order)).id}")
 
@@ -86,13 +108,69 @@ async def debate(owner: TheOwner, id: FromPath[str]) -> Next:
     return Next(go=f"/threads/{said.refers_to or said.id}")
 
 
+@post("/threads/{id:str}/revise", status_code=200)
+async def revise(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
+    form = await parse(request, WishForm)
+    flying = await owner.revise(id, v.Wish(form.text))
+    if form.stay or flying.id == id:
+        return Next("It is being revised. The new version will come to your inbox.")
+    return Next(go=f"/threads/{flying.id}")
+
+
+@post("/notes", status_code=200)
+async def add_note(request: Call, owner: TheOwner) -> Next:
+    form = await parse(request, NoteForm)
+    await owner.add_note(v.NewNote(form.text, form.task_type or None))
+    return Next("Crows are told this from now on.")
+
+
+@post("/notes/{id:str}/remove", status_code=200)
+async def remove_note(owner: TheOwner, id: FromPath[str]) -> Next:
+    return Next((await owner.remove_note(id)).message)
+
+
+@post("/limits", status_code=200)
+async def set_limits(request: Call, owner: TheOwner) -> Next:
+    changes: Changes = await parse(request, Changes)
+    limits = (await owner.set_limits(changes)).limits
+    return Next(" ".join(f"{name} is now {limits[name]:,.15g}." for name in changes))
+
+
+@post("/crows", status_code=200)
+async def spin_up(request: Call, owner: TheOwner) -> Next:
+    """As an order to Boss, on one line, so that no line of a persona is read as another order."""
+    form = await parse(request, CrowForm)
+    name, persona = form.name.strip(), " ".join(form.persona.split())
+    check_crow_name(name)
+    check_persona(persona)
+    taken = owner.flock.crow(name)
+    order = f"spin up {name}: {persona}" if persona else f"spin up {name}"
+    said = await owner.post(LOBBY, v.Post(text=order, to=BOSS))
+    if (reply := owner.gateway.archive.message(f"{said.id}-reply")) is None:
+        return Next("Boss has the order, and will answer in the lobby.")
+    if taken or not owner.flock.crow(name):
+        raise Refusal(reply.text, 409)
+    return Next(reply.text)
+
+
 @post("/nests/{name:str}", status_code=200)
 async def say(request: Call, owner: TheOwner, name: FromPath[str]) -> Next:
     form = await parse(request, Composed)
     kind, _, to = form.address.partition(" ")
+    if kind == "reply" and not form.refers_to:
+        raise Refusal("Choose the answer to reply to.")
     said = await owner.post(
-        name, v.Post(text=form.text, kind=kind, to=to or None, sources=_sources(form.sources))
+        name,
+        v.Post(
+            text=form.text,
+            kind="request" if kind == "reply" else kind,
+            to=to or None,
+            refers_to=form.refers_to,
+            sources=_sources(form.sources),
+        ),
     )
+    if form.follow:
+        return Next(go=f"/threads/{said.id}")
     reply = owner.gateway.archive.message(f"{said.id}-reply")
     return Next(reply.text if reply and not to else "")
 
@@ -108,4 +186,18 @@ async def pause(request: Call, owner: TheOwner) -> Next:
     return Next("Paused. Flights in the air will land." if switch.paused else "The flock is flying again.")
 
 
-ROUTES = [answer, fly, resume, cancel, debate, say, forget, pause]
+ROUTES = [
+    answer,
+    fly,
+    resume,
+    cancel,
+    debate,
+    revise,
+    add_note,
+    remove_note,
+    set_limits,
+    spin_up,
+    say,
+    forget,
+    pause,
+]

@@ -5,15 +5,16 @@ from typing import NamedTuple, get_args
 
 from crows_gateway.reports.spending import HOURS_SHOWN
 from crows_shared.protocol.calls import TaskType
-from crows_shared.protocol.names import ELDER
-from crows_shared.protocol.views import Message, Spend, TrustRow
+from crows_shared.protocol.names import ELDER, LIST_PREFIX, OWNER, QUILL
+from crows_shared.protocol.text import FORGOTTEN
+from crows_shared.protocol.views import ItemView, Message, Spend, TrustRow
 from crows_shared.state.trust import WATCH
 
 TASK_TYPES: tuple[TaskType, ...] = get_args(TaskType)
 
 
 def threads(messages: list[Message]) -> list[list[Message]]:
-    """Each message under the earliest one on the page that led to it."""
+    """Each message under the earliest one on the page that led to it. A reply moves a thread last."""
     found: list[list[Message]] = []
     thread_of: dict[str | None, list[Message]] = {}
     for message in messages:
@@ -21,7 +22,30 @@ def threads(messages: list[Message]) -> list[list[Message]]:
             found.append(thread := [])
         thread.append(message)
         thread_of[message.id] = thread
-    return found
+    return sorted(found, key=lambda thread: max(m.seq for m in thread if m is thread[0] or _owner_asks(m)))
+
+
+def _owner_asks(message: Message) -> bool:
+    return message.author == OWNER and message.kind == "request"
+
+
+def answers(messages: list[Message], mock: bool) -> list[Message]:
+    """Those from which a reply would go on. A placeholder counts only while the brain is the mock."""
+    return [
+        each
+        for each in messages
+        if each.kind == "deliver" and each.author != QUILL and not each.nest.startswith(LIST_PREFIX)
+        if each.verdict
+        and each.verdict.band != "breach"
+        and (mock or not each.mock)
+        and each.text != FORGOTTEN
+    ]
+
+
+def latest_answer(found: list[Message], messages: list[Message]) -> Message | None:
+    """The last one to the owner's latest request that has any, or else the last of all."""
+    asked = {each.id: each.seq for each in messages if _owner_asks(each)}
+    return max(found, key=lambda each: (asked.get(each.refers_to or "", 0), each.seq), default=None)
 
 
 class Round(NamedTuple):
@@ -39,6 +63,14 @@ def rounds(replies: list[Message]) -> list[Round]:
             found.append(Round([], []))
         (found[-1].merges if merge else found[-1].answers).append(message)
     return found
+
+
+def superseded(found: list[Round], item: ItemView | None) -> int:
+    """How many rounds, from the first, made the item's earlier versions."""
+    if not (item and item.versions):
+        return 0
+    made = [[each.text for each in one.merges or one.answers] for one in found[: -1 if item.output else None]]
+    return max((n for n, texts in enumerate(made, 1) if item.versions[-1].output in texts), default=0)
 
 
 def trust_grid(rows: list[TrustRow]) -> dict[str, dict[str, TrustRow]]:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any
@@ -19,14 +19,18 @@ from crows_gateway.forgetting.catalogue import document_id
 from crows_gateway.forgetting.sweeper import is_swept
 from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
+from crows_gateway.operations.revisions import latest_version
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
+from crows_gateway.reports import waits
 from crows_gateway.reports.items import item_view
 from crows_shared import results
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Listed, Posted
 from crows_shared.protocol.names import LOBBY, quoted
-from crows_shared.protocol.views import AskView, Forget, Message
+from crows_shared.protocol.text import FORGOTTEN
+from crows_shared.protocol.views import AskView, Forget, ItemView, Message, Writing
+from crows_shared.state import Flock, Job
 from crows_shared.state.trust import LEVELS
 
 ASKS_SHOWN = 40
@@ -34,6 +38,8 @@ MESSAGES_SHOWN = 40
 MESSAGES_KEPT = 200
 """An open nest grows to this many messages before its oldest move behind "Earlier messages"."""
 ITEMS_SHOWN = 100
+FRESH = timedelta(hours=1)
+"""For this long after an answer, a nest opens ready to reply to it."""
 MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 Page = Response[str]
@@ -58,21 +64,64 @@ def _documents(owner: Owner, user: Posted | Listed | None) -> dict[str, str]:
     return {id: texts.read(each.title) for each in kept if (id := document_id(each))}
 
 
+def _item(owner: Owner, id: str) -> ItemView | None:
+    row = owner.gateway.archive.job(id)
+    return item_view(owner.flock, row) if row and (row.finished or id in owner.flock.jobs) else None
+
+
+def _writing(owner: Owner) -> dict[str, list[Writing]]:
+    """By job, for each one that has a reply in the air, even before its first words."""
+    flock = owner.flock
+    flights = (flock.flights[name].asked for name in flock.flying)
+    found: dict[str, list[Writing]] = {each.job: [] for each in flights if each.purpose in ("crow", "merge")}
+    for each in waits.writing(flock, owner.gateway.service.pulse, found):
+        found[each.job].append(each)
+    return found
+
+
+def _is_revisable(flock: Flock, item: ItemView) -> bool:
+    job = flock.jobs.get(item.id)
+    return item.output not in (None, FORGOTTEN) and (job is None or job.stage == "output_asked")
+
+
+def _budget_ask(flock: Flock, job: Job) -> str:
+    """The open ask whose yes would let a stalled job go on."""
+    run = flock.runs.get(job.nest)
+    asks = {"money": flock.today.ask, "budget": job.ask or (run.ask if run else "")}
+    return ask if (ask := asks.get(job.lacks or "", "")) in flock.asks else ""
+
+
 async def _cards(owner: Owner, template: str, asks: list[AskView], **context: Any) -> Page:
     shown, later = asks[:ASKS_SHOWN], asks[ASKS_SHOWN:]
-    return await _page(owner, template, asks=shown, later=later, titles=await _titles(owner), **context)
+    items = {ask.job: _item(owner, ask.job) for ask in shown if ask.job}
+    return await _page(
+        owner, template, asks=shown, later=later, items=items, titles=await _titles(owner), **context
+    )
 
 
 @get("/")
 async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
     reviews = await owner.reviews(ASKS_SHOWN)
     spot_checks = [review for review in reviews.reviews if review.doubts]
-    asks = [ask for ask in (*(await owner.asks()).asks, *spot_checks) if nest in ("", ask.nest)]
-    stalled = defaultdict(list)
-    for job in owner.flock.jobs.values():
-        if job.stalled and nest in ("", job.nest):
-            stalled[job.nest].append(owner.flock.read(job.stalled))
-    return await _cards(owner, "inbox.html", asks, nest=nest, unreviewed=reviews.total, stalled=stalled)
+    asks, flock = [*(await owner.asks()).asks, *spot_checks], owner.flock
+    jobs = [job for job in flock.jobs.values() if nest in ("", job.nest)]
+    stalled, awaited = defaultdict(list), set()
+    for job in (job for job in jobs if job.stalled):
+        if ask := _budget_ask(flock, job):
+            awaited.add(ask)  # the day's money is asked for in the lobby
+        else:
+            stalled[job.nest].append(flock.read(job.stalled))
+    writing = _writing(owner)
+    return await _cards(
+        owner,
+        "inbox.html",
+        [each for each in asks if nest in ("", each.nest) or each.id in awaited],
+        nest=nest,
+        unreviewed=reviews.total,
+        stalled=stalled,
+        writing=writing,
+        in_the_air={job.id: flock.read(job.text) for job in jobs if job.id in writing},
+    )
 
 
 @get("/unreviewed")
@@ -92,7 +141,11 @@ async def digest(owner: TheOwner, hours: Hours = 24) -> Page:
 @get("/lists")
 async def lists(owner: TheOwner) -> Page:
     return await _page(
-        owner, "lists.html", lists=(await owner.lists()).lists, crows=(await owner.crows()).crows
+        owner,
+        "lists.html",
+        lists=(await owner.lists()).lists,
+        crows=(await owner.crows()).crows,
+        limits=(await owner.limits()).limits,
     )
 
 
@@ -106,6 +159,8 @@ async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page
         report=report,
         progress=progress,
         documents=documents,
+        writing=_writing(owner),
+        revisable={item.id for item in report.items if _is_revisable(owner.flock, item)},
         start=start,
         size=ITEMS_SHOWN,
     )
@@ -128,6 +183,8 @@ async def nest(
     end = owner.flock.seq + 1 if before is None else before
     found = (await owner.messages(name, limit=size + 1, before=end)).messages
     shown = [message for message in found[-size:] if message.seq >= (since or 0)]
+    answers = layout.answers(shown, owner.flock.mock)
+    latest = layout.latest_answer(answers, shown)
     return await _page(
         owner,
         "nest.html",
@@ -136,8 +193,36 @@ async def nest(
         titles=await _titles(owner),
         crows={crow.name: crow for crow in (await owner.crows()).crows},
         threads=layout.threads(shown),
+        first=shown[0].seq if shown else 0,
+        answers={each.id for each in answers},
+        latest=latest,
+        is_fresh=latest and datetime.now(UTC) - latest.at < FRESH,
+        writing=_writing(owner),
         earlier=len(found) > len(shown),
         before=before,
+    )
+
+
+def _message(owner: Owner, id: str) -> Message:
+    if (message := owner.gateway.archive.message(id)) is None:
+        raise Refusal(f"There is no message {quoted(id)}.", 404)
+    return message
+
+
+@get("/threads/{id:str}/briefs")
+async def briefs(owner: TheOwner, id: FromPath[str], of: FromQuery[str] = "") -> Page:
+    """One at a time, since each holds all the sources: the one `of` a flight, or else the latest."""
+    found = (await owner.briefs(id)).briefs
+    brief = next((each for each in reversed(found) if of in ("", each.id)), None)
+    if of and brief is None:
+        raise Refusal(f"There is no brief {quoted(of)}.", 404)
+    return await _page(
+        owner,
+        "briefs.html",
+        message=_message(owner, id),
+        briefs=found,
+        brief=brief,
+        titles=await _titles(owner),
     )
 
 
@@ -145,17 +230,22 @@ async def nest(
 async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
     """One message in full. For a request, the crows' answers beside the Elder's merge."""
     archive = owner.gateway.archive
-    if (message := archive.message(id)) is None:
-        raise Refusal(f"There is no message {quoted(id)}.", 404)
-    replies, job = archive.replies(id), archive.job(id)
+    message, replies, item = _message(owner, id), archive.replies(id), _item(owner, id)
+    newest = latest_version(owner.gateway.context, row).id if (row := archive.job(id)) else id
+    rounds, answers = layout.rounds(replies), layout.answers([message, *replies], owner.flock.mock)
     return await _page(
         owner,
         "thread.html",
         message=message,
-        item=item_view(owner.flock, job) if job and (job.finished or id in owner.flock.jobs) else None,
+        item=item,
+        later=newest if newest != id else "",
+        revisable=item and newest == id and _is_revisable(owner.flock, item),
+        answer=answers[-1] if answers else None,
+        writing=_writing(owner),
         is_open=id in owner.flock.jobs,
         documents=_documents(owner, archive.post(id)),
-        rounds=layout.rounds(replies),
+        rounds=rounds,
+        superseded=layout.superseded(rounds, item),
         talk=[reply for reply in replies if reply.kind != "deliver"],
         titles=await _titles(owner),
     )
@@ -199,6 +289,22 @@ async def flock(owner: TheOwner) -> Page:
     )
 
 
+@get("/notes")
+async def notes(owner: TheOwner) -> Page:
+    return await _page(
+        owner,
+        "notes.html",
+        notes=(await owner.notes()).notes,
+        proposed=sum(ask.asked.kind == "note" for ask in owner.flock.asks.values()),
+        task_types=layout.TASK_TYPES,
+    )
+
+
+@get("/limits")
+async def limits(owner: TheOwner) -> Page:
+    return await _page(owner, "limits.html", limits=await owner.limits())
+
+
 @get("/replay")
 async def replay(owner: TheOwner, threshold: FromQuery[float | None] = None) -> Page:
     return await _page(
@@ -235,9 +341,12 @@ ROUTES = [
     download,
     nest,
     thread,
+    briefs,
     forget,
     cited,
     flock,
+    notes,
+    limits,
     replay,
     budgets,
     asset,

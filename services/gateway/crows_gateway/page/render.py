@@ -11,6 +11,7 @@ from crows_gateway.page import markup
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.names import clip
+from crows_shared.protocol.views import AskView
 
 
 def _when(at: datetime) -> Markup:
@@ -26,6 +27,15 @@ def _dollars(cost: float | None) -> str:
 
 def _count(number: int, noun: str = "", plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 or not noun else plural or noun + 's'}".strip()
+
+
+def _number(value: float) -> str:
+    return f"{value:,.15g}"
+
+
+def _grants(ask: AskView) -> bool:
+    """Whether a yes lets the flock spend more than a limit allows."""
+    return ask.kind == "budget" or bool(ask.plan and ask.plan.needs)
 
 
 def _citations(text: str) -> list[str]:
@@ -53,9 +63,11 @@ _templates.filters |= {
     "when": _when,
     "dollars": _dollars,
     "counted": _count,
+    "number": _number,
     "clip": clip,
     "risks": risks,
 }
+_templates.tests["granting"] = _grants
 
 
 def html(template: str, **context: Any) -> str:

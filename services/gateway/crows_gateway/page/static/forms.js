@@ -39,7 +39,7 @@ async function bodyOf(form, pressed) {
 
 /** Empties what was sent, and keeps whatever has been typed since. */
 function clearSent(form, body) {
-  for (const field of form.querySelectorAll("textarea, [type=file]")) {
+  for (const field of form.querySelectorAll("textarea, [type=file], [data-clears]")) {
     field.value = field.type === "file" ? "" : field.value.replace(body[field.name], "");
   }
 }

@@ -2,7 +2,8 @@
 // - news never reorders or removes a card. A new one goes to the end, and one answered elsewhere stays, shut;
 // - a card that has just appeared, moved, changed or been selected for them takes no answer for a moment;
 // - a card is approved only once all of its text has been on screen, and a card that changes starts again;
-// - a batch is the ticked cards. One that changes loses its tick, and one with doubts cannot be ticked.
+// - a batch is the ticked cards. One that changes loses its tick, and one with doubts, or that
+//   grants more than a limit allows, cannot be ticked.
 import { toast } from "./forms.js";
 import { morph, morphChildren } from "./morph.js";
 import * as seen from "./seen.js";
@@ -82,7 +83,7 @@ function showFirst(card) {
 /** Whether `form` may be sent. If it would approve text that was never on screen, that is shown instead. */
 export function allows(form, pressed) {
   const { asks = [], answer } = JSON.parse(form.dataset.body ?? "{}");
-  if (!list || answer === "n") return true;
+  if (!list || answer === "n" || answer === "r") return true;
   if (pressed?.ariaDisabled) return false;
   noteSeen();
   const unread = cards().find((card) => asks.includes(card.dataset.ask) && !seen.isSeen(card));
@@ -160,14 +161,14 @@ export function approve(key) {
   else showFirst(card);
 }
 
-/** Whether `key` was one of the inbox's. An `n` that opens no box is not: the reason comes next. */
+/** Whether `key` was one of the inbox's. An `n` or `r` that opens no box is not: words come next. */
 export function press(key) {
   const card = selected();
-  if (!card || !["j", "k", "x", "a", "n"].includes(key)) return false;
-  if (key === "n") {
-    const reject = card.querySelector("[data-explain]");
-    reject?.click();
-    return Boolean(reject) && document.activeElement.matches("textarea");
+  if (!card || !["j", "k", "x", "a", "n", "r"].includes(key)) return false;
+  if (key === "n" || key === "r") {
+    const opener = card.querySelector(`[data-explain=${key}]`);
+    opener?.click();
+    return Boolean(opener) && document.activeElement.matches("textarea");
   }
   if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
   else if (!seen.isInView(card)) goTo(card); // show it first
@@ -204,8 +205,8 @@ export function start(sort) {
     if (button?.dataset.tickAll) tickAll(button.dataset.tickAll);
     if (button?.matches("[data-explain]")) {
       const card = button.closest("[data-ask]");
-      card.dataset.isExplaining = "";
-      card.querySelector("textarea").focus();
+      card.dataset.isExplaining = button.dataset.explain;
+      card.querySelector(`.on-${button.dataset.explain} textarea`).focus();
       tickOf(card).checked = false;
       showBatch();
     }

@@ -19,7 +19,7 @@ function inTextBox(event) {
   if (key === "Escape") target.blur();
   if (key !== "Enter" || event.shiftKey || byTouch.matches || !("enterSends" in target.dataset)) return;
   event.preventDefault();
-  if (!event.repeat) target.form.querySelector("button").click();
+  if (!event.repeat) target.form.querySelector("button:not([type=button])").click();
 }
 
 /** Shift is read from its own key, since Caps Lock must not turn one approval into a batch. */

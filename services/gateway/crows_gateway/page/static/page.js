@@ -1,11 +1,13 @@
 // Keeps the view live, and routes forms. The server draws everything: on any news, this fetches
 // the view again. So a stream that drops loses nothing, and there is no second copy of the state to go stale.
+import * as composer from "./composer.js";
 import { submit } from "./forms.js";
 import * as inbox from "./inbox.js";
 import * as keys from "./keys.js";
 
 const REST_MS = 250;
 const LONGEST_REST_MS = 2000;
+const WRITING_MS = 750;
 const IDLE_MS = 30000;
 const view = document.getElementById("view");
 const offline = document.getElementById("offline");
@@ -15,6 +17,7 @@ let stream;
 let queue = Promise.resolve();
 let waiting = false;
 let rest = REST_MS;
+let looking;
 
 const atEnd = () => innerHeight + scrollY > document.documentElement.scrollHeight - 80;
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
@@ -36,6 +39,8 @@ async function redraw(sort) {
     if (fresh.dataset.seq !== view.dataset.seq && !document.hidden) refresh();
     localise(fresh);
     inbox.update(view, fresh, sort);
+    composer.update();
+    watchWriting();
     document.title = page.title;
     if (stick) toEnd();
     offline.hidden = true;
@@ -55,6 +60,12 @@ function refresh() {
       return redraw(false);
     });
   }, rest);
+}
+
+/** The stream follows the log, and a reply is not in the log until it is whole. */
+function watchWriting() {
+  clearTimeout(looking);
+  if (view.querySelector("[data-writing]") && !document.hidden) looking = setTimeout(refresh, WRITING_MS);
 }
 
 const refreshAndSort = () => (queue = queue.then(() => redraw(true)));
@@ -77,6 +88,7 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (!inbox.allows(form, event.submitter) || !(await submit(form, event.submitter))) return;
   inbox.answered(form);
+  composer.sent(form);
   if (follows) toEnd();
   refreshAndSort();
 });
@@ -84,6 +96,7 @@ document.addEventListener("submit", async (event) => {
 localise(view);
 inbox.start(refreshAndSort);
 keys.start();
+composer.start();
 if (follows) toEnd();
 document.addEventListener("visibilitychange", listen);
 setInterval(refresh, IDLE_MS);
