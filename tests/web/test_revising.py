@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.async_api import expect
 
-from crows_shared.protocol.views import Answers, NewNote, Wish
+from crows_shared.protocol.views import Answers, Forget, NewNote, Wish
 from tests.support.flock import open_flock
 from tests.support.scripted import LIE, Script
 from tests.web.test_approving import approvals, settled
@@ -93,6 +93,8 @@ async def test_after_an_answer_the_next_message_continues_its_thread(flock, scri
     await send(page, "Ask Sable", "Suggest names")
     await expect(page.locator("#replying")).to_contain_text("Continues from Sable: Names:")
     await expect(page.locator(".message.deliver")).to_contain_text("Fifthwing")
+    await expect(page.locator(".message.ask_owner")).to_contain_text("Accept this")
+    await expect(page.locator("#messages")).not_to_contain_text("Answer y")  # a y here would be a reply
     await page.keyboard.type("I like the fifth one\n")
     await expect(page.locator("#replying")).to_contain_text("Fifthwing it is.")
     brief = await last_brief(flock)
@@ -141,6 +143,18 @@ async def test_a_thread_takes_a_reply_but_a_breach_does_not(flock, script, visit
     await expect(page.locator("#request")).to_contain_text("And ravens?")
     brief = await last_brief(flock)
     assert brief.crow == "Bran" and "Eight years." in brief.text
+
+
+async def test_a_forgotten_answer_leaves_the_composer(flock, script, visit):
+    script.answers("The door code is swordfish.")
+    request = await flock.request("What is the door code?", to="Bran")
+    await flock.quiet()
+    page = await visit(flock, "/nests")
+    await expect(page.locator("#replying")).to_contain_text("swordfish")
+    await flock.owner.forget(Forget(request.id))
+    await expect(page.locator("#replying")).to_be_hidden()
+    assert "swordfish" not in await page.content()
+    assert "swordfish" not in await words(flock, f"/threads/{request.id}/briefs")
 
 
 async def test_each_brief_is_shown_word_for_word(flock, visit):

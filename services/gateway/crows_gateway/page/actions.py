@@ -15,6 +15,8 @@ from crows_shared.protocol import views as v
 from crows_shared.protocol.calls import Source, TaskType
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
 
+REVISING = "It is being revised. The new version will come to your inbox."
+
 
 class Next(Struct, omit_defaults=True):
     message: str = ""
@@ -69,7 +71,9 @@ def _sources(uploads: list[Upload]) -> tuple[Source, ...]:
 
 @post("/answers", status_code=200)
 async def answer(request: Call, owner: TheOwner) -> Next:
-    return Next((await owner.answer(await parse(request, v.Answers))).message)
+    answers = await parse(request, v.Answers)
+    done = await owner.answer(answers)
+    return Next(REVISING if answers.answer == "r" else done.message)
 
 
 @post("/lists", status_code=200)
@@ -113,7 +117,7 @@ async def revise(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
     form = await parse(request, WishForm)
     flying = await owner.revise(id, v.Wish(form.text))
     if form.stay or flying.id == id:
-        return Next("It is being revised. The new version will come to your inbox.")
+        return Next(REVISING)
     return Next(go=f"/threads/{flying.id}")
 
 

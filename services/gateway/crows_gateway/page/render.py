@@ -38,6 +38,12 @@ def _grants(ask: AskView) -> bool:
     return ask.kind == "budget" or bool(ask.plan and ask.plan.needs)
 
 
+def _for_buttons(text: str) -> str:
+    """An ask's own closing words on what to type, which on the page would not answer it."""
+    text = re.sub(r"(?<=\?) Answer y(,[a-z ,]*)? or n\.$", "", text)
+    return re.sub(r" y(?= grants that to this \w+ alone\.$)", " A yes", text)
+
+
 def _citations(text: str) -> list[str]:
     """The seqs that Quill cites, as in `[#12]`."""
     return list(dict.fromkeys(re.findall(r"\[#([0-9]{1,15})\]", text)))
@@ -64,6 +70,7 @@ _templates.filters |= {
     "dollars": _dollars,
     "counted": _count,
     "number": _number,
+    "for_buttons": _for_buttons,
     "clip": clip,
     "risks": risks,
 }

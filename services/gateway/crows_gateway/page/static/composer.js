@@ -2,7 +2,7 @@
 // Text that is already typed is never turned to another address, or to another thread.
 
 const form = document.getElementById("composer");
-let target; // the answer that a reply goes to
+let target; // the id of the answer that a reply goes to
 let picked = false; // by the owner, so news does not move it
 let newest;
 
@@ -11,12 +11,12 @@ const threadOf = (id) => document.getElementById(`m:${id}`)?.closest(".thread");
 
 function show() {
   const bar = document.getElementById("replying");
-  bar.hidden = !(target && isReply());
-  bar.querySelector("span").textContent = target ? `Continues from ${target.author}: ${target.excerpt}` : "";
-  form.dataset.body = JSON.stringify(bar.hidden ? {} : { refers_to: target.reply });
-  for (const button of document.querySelectorAll("[data-reply]")) {
-    button.closest(".message").toggleAttribute("data-is-replied-to", !bar.hidden && button.dataset.reply === target.reply);
-  }
+  const buttons = [...document.querySelectorAll("[data-reply]")];
+  const chosen = buttons.find((button) => isReply() && button.dataset.reply === target);
+  bar.hidden = !chosen;
+  bar.querySelector("span").textContent = chosen ? `Continues from ${chosen.dataset.author}: ${chosen.dataset.excerpt}` : "";
+  form.dataset.body = JSON.stringify(chosen ? { refers_to: target } : {});
+  for (const button of buttons) button.closest(".message").toggleAttribute("data-is-replied-to", button === chosen);
 }
 
 /** Follows each redraw, which puts back what the server drew. */
@@ -26,8 +26,8 @@ export function update() {
   const latest = document.querySelector("[data-reply][data-latest]")?.dataset;
   if (latest && latest.reply !== newest) {
     newest = latest.reply;
-    const held = isReply() && (picked || (text.value && threadOf(newest) !== threadOf(target?.reply)));
-    if (!held) target = { ...latest };
+    const held = isReply() && (picked || (text.value && threadOf(newest) !== threadOf(target)));
+    if (!held) target = newest;
     if (!text.value && latest.latest === "fresh" && address.value.startsWith("request")) address.value = "reply";
   }
   show();
@@ -44,7 +44,7 @@ export function start() {
     const button = event.target.closest("[data-reply], [data-new-request]");
     if (!button) return;
     picked = "reply" in button.dataset;
-    if (picked) target = { ...button.dataset };
+    if (picked) target = button.dataset.reply;
     form.elements.address.value = picked ? "reply" : "request";
     form.elements.text.focus();
     show();
