@@ -85,6 +85,8 @@ class Thread(Struct):
     awaiting: list[str]  # outside crows that have not delivered yet
     waits: list[Wait] = []
     writing: list[Writing] = []
+    item: "ItemView | None" = None  # how a request stands, once it has settled
+    asks: "list[AskView]" = []  # and what it then waits for
 
 
 class BriefView(Struct):

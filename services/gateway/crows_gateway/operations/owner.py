@@ -99,21 +99,25 @@ class Owner(Member):
     async def revise(self, id: str, wish: v.Wish) -> v.Message:
         """Have a result reworked. The message is the request that flies: follow its thread."""
         flying = await self.gateway.commit(
-            lambda context: revisions.revise(context, id, wish.text), self._once
+            lambda context: revisions.revise(context, self._request(id), wish.text), self._once
         )
         message = self.gateway.archive.message(flying)
         assert message
         return message
 
     async def briefs(self, id: str) -> v.Briefs:
-        """All that crows and the Elder were told for a request, given its id or that of a reply to it."""
+        """All that crows and the Elder were told for a request."""
+        return v.Briefs(self.gateway.archive.briefs(self._request(id)))
+
+    def _request(self, id: str) -> str:
+        """The id of a request, given that or the id of an answer to it or an ask about it."""
         archive = self.gateway.archive
-        post = archive.post(id)
+        post = archive.post(id.removeprefix(inbox.REVIEW))
         while post and post.kind != "request":
             post = archive.post(post.refers_to or "")
         if post is None:
             raise Refusal(f"There is no request {quoted(id)}.", 404)
-        return v.Briefs(archive.briefs(post.id))
+        return post.id
 
     # Notes and limits
 

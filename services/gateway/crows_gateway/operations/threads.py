@@ -4,11 +4,12 @@ import time
 
 from crows_gateway.gateway import Gateway
 from crows_gateway.history.archive import Archive
-from crows_gateway.reports import waits
+from crows_gateway.operations import inbox
+from crows_gateway.reports import items, waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.views import Message, Thread
-from crows_shared.state import Flock
+from crows_shared.state import Flock, Job, OpenAsk
 
 CLAIM_WAIT = 2  # seconds for a crow that was waiting for work to claim it
 DEPTH = 4  # request, delivery, flag, ask, ruling
@@ -28,9 +29,21 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
     job = flock.jobs.get(id)
     awaited = flock.awaited(job) if job else []
     held_up = [*waits.for_storage(gateway.context, gateway.service.pulse), *waits.for_jobs(flock, [id])]
-    return Thread(
+    thread = Thread(
         news(), _is_settled(flock, id), awaited, held_up, waits.writing(flock, gateway.service.pulse, {id})
     )
+    if thread.settled and (row := archive.job(id)) and (job or row.finished):
+        thread.item = items.item_view(flock, row)
+        thread.asks = inbox.open_asks(gateway.context, _holding_up(flock, job) if job else [])
+    return thread
+
+
+def _holding_up(flock: Flock, job: Job) -> list[OpenAsk]:
+    """Its own ask, or the one for the day's money or its list's budget."""
+    run = flock.runs.get(job.nest)
+    shared = flock.today.ask if job.lacks == "money" else run.ask if run and job.lacks == "budget" else ""
+    ask = flock.asks.get(job.ask or shared)
+    return [ask] if ask else []
 
 
 def _below(archive: Archive, id: str, depth: int) -> list[Message]:
