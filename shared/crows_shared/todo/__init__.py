@@ -36,6 +36,7 @@ class TodoList(NamedTuple):
     items: list[Item]
     opening: str
     prose: list[str]  # under each item's headings
+    title: str = ""  # its own heading, if one stands over all of it
 
 
 def parse(text: str) -> list[Item]:
@@ -63,7 +64,11 @@ def read(text: str) -> TodoList:
         raise Refusal(f"The list has {len(reading.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
     items = [_within_limits(Item(node.text, notes(node, lines), above)) for node, above in reading.items]
     prose = Prose(root, lines, reading)
-    return TodoList(items, prose.opening, [prose.under_headings_of(node) for node, _ in reading.items])
+    under = [prose.under_headings_of(node) for node, _ in reading.items]
+    first, outermost = root.children[0], {item.headings[:1] for item in items}
+    title = "".join(outermost.pop()) if len(outermost) == 1 else ""
+    heads_opening = first.is_section and first.line.level == 1 and prose.opening.startswith(first.line.raw)
+    return TodoList(items, prose.opening, under, first.text if heads_opening else title)
 
 
 def _rows(text: str) -> list[str]:

@@ -23,6 +23,7 @@ LONGEST_KEY = 4096
 OVERVIEW = "Each item of this list is worked on separately:"
 OVERVIEW_ITEMS = 25
 OVERVIEW_CHARACTERS = 60
+_TITLE = "Title: "
 
 
 def list_id(key: str) -> str:
@@ -64,8 +65,8 @@ def send(
         check_rate(context, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
     # Without a title, the list is called after its first item, which says nothing about the others.
-    heading = "" if title == clip(items[0].text, 120) else f"Title: {title}"
-    opening = "\n\n".join(filter(None, (heading, todo.opening)))
+    told = todo.title or ("" if title == clip(items[0].text, 120) else title)
+    opening = "\n\n".join(filter(None, (told and _TITLE + told, todo.opening)))
     made = filter(None, (flock.jobs.get(row.id) or row.finished for row in earlier))
     event = ListSent(
         id,
@@ -98,10 +99,11 @@ def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
     title, key = texts.read(was.title), texts.read(was.key)
     order = ListOrder(text="", title=title, key=key, sources=sources, crows=was.crows, yes=was.yes)
     opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
-    untitled = opening.removeprefix(f"Title: {title}").lstrip("\n")
+    told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
     order.all = bool(was.granted)
     prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
-    return send(context, id, order, TodoList([texts.resolve(row.item) for row in rows], untitled, prose))
+    items = [texts.resolve(row.item) for row in rows]
+    return send(context, id, order, TodoList(items, untitled, prose, told.removeprefix(_TITLE)))
 
 
 def _overview(items: list[Item]) -> str:
