@@ -1,7 +1,7 @@
 """A list's results as Markdown. Outputs stand in quotations, so every heading is the list's own."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import groupby
 from typing import get_args
 
@@ -12,7 +12,9 @@ _MOCK = (
     "Items marked *mock* hold placeholder text from the mock brain. "
     "For real work, set `ANTHROPIC_API_KEY`, or `OPENAI_BASE_URL` and `CROWS_MODEL`."
 )
-_EARLIER = "These items have since been edited, removed or flown again."
+_EARLIER = (
+    "These items have since been edited, removed or flown again, or are revisions that were not accepted."
+)
 
 
 def render(report: ListReport) -> str:
@@ -33,13 +35,15 @@ def tally(items: list[ItemView]) -> str:
 
 
 def facts(item: ItemView) -> list[str]:
-    """What stands beside an item's status: who flew it, how, and whether anybody has looked."""
+    """What stands beside an item's status: who flew it, how, whether anybody has looked, and its id."""
     found = [
         ("reviewed" if item.reviewed else "unreviewed") if item.status == "accepted" else "",
         f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
         "the crows disagreed" if item.disagreed else "",
         f"{item.tokens:,} tokens" if item.tokens else "",
         "mock" if item.mock else "",
+        f"version {len(item.versions) + 1}" if item.versions and item.output else "",
+        f"id {item.id}" if item.id else "",
     ]
     return list(filter(None, found))
 
@@ -65,19 +69,26 @@ def _blocks(report: ListReport) -> Iterator[str]:
             yield _heading(2, " / ".join(headings) or "Other items")
         for item in items:
             yield from _item(item)
-    if report.earlier:
+    versions = {(item.text, version.output) for item in report.items for version in item.versions}
+    if earlier := [item for item in report.earlier if (item.text, item.output) not in versions]:
         yield from (_heading(2, "Earlier results"), _EARLIER)
-        for item in report.earlier:
-            yield from _item(item)
+        above = versions | {(item.text, item.output) for item in (*report.items, *earlier)}
+        for item in earlier:
+            yield from _item(item, above)
 
 
-def _item(item: ItemView) -> Iterator[str]:
+def _item(item: ItemView, elsewhere: Container[tuple[str, str | None]] = ()) -> Iterator[str]:
+    """Its earlier versions follow it, newest first, but for the text of those that stand `elsewhere`."""
     yield _heading(3, item.text)
     yield " · ".join([f"**{item.status.capitalize()}**", *facts(item)])
     if item.note:
         yield f"Note: {inline(item.note)}"
     if item.output:
         yield quote(item.output)
+    for number, version in reversed(list(enumerate(item.versions, 1))):
+        yield f"**Version {number}**, which you sent back with: {inline(version.wish)}"
+        if (item.text, version.output) not in elsewhere:
+            yield quote(version.output)
 
 
 def _heading(level: int, text: str) -> str:
