@@ -46,7 +46,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
         if job and job.mode and asked.kind == "plan":
             room = flock.list_limit(context.settings, flock.runs[job.nest]) - flock.runs[job.nest].spent
-            left[job.nest] = left.get(job.nest, room) - job.estimate
+            left[job.nest] = left.get(job.nest, room) + (asked.grant.run if asked.grant else 0) - job.estimate
             crows, fits = tuple(attempt.crow for attempt in job.attempts), left[job.nest] >= 0
             subtasks, why, note = flock.texts.resolve((job.subtasks, job.why, job.plan_note))
             view.plan = PlanView(job.mode, job.task_type, crows, subtasks, why, job.estimate, fits, note)

@@ -52,7 +52,7 @@ def _below(archive: Archive, id: str, depth: int) -> list[Message]:
 
 
 def _is_settled(flock: Flock, id: str) -> bool:
-    if flock.paused:
+    if flock.paused or (id in flock.jobs and flock.jobs[id].lacks == "money"):  # even a check may wait for it
         return True
     if any(id in (unjudged.post.id, unjudged.post.refers_to) for unjudged in flock.unjudged.values()):
         return False
