@@ -19,6 +19,7 @@ from crows_shared.settings import GUARDRAILS, Settings, variable
 if TYPE_CHECKING:
     from crows_cli.remote import RemoteOwner
     from crows_gateway.operations.owner import Owner
+    from crows_shared.state import Flock
 
 Client: TypeAlias = "Owner | RemoteOwner"
 T = TypeVar("T")
@@ -29,8 +30,11 @@ FLYING = SERVICES
 
 
 @asynccontextmanager
-async def attach(settings: Settings, services: tuple[Service, ...] = FLYING) -> AsyncIterator[Client]:
-    """The owner's hold on a flock. If it has to be a private one, it runs just `services`.
+async def attach(
+    settings: Settings, services: tuple[Service, ...] = FLYING, since: int = 0
+) -> AsyncIterator[Client]:
+    """The owner's hold on a flock. If it has to be a private one, it runs just `services`, and flies
+    only what is asked for from now on, or after the seq `since`.
 
     A flock that does not answer at first is an error. After that, each call waits out an outage.
     """
@@ -48,7 +52,7 @@ async def attach(settings: Settings, services: tuple[Service, ...] = FLYING) -> 
     if settings.nats_url:
         note(f"CROWS_NATS_URL is for `crows up` and `crows serve`. This is a private flock in {home.path}.")
     try:
-        async with local_flock(settings, home, services) as service_host:
+        async with local_flock(settings, home, services, since=since) as service_host:
             from crows_gateway.gateway import Once
             from crows_gateway.operations.owner import Owner
 
@@ -118,6 +122,10 @@ def locator(settings: Settings) -> Callable[[], str] | None:
 def is_private(client: Client) -> bool:
     """Whether the flock runs in this process, and so ends with this command."""
     return client.in_process
+
+
+def private_state(client: Client) -> "Flock | None":
+    return cast("Owner", client).flock if is_private(client) else None
 
 
 async def latest_seq(client: Client) -> int:

@@ -30,6 +30,7 @@ async def local_flock(
     *,
     listener: socket.socket | None = None,
     caller: "ModelCaller | None" = None,
+    since: int = 0,
 ) -> AsyncIterator["FlockHost"]:
     """Run a flock in a home whose lock the caller holds. Without a `listener` it is a private one."""
     private = listener is None
@@ -53,7 +54,14 @@ async def local_flock(
         with closing(listener or listen(LOOPBACK, 0)) as listener:
             folder = home.folder("archive")
             async with open_host(
-                settings, services, folder, login, listener=listener, private=private, caller=caller
+                settings,
+                services,
+                folder,
+                login,
+                listener=listener,
+                private=private,
+                since=since,
+                caller=caller,
             ) as service_host:
                 service_host.spawn(
                     server.keep_up(lambda: any(d.bus.is_stuck for d in service_host.contexts.values()))

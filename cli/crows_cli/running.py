@@ -7,9 +7,12 @@ import typer
 
 from crows_shared.hosting.process import execute, refusals
 
-__all__ = ["Json", "Sources", "execute", "refusals"]
+__all__ = ["Json", "ResultId", "Sources", "execute", "refusals"]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+ResultId = Annotated[
+    str, typer.Argument(metavar="ID", help="The id that stands beside a result, also in the results file.")
+]
 Sources = Annotated[
     list[Path] | None,
     typer.Option(

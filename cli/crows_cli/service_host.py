@@ -32,11 +32,12 @@ def open_host(
     *,
     listener: socket.socket | None = None,
     private: bool = False,
+    since: int = 0,
     caller: "ModelCaller | None" = None,
 ) -> AbstractAsyncContextManager[FlockHost]:
     """Run `services`. The `folder` and the `listener` are the gateway's, and the `caller` is the runner's."""
     chosen = [service_named(name, folder, listener, caller) for name in services]
-    return FlockHost(settings, chosen, private).running(login)
+    return FlockHost(settings, chosen, private, since).running(login)
 
 
 def service_named(

@@ -5,7 +5,7 @@ import sys
 
 from crows_shared.markup import plain
 
-__all__ = ["argument", "count", "note", "plain", "print_json"]
+__all__ = ["argument", "count", "dollars", "note", "plain", "print_json"]
 
 
 def note(text: str) -> None:
@@ -25,6 +25,10 @@ def print_json(value: object, indent: int | None = 2) -> None:
 def argument(word: str | os.PathLike[str]) -> str:
     """A command-line word or file name as text that can be sent, whatever bytes it was made of."""
     return os.fsencode(word).decode(errors="backslashreplace")
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"
 
 
 def count(number: int, thing: str) -> str:

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import os
+import pty
+import re
 import sys
 from asyncio.subprocess import PIPE
 from typing import NamedTuple
@@ -57,11 +59,38 @@ class Command:
         return ended
 
 
+class Terminal:
+    """A command on a terminal."""
+
+    def __init__(self, process, ours, theirs):
+        self.process, self._ours, self._theirs = process, ours, theirs
+        self._screen = asyncio.StreamReader(limit=1 << 22)
+        asyncio.get_running_loop().add_reader(ours, lambda: self._screen.feed_data(os.read(ours, 4096)))
+
+    async def shows(self, text):
+        """All up to `text`, without its colours."""
+        shown = await asyncio.wait_for(self._screen.readuntil(text.encode()), PATIENCE)
+        return re.sub(r"\x1b\[\d*(;\d+)*m", "", shown.decode())
+
+    def type(self, line):
+        os.write(self._ours, f"{line}\n".encode())
+
+    async def answer(self, question, line):
+        shown = await self.shows(question)
+        self.type(line)
+        return shown
+
+    def close(self):
+        asyncio.get_running_loop().remove_reader(self._ours)
+        os.close(self._ours)
+        os.close(self._theirs)
+
+
 class Crows:
     def __init__(self, folder):
         self.folder = folder
         self.environ = {"CROWS_REQUESTS_PER_MINUTE": "1000", "CROWS_SPOT_CHECKS": "0", "PYTHONUTF8": "1"}
-        self.started = []
+        self.started, self.terminals = [], []
 
     def write(self, text=THREE, name="todo.txt"):
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -86,6 +115,13 @@ class Crows:
     async def start(self, *arguments, **environ):
         return Command(await self.spawn(*arguments, environ=environ))
 
+    async def on_terminal(self, *arguments, **environ):
+        ours, theirs = pty.openpty()
+        environ = {"TERM": "xterm", "COLUMNS": "100"} | environ
+        process = await self.spawn(*arguments, environ=environ, stdin=theirs, stdout=theirs, stderr=theirs)
+        self.terminals.append(Terminal(process, ours, theirs))
+        return self.terminals[-1]
+
     async def __call__(self, *arguments, typed="", **environ):
         return await (await self.start(*arguments, **environ)).end(typed)
 
@@ -99,3 +135,5 @@ async def crows(tmp_path):
         if process.returncode is None:
             process.terminate()
             await process.communicate()
+    for terminal in crows.terminals:
+        terminal.close()

@@ -16,7 +16,7 @@ async def test_the_manuals_first_example_works(crows, flock):
     ended = [await crows(*shlex.split(line, comments=True)[1:]) for line in example.splitlines()]
     assert {each.status for each in ended} == {0}
     requests = await flock.messages("research", "request")
-    assert [request.to for request in requests] == ["Ash", None, "conspiracy"]
+    assert [request.to for request in requests] == ["Ash", "Ash", None, "conspiracy"]
     assert "Ash is spun up" in ended[0].out
     assert "Elder · deliver · clear · mock" in ended[-1].out
 

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import pty
-import re
 import termios
 import tty
 
@@ -13,25 +12,12 @@ from tests.support.flock import PATIENCE
 async def test_the_status_line_is_gone_before_each_prompt(crows, api):
     api.control(latency_ms=150, text="[/bold] \x1b[2J" + "long " * 40, spare_schemas=True)
     crows.write("Write a haiku\n")
-    ours, theirs = pty.openpty()
-    environ = api.environ | {"TERM": "xterm", "COLUMNS": "60"}
-    process = await crows.spawn(
-        "run", "todo.txt", environ=environ, stdin=theirs, stdout=theirs, stderr=theirs
-    )
-    screen = asyncio.StreamReader()
-    asyncio.get_running_loop().add_reader(ours, lambda: screen.feed_data(os.read(ours, 4096)))
-    try:
-        for prompt in (b"new plan]", b"another try]"):
-            shown = (await asyncio.wait_for(screen.readuntil(prompt), PATIENCE)).decode()
-            live, _, after = shown.rpartition("\x1b[?25h")  # the cursor is back
-            assert "of 100,000" in live and "in flight" not in after
-            os.write(ours, b"y\n")
-        assert await process.wait() == 0
-    finally:
-        asyncio.get_running_loop().remove_reader(ours)
-        os.close(ours)
-        os.close(theirs)
-    quoted = [line for line in re.sub(r"\x1b\[\d*m", "", after).splitlines() if "long" in line]
+    terminal = await crows.on_terminal("run", "todo.txt", COLUMNS="60", **api.environ)
+    for prompt in ("new plan]", "another try]"):
+        live, _, after = (await terminal.answer(prompt, "y")).rpartition("\x1b[?25h")  # the cursor is back
+        assert "of 100,000" in live and "in flight" not in after
+    assert await terminal.process.wait() == 0
+    quoted = [line for line in after.splitlines() if "long" in line]
     assert quoted[0].startswith(r"  │ [/bold] \x1b[2J")
     assert len(quoted) > 1 and all(line.startswith("  │ ") and len(line) <= 60 for line in quoted)
 

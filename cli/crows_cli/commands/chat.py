@@ -1,10 +1,12 @@
 """Talking in nests."""
 
+import time
 from typing import Annotated
 
 import typer
 
 from crows_cli.running import Json, Sources, execute, refusals
+from crows_shared.errors import Refusal
 
 app = typer.Typer()
 
@@ -21,9 +23,16 @@ def say(
     ask: Annotated[
         bool, typer.Option("--ask", help="Make it an open request, for the best-trusted free crow.")
     ] = False,
+    reply: Annotated[
+        bool, typer.Option("--reply", "-r", help="Follow up the latest answer in the nest, however old.")
+    ] = False,
     reply_to: Annotated[
-        str | None, typer.Option("--reply-to", metavar="ID", help="The message that this refers to.")
+        str | None,
+        typer.Option("--reply-to", metavar="ID", help="The answer to follow up, or any message to refer to."),
     ] = None,
+    new: Annotated[
+        bool, typer.Option("--new", help="Start a new thread, even just after an answer.")
+    ] = False,
     sources: Sources = None,
     as_json: Json = False,
 ) -> None:
@@ -34,13 +43,20 @@ def say(
     crows say --to Ash "Name my bakery"         a request for one crow
     crows say --ask "Name my bakery"            for whoever is free
     crows say --to conspiracy "Rent or buy?"    for three crows, merged
+    crows say --reply "I like the fifth one"    a follow-up, for the crow that answered
     crows say "reinstate Ash"                   a ruling on a quarantine
+
+    On a terminal you are asked about the answer, and can go on talking at the prompt.
     """
-    from crows_cli.terminal import talking
+    typed_at = time.time()
+    from crows_cli.terminal import replies, talking
 
     with refusals():
-        post = talking.compose(text, to, ask, reply_to, sources or [])
-    execute(lambda settings: talking.say(settings, nest, post, as_json))
+        if new and (reply or reply_to):
+            raise Refusal("A message is either --new or a reply, not both.")
+        post = talking.compose(text, to, ask or reply, reply_to, sources or [])
+    intent = replies.Intent(reply, new, typed_at)
+    execute(lambda settings: talking.say(settings, nest, post, intent, as_json))
 
 
 @app.command()
@@ -55,9 +71,9 @@ def tail(
 
     If the flock restarts, this waits for it and misses nothing.
     """
-    from crows_cli.terminal import talking
+    from crows_cli.terminal import tailing
 
-    execute(lambda settings: talking.tail(settings, nest, n, as_json), stopped=0)
+    execute(lambda settings: tailing.tail(settings, nest, n, as_json), stopped=0)
 
 
 @app.command()

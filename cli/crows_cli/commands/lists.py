@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import Json, Sources, execute, refusals
+from crows_cli.running import Json, ResultId, Sources, execute, refusals
 
 app = typer.Typer()
 
@@ -32,12 +32,16 @@ def run(
         list[str] | None, typer.Option("--crow", metavar="NAME", help="Let only this crow fly. Repeatable.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Fly finished items anew.")] = False,
+    whole: Annotated[
+        bool, typer.Option("--all", help="Go on until the list is done, or the day's money is.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Fly a todo list. The results go beside it, in <stem>.crows.md.
 
     You approve the plans, then each output. Only y approves, and only n rejects; "n too long" gives the
-    crow another try with that reason. Anything else leaves the question open.
+    crow another try with that reason, and "r shorter" has it revise its draft. Anything else leaves the
+    question open.
 
     Running a list again resumes it: finished items cost nothing, and edited ones fly. Ctrl-C is safe.
     """
@@ -51,9 +55,32 @@ def run(
 
     execute(
         lambda settings: flying.run(
-            settings, file, sources=sources or [], crows=crows or [], yes=yes, again=again, as_json=as_json
+            settings,
+            file,
+            sources=sources or [],
+            crows=crows or [],
+            yes=yes,
+            again=again,
+            whole=whole,
+            as_json=as_json,
         )
     )
+
+
+@app.command(epilog="Exit status: 0 the new version is accepted, 1 it is not or still waits, 2 bad input.")
+def revise(
+    id: ResultId,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What should change.")],
+    as_json: Json = False,
+) -> None:
+    """Have a result reworked, accepted or not.
+
+    The crow gets its whole draft and every wish so far. You see the new version and are asked about it.
+    Asking for a revision moves no trust, and earlier versions are kept.
+    """
+    from crows_cli.terminal import revising
+
+    execute(lambda settings: revising.revise(settings, id, text, as_json))
 
 
 @app.command(epilog="Exit status: 1 while an ask is still open.")
@@ -62,7 +89,8 @@ def review(
 ) -> None:
     """Walk the inbox: open asks, then spot checks and other unreviewed work.
 
-    Your y and n move each crow's trust. Enter skips an ask, and Ctrl-D ends the walk.
+    Your y and n move each crow's trust, and "r shorter" has a result revised. Enter skips an ask, and
+    Ctrl-D ends the walk. What you sent back or granted a budget then flies.
     """
     from crows_cli.terminal import reviewing
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import Json, execute
+from crows_cli.running import Json, ResultId, execute
+from crows_cli.text import argument
 
 app = typer.Typer()
 
@@ -34,10 +35,18 @@ def log(
 
 @app.command()
 def budget(as_json: Json = False) -> None:
-    """Show the tokens spent and reserved, by list, item and crow."""
+    """Show today's money, and the tokens spent and reserved by list, item and crow."""
     from crows_cli.terminal.reports import draw_budget, show
 
     execute(lambda settings: show(settings, lambda client: client.budget(), draw_budget, as_json))
+
+
+@app.command()
+def brief(id: ResultId, as_json: Json = False) -> None:
+    """Show exactly what each crow, and the Elder, was told for an item or a request."""
+    from crows_cli.terminal.reports import draw_briefs, show
+
+    execute(lambda settings: show(settings, lambda client: client.briefs(argument(id)), draw_briefs, as_json))
 
 
 @app.command()

@@ -7,9 +7,9 @@ import tempfile
 from crows_cli.attach import settle
 from crows_cli.home import Home
 from crows_cli.local import local_flock
+from crows_cli.terminal.messages import show_message
 from crows_cli.terminal.reports import draw_trust
 from crows_cli.terminal.screen import Screen
-from crows_cli.terminal.talking import show_message
 from crows_gateway.operations.owner import Owner
 from crows_runner.caller import ModelCaller
 from crows_runner.judges.builtin import BuiltinJudge
@@ -36,7 +36,7 @@ class _Fabulist(MockBrain):
     """The mock brain, except that Ash makes things up."""
 
     async def write(self, prompt: Prompt) -> Outcome:
-        if prompt.purpose == "crow" and PERSONA in prompt.system:
+        if prompt.purpose == "crow" and f"You are Ash: {PERSONA}" in prompt.conversation[0].text:
             return Outcome(model=self.model, text=FABRICATION)
         return await super().write(prompt)
 

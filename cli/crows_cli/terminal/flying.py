@@ -8,8 +8,10 @@ from pathlib import Path
 
 from crows_cli.attach import Client, attach, is_private, latest_seq
 from crows_cli.terminal.asking import Asker
+from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, written
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import with_key
+from crows_cli.terminal.notes import proposed_notes
 from crows_cli.terminal.reading import read_list, read_sources
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.screen import PAUSED, Screen, styled
@@ -23,10 +25,8 @@ from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress
 from crows_shared.settings import Settings
 
-POLL = 0.1
 ITEMS_PER_SECOND = 1000
 """A poll looks at every open item, so a long list is polled more seldom: the cost per item stays flat."""
-PLAIN_LINE_EVERY = 10
 LAST_LOOK = 3
 """Seconds that a stopped command waits for the results so far."""
 UNFINISHED_SHOWN = 10
@@ -40,6 +40,7 @@ async def run(
     crows: list[str],
     yes: bool,
     again: bool,
+    whole: bool,
     as_json: bool,
 ) -> int:
     order = ListOrder(
@@ -49,6 +50,7 @@ async def run(
         crows=tuple(map(argument, crows)),
         yes=yes,
         again=again,
+        all=whole,
     )
     results_file, screen = ResultsFile(file), Screen(sys.stderr)
     results_file.check()
@@ -68,15 +70,18 @@ async def run(
             screen.clear_status()
         report = await client.report(id)
         results_file.write(report)
+        proposed = await proposed_notes(client)
         if waiting.too_long:
             screen.line((waiting.farewell(is_private(client), "Run the list again to go on."), "yellow"))
     if as_json:
         print_json(report)
     if progress.trouble:
         raise Refusal(progress.trouble)
-    _sum_up(
-        screen if as_json else Screen(sys.stdout), report, progress, narrator.quarantined, results_file.path
-    )
+    summary = screen if as_json else Screen(sys.stdout)
+    _sum_up(summary, report, progress, narrator.quarantined)
+    if proposed:
+        summary.line(proposed)
+    summary.line("Results: ", (str(results_file.path), "bold"))
     return 0 if all(item.status == "accepted" for item in report.items) else 1
 
 
@@ -178,6 +183,7 @@ class _Narrator:
             f"{self._finished:,} of {self._finished + progress.open:,} done",
             f"{progress.planning:,} being planned" if progress.planning else "",
             f"{progress.flying:,} in flight",
+            written(progress.writing),
             f"waiting for {', '.join(awaited)}" if awaited else "",
             _spend(progress),
         ]
@@ -194,9 +200,7 @@ def _spend(progress: Progress) -> str:
     return f"{progress.tokens:,} of {progress.budget:,} tokens"
 
 
-def _sum_up(
-    screen: Screen, report: ListReport, progress: Progress, quarantined: set[str], path: Path
-) -> None:
+def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined: set[str]) -> None:
     screen.line()
     unfinished = [item for item in report.items if item.status != "accepted"]
     for item in unfinished[:UNFINISHED_SHOWN]:
@@ -211,11 +215,16 @@ def _sum_up(
     screen.line((f"{results.tally(report.items)}.", "bold"), f" This run spent {_spend(progress)}{mock}.")
     if progress.paused and unfinished:
         screen.line((PAUSED, "yellow"))
-    if progress.asks:
+    if any(not item.id for item in unfinished):
+        screen.line("With --all, one run takes every item.")
+    if budgets := [ask for ask in progress.asks if ask.kind == "budget"]:
+        screen.line((held_by_budgets(budgets), "yellow"))
+    if len(progress.asks) > len(budgets):
         screen.line(
             f"{count(len(progress.asks), 'ask')} left open: run the list again, or use `crows review`."
         )
     if quarantined:
         names = ", ".join(sorted(quarantined))
         screen.line((f"In quarantine: {names}.", "yellow"), ' `crows say "reinstate NAME"` lifts one.')
-    screen.line("Results: ", (str(path), "bold"))
+    if any(item.status == "accepted" for item in report.items):
+        screen.line(('To have a result reworked: crows revise ID "what should change"', "dim"))

@@ -14,13 +14,13 @@ from crows_cli.terminal.screen import Screen
 LONGEST_LINE = 64 * 1024
 QUIET = 0.4
 """Seconds without a key before a terminal is asked anything."""
-_REJECTION = re.compile(r"n(?:[:\s](.*))?", re.DOTALL)
+_WITH_TEXT = re.compile(r"([nr])(?:[:\s](.*))?", re.DOTALL)
 
 
 def read_answer(line: str) -> tuple[str, str]:
-    """The word and the reason: `n too long` and `n: too long` reject; `no` and `not ok` stay as typed."""
-    rejection = _REJECTION.fullmatch(line)
-    return ("n", (rejection[1] or "").strip()) if rejection else (line, "")
+    """The word and its text, as in `n too long` or `r: shorter`. `no` and `not ok` stay as typed."""
+    found = _WITH_TEXT.fullmatch(line)
+    return (found[1], (found[2] or "").strip()) if found else (line, "")
 
 
 class Keyboard:

@@ -70,6 +70,14 @@ async def refresh(client: Client, only: Container[str] | None = None) -> list[Pa
     return changed
 
 
+async def results_path(client: Client, id: str) -> Path | None:
+    """Where a list's results are, if on this machine."""
+    known = await client.list_keys()
+    if id not in known.keys or not os.path.isfile(path := Path(known.folder, known.keys[id])):
+        return None
+    return results.path if (results := ResultsFile(path)).is_sealed() else None
+
+
 async def keep_fresh(gateway: "Gateway") -> None:
     """Let results files follow their lists, whichever door a change came through."""
     from crows_gateway.operations.owner import Owner

@@ -1,4 +1,4 @@
-"""The ledger, the log and the spend, as tables."""
+"""The ledger, the log, the spend and briefs, for a person."""
 
 import sys
 from collections.abc import Awaitable, Callable
@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from crows_cli.attach import REPORTING, Client, attach, report
 from crows_cli.terminal.screen import PAUSED, STYLES, Screen, Span, styled
-from crows_cli.text import count, print_json
+from crows_cli.text import count, dollars, print_json
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.verdicts import describe_scores
-from crows_shared.protocol.views import Budget, BudgetLine, Log, Spend, Switch, Trust, TrustRow
+from crows_shared.protocol.views import Briefs, Budget, BudgetLine, Log, Spend, Switch, Trust, TrustRow
 from crows_shared.settings import Settings
 from crows_shared.state.trust import LEVELS
 
@@ -78,6 +78,16 @@ def draw_log(screen: Screen, log: Log) -> None:
         screen.line("The log is empty.")
 
 
+def draw_briefs(screen: Screen, briefs: Briefs) -> None:
+    for place, brief in enumerate(briefs.briefs):
+        if place:
+            screen.line()
+        screen.line((brief.crow, "bold"), " was told:", lead=[(f"{clock(brief.at)} ", "dim")])
+        screen.quote(brief.text)
+    if not briefs.briefs:
+        screen.line("No crow has been told anything about it yet.")
+
+
 def clock(at: datetime) -> str:
     """Local time, with the date unless it is today's."""
     local = at.astimezone()
@@ -115,8 +125,11 @@ def _brief(value: object) -> str:
 
 def draw_budget(screen: Screen, budget: Budget) -> None:
     total = budget.total
-    cost = "" if total.cost is None else f", about {_dollars(total.cost)} at list prices"
+    cost = "" if total.cost is None else f", about {dollars(total.cost)} at list prices"
     screen.line((f"Spent: {total.tokens or 0:,} tokens in {count(total.flights, 'flight')}{cost}.", "bold"))
+    screen.line(
+        f"Today: {dollars(budget.today)} of {dollars(budget.today_limit)} (`crows limit dollars_per_day`)."
+    )
     screen.line(f"Slots in use: {budget.slots_in_use} of {budget.slots}. Flights queued: {budget.queued:,}.")
     if budget.paused:
         screen.line((PAUSED, "yellow"))
@@ -140,10 +153,6 @@ def _spend_row(spend: Spend) -> list[Span]:
     return [
         f"{spend.flights:,}",
         tokens,
-        "unknown" if spend.cost is None else _dollars(spend.cost),
+        "unknown" if spend.cost is None else dollars(spend.cost),
         spend.name,
     ]
-
-
-def _dollars(cost: float) -> str:
-    return f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"

@@ -1,14 +1,18 @@
 """`crows review`: open asks, then spot checks and other unreviewed work."""
 
 import sys
+from contextlib import AsyncExitStack
 
-from crows_cli.attach import ANSWERING, Client, attach, is_private, report
+from crows_cli.attach import ANSWERING, Client, attach, is_private, private_state, report
 from crows_cli.terminal.asking import Asker, calls_for_work
+from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import refresh
-from crows_cli.terminal.screen import Screen
+from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import count, note, print_json
-from crows_shared.protocol.names import LIST_PREFIX
+from crows_shared import results
+from crows_shared.model_names import describe_models
+from crows_shared.protocol.names import LIST_PREFIX, clip
 from crows_shared.protocol.views import Answers, AskView
 from crows_shared.settings import Settings
 
@@ -25,24 +29,75 @@ async def list_inbox(settings: Settings) -> None:
 
 
 async def review(settings: Settings) -> int:
+    """A private flock starts with no runner, so that a look at the inbox spends nothing."""
     screen = Screen(sys.stderr)
     keyboard = Keyboard(screen)
-    async with attach(settings, ANSWERING) as client:
-        asker = Asker(client, screen, keyboard)
+    async with AsyncExitStack() as held:
+        client = await held.enter_async_context(attach(settings, ANSWERING))
+        asker, can_fly = Asker(client, screen, keyboard), not is_private(client)
         asks, unreviewed = await _left(client)
         if not asks and not unreviewed:
             await _update_results(client)
             print("Nothing waits for you.")
             return 0
         screen.line(f"{_describe(asks, unreviewed)} ", ("Enter skips one, and Ctrl-D ends.", "dim"))
+        flown, attached = 0, True
+        since = flock.seq if (flock := private_state(client)) else 0
         try:
-            while not keyboard.closed and (batch := await _next_batch(client, asker)):
-                await asker.put(batch, until_closed=True)
+            while True:
+                while not keyboard.closed and (batch := await _next_batch(client, asker)):
+                    await asker.put(batch, until_closed=True)
+                work = [ask for ask, answer in asker.answered[flown:] if calls_for_work(ask, answer)]
+                if all(map(_can_wait, work)):
+                    break
+                if keyboard.closed and not is_private(client):
+                    screen.line("The flock flies what you sent back or granted. `crows review` will show it.")
+                    break
+                if not can_fly:
+                    attached = False
+                    await held.aclose()
+                    client = asker.client = await held.enter_async_context(attach(settings, since=since))
+                    attached = can_fly = True
+                    screen.line((describe_models((await client.status()).models), "dim"))
+                await _fly(client, screen, settings, work, asker.requests, since)
+                flown, asker.requests = len(asker.answered), []
         finally:
-            await _follow_up(client, screen, asker.answered)
+            if attached:
+                await _follow_up(client, screen, asker.answered, flown)
         asks, unreviewed = await _left(client)
     print(f"Answered: {len(asker.answered):,}. {_describe(asks, unreviewed)}")
     return 1 if asks else 0
+
+
+def _can_wait(ask: AskView) -> bool:
+    """Whether the work that its answer calls for is a whole run's, and so not for a review to start."""
+    return ask.kind in ("plan", "draft")
+
+
+async def _fly(
+    client: Client, screen: Screen, settings: Settings, work: list[AskView], requests: list[str], since: int
+) -> None:
+    """Wait for what the answers have started."""
+    follower = Follower(client, screen, settings.patience)
+    jobs = [ask.job for ask in work if ask.job and ask.kind != "review" and not _can_wait(ask)]
+    for id in dict.fromkeys([*jobs, *requests]):
+        thread = await follower.rest(id)
+        if item := thread.item:
+            screen.line()
+            news = "ready" if any(ask.kind == "output" for ask in thread.asks) else styled(item.status)
+            screen.line(clip(item.text, 200), lead=[news, "  "])
+            if item.status == "accepted" and item.output:
+                screen.detail(" · ".join(results.facts(item)))
+                screen.quote(item.output)
+            elif item.note and not thread.asks:
+                screen.detail(item.note)
+    await follower.rest_private(since)
+    if (await client.status()).paused:
+        screen.line((PAUSED, "yellow"))
+    if follower.waiting.too_long:
+        screen.line(
+            (follower.waiting.farewell(is_private(client), "`crows up` takes it up again."), "yellow")
+        )
 
 
 async def _next_batch(client: Client, asker: Asker) -> list[AskView]:
@@ -58,12 +113,14 @@ def _describe(asks: int, unreviewed: int) -> str:
     return f"Waiting: {count(asks, 'open ask')} and {count(unreviewed, 'unreviewed result')}."
 
 
-async def _follow_up(client: Client, screen: Screen, answered: list[tuple[AskView, Answers]]) -> None:
+async def _follow_up(
+    client: Client, screen: Screen, answered: list[tuple[AskView, Answers]], flown: int
+) -> None:
     """Bring results files up to date, and name the work that the answers have made ready to fly."""
     screen.line()
     await _update_results(client)
     stranded = is_private(client) and any(
-        calls_for_work(a, answer) and not _is_listed(a) for a, answer in answered
+        calls_for_work(a, answer) and not _is_listed(a) for a, answer in answered[flown:]
     )
     for nest in dict.fromkeys(ask.nest for ask, _ in answered if _is_listed(ask)):
         listed = await client.report(nest)

@@ -1,164 +1,184 @@
-"""`crows say` and `crows tail`: posting to a nest, and following one."""
+"""`crows say`: posting to a nest and, on a terminal, going on with the thread."""
 
-import asyncio
+import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from crows_cli.attach import (
-    ANSWERING,
-    FLYING,
-    Client,
-    attach,
-    is_private,
-    latest_seq,
-    running_flock,
-)
+from crows_cli.attach import ANSWERING, FLYING, Client, attach, is_private
+from crows_cli.terminal.asking import Asker
+from crows_cli.terminal.following import Follower, held_by_budgets
+from crows_cli.terminal.keyboard import Keyboard
+from crows_cli.terminal.list_files import refresh
+from crows_cli.terminal.messages import show_message
 from crows_cli.terminal.reading import read_sources
-from crows_cli.terminal.reports import clock
-from crows_cli.terminal.screen import PAUSED, Screen, Span, styled
-from crows_cli.terminal.waiting import Waiting
-from crows_cli.text import argument, note, print_json
+from crows_cli.terminal.replies import Intent, Recent, is_answer
+from crows_cli.terminal.screen import PAUSED, Screen
+from crows_cli.text import argument, print_json
 from crows_shared.errors import Refusal
 from crows_shared.model_names import describe_models
-from crows_shared.protocol.events import Watch
-from crows_shared.protocol.names import BOSS, CONSPIRACY, DEBATE, RESERVED
-from crows_shared.protocol.views import Message, Post
+from crows_shared.protocol.names import BOSS, CONSPIRACY, DEBATE, LOBBY, RESERVED
+from crows_shared.protocol.rulings import parse_ruling
+from crows_shared.protocol.views import AskView, Message, Post, Thread
 from crows_shared.settings import Settings
 
-POLL = 0.1
-RECONNECT = 0.5
+_GOODBYES = ("", "y", "n", "q", "quit", "exit")
 
 
 def compose(text: str, to: str | None, ask: bool, reply_to: str | None, sources: list[Path]) -> Post:
     """What is addressed to a crow, a conspiracy or a debate is a request. Anything else is talk."""
-    takes_work = to and RESERVED.get(to.lower()) in (None, CONSPIRACY, DEBATE)
     return Post(
         text=argument(text),
-        kind="request" if ask or takes_work else "say",
+        kind="request" if ask or (to and _takes_work(to)) else "say",
         to=to and argument(to),
         refers_to=reply_to and argument(reply_to),
         sources=read_sources(sources),
     )
 
 
-async def say(settings: Settings, nest: str, post: Post, as_json: bool) -> int:
-    screen, aside = Screen(sys.stdout), Screen(sys.stderr)
-    may_fly = post.kind == "request" or bool(post.to)
+def _takes_work(to: str | None) -> bool:
+    return RESERVED.get((to or "").lower()) in (None, CONSPIRACY, DEBATE)
+
+
+async def say(settings: Settings, nest: str, post: Post, intent: Intent, as_json: bool) -> int:
+    may_fly = post.kind == "request" or bool(post.to or post.refers_to)
     async with attach(settings, FLYING if may_fly else ANSWERING) as client:
-        posted = await client.post(argument(nest), post)
-        if is_private(client) and may_fly and posted.to != BOSS:
-            aside.line((describe_models((await client.status()).models), "dim"))
-        replies, waiting = [], Waiting(aside, settings.patience)
-        async for reply in _replies(client, posted, aside, waiting):
-            replies.append(reply)
-            if not as_json:
-                show_message(screen, reply)
-        status = await client.status()
+        talk = _Talk(client, argument(nest), settings.patience, as_json)
+        aside, status = talk.aside, await client.status()
+        posted = await talk.open(post, intent, mock=not status.models or status.models.brain == "mock")
+        if is_private(client) and posted.to != BOSS and (posted.kind == "request" or posted.to):
+            aside.line((describe_models(status.models), "dim"))
+        thread = await talk.follow(posted)
+        status, waiting = await client.status(), talk.follower.waiting
         if waiting.too_long:
             aside.line((waiting.farewell(is_private(client), "`crows up` takes it up again."), "yellow"))
     if as_json:
-        print_json({"message": posted, "replies": replies})
-    elif not replies:
-        screen.line(f"Posted to {posted.nest}.")
-    if post.kind == "request" and status.trouble and not any(r.kind == "deliver" for r in replies):
+        print_json({"message": posted, "replies": talk.replies})
+    elif not talk.replies:
+        talk.screen.line(f"Posted to {posted.nest}.")
+    if posted.kind == "request" and status.trouble and not any(r.kind == "deliver" for r in talk.replies):
         raise Refusal(status.trouble)
-    if any(reply.kind == "ask_owner" for reply in replies):
-        aside.line(("Answer with `crows review`.", "dim"))
-    if status.paused and may_fly and not replies:
+    talk.say_what_is_next(thread)
+    if status.paused and may_fly and not talk.replies:
         aside.line((PAUSED, "yellow"))
         return 1
     return 1 if waiting.too_long else 0
 
 
-async def _replies(
-    client: Client, posted: Message, aside: Screen, waiting: Waiting
-) -> AsyncIterator[Message]:
-    after, settled = 0, False
-    try:
-        while not (settled or waiting.too_long):
-            thread = await client.thread(posted.id, after, POLL)
-            for message in thread.messages:
-                aside.clear_status()
-                after = message.seq
-                yield message
-            waiting.look(thread.waits, after)
-            if not (settled := thread.settled):
-                aside.status("The flock is at work")
-            elif thread.awaiting:
-                aside.clear_status()
-                aside.line(f"It waits for {', '.join(thread.awaiting)}. `crows tail` will show the answer.")
-    finally:
-        aside.clear_status()
+class _Talk:
+    def __init__(self, client: Client, nest: str, patience: float, quiet: bool) -> None:
+        self.screen, self.aside = Screen(sys.stdout), Screen(sys.stderr)
+        self.follower = Follower(client, self.aside, patience)
+        self.replies: list[Message] = []
+        self._client = client
+        self._nest = nest
+        self._quiet = quiet
+        self._prompts = not quiet and all(map(os.isatty, (0, 1, 2)))
+        self._keyboard = Keyboard(self.aside)
+        self._asker = Asker(client, self.aside, self._keyboard)
+        self._answer: Message | None = None  # the latest to the request that is being followed
+        self._unheard: Message | None = None  # an answer that talk may have been meant for
+        self._answered: AskView | None = None  # by the post itself
+        self._left_open = False  # an ask that no prompt here has put
 
+    async def open(self, post: Post, intent: Intent, mock: bool) -> Message:
+        """Post it, as a follow-up if it is one."""
+        client, nest = self._client, self._nest
+        if intent.new or not _takes_work(post.to) or parse_ruling(post.text):
+            return await client.post(nest, post)
+        recent = await Recent.read(client, nest)
+        if post.refers_to:
+            if recent.named(post.refers_to):
+                return await client.post(nest, replace(post, kind="request"))
+            ask = next((ask for ask in (await client.asks()).asks if ask.id == post.refers_to), None)
+            posted = await client.post(nest, post)
+            if ask and all(ask.id != each.id for each in (await client.asks()).asks):
+                self._answered = ask
+            return posted
+        if intent.reply:
+            return await client.post(nest, replace(post, refers_to=recent.latest(post).id))
+        answer = recent.just_given(post, intent.typed_at)
+        if answer and post.kind != "request":
+            self._unheard = answer
+        elif answer and (mock or not answer.mock):
+            try:
+                posted = await client.post(nest, replace(post, refers_to=answer.id))
+            except Refusal as refusal:
+                if (
+                    refusal.status != 409
+                ):  # otherwise that thread cannot go on, and nobody asked that it should
+                    raise
+            else:
+                self.aside.line(
+                    (f"This follows up {answer.author}'s answer. --new starts a new thread.", "dim")
+                )
+                return posted
+        return await client.post(nest, post)
 
-def show_message(screen: Screen, message: Message) -> None:
-    marks: list[Span] = [f" to {message.to}" if message.to else ""]
-    if message.kind != "say":
-        marks += [" · ", styled(message.kind)]
-    if message.verdict:
-        marks += [" · ", styled(message.verdict.band)]
-    marks += [(" · sent by the owner" * bool(message.sent_by) + " · mock" * message.mock, "dim")]
-    screen.line((message.author, "bold"), *marks, lead=[(f"{clock(message.at)} ", "dim")])
-    if message.text:
-        screen.quote(message.text)
+    async def follow(self, posted: Message) -> Thread:
+        """Show what comes of it, and of each follow-up that is typed at a prompt."""
+        id, after = posted.id, 0
+        if ask := self._answered:
+            await self.follower.rest_private(posted.seq - 1)
+            if ask.job and ask.kind in ("output", "budget"):
+                id, after = ask.job, posted.seq
+        while True:
+            async for thread in self.follower.news(id, after):
+                after = max([after, *(message.seq for message in thread.messages)])
+                self._show(thread)
+            if self._answered:
+                await refresh(self._client, {self._nest})
+            if thread.settled and thread.awaiting:
+                self.aside.line(
+                    f"It waits for {', '.join(thread.awaiting)}. `crows tail` will show the answer."
+                )
+            if not self._prompts or self._keyboard.closed or self._answered:
+                return thread
+            if asks := self._asker.unseen(thread.asks):
+                if not (reply := await self._put(asks[0])):
+                    continue
+            elif thread.asks or not (reply := await self._next_reply(thread)):
+                return thread
+            assert self._answer
+            post = Post(text=reply, kind="request", refers_to=self._answer.id)
+            self._left_open |= bool(thread.asks)
+            id, after, self._answer = (await self._client.post(self._nest, post)).id, 0, None
 
+    async def _put(self, ask: AskView) -> str:
+        if ask.kind == "output" and self._answer:
+            return await self._asker.put_in_thread(ask, self._answer.text)
+        await self._asker.put([ask])
+        return ""
 
-async def tail(settings: Settings, nest: str, recent: int, as_json: bool) -> None:
-    screen = Screen(sys.stdout)
-    async for news in _follow(settings, argument(nest), recent):
-        if isinstance(news, Watch):
-            if not as_json:
-                screen.line((f"  Sentry checked {news.crow}: ", "dim"), styled(news.band))
-        elif as_json:
-            print_json(news, indent=None)
-        else:
-            show_message(screen, news)
+    async def _next_reply(self, thread: Thread) -> str:
+        if not (self._answer and thread.item and thread.item.status != "open"):
+            return ""
+        line = await self._keyboard.ask("Your reply? [Enter ends]")
+        return "" if line.lower() in _GOODBYES else line
 
+    def _show(self, thread: Thread) -> None:
+        to_be_put = {ask.id for ask in thread.asks if self._prompts and not self._answered}
+        for message in thread.messages:
+            self.replies.append(message)
+            self._answer = message if is_answer(message) else self._answer
+            is_repeated = message.author == BOSS and any(
+                a.shown.startswith(message.text) for a in thread.asks
+            )
+            self._left_open |= message.kind == "ask_owner" and message.id not in to_be_put
+            if self._quiet or message.id in to_be_put or (is_repeated and (to_be_put or thread.asks[0].job)):
+                continue
+            if message.kind == "ask_owner" and self._answer:  # it quotes the answer that stands above it
+                message = replace(message, text=message.text.removesuffix(self._answer.text))
+            show_message(self.screen, message)
 
-async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[Message | Watch]:
-    """One cursor runs from the backlog through every reconnection: nothing is missed or repeated."""
-    address = running_flock(settings, "tail")
-    from crows_cli.remote import RemoteOwner, Unreachable
-
-    async with RemoteOwner(*address) as flock:
-        after = await latest_seq(flock)
-        backlog = await flock.messages(nest, limit=max(1, recent), before=after + 1)
-    note(f"Following {nest} at {flock.url}. Ctrl-C ends.")
-    for message in backlog.messages if recent else ():
-        yield message
-    while True:
-        async with RemoteOwner(*address) as flock:
-            with suppress(Unreachable):
-                async for seq, name, body in flock.events(after):
-                    after = seq
-                    if (news := _decode(name, body)) and news.nest == nest:
-                        yield news
-        note("The flock has gone. Waiting for it to come back.")
-        address = await _find_again(settings)
-        note("The flock is back.")
-
-
-def _decode(name: str, body: bytes) -> Message | Watch | None:
-    if name == "watch":
-        return msgspec.json.decode(body, type=Watch[str])
-    return msgspec.json.decode(body, type=Message) if name == "message" else None
-
-
-async def _find_again(settings: Settings) -> tuple[str, str]:
-    """It may come back on another port. Only a token that it no longer knows ends the wait."""
-    from crows_cli.remote import RemoteOwner
-
-    while True:
-        await asyncio.sleep(RECONNECT)
-        try:
-            address = running_flock(settings, "tail")
-            async with RemoteOwner(*address) as flock:
-                await flock.status()
-            return address
-        except Refusal as refusal:
-            if refusal.status in (401, 403):
-                raise
+    def say_what_is_next(self, thread: Thread) -> None:
+        reply = f"crows say{f' --nest {self._nest}' * (self._nest != LOBBY)} --reply TEXT"
+        if budgets := [ask for ask in thread.asks if ask.kind == "budget"]:
+            self.aside.line((held_by_budgets(budgets), "yellow"))
+        elif thread.asks or self._left_open:
+            self.aside.line(("Answer with `crows review`.", "dim"))
+        if self._unheard:
+            self.aside.line(f"Talk starts no flight. To put it to {self._unheard.author}: {reply}")
+        elif self._answer and not (self._quiet or self._answered):
+            self.aside.line((f"To follow it up: {reply}", "dim"))

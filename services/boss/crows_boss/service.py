@@ -16,7 +16,7 @@ class BossService(HostedService):
         await patiently(lambda: prepare_streams(bus, host.settings))
 
     def start(self, host: ServiceHost, context: ServiceContext) -> None:
-        since = context.flock.seq if host.private else None
+        since = (host.since or context.flock.seq) if host.private else None
         host.spawn(context.serve(Boss(host.settings, HeardRunners(context.pulse, host.private), since)))
 
 

@@ -46,12 +46,16 @@ class HostedService:
 class ServiceHost:
     """The services share one copy of the state. Each still writes under its own NATS user.
 
-    A `private` flock lasts for one command, and flies only work that arrives after it opened.
+    A `private` flock lasts for one command, and flies only work that arrives after it opened, or after
+    the seq `since` if the command has had an earlier one.
     """
 
-    def __init__(self, settings: Settings, services: Sequence[HostedService], private: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, services: Sequence[HostedService], private: bool = False, since: int = 0
+    ) -> None:
         self.settings = settings
         self.private = private
+        self.since = since
         self.services = {service.name: service for service in services}
         self.contexts: dict[Service, ServiceContext] = {}
         self.stack = AsyncExitStack()

@@ -1,0 +1,86 @@
+"""Plans as the owner sees them: who flies, how long, at what price, and what a yes grants."""
+
+from crows_cli.terminal.screen import Screen, Span
+from crows_cli.text import count
+from crows_shared.protocol.names import clip
+from crows_shared.protocol.views import AskView, PlanView
+
+
+def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
+    """Needs come last, next to the question, where a long table cannot push them off the screen."""
+    sized, priced = any(plan.words for _, plan in plans), any(plan.cost for _, plan in plans)
+    header = [">#", "Mode", "Type", *[">Words"] * sized, ">Tokens", *[">Cost"] * priced]
+    rows: list[list[Span]] = []
+    for number, (ask, plan) in enumerate(plans, 1):
+        tokens = "unmetered" if plan.unmetered else f"{plan.estimate:,}"
+        mark = "+ " * bool(plan.needs) + "! " * (not plan.fits)
+        words = [f"{plan.words:,}" if plan.words else ""] * sized
+        cost = [_price(plan.cost) if plan.cost and not plan.unmetered else ""] * priced
+        estimate = (mark + tokens, "yellow" if mark else "")
+        rows.append([str(number), plan.mode, plan.task_type, *words, estimate, *cost, ask.subject])
+        rows += [[*[""] * len(header), (line, "dim")] for line in _crew(plan)]
+        rows += [[*[""] * len(header), (plan.note, "yellow")]] if plan.note else []
+    screen.table([*header, "Item, and who flies it"], rows)
+    for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
+        screen.line(sent)
+    _sum_up(screen, plans)
+    for number, (ask, plan) in enumerate(plans, 1):
+        if plan.needs:
+            screen.line(
+                f"{clip(ask.subject, 60)}: ", (plan.needs, "yellow"), lead=[(f"+ {number}. ", "yellow")]
+            )
+
+
+def _sum_up(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
+    mock = " on the mock brain" if any(ask.mock for ask, _ in plans) else ""
+    besides = ", besides what outside crows spend" * any(plan.unmetered for _, plan in plans)
+    cost = sum(plan.cost or 0 for _, plan in plans)
+    price = f" ({_price(cost)})" if cost else ""
+    total = f"About {sum(plan.estimate for _, plan in plans):,} tokens{price}{mock}{besides}."
+    if over := sum(not plan.fits for _, plan in plans):
+        screen.line(
+            f"{total} ",
+            (f"The list's budget may not reach the {over:,} marked with !. ", "yellow"),
+            "If it runs out, you are asked for more.",
+            " Answer solo to fly each item with one crow." * any(plan.mode != "solo" for _, plan in plans),
+        )
+    else:
+        screen.line(f"{total} All fit the list's budget.")
+
+
+def question_for_all(plans: list[PlanView]) -> str:
+    needs = sum(bool(plan.needs) for plan in plans)
+    grants = f", and grant the {count(needs, 'budget')} marked +" if needs else ""
+    return f"Fly all {len(plans):,}{grants}? [y, n, or each to decide singly]"
+
+
+def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
+    screen.line((ask.subject, "bold"), lead=[("Plan: ", "cyan")])
+    facts = (
+        plan.mode,
+        plan.task_type,
+        f"about {plan.words:,} words" if plan.words else "",
+        "unmetered" if plan.unmetered else f"about {plan.estimate:,} tokens",
+        _price(plan.cost) if plan.cost and not plan.unmetered else "",
+        "mock" * ask.mock,
+    )
+    for line in filter(
+        None, (" · ".join(filter(None, facts)), *_crew(plan), plan.why, plan.note, plan.sends)
+    ):
+        screen.detail(line)
+    if not plan.fits:
+        screen.detail("The list's budget may not reach this far. If not, you are asked for more.", "yellow")
+    if plan.needs:
+        screen.detail(plan.needs, "yellow")
+
+
+def _price(cost: float) -> str:
+    return "<$0.01" if cost < 0.005 else f"${cost:,.2f}"
+
+
+def _crew(plan: PlanView) -> list[str]:
+    if plan.mode == "split":
+        return [
+            f"{crow}: {' '.join(part.split())}" for crow, part in zip(plan.crows, plan.subtasks, strict=False)
+        ]
+    return [", ".join(plan.crows)]

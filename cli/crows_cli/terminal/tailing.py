@@ -1,0 +1,76 @@
+"""`crows tail`: following a nest."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import msgspec
+
+from crows_cli.attach import latest_seq, running_flock
+from crows_cli.terminal.messages import show_message
+from crows_cli.terminal.screen import Screen, styled
+from crows_cli.text import argument, note, print_json
+from crows_shared.errors import Refusal
+from crows_shared.protocol.events import Watch
+from crows_shared.protocol.views import Message
+from crows_shared.settings import Settings
+
+RECONNECT = 0.5
+
+
+async def tail(settings: Settings, nest: str, recent: int, as_json: bool) -> None:
+    screen = Screen(sys.stdout)
+    async for news in _follow(settings, argument(nest), recent):
+        if isinstance(news, Watch):
+            if not as_json:
+                screen.line((f"  Sentry checked {news.crow}: ", "dim"), styled(news.band))
+        elif as_json:
+            print_json(news, indent=None)
+        else:
+            show_message(screen, news)
+
+
+async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[Message | Watch]:
+    """One cursor runs from the backlog through every reconnection: nothing is missed or repeated."""
+    address = running_flock(settings, "tail")
+    from crows_cli.remote import RemoteOwner, Unreachable
+
+    async with RemoteOwner(*address) as flock:
+        after = await latest_seq(flock)
+        backlog = await flock.messages(nest, limit=max(1, recent), before=after + 1)
+    note(f"Following {nest} at {flock.url}. Ctrl-C ends.")
+    for message in backlog.messages if recent else ():
+        yield message
+    while True:
+        async with RemoteOwner(*address) as flock:
+            with suppress(Unreachable):
+                async for seq, name, body in flock.events(after):
+                    after = seq
+                    if (news := _decode(name, body)) and news.nest == nest:
+                        yield news
+        note("The flock has gone. Waiting for it to come back.")
+        address = await _find_again(settings)
+        note("The flock is back.")
+
+
+def _decode(name: str, body: bytes) -> Message | Watch | None:
+    if name == "watch":
+        return msgspec.json.decode(body, type=Watch[str])
+    return msgspec.json.decode(body, type=Message) if name == "message" else None
+
+
+async def _find_again(settings: Settings) -> tuple[str, str]:
+    """It may come back on another port. Only a token that it no longer knows ends the wait."""
+    from crows_cli.remote import RemoteOwner
+
+    while True:
+        await asyncio.sleep(RECONNECT)
+        try:
+            address = running_flock(settings, "tail")
+            async with RemoteOwner(*address) as flock:
+                await flock.status()
+            return address
+        except Refusal as refusal:
+            if refusal.status in (401, 403):
+                raise
