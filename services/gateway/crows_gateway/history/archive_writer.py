@@ -220,6 +220,8 @@ class Writer:
             (seq, at, _encode(done), review, done.job),
         )
         self._count(f"jobs.{done.status}")
+        if done.status == "accepted" and done.versions:
+            self._replaced_by(done.job)
         called_off = done.status == "waiting" and self._flock.read(done.note) == e.CALLED_OFF
         revises = "SELECT 1 FROM jobs WHERE id = ? AND revises"
         if done.status == "accepted" or not (called_off or self._db.execute(revises, (done.job,)).fetchone()):
@@ -228,6 +230,14 @@ class Writer:
             for (earlier,) in self._db.execute(query, (done.job,)).fetchall():
                 self._set_ending(earlier, None)
             self._set_ending(done.job, done.status)
+
+    def _replaced_by(self, revision: str) -> None:
+        """Nobody need review the result that an accepted revision has replaced."""
+        query = """SELECT was.finished FROM jobs AS new JOIN events USING (id)
+            JOIN jobs AS was ON was.id = refers_to WHERE new.id = ? AND new.revises AND was.review NOT NULL"""
+        for (body,) in self._db.execute(query, (revision,)).fetchall():
+            was = msgspec.json.decode(body, type=e.Finished)
+            self._leave_review_queue(was.job, was.crows, was.mock)
 
     def _set_ending(self, job: str, status: e.Status | None) -> None:
         """Count a job under `status` alone, in the hour in which it closed."""
