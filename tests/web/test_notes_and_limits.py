@@ -51,6 +51,7 @@ async def test_a_plan_over_the_limit_says_so_and_is_in_no_batch(start, api, visi
     await expect(second.locator(".estimate")).to_contain_text("about 12,000 words")
     await expect(second.locator(".estimate")).to_contain_text(f"${large.plan.cost:.2f}")
     await expect(second.locator(".need")).to_contain_text(large.plan.needs)
+    await expect(second.locator(".need")).to_contain_text("raises its list's budget")
     await settled(page)
     await page.keyboard.type("jxa")
     await expect(page.locator("#toast")).to_contain_text("1 to answer singly")

@@ -54,7 +54,8 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             if asked.grant:
                 budget = f"{asked.grant.item:,} tokens{about_dollars(flock.models, asked.grant.item)}"
                 view.plan.needs = (
-                    f"It needs a budget of {budget}, which is over the limit. A yes grants that."
+                    f"It needs a budget of {budget}, which is over the limit. A yes grants that, "
+                    f"and raises its list's budget by the difference, {asked.grant.run:,}."
                 )
             view.plan.sends = read(sends(flock, job))
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
