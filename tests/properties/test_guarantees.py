@@ -247,11 +247,18 @@ class AnyOrder(RuleBasedStateMachine):
         id = pick(self.posted("request"), which).id
         self.call(pace, lambda context: revisions.revise(context, id, "Shorter, hush.")[0])
 
-    @precondition(lambda self: self.posted("deliver"))
-    @rule(which=anything, to=st.sampled_from([None, None, "conspiracy"]) | crows, pace=paces)
-    def follow_up(self, which, to, pace):
-        about = pick(self.posted("deliver", "request", "ask_owner"), which)
-        self.post(pace, nest=about.nest, text="And then, hush?", kind="request", to=to, refers_to=about.id)
+    @rule(
+        first=st.none() | paces,
+        which=st.just(0) | anything,
+        to=st.sampled_from([None, None, "conspiracy", "Ash", "Rook"]),
+        pace=paces,
+    )
+    def follow_up(self, first, which, to, pace):
+        if first:
+            self.request("attic", "Rook", (), first)
+        chat = (post for post in self.posted("deliver", "request", "ask_owner") if post.nest == "attic")
+        if about := pick(chat, which):
+            self.post(pace, nest="attic", text="And then, hush?", kind="request", to=to, refers_to=about.id)
 
     @rule(text=st.sampled_from(["Say hush.", "hush " * 700, None]), pace=paces)
     def add_or_remove_a_note(self, text, pace):

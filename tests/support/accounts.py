@@ -1,18 +1,18 @@
 """The witness's books: the cap, the budgets and the day's money, raised only by what the owner read."""
 
-import re
 from collections import Counter
 from datetime import date
 
 from pytest import approx
 
+from tests.support.offers import offer_in
+
 DAY = "the day"
 ROUNDING = 1e-9
 
 
-def figure(pattern, ask):
-    found = re.search(pattern.replace("N", r"([\d,]+(?:\.\d+)?)"), f"{ask.text}\n{ask.shown}")
-    return float(found[1].replace(",", "")) if found else 0
+def offer(ask):
+    return offer_in(f"{ask.text}\n{ask.shown}")
 
 
 class Accounts:
@@ -70,7 +70,7 @@ class Accounts:
         return changes[-1] if changes else getattr(self._world.settings, name)
 
     def _account(self, ask):
-        return DAY if not ask.job else ask.job if figure("budget of N tokens", ask) else ask.nest
+        return DAY if not ask.job else ask.job if offer(ask).item else ask.nest
 
     def _on_limited(self, event):
         self._changes.append((len(self._world.log), event))
@@ -98,6 +98,9 @@ class Accounts:
         if ask.kind == "output":
             self._with_owner.add(ask.job)
             self._forget_refusals({ask.job})
+        elif ask.kind == "budget" and not ask.job:
+            left = self._limit("dollars_per_day") + self._granted[DAY] - self._spent[DAY]
+            assert left + offer(ask).dollars > 0, "the owner is asked for less than the day is overdrawn"
         elif ask.kind == "budget":
             account = self._account(ask)
             assert (account, ask.job) not in self._refused, "the owner is asked again after a no"
@@ -120,9 +123,10 @@ class Accounts:
                 self._refuse(self._account(ask))
 
     def _grant(self, ask):
-        self._granted[ask.job] = max(self._granted[ask.job], figure("budget of N tokens", ask))
-        self._granted[ask.nest] += figure("needs N more", ask) + figure("by the difference, N", ask)
-        self._granted[DAY] += figure(r"another \$N", ask)
+        item, run, dollars = offer(ask)
+        self._granted[ask.job] = max(self._granted[ask.job], item)
+        self._granted[ask.nest] += run
+        self._granted[DAY] += dollars
         if ask.id in self._asked_since_change:
             self._just_granted.add(self._account(ask))
 
@@ -135,7 +139,6 @@ class Accounts:
 
     def _on_flight_asked(self, asked):
         self._payers[asked.flight] = asked.job
-        self._asked_since_change = {id for id in self._asked_since_change if self._asks[id].job}
 
     def _on_released(self, event):
         """Each flight is counted at its most until it lands, and never lands for more."""
