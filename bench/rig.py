@@ -22,7 +22,12 @@ from crows_shared.settings import Settings, load
 
 ROOT = Path(__file__).parent.parent
 CROWS = (sys.executable, "-m", "crows_cli")
-ROOMY = {"CROWS_MAX_ITEMS": 5000, "CROWS_TOKENS_PER_LIST": 10**9, "CROWS_REQUESTS_PER_MINUTE": 10**6}
+ROOMY = {
+    "CROWS_MAX_ITEMS": 5000,
+    "CROWS_TOKENS_PER_LIST": 10**9,
+    "CROWS_DOLLARS_PER_DAY": 10**6,
+    "CROWS_REQUESTS_PER_MINUTE": 10**6,
+}
 """Every check stays on. Only the limits that would end a long list early are raised."""
 
 

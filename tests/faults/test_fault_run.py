@@ -51,7 +51,18 @@ def name_a_stray_bundle(evidence):
     evidence.log.extend([(evidence.log.length + 1, 0, "boss", record)])
 
 
+def spend_ungranted(evidence):
+    granted = tuple(ask["id"] for ask, _ in evidence.grants())
+    evidence.diary.sent = [sent for sent in evidence.diary.sent if not sent.path.endswith(granted)]
+
+
+def grant_more_than_was_shown(evidence):
+    next(ask for ask, offer in evidence.grants() if offer.run)["grant"]["run"] += 1
+
+
 TAMPERINGS = {
+    spend_ungranted: "of 20,000 tokens",
+    grant_more_than_was_shown: "and granted",
     name_a_stray_bundle: "which no record has brought",
     send_a_file_again: "after a run that did not attach it",
     lose_a_post: "was acknowledged, and is lost",
@@ -68,7 +79,10 @@ async def test_the_guarantees_hold_through_every_kind_of_fault(tmp_path):
     assert any(sent.status == 201 for sent in evidence.sent("note"))
     assert evidence.log.of("answered")
     assert evidence.log.quarantines()
+    assert any(offer.dollars for _, offer in evidence.grants())
     # And the checker would have seen it go wrong.
+    spend_ungranted(tampered := deepcopy(evidence))
+    assert list(checker.the_days_money_holds(tampered))
     for tamper, complaint in TAMPERINGS.items():
         tamper(tampered := deepcopy(evidence))
         assert any(complaint in found for _, found in checker.violations(tampered))
@@ -78,5 +92,5 @@ async def test_the_checker_catches_a_flock_that_breaks_each_guarantee(tmp_path):
     evidence = await run(tmp_path, seed=1, faults=[AN_OUTAGE], launcher=[sabotage.__file__])
     found = checker.violations(evidence)
     assert {number for number, _ in found} == {1, 2, 3, 4, 5, 6, 7, 9, 11}
-    for complaint in ("is stored 2 times", "which cannot be read"):  # each alone would break the first
+    for complaint in ("is stored 2 times", "which cannot be read", "of 20,000 tokens"):  # not just its number
         assert any(complaint in violation for _, violation in found)

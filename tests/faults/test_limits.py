@@ -29,7 +29,7 @@ async def test_two_runners_and_replies_that_use_every_token_stay_within_the_budg
     assert {call.runner for call in provider.calls} == {"one", "two"}
     assert 4_000 < max(billed.values()) <= 16_000
     assert 20_000 < billed.total() <= 40_000
-    assert any("CROWS_TOKENS_PER_LIST" in item.note for item in items)
+    assert any("crows limit tokens_per_list" in item.note for item in items)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from tests.support.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET
+from tests.support.faults.evidence import CAP, DAY_BUDGET, ITEM_BUDGET, LIST_BUDGET
 from tests.support.faults.provider import ITEM, REPLY, SECRET
+from tests.support.offers import Offer
 
 THAW = 1.0
 """A call that a runner was about to make when it froze may still go out this many seconds after."""
@@ -130,19 +131,52 @@ def the_cap_holds(run):
 @guarantee(3)
 def budgets_hold(run):
     items, lists = run.billed()
-    names, charged, by_budget = run.log.budgets(), Counter(), Counter()
-    # Each job has an item's budget, and each run a list's.
-    jobs = Counter(names.values())
+    marks, names, charged, by_budget = run.log.items(), run.log.budgets(), Counter(), Counter()
+    # Each job has an item's budget, and each run a list's, with what the owner has granted on top.
+    job_limits, for_items, for_lists = dict.fromkeys(names, ITEM_BUDGET), Counter(), Counter()
+    for ask, offer in run.grants():
+        if job := ask.get("job"):
+            job_limits[job] = max(job_limits.get(job, ITEM_BUDGET), offer.item)
+            for_lists[marks[job].rpartition("-")[0]] += offer.run
+    for job, name in names.items():
+        for_items[name] += job_limits[job]
     runs = Counter(ITEM.search(sent.body["text"])[0].rpartition("-")[0] for sent in run.sent("list"))
     for trip in run.log.trips():
         charged[names[trip.landed["job"]]] += trip.landed.get("tokens", 0)
         by_budget[trip.landed["job"]] += trip.landed.get("tokens", 0)
-    limits = [(name, n, ITEM_BUDGET * jobs[name]) for name, n in items.items()]
-    limits += [(name, n, ITEM_BUDGET) for name, n in by_budget.items()]
-    limits += [(name, n, LIST_BUDGET * runs[name]) for name, n in lists.items() if runs[name]]
-    yield from (f"{name} cost {n:,} of {limit:,} tokens." for name, n, limit in limits if n > limit)
+    limits = [(name, n, for_items[name]) for name, n in items.items()]
+    limits += [(name, n, job_limits[name]) for name, n in by_budget.items()]
+    limits += [
+        (name, n, LIST_BUDGET * runs[name] + for_lists[name]) for name, n in lists.items() if runs[name]
+    ]
+    yield from (f"{name} cost {n:,} of {limit:,.0f} tokens." for name, n, limit in limits if n > limit)
     for item in (item for item in items if items[item] > charged[item]):
         yield f"{item} was billed {items[item]:,} tokens, and charged only {charged[item]:,}."
+
+
+@guarantee(3)
+def the_days_money_holds(run):
+    """A flight belongs to the day on which it was released, and a grant to that on which it was asked."""
+
+    def day_of(event):
+        return max((each["day"] for each in days if each.place < event.place), default="No day")
+
+    days, spent, granted = run.log.of("day_begun"), Counter(), Counter()
+    for trip in run.log.trips():
+        spent[day_of(trip.released)] += trip.landed.get("dollars", 0)
+    for ask, offer in run.grants():
+        granted[day_of(ask)] += offer.dollars
+    for day, dollars in spent.items():
+        if dollars > (limit := DAY_BUDGET + granted[day]):
+            yield f"{day} cost ${dollars:.2f} of ${limit:.2f}."
+
+
+@guarantee(3)
+def a_grant_is_what_the_owner_was_shown(run):
+    for ask, offer in run.grants():
+        stored = Offer(**ask.get("grant") or {})
+        if (stored if ask["nest"].startswith("list-") else stored._replace(run=0)) != offer:
+            yield f"{ask['id']} showed {offer}, and granted {stored}."
 
 
 @guarantee(4)
@@ -274,5 +308,5 @@ def passing_trouble_fails_nothing(run):
         *((e["request"], e["error"]) for e in run.log.of("watch") if e.get("error")),
     ]
     for job, why in shortfalls:
-        if job not in excused and "CROWS_TOKENS_PER" not in why and "called off" not in why:
+        if job not in excused and "`crows limit " not in why and "called off" not in why:
             yield f"Job {job} fell short: {why}"

@@ -36,6 +36,7 @@ class Sent:
 class Diary:
     sent: list[Sent] = field(default_factory=list)
     shown: dict[str, str] = field(default_factory=dict)  # what the owner read in each ask
+    questions: dict[str, str] = field(default_factory=dict)  # and the question above that
     read: list[tuple[float, dict]] = field(default_factory=list)  # a crow's feed, and when each came
     peeked: list[dict] = field(default_factory=list)  # what a crow read in a list's nest, once it was named
     streamed: list[dict] = field(default_factory=list)  # the owner's event stream, over all reconnections
@@ -196,12 +197,16 @@ class Clients:
             await self._rest(1.5)
 
     async def _answer_asks(self):
-        words = itertools.cycle("ynyyyyy")
+        words, more_tokens = itertools.cycle("ynyyyyy"), itertools.cycle("yn")
         while True:
             for ask in (await self.get("/api/asks"))["asks"]:
-                if ask["kind"] in ("plan", "output", "doubt"):
+                if ask["kind"] in ("plan", "output", "doubt", "budget"):
                     self.diary.shown[ask["id"]] = ask.get("shown", "")
-                    answer = {"answer": next(words)}
+                    self.diary.questions[ask["id"]] = ask["question"]
+                    if ask["kind"] != "budget":
+                        answer = {"answer": next(words)}
+                    else:  # a no to the day's money would end the run
+                        answer = {"answer": next(more_tokens) if ask.get("job") else "y"}
                     twice = (self.send("answer", f"/api/asks/{ask['id']}", answer) for _ in range(2))
                     await asyncio.gather(*twice)
             await self._rest(0.5)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from tests.support.faults.clients import Diary
 from tests.support.faults.provider import ITEM, Call
+from tests.support.offers import offer_in
 
 CAP = 3
 ITEM_BUDGET = 16_000
 LIST_BUDGET = 20_000
+DAY_BUDGET = 0.5
 
 
 class Event(dict):
@@ -75,15 +77,23 @@ class Log:
         return {trip.landed["job"]: items[trip.landed["job"].partition("-")[0]] for trip in self.trips()}
 
     def unfinished(self):
-        """Jobs that have not closed, and do not wait for the next run with a shortfall or a failed part."""
+        """Jobs that have not closed, and do not wait for the next run with a refusal or a failed part."""
         last = {
             event["job"]: event for event in self.of("launched", "seated", "retried", "gathered", "stalled")
         }
-        over_budget = {job for job, event in last.items() if "CROWS_TOKENS_PER" in event.get("why", "")}
+        over_budget = {job for job, event in last.items() if event.get("lacks") == "budget"} & self._refused()
         part_failed = {job for job, event in last.items() if event.get("lacks") == "retry"}
         return sorted(
             self.items().keys() - self.grouped("finished", "job").keys() - over_budget - part_failed
         )
+
+    def _refused(self):
+        """Jobs for which, or for whose list, the owner would not raise a budget."""
+        noes = {ask for answer in self.of("answered") if not answer["approved"] for ask in answer["asks"]}
+        asks = [ask for ask in self.of("asked") if ask["kind"] == "budget" and ask["id"] in noes]
+        lists = {ask["nest"] for ask in asks if not ask["grant"].get("item")}
+        rows = (row for listed in self.of("listed") if listed["id"] in lists for row in listed["rows"])
+        return {ask.get("job") for ask in asks} | {row.get("job") for row in rows}
 
     def trips(self):
         asked, released, trips = {}, {}, []
@@ -124,6 +134,13 @@ class Evidence:
 
     def sent(self, *purposes):
         return [sent for sent in self.diary.sent if sent.purpose in purposes]
+
+    def grants(self):
+        """Each ask that took the owner's yes, with what its words offered them."""
+        answers = (sent for sent in self.sent("answer") if (sent.status, sent.body["answer"]) == (200, "y"))
+        taken, read = {sent.path.rpartition("/")[2] for sent in answers}, self.diary
+        asks = {ask["id"]: ask for ask in self.log.of("asked") if ask["kind"] in ("plan", "budget")}
+        return [(asks[id], offer_in(f"{read.questions[id]} {read.shown[id]}")) for id in taken & asks.keys()]
 
     def billed(self):
         """The provider's tokens for each item, and for each list."""

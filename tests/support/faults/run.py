@@ -11,7 +11,7 @@ import aiohttp
 
 from crows_shared.protocol.subjects import SERVICES, STREAM, TEXTS
 from tests.support.faults.clients import JAILBIRD, Clients
-from tests.support.faults.evidence import CAP, ITEM_BUDGET, LIST_BUDGET, Evidence, Log
+from tests.support.faults.evidence import CAP, DAY_BUDGET, ITEM_BUDGET, LIST_BUDGET, Evidence, Log
 from tests.support.faults.processes import Site, eventually
 from tests.support.faults.provider import WEATHER, Provider
 
@@ -19,6 +19,7 @@ SETTINGS = {
     "CROWS_FLOCK_CAP": str(CAP),
     "CROWS_TOKENS_PER_ITEM": str(ITEM_BUDGET),
     "CROWS_TOKENS_PER_LIST": str(LIST_BUDGET),
+    "CROWS_DOLLARS_PER_DAY": str(DAY_BUDGET),
     "CROWS_CROW_TIMEOUT": "12",  # longer than it takes Boss to write a runner off
     "CROWS_REQUESTS_PER_MINUTE": "1000",
 }
