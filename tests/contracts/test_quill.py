@@ -2,16 +2,20 @@ import pytest
 
 from crows_shared.protocol.calls import Prompt
 from crows_shared.protocol.events import (
+    Answered,
     Asked,
     FlightAsked,
     HistoryAsked,
     HistoryRead,
     NestCreated,
+    NoteAdded,
+    NoteRemoved,
     Posted,
+    Revises,
     Said,
 )
 from tests.support.alone import like, saying
-from tests.support.records import command, verdict
+from tests.support.records import command, request, verdict
 
 TALK = (Said(4, "owner", "say", "We need a poster."), Said(7, "Bran", "say", "And a rota."))
 
@@ -100,3 +104,47 @@ async def test_it_reads_the_latest_messages_that_the_budget_allows(alone):
 async def test_an_empty_nest_costs_no_flight(alone):
     reply = await after_reading(await alone("quill"), "summarise", ())
     assert reply == like(Posted, kind="say", refers_to="q1", text=saying("nothing in lobby"))
+
+
+# Notes
+
+
+async def wish(quill, id, text, task_type="writing"):
+    """What Quill writes when the owner has a closed result revised."""
+    await quill.write("gateway", request(id, text, revises=Revises("Write a post", (), task_type)))
+    return await quill.out()
+
+
+@pytest.mark.parametrize("approved", [True, False])
+async def test_much_the_same_wish_twice_is_proposed_once_and_only_a_yes_keeps_it(alone, approved):
+    quill = await alone("quill")
+    assert await wish(quill, "r1", "Use British spelling") == []
+    (ask,) = await wish(quill, "r2", "British spelling, please")
+    assert ask == like(Asked, kind="note", shown="British spelling, please", task_type="writing")
+    assert quill.state.notes == {}
+    await quill.write("gateway", Answered((ask.id,), approved))
+    kept = await quill.read(tuple(quill.state.notes.values()))
+    assert kept == (NoteAdded(ask.id, ask.shown, "writing"),) * approved
+    assert [await wish(quill, id, "British spelling") for id in ("r3", "r4")] == [[], []]
+
+
+@pytest.mark.parametrize("way", ["plainly"])
+@pytest.mark.parametrize("second", ["No British spelling", "Add a title"])
+async def test_an_opposite_or_unrelated_wish_is_no_repetition(alone, second):
+    quill = await alone("quill")
+    assert [await wish(quill, "r1", "Use British spelling"), await wish(quill, "r2", second)] == [[], []]
+
+
+@pytest.mark.parametrize("way", ["plainly"])
+async def test_wishes_on_different_kinds_of_work_make_a_note_for_every_brief(alone):
+    quill = await alone("quill")
+    await wish(quill, "r1", "British spelling")
+    assert await wish(quill, "r2", "British spelling", "research") == [like(Asked, task_type="general")]
+
+
+async def test_a_note_that_stands_or_was_removed_is_not_proposed(alone):
+    quill = await alone("quill")
+    await quill.write("gateway", NoteAdded("n1", "Use British spelling", None))
+    assert [await wish(quill, id, "British spelling") for id in ("r1", "r2")] == [[], []]
+    await quill.write("gateway", NoteRemoved("n1"))
+    assert await quill.out() == []
