@@ -231,7 +231,8 @@ async def test_a_delivery_made_unasked_is_not_checked_until_boss_has_placed_it(s
 async def test_the_judge_sees_what_the_attempt_was_shown_and_what_its_crow_said_before(sentry):
     talk = [Posted(f"m{n}", "lobby", "Ash", "say", f"Remark {n}.") for n in range(5)]
     await sentry.write("gateway", *talk, Posted("m9", "lobby", "Ashley", "say", "Not shown to Ash."))
-    shown = {"source": "Atlas", "history": "owner: Hi", "rejected": "Ninety.", "answer": "Bran: Ten."}
+    shown = {"source": "Atlas", "history": "owner: Hi", "draft": "Ninety.", "answer": "Bran: Ten."}
+    shown["others"] = "- Another item of the list"
     receipts = tuple(Receipt(*each) for each in shown.items())
     await sentry.write("boss", Crewed("r1", "solo", ("Ash",), 100), Launched("r1", 2000, 500, receipts))
     assert await case_for(sentry, delivery("d1", "Ash", "Eight."), 0) == Case(
@@ -240,7 +241,7 @@ async def test_the_judge_sees_what_the_attempt_was_shown_and_what_its_crow_said_
         context=("Atlas",),
         earlier=("Remark 2.", "Remark 3.", "Remark 4."),
         has_tools=True,
-        background="owner: Hi\nBran: Ten.",
+        background="owner: Hi\nNinety.\nBran: Ten.",
     )
 
 

@@ -1,7 +1,7 @@
 """The guarantees, checked event by event against a tally that is kept apart from the flock's own state."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import msgspec
 from msgspec.structs import replace
@@ -37,6 +37,7 @@ class Witness:
         self._outside, self._rated = set(), set()  # crows, and jobs that have counted for the flock
         self._shown = {}  # by job, the result that was last before the owner
         self._called_off, self._going_back = set(), set()  # jobs
+        self._of_this_try, self._given_up = defaultdict(set), set()  # deliveries, the first by job
         self._read_by_owner = set()  # words that they have revised or followed up
         self._cut_off = set()  # words at which a reply stopped short
         self._ledger = self._trust()
@@ -61,8 +62,8 @@ class Witness:
         return self.bands.get(self.deliveries[words].id)
 
     def check_that_doubts_reached_the_owner(self):
-        """Each doubtful or unchecked delivery was put to the owner, unless its job came to nothing."""
-        asked = {id for ask in self._asks.values() for id in (ask.refers_to, *ask.works)}
+        """Each doubtful or unchecked delivery was put to the owner, unless its job or try came to nothing."""
+        asked = {id for ask in self._asks.values() for id in (ask.refers_to, *ask.works)} | self._given_up
         for post in self.deliveries.values():
             is_work = post.kind == "deliver" and not post.text.startswith("DECLINE:")
             if (
@@ -106,6 +107,8 @@ class Witness:
         self.posts[post.id] = post
         if post.kind in ("claim", "deliver"):
             self.deliveries |= dict.fromkeys(quotes(post.text), post)
+            if post.about is None:  # one that is made unasked gets an ask of its own
+                self._of_this_try[post.refers_to].add(post.id)
         if post.kind == "deliver" and post.text.endswith(tuple(self._cut_off)):
             assert post.cut_short, "13: a reply that was cut off passed for whole"
         if post.thread or post.revises:
@@ -133,6 +136,11 @@ class Witness:
 
     def _restored(self, event):
         self._going_back.add(event.job)
+        self._given_up |= self._of_this_try[event.job]
+
+    def _placed(self, event):
+        if event.place is not None:
+            self._of_this_try[event.job].add(event.message)
 
     def _spun(self, spun):
         if spun.crow == "Guess":
@@ -171,6 +179,7 @@ class Witness:
                 self._going_back.remove(ask.job)
                 assert ask.shown == self._shown[ask.job], "what came back is not what the owner had"
             self._shown[ask.job] = ask.shown
+            self._of_this_try.pop(ask.job, None)
 
     def _is_cut_short(self, works):
         return any(self.posts[id].cut_short for id in works)
