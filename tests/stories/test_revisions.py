@@ -50,6 +50,25 @@ async def test_the_estimate_and_the_allowance_follow_the_sentrys_length(flock, s
     assert paper.max_tokens >= 5000 and "2,500 words" in told(paper)
 
 
+@pytest.mark.parametrize(
+    ("item", "status"), [("Write a 2,500-word paper", "waiting"), ("Write in under 2,500 words", "accepted")]
+)
+async def test_a_result_far_short_of_the_length_asked_for_is_not_accepted_unseen(flock, script, item, status):
+    script.replies["triage"] = (
+        '{"mode": "solo", "task_type": "writing", "subtasks": [], "why": "", "words": 2500}'
+    )
+    script.answers(DRAFT)
+    (result,) = (await flock.fly(f"- {item}", yes=True)).items
+    assert (result.status, "2,500 were asked for" in result.note) == (status, status == "waiting")
+
+
+async def test_a_merge_that_drops_its_parts_loses_none_of_them(flock, script):
+    script.answer = lambda prompt: f"{prompt.place}: {DRAFT[:400]}"
+    script.replies["merge"] = '{"answer": "plan", "disagreements": []}'
+    (item,) = (await flock.fly("- Plan a party", yes=True)).items
+    assert item.output.count(DRAFT[:400]) == len(script.prompts("crow")) > 1
+
+
 async def test_a_revision_has_the_whole_draft_and_every_wish_and_counts_once(flock, script):
     script.answers(DRAFT, "Second draft.", "Third draft.")
     report = await flock.fly(ITEM, crows=("Bran",))

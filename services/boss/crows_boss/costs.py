@@ -111,6 +111,7 @@ def _check_bound(flock: Flock, job: Job, subtask: Text, receipts: Sequence[Recei
     if not judge_bound(0, flock.judge):
         return 0
     judged = [receipt for receipt in receipts if receipt.kind != "others"]
+    more += flock.models.judge_thinking if flock.models else 0
     return judge_bound(size(flock, request(job, subtask)) + _shown(flock, judged) + more, flock.judge)
 
 

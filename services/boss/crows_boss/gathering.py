@@ -12,6 +12,9 @@ from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Flock, Job
 
+SHORT_ANSWER = 300  # characters
+LEAST_KEPT = 0.25
+
 
 def gather(
     flock: Flock, job: Job, failures: list[Text], pending: PendingBudget, spot_check: bool
@@ -39,7 +42,19 @@ def conclude_merge(flock: Flock, job: Job, spot_check: bool) -> Decision:
     if job.merge is None:
         doubts = [join(f"The {ELDER} could not merge these answers: ", job.merge_error), *failures]
         return present(flock, job, side_by_side(job, job.answers), doubts)
-    return present(flock, job, job.merge.text, failures, spot_check=spot_check) if job.merge.watch else []
+    if not job.merge.watch:
+        return []
+    output = job.merge.text
+    if not job.mock and _keeps_too_little(flock, job, output):
+        why = f"*The {ELDER}'s merge is far shorter than the crows' answers, so they follow whole.*"
+        output = join(output, why, side_by_side(job, job.answers), between="\n\n")
+    return present(flock, job, output, failures, spot_check=spot_check)
+
+
+def _keeps_too_little(flock: Flock, job: Job, merge: Text) -> bool:
+    sizes = sorted(len(flock.read(work.text)) for work in job.answers)
+    expected = sum(sizes[: mode_of(job).merged_length(len(sizes))])
+    return expected > SHORT_ANSWER and len(flock.read(merge)) < expected * LEAST_KEPT
 
 
 def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:

@@ -2,6 +2,7 @@
 
 import re
 
+from crows_shared.protocol.text import Text, join
 from crows_shared.state import Flock, Job
 
 USUAL_WORDS = 300
@@ -9,7 +10,8 @@ FEWEST_WORDS = 100
 MOST_WORDS = 20_000
 WORDS_A_PAGE = 450
 
-_STATED = re.compile(r"\b(\d{1,3}(?:[,.]\d{3})?|\d{4,5})[- ]?(word|page)s?\b", re.IGNORECASE)
+_STATED = re.compile(r"\b(\d{1,3}(?:[,.]\d{3})?|\d{4,6})[- ]?(word|page)s?\b", re.IGNORECASE)
+_A_CEILING = re.compile(r"\b(?:under|most|max|maximum|up to|within|than|or less|or fewer)\b", re.IGNORECASE)
 
 
 def expected_words(flock: Flock, job: Job) -> int:
@@ -20,6 +22,19 @@ def expected_words(flock: Flock, job: Job) -> int:
     else:
         words = job.words or _stated(flock.read(job.text)) or USUAL_WORDS
     return max(FEWEST_WORDS, min(MOST_WORDS, words))
+
+
+def shortfall(flock: Flock, job: Job, output: Text) -> str:
+    """A doubt, if the result has under half of the length that the owner asked for."""
+    if job.mock or job.words < USUAL_WORDS:
+        return ""
+    wish = flock.read(job.versions[-1].wish if job.versions else join(job.text, job.notes, between="\n"))
+    stated = _stated(wish)
+    # The Sentry's estimate tells the result's length from that of something which the request only mentions.
+    if stated < USUAL_WORDS or min(stated, MOST_WORDS) > 2 * job.words or _A_CEILING.search(wish):
+        return ""
+    words = len(flock.read(output).split())
+    return f"It has {words:,} words, where {stated:,} were asked for." if 2 * words < stated else ""
 
 
 def tokens_for(words: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crows_boss import trust
+from crows_boss import lengths, trust
 from crows_shared.protocol.calls import what_is_lacking
 from crows_shared.protocol.events import (
     CALLED_OFF,
@@ -125,6 +125,7 @@ def present(
             for work in works
             if work.cut_short
         ),
+        *filter(None, [lengths.shortfall(flock, job, output)]),
         *(describe(work.watch) for work in works if work.watch and work.band != "clear"),
         *(f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)),
     ]
