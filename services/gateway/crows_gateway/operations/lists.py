@@ -1,5 +1,6 @@
 """Handing a list to Boss, with what the history knows of each item. Boss decides which of them fly."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -24,6 +25,7 @@ OVERVIEW = "Each item of this list is worked on separately:"
 OVERVIEW_ITEMS = 25
 OVERVIEW_CHARACTERS = 60
 _TITLE = "Title: "
+_EXTENSION = re.compile(r"\w\.[A-Za-z]{1,9}$")
 
 
 def list_id(key: str) -> str:
@@ -65,7 +67,9 @@ def send(
         check_rate(context, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
     # Without a title, the list is called after its first item, which says nothing about the others.
-    told = todo.title or ("" if title == clip(items[0].text, 120) else title)
+    given = "" if title == clip(items[0].text, 120) else title
+    is_file_name = bool(_EXTENSION.search(given)) or given == order.key.rpartition("/")[2]
+    told = (todo.title or given) if is_file_name or not given else given
     opening = "\n\n".join(filter(None, (told and _TITLE + told, todo.opening)))
     made = filter(None, (flock.jobs.get(row.id) or row.finished for row in earlier))
     event = ListSent(
