@@ -66,6 +66,12 @@ async def test_a_reply_reaches_the_same_crow_with_its_answers_whole(crows, api):
     assert long_answer(1000) in told and "I like the fifth one" in told
 
 
+async def test_a_long_answer_shows_its_progress(crows, api):
+    api.control(long=1000, piece_ms=30)
+    terminal = await crows.on_terminal("say", "--to", "Bran", "Write a saga", **api.environ)
+    assert "cawa" not in await terminal.shows("Bran has written")
+
+
 async def test_on_a_terminal_the_thread_goes_on_at_the_prompt(crows, flock):
     crows.use(flock)
     terminal = await crows.on_terminal("say", "--to", "Bran", "Write ten names")

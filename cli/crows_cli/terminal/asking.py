@@ -24,6 +24,7 @@ _QUESTIONS = {
 _LEADS = {"budget": "Budget: ", "note": "Quill: "}
 _IN_A_THREAD = "Accept? [y, n, r WISH to revise, or your reply; Enter ends]"
 _NO_REPLY = {"yes", "no", "ok", "okay", "quit", "exit"}
+_CLOSE_A_JOB = ("plan", "output", "budget")
 _REFUSED_ANSWER = (400, 403, 412, 413, 429)
 CLOSING = 2
 """Seconds that Boss is given to close a job that an answer has ended, so that the results show it."""
@@ -192,8 +193,8 @@ class Asker:
                 raise
             return self._screen.detail(f"Left open. {refusal.message}", "yellow")
         self.answered += [(ask, answers) for ask in asks]
-        if asks[-1].kind in ("plan", "output") and not calls_for_work(asks[-1], answers):
-            await settle(self.client, asks[-1].job, CLOSING)
+        if (last := asks[-1]).job and last.kind in _CLOSE_A_JOB and not calls_for_work(last, answers):
+            await settle(self.client, last.job, CLOSING)
         if asks[0].kind in ("case", "order", "retire", "draft"):
             self._screen.detail(done.message, "")
         elif word == "r":

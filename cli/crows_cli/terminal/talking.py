@@ -23,6 +23,8 @@ from crows_shared.protocol.rulings import parse_ruling
 from crows_shared.protocol.views import AskView, Message, Post, Thread
 from crows_shared.settings import Settings
 
+_REFUSED_TOKENS = "It is dropped. To have it done, raise the limit with `crows limit` and ask again."
+_REFUSED_MONEY = "It waits for tomorrow or a higher limit, and then flies under `crows up`."
 _GOODBYES = ("", "y", "n", "q", "quit", "exit")
 
 
@@ -178,6 +180,9 @@ class _Talk:
             self.aside.line((held_by_budgets(budgets), "yellow"))
         elif thread.asks or self._left_open:
             self.aside.line(("Answer with `crows review`.", "dim"))
+        for ask, said in self._asker.answered[-1:]:
+            if (ask.kind, said.answer) == ("budget", "n") and not thread.asks:
+                self.aside.line(_REFUSED_TOKENS if ask.job else _REFUSED_MONEY)
         if self._unheard:
             self.aside.line(f"Talk starts no flight. To put it to {self._unheard.author}: {reply}")
         elif self._answer and not (self._quiet or self._answered):
