@@ -22,7 +22,7 @@ class Splitter(StandIn):
         body = await request.json()
         user = body["messages"][0]["content"] if api == "messages" else ""
         plan = {"mode": "split", "task_type": "writing", "subtasks": PARTS, "why": "Four parts."}
-        hangs = self.stuck and user.startswith(tuple(PARTS[2:]))
+        hangs = self.stuck and any(f"{part}\n(This is one part" in user for part in PARTS[2:])
         self.control(text=json.dumps(plan) if user.startswith("<item>") else None, latency_ms=hangs * 10**7)
         return await super()._respond(api, request)
 
