@@ -145,10 +145,10 @@ async def test_a_job_whose_result_is_too_large_to_store_fails_and_says_why(parts
 
 
 async def test_a_reply_too_large_to_store_fails_its_item_and_nothing_else(parts, api):
-    api.control(text="x" * 2 * MAX_BYTES, spare_schemas=True)
+    api.control(text=("x" * 999 + " ") * (2 * MAX_BYTES // 1000), spare_schemas=True)
     flock = await parts.seat(*GROUND, "crow-runner")
     (item,) = await flock.results(await flock.begin("- Write a line"))
-    assert item.status == "failed"
+    assert (item.status, "ran past" in item.note) == ("failed", True)
     await flock.say("Still here")
 
 
