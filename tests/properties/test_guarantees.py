@@ -239,6 +239,17 @@ class AnyOrder(RuleBasedStateMachine):
                 self.answer(len(self.flock.asks) - 1 - list(self.flock.asks).index(id), word, pace)
         self.reply(self.asks("budget"), more, pace)
 
+    @rule(how=st.sampled_from(["call off", "y", "n"]), pace=paces)
+    def end_a_lists_ask_while_other_items_come_to_need_it(self, how, pace):
+        self.change_a_limit(("tokens_per_list", 1000), "stored")
+        self.run_list(["solo", "solo", "split"], (), True, True, (), pace)
+        if how == "call off":
+            asking = tuple(self.flock.asks[id].asked.job for id in self.asks("budget"))
+            self.call("stored", lambda _: [Cancelled(asking)])
+        else:
+            self.reply(self.asks("budget"), how, "stored")
+        self.nothing_is_left_undecided()
+
     @precondition(lambda self: self.posted("request"))
     @rule(which=anything, approve_first=st.booleans(), pace=paces)
     def revise(self, which, approve_first, pace):
