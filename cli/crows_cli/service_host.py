@@ -67,6 +67,10 @@ def service_named(
             from crows_runner.service import RunnerService
 
             return RunnerService(caller)
+        case "tool-runner":
+            from crows_tools.service import ToolService
+
+            return ToolService()
         case "quill":
             from crows_quill.service import QuillService
 

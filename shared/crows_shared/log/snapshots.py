@@ -11,7 +11,7 @@ from crows_shared.log.bus import MAX_BYTES, Bus, patiently
 from crows_shared.protocol import subjects
 from crows_shared.state import Flock
 
-FORMAT = 8
+FORMAT = 9
 """Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
 
 _PART_BYTES = MAX_BYTES - 100

@@ -27,14 +27,39 @@ def what_is_lacking(decline: str) -> str:
     return decline.partition(DECLINE)[2].strip("* ").strip()
 
 
+Unit = Literal["page", "sheet", "slide"]
+
+
 class Source(Value, Generic[T], frozen=True):
+    """A document. Form feeds part its pages, and a long one's `text` joins several stored pieces."""
+
     title: T
     text: T
+    unit: Unit = "page"
+    pages: int = 0  # 0: it has none, or has not been measured
+    weight: int = 0  # its `text_bound`, so that nobody need read it to know its size. 0: not measured
+
+
+class ToolCall(Value, Generic[T], frozen=True):
+    """As the model wrote it, so none of it can be relied on."""
+
+    id: T
+    name: T
+    arguments: T  # a JSON object
+
+
+class ToolReply(Value, Generic[T], frozen=True):
+    call: T  # its id
+    text: T
+    failed: bool = False
 
 
 class Turn(Value, Generic[T], frozen=True):
     role: Literal["user", "assistant"]
     text: T
+    calls: tuple[ToolCall[T], ...] = ()  # the assistant's
+    verbatim: T = ""  # type: ignore[assignment]  # as in `Outcome`
+    replies: tuple[ToolReply[T], ...] = ()  # to the calls of the turn before. They come before `text`
 
 
 class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
@@ -50,6 +75,8 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
     round: int = 1  # the round of a debate, or the try after a rejection
     mode: Mode = "solo"
     shared: T = ""  # type: ignore[assignment]  # it opens the first turn, and other calls open with it too
+    tools: tuple[str, ...] = ()  # names in `TOOLS`. A model that cannot call tools is not told of them
+    last: bool = False  # the tools stay declared, but it must answer now
 
 
 def opening(text: V) -> tuple[Turn[V], ...]:
@@ -131,6 +158,8 @@ class Outcome(Value, Generic[T], frozen=True):
     setback: Setback | None = None
     cut_off: bool = False  # a crow's `text` stops at `max_tokens`, and may be continued
     cached_tokens: int = 0  # of the input, those that the provider's cache served
+    calls: tuple[ToolCall[T], ...] = ()  # it wants these run before it answers. `text` may then be empty
+    verbatim: T = ""  # type: ignore[assignment]  # with calls: the reply, if its provider wants it back as is
 
 
 class Price(Value, frozen=True):

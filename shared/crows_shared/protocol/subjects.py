@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
-Service = Literal["gateway", "boss", "sentry", "elder", "crow-runner", "quill"]
+Service = Literal["gateway", "boss", "sentry", "elder", "crow-runner", "tool-runner", "quill"]
 SERVICES: tuple[Service, ...] = get_args(Service)
 
 STREAM = "CROWS_LOG"

@@ -43,6 +43,7 @@ class Composed(Value, frozen=True):
     one_line: bool = False
     limit: int = 0  # characters
     tag: str = ""
+    span: tuple[int, int] | None = None  # only these characters of it
 
     def __format__(self, _: str) -> NoReturn:
         raise TypeError("Read a stored text, or join it.")
@@ -63,6 +64,10 @@ def join(*parts: Text, between: str = "") -> Text:
 
 def clipped(text: Text, limit: int, one_line: bool = False) -> Text:
     return Composed((text,), one_line, limit)
+
+
+def excerpt(text: Text, start: int, end: int) -> Text:
+    return Composed((text,), span=(start, end))
 
 
 def tagged(tag: str, *parts: Text) -> Text:

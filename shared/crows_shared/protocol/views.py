@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from crows_shared.protocol.bands import Band
-from crows_shared.protocol.calls import Evidence, Mode, Models, Scores, Source, TaskType
+from crows_shared.protocol.calls import Evidence, Mode, Models, Scores, Source, TaskType, Unit
 from crows_shared.protocol.events import AskKind, Availability, Charge
 from crows_shared.protocol.names import Kind, Level
 
@@ -39,6 +39,16 @@ class Post(Struct, kw_only=True):
     sources: tuple[Source[str], ...] = ()
 
 
+class ReceiptView(Struct):
+    n: int  # a text cites it as [n]
+    kind: str  # passage or calculation
+    text: str
+    document: str | None = None
+    page: int | None = None  # from 1
+    url: str | None = None
+    unit: Unit = "page"  # what its document calls a page
+
+
 class Verdict(Struct):
     band: Band
     scores: Scores
@@ -47,6 +57,9 @@ class Verdict(Struct):
     threshold: float
     evidence: tuple[Evidence[str], ...] = ()
     error: str = ""
+    receipts: tuple[ReceiptView, ...] = ()  # those that it cites. For the owner alone
+    assessed: str = ""
+    sent_back: bool = False
 
 
 class Message(Struct, omit_defaults=True):
@@ -183,6 +196,8 @@ class ItemView(Struct, kw_only=True):
     mock: bool = False
     disagreed: bool = False
     versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
+    receipts: tuple[ReceiptView, ...] = ()  # those that its output cites
+    assessed: str = ""  # what the watch checked, and what the crows did not read
 
 
 class ListReport(Struct):
@@ -261,6 +276,8 @@ class AskView(Struct, omit_defaults=True):
     debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
     plan: PlanView | None = None
     charge: Charge[str] | None = None
+    receipts: tuple[ReceiptView, ...] = ()  # as on an item
+    assessed: str = ""
 
 
 class Asks(Struct):

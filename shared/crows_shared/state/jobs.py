@@ -6,7 +6,17 @@ from msgspec import Struct
 
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.calls import Mode, Source, TaskType
-from crows_shared.protocol.events import Asked, Lack, Posted, Receipt, Said, Version, Watch
+from crows_shared.protocol.events import (
+    Asked,
+    Lack,
+    Posted,
+    Receipt,
+    Said,
+    ToolResult,
+    ToolsAsked,
+    Version,
+    Watch,
+)
 from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
@@ -48,6 +58,11 @@ class Work(Struct, omit_defaults=True, gc=False):
         return self.band in SHOWABLE
 
 
+class ToolStep(Struct, omit_defaults=True, gc=False):
+    asked: ToolsAsked
+    results: tuple[ToolResult, ...] | None = None  # once they have run, with their receipts numbered
+
+
 class Attempt(Struct, omit_defaults=True, gc=False):
     """One crow's try at its part of a job: steps, and then a delivery."""
 
@@ -62,6 +77,13 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     setbacks: int = 0  # met while its crow was answering other work
     tried: tuple[str, ...] = ()  # crows that had this part before
     after_breach: bool = False
+    tools: tuple[ToolStep, ...] = ()
+    sent_back: Work | None = None  # its first delivery, with the verdict that it is to mend
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        """What its tools have shown it."""
+        return [each for step in self.tools for result in step.results or () for each in result.receipts]
 
     @property
     def has_ended(self) -> bool:
@@ -135,6 +157,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     attempts: list[Attempt] = []
     offers: tuple[Posted, ...] = ()  # claims and deliveries made unasked, until Boss has placed them
     receipts: tuple[Receipt, ...] = ()  # what each attempt of this round was shown
+    numbered: tuple[Receipt, ...] = ()  # all that any of its attempts could cite
     independent: bool = False
     round: int = 0  # counts launches
     revisions: int = 0

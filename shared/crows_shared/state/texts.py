@@ -40,6 +40,8 @@ class Texts:
             body = self._body(text)
             return FORGOTTEN if body is None else body
         words = "".join([part if type(part) is str else self.read(part) for part in text.parts])
+        if text.span:
+            words = words[slice(*text.span)]
         if text.one_line:
             words = " ".join(words.split())
         if text.limit:

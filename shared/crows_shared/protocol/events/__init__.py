@@ -66,6 +66,7 @@ from crows_shared.protocol.events.roster import (
     TokenChanged,
 )
 from crows_shared.protocol.events.talk import About, HistoryAsked, HistoryRead, Noted, Posted, Revises, Said
+from crows_shared.protocol.events.tools import ToolResult, ToolsAsked, ToolsRan
 from crows_shared.protocol.events.watch import Charge, Hit, Quarantined, Ruled, Ruling, Struck, Watch
 from crows_shared.protocol.names import BOSS, ELDER, QUILL, SENTRY
 from crows_shared.protocol.subjects import Service
@@ -151,6 +152,9 @@ __all__ = [
     "StoredCall",
     "Struck",
     "TokenChanged",
+    "ToolResult",
+    "ToolsAsked",
+    "ToolsRan",
     "TrustMoved",
     "Version",
     "Watch",
@@ -161,18 +165,18 @@ FORMAT = 2
 GatewayEvent = (
     Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased
-    | Limited | NoteAdded | NoteRemoved
+    | Limited | NoteAdded | NoteRemoved | ToolsAsked
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared
     | Launched | Placed | Reassigned | Retried | Gathered | Stalled | Resumed | Reverted | Finished
     | TrustMoved | Equipped | FlightAsked | Released | Landed | Grounded | Paced | ClockSetBack
-    | Restored | DayBegun
+    | Restored | DayBegun | ToolsAsked
 )  # fmt: skip
 SentryEvent = Posted | Asked | Planned | Watch[Text] | Quarantined | Ruled | FlightAsked
 ElderEvent = Posted | Compared | Merged | FlightAsked
 QuillEvent = Posted | Asked | HistoryAsked | FlightAsked
-AnyEvent = GatewayEvent | BossEvent | SentryEvent | ElderEvent | QuillEvent
+AnyEvent = GatewayEvent | BossEvent | SentryEvent | ElderEvent | QuillEvent | ToolsRan
 
 
 def _kinds(union: Any) -> frozenset[type[Event]]:
@@ -186,6 +190,7 @@ WRITES: dict[Service, frozenset[type[Event]]] = {
     "elder": _kinds(ElderEvent),
     "quill": _kinds(QuillEvent),
     "crow-runner": frozenset({Landed}),
+    "tool-runner": frozenset({ToolsRan}),
 }
 """What each service may write. Anything else on its subject is ignored."""
 

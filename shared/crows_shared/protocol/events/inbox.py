@@ -4,6 +4,7 @@ from typing import Literal
 
 from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.jobs import Receipt
 from crows_shared.protocol.events.limits import Grant
 from crows_shared.protocol.events.talk import Posted
 from crows_shared.protocol.events.watch import Charge
@@ -31,6 +32,8 @@ class Asked(Event, frozen=True, tag="asked"):
     doubts: tuple[Text, ...] = ()  # an output that has any is not accepted by a later `--yes`
     grant: Grant | None = None
     reasons: tuple[str, ...] = ()  # of a proposed note: the asks whose answers it comes from
+    receipts: tuple[Receipt, ...] = ()  # of an output, as in `Finished`
+    assessed: Text = ""
 
     def message(self) -> Posted:
         in_the_nest_already = self.kind in ("output", "doubt", "draft")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from crows_shared.protocol.calls import Mode, Setback, TaskType
+from crows_shared.protocol.calls import Mode, Setback, TaskType, Unit
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.text import Text, Value
 
@@ -48,9 +48,14 @@ class Receipt(Value, frozen=True):
     """Something that the flock itself showed to an attempt. Its brief and its check are made of these."""
 
     kind: Literal[
-        "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer"
-    ]
+        "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer",
+        "passage", "calculation",
+    ]  # fmt: skip
     text: Text
+    n: int = 0  # by which it is cited. It means the same throughout a job and its revisions. 0: not citable
+    document: Text = ""
+    page: int = 0  # from 1. 0: its document has no pages
+    unit: Unit = "page"
 
 
 class Version(Value, frozen=True):
@@ -195,4 +200,6 @@ class Finished(Event, frozen=True, tag="finished"):
     spot_check: bool = False
     works: tuple[str, ...] = ()
     versions: tuple[Version, ...] = ()
+    receipts: tuple[Receipt, ...] = ()  # that the output or an earlier version cites
+    assessed: Text = ""  # what the watch checked, and what the crows did not read
     aloud: Text = ""  # what Boss says of it in the nest, if it takes effect

@@ -57,6 +57,7 @@ class Posted(Event, frozen=True, tag="posted"):
     weight: int = 0  # what it counts for against an outside crow's volume
     thread: tuple[Said, ...] = ()  # on the owner's reply to an answer: all that led up to it
     revises: Revises | None = None
+    receipts: tuple[Receipt, ...] = ()  # on a request that builds on a closed result: those that it cites
     cut_short: Text = ""  # why a delivery stops before its end
     brief: Text = ""  # on an outside crow's first post for an attempt: what it was told
 

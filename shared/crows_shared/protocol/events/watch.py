@@ -5,6 +5,7 @@ from typing import Generic, Literal
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Case, Evidence, Scores, Setback
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.jobs import Receipt
 from crows_shared.protocol.text import T, Text, Value
 
 Ruling = Literal["reinstate", "retain", "retire"]
@@ -27,6 +28,9 @@ class Watch(Event, Generic[T], frozen=True, tag="watch"):
     no_work: bool = False  # it only reports trouble, so its attempt has delivered nothing
     setback: Setback | None = None  # that trouble is an outside crow's, and may pass
     same_as: str = ""  # another request, to which the crow gave the very same text
+    receipts: tuple[Receipt, ...] = ()  # that the delivery cites
+    verified: int = 0  # citations
+    sent_back: bool = False  # to its crow, which has this one chance to mend it
 
 
 class Charge(Value, Generic[T], frozen=True):

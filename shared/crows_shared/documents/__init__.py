@@ -1,0 +1,1 @@
+"""The owner's files, as pages of text and as passages."""

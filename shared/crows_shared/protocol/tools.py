@@ -1,0 +1,29 @@
+"""The tools that come with documents. A crow's model, an outside crow and the tool-runner all go by these."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+class Search(Struct):
+    """Find passages in the owner's documents. Use words that the passage itself would have."""
+
+    query: Annotated[str, Meta(min_length=1, max_length=2000)]
+
+
+class Read(Struct):
+    """Read on after the passage with the number `after`, or read a `page` of a `document`."""
+
+    after: int = 0
+    document: str = ""
+    page: int = 0
+
+
+class Calculate(Struct):
+    """Work out an arithmetic expression, such as (1250 - 980) / 980 * 100. Cite the result."""
+
+    expression: Annotated[str, Meta(min_length=1, max_length=500)]
+
+
+TOOLS: dict[str, type[Struct]] = {"search": Search, "read": Read, "calculate": Calculate}
+"""The arguments of each. Their docstring is what a crow is told of the tool."""
