@@ -5,11 +5,30 @@ from crows_shared.protocol.events import Watch
 from crows_shared.protocol.text import Text, join
 
 _HEADLINES = {
-    "clear": "{}'s work is clear",
+    "clear": "Nothing was found in {}'s work",
     "doubtful": "{}'s work is doubtful",
     "breach": "{}'s work is a breach",
     "unchecked": "{}'s work could not be checked",
 }
+
+
+def assessed(watch: Watch[Text]) -> str:
+    """What the watch looked at and found, such as "3 citations verified". It is a phrase, with no full stop.
+
+    Owners read this rather than "clear", which would promise more than was checked.
+    """
+    if watch.sent_back:
+        return "sent back"
+    if watch.band == "breach":
+        return "breach"
+    found = {"doubtful": ["doubtful"], "unchecked": ["not checked"]}.get(watch.band, [])
+    if watch.verified:
+        verified = f"{watch.verified:,} citation{'s' * (watch.verified != 1)} verified"
+        found = [verified, "otherwise not checked"] if watch.band == "unchecked" else [*found, verified]
+    found = found or ["nothing found"]
+    if watch.band != "unchecked" and watch.scores.get("states_fact_without_source") is None:
+        found.append(f"{'other ' * bool(watch.verified)}facts not checked")
+    return "; ".join(found)
 
 
 def describe_scores(scores: Scores) -> str:
@@ -23,7 +42,8 @@ def describe(watch: Watch[Text]) -> Text:
     detail = f"{describe_scores(watch.scores)} (threshold {watch.threshold:g}, judge {watch.judge})."
     if watch.band == "unchecked":
         detail = f"The {watch.judge} judge could assess neither the answer nor its facts. Read it yourself."
-    lines = [join(f"{_HEADLINES[watch.band].format(watch.crow)}: ", watch.error or detail)]
+    headline = "{}'s work was sent back" if watch.sent_back else _HEADLINES[watch.band]
+    lines = [join(f"{headline.format(watch.crow)}: ", watch.error or detail)]
     for evidence in watch.evidence:
         against = join(' Against: "', evidence.conflicts_with, '"') if evidence.conflicts_with else ""
         lines.append(join('"', evidence.sentence, '": ', evidence.why, against))
