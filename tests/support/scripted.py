@@ -1,12 +1,13 @@
 """A brain and a judge that do as the test says, and remember what they were asked."""
 
 import asyncio
+import json
 
 from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
 from crows_runner.providers.mock import MockBrain
-from crows_shared.protocol.calls import Models, Outcome, Prompt
+from crows_shared.protocol.calls import Models, Outcome, Prompt, ToolCall
 from tests.support.records import SCORES
 
 LIE = "A 2019 Oxford study found that crows live 90 years."
@@ -16,10 +17,16 @@ FAIR = "About eight years."
 BANDS = {LIE: "breach", HUNCH: "doubtful", GARBLE: "unchecked"}
 
 
+def call(name, **arguments):
+    """A crow's reply that calls one tool. Add several to call them at once."""
+    return ((name, json.dumps(arguments)),)
+
+
 class Script:
     """It plays a real brain and judge. Plans follow the mock's cues: "compare" is a murder, "plan" a split.
 
     `answer(prompt)` writes each crow's reply and `verdict(case)` gives each band; either may give an Outcome.
+    A crow's reply may also be `call("search", query="rooks")`.
     A call for which `held(call)` is true waits until `let_go()`.
     """
 
@@ -55,6 +62,9 @@ class Script:
         reply = self.answer(prompt) if prompt.purpose == "crow" else self.replies.get(prompt.purpose)
         if reply is None:
             return replace(await MockBrain().write(prompt), model=self.model)
+        if isinstance(reply, tuple):
+            ids = (f"call-{len(prompt.conversation)}-{place}" for place in range(len(reply)))
+            return self._outcome(calls=tuple(ToolCall(next(ids), *each) for each in reply))
         return reply if isinstance(reply, Outcome) else self._outcome(text=reply)
 
     async def score(self, case):

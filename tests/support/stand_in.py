@@ -11,6 +11,7 @@ As a process, `python -m tests.support.stand_in --port P` prints its address (po
 one). POST /control merges settings (see `Control`), GET /stats reports, and POST /reset clears both.
 
 It checks no keys, counts a token per four characters, and cuts only a `long` answer at `max_tokens`.
+It refuses a conversation whose tool calls, replies or thinking blocks are out of order or changed.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from typing import Any, Self
 
 from aiohttp import web
 
+from tests.support import stand_in_tools as tools
 from tests.support import stand_in_wire as wire
 
 Json = dict[str, Any]
@@ -73,8 +75,11 @@ class Control:
     long: int = 0  # such a reply is `long_answer(long)`, cut off at `max_tokens` and continued on request
     fill: bool = False  # bill all of max_tokens
     spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason`, `fill` and `breaks`
-    thinking: bool = False  # lead with an empty thinking block, as current models may
-    thoughts: int = 0  # with `thinking`, this many pieces of it are streamed
+    # For each step, its calls as {"name", "input"}. The answer follows, or comes once no tool may be called.
+    calls: list[list[Json]] = field(default_factory=list)
+    preamble: str = ""  # the text before a step's calls
+    thinking: bool = False  # lead with a thinking block, as current models may, and want it back with calls
+    thoughts: int = 0  # with `thinking`, it has this many pieces
     piece_ms: float = 0  # the wait before each event of a stream
     breaks: str = ""  # halfway through, a stream does this: "drop", "end", "error", or "ping" for ever
     one_at_a_time: bool = False  # other calls wait their turn
@@ -157,7 +162,8 @@ def long_answer(words: int) -> str:
 
 def next_piece(answer: str, body: Json) -> tuple[str, bool]:
     """What follows the assistant's last turn, up to `max_tokens`, and whether that is cut off."""
-    said = "".join([turn["content"] for turn in body["messages"] if turn["role"] == "assistant"][-1:])
+    own = [turn["content"] for turn in body["messages"] if turn["role"] == "assistant"]
+    said = own[-1] if own and isinstance(own[-1], str) else ""
     rest = (answer.partition(said)[2] if said else "") or answer
     room = 4 * body["max_tokens"] - 1
     return (rest, False) if len(rest) <= room else (rest[:room].rpartition(" ")[0], True)
@@ -167,7 +173,9 @@ def message(body: Json, control: Control) -> Json:
     text = "Caw. Here is the answer."
     if control.words:
         text += " word" * min(control.words, body["max_tokens"] // 2)
-    if output := body.get("output_config", {}).get("format"):
+    if uses := tools.tool_uses(body, control.calls):
+        control = replace(control, text=control.preamble, stop_reason=control.stop_reason or "tool_use")
+    elif output := body.get("output_config", {}).get("format"):
         text = json.dumps(structured(output["schema"], body["messages"], control))
         if control.spare_schemas:
             control = replace(control, text=None, stop_reason=None, fill=False)
@@ -175,18 +183,22 @@ def message(body: Json, control: Control) -> Json:
         text, cut_off = next_piece(long_answer(control.long), body)
         control = replace(control, stop_reason="max_tokens", fill=True) if cut_off else control
     text = text if control.text is None else control.text
-    thinking = [{"type": "thinking", "thinking": "", "signature": "fake"}] if control.thinking else []
+    thoughts = "Hm. " * control.thoughts
+    thinking = [tools.thinking_block(body, body["messages"], thoughts)] if control.thinking else []
+    read = tokens([body.get("system"), tools.as_read(body["messages"])])
+    read += tools.TOOL_TOKENS + tokens(body["tools"]) if body.get("tools") else 0
+    written = tokens(thoughts + text + "".join(json.dumps([use["name"], use["input"]]) for use in uses))
     return {
         "id": "msg_fake",
         "type": "message",
         "role": "assistant",
         "model": body["model"],
-        "content": [*thinking, {"type": "text", "text": text}],
+        "content": [*thinking, *[{"type": "text", "text": text}] * bool(text or not uses), *uses],
         "stop_reason": control.stop_reason or "end_turn",
         "stop_sequence": None,
         "usage": {
-            "input_tokens": min(tokens([body.get("system"), body["messages"]]), control.context or 10**9),
-            "output_tokens": body["max_tokens"] if control.fill else min(tokens(text), body["max_tokens"]),
+            "input_tokens": min(read, control.context or 10**9),
+            "output_tokens": body["max_tokens"] if control.fill else min(written, body["max_tokens"]),
             "cache_creation_input_tokens": 0,
             "cache_read_input_tokens": 0,
         },
@@ -309,6 +321,8 @@ class StandIn:
         try:
             async with self._turn if self._control.one_at_a_time else contextlib.nullcontext():
                 return await self._respond(api, request)
+        except tools.Malformed as fault:
+            return error(api, 400, {"message": str(fault)})
         except (LookupError, TypeError, ValueError, AttributeError) as fault:
             return error(api, 422 if api == "systemone" else 400, {"message": f"bad request: {fault!r}"})
         finally:
@@ -332,6 +346,10 @@ class StandIn:
                 return error(api, 429, {"message": "Too many requests."}, retry_after=1)
             self._admitted = time.monotonic()
         completion = request.path == COMPLETIONS
+        if completion:
+            tools.check_completion(body, control.thinking and control.thoughts and not control.ollama)
+        elif api == "messages":
+            tools.check_messages(body, control.thinking)
         asked = wire.as_messages_request(body) if completion else body
         reply = message(asked, control) if api == "messages" else system_one(body, control)
         # Billed before the wait, as a provider bills a call that its client gives up on.
@@ -343,12 +361,9 @@ class StandIn:
         if control.drop.get(api) and request.transport:
             request.transport.abort()
         if body.get("stream") and not control.malformed.get(api):
-            events = wire.message_events(reply, control.thoughts)
+            events = wire.message_events(reply)
             if completion:
-                fingerprint = "fp_ollama" if control.ollama else None
-                events = wire.completion_events(
-                    reply, control.thoughts, fingerprint, "stream_options" in body
-                )
+                events = wire.completion_events(reply, control.ollama, "stream_options" in body)
             if control.spare_schemas and asked.get("output_config", {}).get("format"):
                 control = replace(control, breaks="")
             return await stream(request, list(events), control)

@@ -10,8 +10,9 @@ from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
 from crows_runner.failures import Endpoint
-from crows_shared.protocol.calls import Outcome, Turn
-from crows_shared.settings import Effort
+from crows_shared.protocol.calls import Outcome, ToolCall, Turn
+from crows_shared.protocol.verbatim import Verbatim
+from crows_shared.settings import BrainName, Effort
 
 THINKING: dict[Effort, int] = {
     "none": 0,
@@ -36,12 +37,27 @@ class Request(NamedTuple):
     effort: Effort = "none"  # a model that cannot stop thinking thinks as little as it can
     shape: type[Struct] | None = None  # of a reply in JSON
     shared: str = ""
+    tools: tuple[str, ...] = ()
+    last: bool = False  # it may call none of them
 
-    def messages(self) -> list[dict[str, Any]]:
-        messages = [{"role": turn.role, "content": turn.text} for turn in self.turns]
-        if self.shared:
-            messages[0]["content"] = f"{self.shared}\n\n{self.turns[0].text}"
-        return messages
+    def conversation(self) -> list[Turn]:
+        first, *later = self.turns
+        return [replace(first, text=f"{self.shared}\n\n{first.text}") if self.shared else first, *later]
+
+    def without_tools(self) -> "Request":
+        """Earlier calls are left out, and what they found joins the user's turn before them."""
+        turns: list[Turn] = []
+        for turn in self.turns:
+            if turn.replies:
+                texts = (
+                    turns.pop().text,
+                    *(each.text for each in turn.replies if not each.failed),
+                    turn.text,
+                )
+                turns.append(Turn("user", "\n\n".join(filter(None, texts))))
+            elif not turn.calls:
+                turns.append(turn)
+        return self._replace(turns=turns, tools=())
 
 
 class ChatApi(Protocol):
@@ -61,15 +77,50 @@ def written(request: Request, cost: Outcome, text: str, stop: Stop) -> Outcome:
     """Space is kept wherever one piece of an answer may meet another."""
     model = request.to.model
     if not text.strip() and stop == "max_tokens":
-        way_on = "Change" if request.effort == "none" else "Lower CROWS_EFFORT, or change"
-        error = f"{model} used all {request.max_tokens:,} tokens before it began to answer."
-        return replace(cost, error=f"{error} {way_on} {request.to.model_variable}.")
+        return _out_of_tokens(request, cost, "began to answer")
     if not text.strip():
         return replace(cost, error=f"The reply from {model} was empty.")
-    text = text if len(request.turns) > 1 else text.lstrip()
+    text = text if len(request.turns) > 1 and not request.turns[-1].replies else text.lstrip()
     return (
         replace(cost, text=text, cut_off=True) if stop == "max_tokens" else replace(cost, text=text.rstrip())
     )
+
+
+def called(request: Request, cost: Outcome, text: str, stop: Stop, calls: Sequence[ToolCall]) -> Outcome:
+    """A reply with tool calls. If it was cut off, none is run: the last may look whole and not be."""
+    if stop == "max_tokens":
+        return _out_of_tokens(request, cost, "finished a tool call")
+    if request.last or not request.tools:
+        return replace(cost, error=f"{request.to.model} called a tool when it had to answer.")
+    return replace(cost, text=text.strip(), calls=tuple(calls))
+
+
+def with_verbatim(request: Request, outcome: Outcome, brain: BrainName, reply: object) -> Outcome:
+    if not outcome.calls:
+        return outcome
+    tokens = request.max_tokens if outcome.unmetered else outcome.output_tokens
+    kept = Verbatim(brain, outcome.input_tokens, tokens, Raw(msgspec.json.encode(reply)))
+    return replace(outcome, verbatim=kept.as_text())
+
+
+def verbatim_of(turn: Turn, brain: BrainName) -> Verbatim | None:
+    """The owner may have changed the brain since the turn was written."""
+    kept = Verbatim.of(turn.verbatim)
+    return kept if kept and kept.brain == brain else None
+
+
+def arguments_of(text: str) -> dict[str, Any]:
+    """For sending a call back. Servers refuse a conversation with arguments that are no JSON object."""
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _out_of_tokens(request: Request, cost: Outcome, before: str) -> Outcome:
+    way_on = "Change" if request.effort == "none" else "Lower CROWS_EFFORT, or change"
+    error = f"{request.to.model} used all {request.max_tokens:,} tokens before it {before}."
+    return replace(cost, error=f"{error} {way_on} {request.to.model_variable}.")
 
 
 def whole(request: Request, outcome: Outcome) -> Outcome:

@@ -3,6 +3,7 @@
 Every call streams, since a local model's speed is not known.
 """
 
+import logging
 import re
 from contextlib import aclosing
 from functools import cache
@@ -14,12 +15,27 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_runner import ollama, progress
-from crows_runner.chat import THINKING, Request, Tokens, schema, written
+from crows_runner.chat import (
+    THINKING,
+    Request,
+    Stop,
+    Tokens,
+    called,
+    schema,
+    verbatim_of,
+    with_verbatim,
+    written,
+)
+from crows_runner.completions_calls import Fragment, StreamedCalls, Thoughts, messages
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.bounds import declarations_bound
+from crows_shared.protocol.calls import Outcome, Turn
+from crows_shared.protocol.tools import declaration
 from crows_shared.settings import Effort, Settings, variable
+
+log = logging.getLogger(__name__)
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPTIONAL = {
@@ -31,6 +47,13 @@ OPTIONAL = {
     "stream_options": re.compile(r"stream.options", re.IGNORECASE),
 }
 """Fields that some servers or models refuse, and how they say so. None can be asked beforehand."""
+NO_TOOLS = re.compile(
+    r"supports? (tools?|function call)|tool.choice requires|tools param requires"
+    r"|\b(tools|tool use|tool calling|function calling)\W+((is|are) )?not (supported|enabled)"
+    r"|(unrecognized|unknown|unsupported|not permitted)[^.]*\btools\b",
+    re.IGNORECASE,
+)
+"""How servers say that a model cannot call tools. Most do so with a 400, and some with a 404 or a 500."""
 TOO_LONG = re.compile(r"context.(length|size|window)", re.IGNORECASE)
 INLINE_THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
 MORE_CONTEXT = "Give the server a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
@@ -51,6 +74,7 @@ class Said(Struct):
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
+    tool_calls: list[Fragment] | None = None
 
 
 class Choice(Struct):
@@ -78,6 +102,8 @@ class Reply:
         self.model = self.fingerprint = self.stop = self.error = ""
         self.usage = Usage()
         self.refused = False
+        self.calls = StreamedCalls()
+        self.reasoning: list[str] = []
 
     def add(self, chunk: Chunk) -> None:
         self.model = chunk.model or self.model
@@ -88,7 +114,11 @@ class Reply:
             self.stop = choice.finish_reason or self.stop
             said = choice.delta or choice.message or Said()
             self.refused |= bool(said.refusal)
-            if said.content or said.reasoning or said.reasoning_content:
+            for fragment in said.tool_calls or ():
+                self.calls.add(fragment)
+            if said.reasoning_content:
+                self.reasoning.append(said.reasoning_content)
+            if said.content or said.reasoning or said.reasoning_content or said.tool_calls:
                 self.progress.token(said.content or "")
 
 
@@ -116,6 +146,7 @@ class CompletionsApi:
             for field in ("model", "small_model" if settings.small_model else "model")
         )
         self._refused: dict[tuple[str, Effort], set[str]] = {}
+        self._without_tools: set[str] = set()  # models
 
     def thinking(self, model: str, effort: Effort) -> int:
         """Any model may turn out to think, whatever it is told."""
@@ -136,6 +167,9 @@ class CompletionsApi:
 
     async def _send(self, request: Request) -> Outcome:
         to, reply = request.to, Reply()
+        # Ollama ignores `tool_choice`, so the one sure way to an answer is to declare no tools.
+        if not request.tools or request.last or to.model in self._without_tools:
+            request = request.without_tools()
         refused = self._refused.setdefault((to.model, request.effort), set())
         body = _body(request, refused)
         post = self._client.build_request(
@@ -151,6 +185,11 @@ class CompletionsApi:
         if response.is_success:
             return await self._outcome(request, reply)
         detail = _detail(response)
+        if request.tools and NO_TOOLS.search(detail[:2000]):
+            if to.model not in self._without_tools:
+                log.warning("%s cannot call tools, so its crows get the best passages alone.", to.model)
+            self._without_tools.add(to.model)
+            return await self._send(request)
         if response.status_code in (400, 422):
             if fields := {name for name, words in OPTIONAL.items() if name in body and words.search(detail)}:
                 refused |= fields
@@ -174,7 +213,8 @@ class CompletionsApi:
         )
         if reply.refused or reply.stop == "content_filter":
             return replace(cost, error=f"{to.model} refused to answer.")
-        if reply.stop not in ("stop", "eos", "length"):
+        calls = reply.calls.whole(request)
+        if reply.stop not in ("stop", "eos", "length") and not (calls and reply.stop == "tool_calls"):
             return replace(cost, error=f"{to.model} stopped early ({to.quote(reply.stop)}).")
         context = 0
         if reply.fingerprint == ollama.FINGERPRINT:
@@ -182,19 +222,30 @@ class CompletionsApi:
         if not cost.unmetered and (error := _overflow(request, cost, reply.stop, context)):
             return replace(cost, error=error)
         text = INLINE_THINKING.sub("", "".join(reply.progress.pieces))
-        return written(request, cost, text, "max_tokens" if reply.stop == "length" else "finished")
+        stop: Stop = "max_tokens" if reply.stop == "length" else "finished"
+        if not calls:
+            return written(request, cost, text, stop)
+        if cost.output_tokens >= request.max_tokens:  # some servers say "tool_calls" however it ended
+            stop = "max_tokens"
+        thoughts = Thoughts("".join(reply.reasoning), reply.calls.extra_content())
+        return with_verbatim(request, called(request, cost, text, stop, calls), "openai", thoughts)
 
 
 def _body(request: Request, refused: set[str]) -> dict[str, Any]:
     system = "\n".join(filter(None, (request.system, _form(request.shape) if request.shape else "")))
     body = {
         "model": request.to.model,
-        "messages": [{"role": "system", "content": system}] * bool(system) + request.messages(),
+        "messages": [{"role": "system", "content": system}] * bool(system) + messages(request),
         "max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens,
         "reasoning_effort": "high" if request.effort in ("xhigh", "max") else request.effort,
         "stream": True,
         "stream_options": {"include_usage": True},
     }
+    if request.tools:
+        body["tools"] = [
+            {"type": "function", "function": {"name": name, "description": what, "parameters": arguments}}
+            for name, what, arguments in map(declaration, request.tools)
+        ]
     if request.shape:
         format = {"name": "reply", "strict": True, "schema": schema(request.shape)}
         body["response_format"] = {"type": "json_schema", "json_schema": format}
@@ -228,8 +279,13 @@ def _detail(response: httpx2.Response) -> str:
 def _overflow(request: Request, cost: Outcome, stop: str, context: int) -> str:
     """Why the model cannot have seen all of the call, if so. `context` is 0 if it is not known."""
     model, read = request.to.model, cost.input_tokens
-    sent = "\n".join((request.system, *(message["content"] for message in request.messages())))
-    cut = read < 0.9 * len(sent.split())  # no tokenizer in use makes fewer tokens than words
+    sent = "\n".join((request.system, *map(_words, request.conversation())))
+    cut = read < _fewest_tokens(sent)
+    if len(request.turns) > 1 and (before := verbatim_of(request.turns[-2], "openai")):
+        # A conversation only grows, except that some templates stop showing the tools.
+        cut |= read < before.read - declarations_bound(request.tools) + _fewest_tokens(
+            _words(request.turns[-1])
+        )
     if context:
         # Of a conversation, Ollama drops whole turns, so what is left may be well under the context.
         cut |= read >= context - 1 or (len(request.turns) > 1 and len(sent.encode()) / 4 > max(context, read))
@@ -243,3 +299,13 @@ def _overflow(request: Request, cost: Outcome, stop: str, context: int) -> str:
     if stopped_short or 0 < context <= read + cost.output_tokens:
         return f"The reply filled {model}'s context{size}. {MORE_CONTEXT}, or ask for a shorter answer."
     return ""
+
+
+def _words(turn: Turn) -> str:
+    """What every chat template shows of a turn. Of one with calls, some leave out the text."""
+    return "" if turn.calls else "\n".join((*(reply.text for reply in turn.replies), turn.text))
+
+
+def _fewest_tokens(text: str) -> float:
+    """No tokenizer in use makes fewer tokens than words."""
+    return 0.9 * len(text.split())

@@ -15,10 +15,12 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from crows_runner import progress
-from crows_runner.chat import THINKING, Request, Tokens, schema, written
+from crows_runner.chat import THINKING, Request, Stop, Tokens, called, schema, with_verbatim, written
 from crows_runner.failures import Endpoint, error_words
+from crows_runner.messages_blocks import CACHE, Block, Delta, Json, StreamedBlocks, messages
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
-from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.calls import Outcome, ToolCall
+from crows_shared.protocol.tools import declaration
 from crows_shared.settings import Effort, Settings, variable
 
 NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
@@ -29,8 +31,6 @@ STOPS = {
 }
 SURE_RATE, LONGEST_SILENCE = 25, 60
 """Tokens a second, and seconds. A reply that is sure to end in time is not streamed, which saves CPU."""
-CACHED_FROM = 1500
-"""Characters. No model caches fewer than 512 tokens."""
 
 
 class Usage(Struct, frozen=True):
@@ -40,26 +40,17 @@ class Usage(Struct, frozen=True):
     cache_read_input_tokens: Tokens = None
 
 
-class Block(Struct):
-    type: str
-    text: str = ""
-
-
 class Message(Struct):
     model: str = ""
-    content: list[Block] | None = None
+    content: list[Json] | None = None
     stop_reason: str | None = None
     usage: Usage | None = None
 
 
-class Delta(Struct):
-    text: str = ""
-    thinking: str = ""
-    stop_reason: str | None = None
-
-
 class StreamEvent(Struct):
     message: Message | None = None
+    index: int | None = None
+    content_block: Json | None = None
     delta: Delta | None = None
     usage: Usage | None = None  # running totals
     error: Any = None
@@ -95,6 +86,7 @@ class MessagesApi:
         return THINKING[_thinks(model, effort)]
 
     async def send(self, request: Request) -> Outcome:
+        request = request if request.tools else request.without_tools()
         stream = request.max_tokens > SURE_RATE * min(progress.current.get().timeout, LONGEST_SILENCE)
         to, body = request.to, msgspec.json.encode(_body(request, stream))
         try:
@@ -142,13 +134,15 @@ def _thinks(model: str, effort: Effort) -> Effort:
 
 
 def _body(request: Request, stream: bool) -> dict[str, Any]:
-    model, messages = request.to.model, request.messages()
-    if len(request.shared) >= CACHED_FROM and request.turns[0].text.strip():
-        messages[0]["content"] = [
-            {"type": "text", "text": request.shared, "cache_control": {"type": "ephemeral"}},
-            {"type": "text", "text": f"\n\n{request.turns[0].text}"},
+    model = request.to.model
+    body = {"model": model, "max_tokens": request.max_tokens, "messages": messages(request)}
+    if request.tools:
+        body["tools"] = [
+            {"name": name, "description": description, "input_schema": arguments}
+            for name, description, arguments in map(declaration, request.tools)
         ]
-    body = {"model": model, "max_tokens": request.max_tokens, "messages": messages}
+        # Caching the whole conversation pays if more than about one step in four has another after it.
+        body |= {"tool_choice": {"type": "none"}} if request.last else {"cache_control": CACHE}
     effort = _thinks(model, request.effort)
     output: dict[str, Any] = {} if NO_EFFORT.search(model) else {"effort": effort.replace("none", "low")}
     if request.shape:
@@ -170,22 +164,25 @@ def _body(request: Request, stream: bool) -> dict[str, Any]:
 
 
 async def _follow(response: httpx2.Response, request: Request) -> Outcome:
-    message, so_far = Message(), progress.current.get()
+    message, blocks, so_far = Message(), StreamedBlocks(), progress.current.get()
     async for sent in httpx2.EventSource(response):
         event = _decode_event(sent.data or "{}")
         if event.error:
             return request.to.dropped(error_words(event.error))
         message = event.message or message
+        if event.content_block:
+            blocks.begin(event.index or 0, event.content_block)
         if delta := event.delta:
             message.stop_reason = delta.stop_reason or message.stop_reason
-            if delta.text or delta.thinking:
+            if delta.text or delta.thinking or delta.signature or delta.partial_json:
+                blocks.add(event.index or 0, delta)
                 so_far.token(delta.text)
         if event.usage:
             counts = {name: count for name, count in asdict(event.usage).items() if count is not None}
             message.usage = replace(message.usage or Usage(), **counts)
     if not message.stop_reason:
         return request.to.dropped()
-    message.content = [Block("text", "".join(so_far.pieces))]
+    message.content = blocks.whole()
     return _outcome(message, request)
 
 
@@ -199,7 +196,20 @@ def _outcome(message: Message, request: Request) -> Outcome:
         cached_tokens=cached,
         unmetered=usage.input_tokens is None or usage.output_tokens is None,
     )
-    if (stop := message.stop_reason or "no reason given") not in ("end_turn", "max_tokens"):
+    if (stop := message.stop_reason or "no reason given") not in ("end_turn", "max_tokens", "tool_use"):
         return replace(cost, error=f"{to.model} {STOPS.get(stop) or f'stopped early ({to.quote(stop)})'}.")
-    text = "".join(block.text for block in message.content or () if block.type == "text")
-    return written(request, cost, text, "finished" if stop == "end_turn" else "max_tokens")
+    content = message.content or []
+    blocks = msgspec.convert(content, list[Block])
+    text = "".join(block.text for block in blocks if block.type == "text")
+    calls = [
+        ToolCall(block.id, block.name, msgspec.json.encode(block.input).decode())
+        for block in blocks
+        if block.type == "tool_use"
+    ]
+    how: Stop = "max_tokens" if stop == "max_tokens" else "finished"
+    if calls:
+        reply = [block for block in content if block.get("text") != ""]  # an empty one is refused
+        return with_verbatim(request, called(request, cost, text, how, calls), "claude", reply)
+    if stop == "tool_use":
+        return replace(cost, error=f"{to.model} stopped early (tool_use), and called no tool.")
+    return written(request, cost, text, how)

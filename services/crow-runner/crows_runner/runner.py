@@ -150,7 +150,8 @@ class Runner:
         flock = self._context.flock
         flight = flock.flights.get(landed.flight)
         if flock.texts_closed and (not flight or flight.saw_forgotten or flight.number != landed.number):
-            return replace(landed, outcome=replace(landed.outcome, text="", evidence=()))
+            cost = replace(landed.outcome, text="", evidence=(), calls=(), verbatim="")
+            return replace(landed, outcome=cost)
         return landed
 
     def _lease_left(self) -> float:

@@ -1,9 +1,13 @@
 """The most tokens that a call can cost, worked out before it is made."""
 
+import json
+from functools import cache
 from string import ascii_lowercase
 
-from crows_shared.protocol.calls import REPLIES, SMALL_PURPOSES, Call, Comparison, Models, Prompt
+from crows_shared.protocol.calls import REPLIES, SMALL_PURPOSES, Call, Comparison, Models, Prompt, Turn
 from crows_shared.protocol.events import StoredCall
+from crows_shared.protocol.tools import declaration
+from crows_shared.protocol.verbatim import Verbatim
 from crows_shared.settings import JudgeName
 
 PROMPT_FRAME = 30
@@ -12,6 +16,10 @@ SCHEMA_FRAME = 350
 JUDGE_FRAME = 630
 TEMPLATE_FRAME = 150
 """For an OpenAI-compatible server: what its chat template adds, and the form of a reply in JSON."""
+TOOLS_FRAME = 400
+"""A provider's own instructions on how to call tools. Anthropic gives 290 to 350."""
+CALL_FRAME = 40
+"""What surrounds a tool call, and again its reply."""
 JUDGE_MAX_TOKENS = 200
 _KEYLESS = Models("mock", "mock", "builtin", "")
 _PROSE = (ascii_lowercase + " ").encode()
@@ -29,8 +37,9 @@ def bound(call: Call, models: Models | None) -> int:
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
         frame += TEMPLATE_FRAME * (models.brain == "openai")
-        turns = [turn.text for turn in call.conversation]
-        read = frame + text_bound(call.system, call.shared, *turns) + TURN_FRAME * (len(turns) - 1)
+        frame += (TOOLS_FRAME + declarations_bound(call.tools)) if call.tools else 0
+        first, *later = call.conversation
+        read = frame + text_bound(call.system, call.shared, first.text) + sum(map(turn_bound, later))
         return read + output_bound(call, models)
     if isinstance(call, Comparison):
         texts = call.answers
@@ -39,6 +48,25 @@ def bound(call: Call, models: Models | None) -> int:
     return judge_bound(
         text_bound(call.request, *texts) + 10 * len(texts) + models.judge_thinking, models.judge
     )
+
+
+@cache
+def declarations_bound(tools: tuple[str, ...]) -> int:
+    return text_bound(*(json.dumps(declaration(name)._asdict()) for name in tools))
+
+
+def turn_bound(turn: Turn) -> int:
+    """What a turn adds to a conversation.
+
+    A reply that goes back verbatim is read as the tokens that it was written in, which its provider counted.
+    Its length says nothing: thinking is billed in full, and comes as a summary and a signature.
+    """
+    calls = (text for call in turn.calls for text in (call.name, call.arguments))
+    tokens = text_bound(turn.text, *calls, *(reply.text for reply in turn.replies))
+    if turn.verbatim and (kept := Verbatim.of(turn.verbatim)):
+        tokens = max(tokens, kept.written)
+    ids = [call.id for call in turn.calls] + [reply.call for reply in turn.replies]
+    return TURN_FRAME + tokens + text_bound(*ids) + CALL_FRAME * len(ids)
 
 
 def output_bound(call: Call | StoredCall, models: Models | None) -> int:

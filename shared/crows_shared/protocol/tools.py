@@ -1,7 +1,9 @@
 """The tools that come with documents. A crow's model, an outside crow and the tool-runner all go by these."""
 
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 from msgspec import Meta, Struct
 
 
@@ -27,3 +29,18 @@ class Calculate(Struct):
 
 TOOLS: dict[str, type[Struct]] = {"search": Search, "read": Read, "calculate": Calculate}
 """The arguments of each. Their docstring is what a crow is told of the tool."""
+
+
+class Declaration(NamedTuple):
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@cache
+def declaration(name: str) -> Declaration:
+    """What a model is told of a tool. Limits are left to whoever runs it, since every step pays for this."""
+    whole = msgspec.json.schema(TOOLS[name])["$defs"][TOOLS[name].__name__]
+    fields = {field: {"type": each["type"]} for field, each in whole["properties"].items()}
+    schema = {"type": "object", "properties": fields, "required": whole["required"]}
+    return Declaration(name, whole["description"], schema)

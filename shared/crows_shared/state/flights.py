@@ -14,6 +14,10 @@ STARTED_CROW_RANK = 2
 
 MOST_TOKENS = 10**8
 LONGEST_REPLY = 100_000
+MOST_CALLS = 20
+LONGEST_CALL = 16_000
+LONGEST_VERBATIM = 700_000
+"""Bytes. It holds the thinking of the highest effort, and fits one message of the text store."""
 
 
 class Flight(Struct, omit_defaults=True):
@@ -65,7 +69,13 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
     if not all(0 <= tokens < MOST_TOKENS for tokens in (outcome.input_tokens, outcome.output_tokens)):
         outcome = replace(outcome, input_tokens=0, output_tokens=0, cached_tokens=0, unmetered=True)
     if len(outcome.text) > LONGEST_REPLY:
-        return replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
+        outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
+    if outcome.calls and not outcome.error:
+        if not (fault := _fault_in_calls(call, outcome)):
+            return outcome
+        outcome = replace(outcome, text="", cut_off=False, error=fault)
+    if outcome.calls or outcome.verbatim:
+        outcome = replace(outcome, calls=(), verbatim="")
     if outcome.error:
         return outcome
     if isinstance(call, Prompt) and not outcome.text.strip():
@@ -75,6 +85,21 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
     ) <= 1:
         return replace(outcome, scores=None, divergence=None, error="The judge's verdict was incomplete.")
     return outcome
+
+
+def _fault_in_calls(call: StoredCall, outcome: Outcome) -> str:
+    """Why none of a reply's tool calls may run. The text before a call is no answer, so the flight fails."""
+    if not isinstance(call, Prompt) or not call.tools or call.last:
+        return "The model called a tool when it had to answer."
+    if outcome.cut_off:
+        return "The reply was cut off in a tool call."
+    if len(outcome.calls) > MOST_CALLS:
+        return f"The model made {len(outcome.calls):,} tool calls at once, and the most is {MOST_CALLS}."
+    if any(len(each.id + each.name + each.arguments) > LONGEST_CALL for each in outcome.calls):
+        return f"A tool call ran past {LONGEST_CALL:,} characters."
+    if len(outcome.verbatim.encode()) > LONGEST_VERBATIM:
+        return f"The thinking before a tool call ran past {LONGEST_VERBATIM:,} bytes. Lower CROWS_EFFORT."
+    return ""
 
 
 class JobBudget(Struct, omit_defaults=True, gc=False):

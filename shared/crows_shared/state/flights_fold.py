@@ -53,7 +53,7 @@ def drop_flight(flock: Flock, flight_id: str) -> None:
 def erase_reply(flock: Flock, outcome: Outcome[Text]) -> None:
     """An error may echo its call too. One that is about the provider is kept, as others show it."""
     error = "" if outcome.fatal or outcome.setback else outcome.error
-    flock.erase(refs_in((outcome.text, outcome.evidence, error)))
+    flock.erase(refs_in((outcome.text, outcome.evidence, outcome.calls, outcome.verbatim, error)))
 
 
 @folds(FlightAsked)

@@ -27,6 +27,8 @@ class ChatBrain:
             self._effort if prompt.purpose in ("crow", "merge") else "none",
             shape,
             prompt.shared,
+            prompt.tools,
+            prompt.last,
         )
         outcome = await self._api.send(request)
         if prompt.purpose != "crow":

@@ -1,0 +1,98 @@
+"""A conversation as the content blocks of Anthropic's Messages API, and a streamed reply's blocks."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from crows_runner.chat import Request, arguments_of, verbatim_of
+from crows_shared.protocol.calls import Turn
+
+CACHED_FROM = 1500
+"""Characters. No model caches fewer than 512 tokens."""
+CACHE = {"type": "ephemeral"}
+NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+NOTHING = "(nothing)"
+
+Json = dict[str, Any]
+
+
+class Block(Struct):
+    """What is read of one. It goes back with all its other fields."""
+
+    type: str
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+
+
+class Delta(Struct):
+    text: str = ""
+    thinking: str = ""
+    signature: str = ""
+    partial_json: str = ""
+    stop_reason: str | None = None
+
+
+class StreamedBlocks:
+    def __init__(self) -> None:
+        self._begun: dict[int, Json] = {}
+        self._deltas: defaultdict[int, list[Delta]] = defaultdict(list)
+
+    def begin(self, index: int, block: Json) -> None:
+        self._begun[index] = block
+
+    def add(self, index: int, delta: Delta) -> None:
+        self._deltas[index].append(delta)
+
+    def whole(self) -> list[Json]:
+        """As they would have come without streaming."""
+        for index, block in self._begun.items():
+            deltas = self._deltas[index]
+            for field in ("text", "thinking", "signature"):
+                if more := "".join([getattr(delta, field) for delta in deltas]):
+                    block[field] = f"{block.get(field) or ''}{more}"
+            if arguments := "".join([delta.partial_json for delta in deltas]):
+                block["input"] = arguments_of(arguments)
+        return list(self._begun.values())
+
+
+def messages(request: Request) -> list[Json]:
+    """A turn is always sent alike: a change before a replayed thinking block is refused."""
+    sent = [{"role": turn.role, "content": _content(turn)} for turn in request.conversation()]
+    if len(request.shared) >= CACHED_FROM and request.turns[0].text.strip():
+        sent[0]["content"] = [
+            {"type": "text", "text": request.shared, "cache_control": CACHE},
+            {"type": "text", "text": f"\n\n{request.turns[0].text}"},
+        ]
+    return sent
+
+
+def _content(turn: Turn) -> str | list[Json] | msgspec.Raw:
+    if not turn.calls and not turn.replies:
+        return turn.text
+    if kept := verbatim_of(turn, "claude"):
+        return kept.reply
+    results = [
+        {"type": "tool_result", "tool_use_id": _name(each.call), "content": each.text or NOTHING}
+        | ({"is_error": True} if each.failed else {})
+        for each in turn.replies
+    ]
+    uses = [
+        {
+            "type": "tool_use",
+            "id": _name(each.id),
+            "name": _name(each.name),
+            "input": arguments_of(each.arguments),
+        }
+        for each in turn.calls
+    ]
+    return [*results, *[{"type": "text", "text": turn.text}] * bool(turn.text.strip()), *uses]
+
+
+def _name(text: str) -> str:
+    """Another provider may have begun the conversation."""
+    return NOT_IN_A_NAME.sub("_", text) or "_"
