@@ -1,7 +1,8 @@
 """Reads the owner's files, lists and attached sources alike, as text."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crows_shared.errors import Refusal
@@ -74,15 +75,24 @@ def _text(data: bytes, name: str) -> str | None:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The text of a file of at most `limit` bytes. A larger one is refused without being read through."""
-    # A name may hold a line break or an escape code, and a refusal is one harmless line.
-    name = str(path) if str(path).isprintable() else repr(str(path))
+    name = shown(str(path))
+    with refusing_errors(name), path.open("rb") as file:
+        data = file.read(limit + 1)
+    return decode(data, name, limit)
+
+
+def shown(name: str) -> str:
+    """A name may hold a line break or an escape code, and a refusal is one harmless line."""
+    return name if name.isprintable() else repr(name)
+
+
+@contextmanager
+def refusing_errors(name: str) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
+        yield
     except FileNotFoundError:
         raise Refusal(f"{name} does not exist.") from None
     except IsADirectoryError:
         raise Refusal(f"{name} is a directory, not a file.") from None
     except OSError as error:
         raise Refusal(f"{name} cannot be read: {error.strerror}.") from None
-    return decode(data, name, limit)

@@ -1,0 +1,65 @@
+"""Spreadsheets, through calamine. A sheet is a page that starts with its name."""
+
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from itertools import chain
+from typing import Any
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
+
+from crows_shared.documents.formats import Pages, encrypted, office, one_line, rows, within_limit
+from crows_shared.documents.formats.sheet_details import Details, NumberFormat, details_of
+
+
+def read(data: bytes, name: str) -> Pages:
+    try:
+        book = CalamineWorkbook.from_filelike(office.checked(data, name))
+    except PasswordError:
+        raise encrypted(name) from None
+    known = {} if data.startswith(office.OLD_OFFICE) else details_of(ZipFile(office.checked(data, name)))
+    pages, filled = Pages([], "sheet"), False
+    for about in book.sheets_metadata:
+        details = known.get(about.name, Details())
+        lines = rows.lines(_rows(book.get_sheet_by_name(about.name), details))
+        text = "\n".join(within_limit(chain(lines, details.notes), name))
+        hidden = "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
+        pages.texts.append(f"{about.name}{hidden}\n{text}")
+        filled = filled or bool(text)
+    if uncalculated := sum(details.uncalculated for details in known.values()):
+        formulas = f"{uncalculated:,} formula{'s' * (uncalculated > 1)}"
+        pages.warnings.append(f"{formulas} not read, having no saved result; open the file and save it again")
+    return pages if filled else Pages([])
+
+
+def _rows(sheet: CalamineSheet, details: Details) -> Iterator[rows.Row]:
+    table: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    formats = details.formats
+    # A cell that is merged down over several rows belongs to each of them.
+    for (top, left), (bottom, _) in details.merged:
+        for row in table[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = table[top][left]
+    for at, cells in enumerate(table):
+        yield (
+            at + 1,
+            ["" if cell == "" else _shown(cell, formats.get((at, n))) for n, cell in enumerate(cells)],
+        )
+
+
+def _shown(cell: object, form: NumberFormat | None) -> str:
+    match cell:
+        case str():
+            return one_line(cell)
+        case bool():
+            return str(cell).upper()
+        case int() | float():
+            return (form or NumberFormat()).show(cell)
+        case datetime() | time():
+            return str(cell).removesuffix(" 00:00:00")
+        case timedelta():
+            minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+            return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case CellError():
+            return cell.value
+    return str(cell)
