@@ -29,5 +29,19 @@ def citations(text: str) -> Iterator[Citation]:
             yield Citation(found.start(), found.end(), tuple(numbers))
 
 
+def without_code(text: str) -> str:
+    """Code becomes spaces, so that everything else keeps its place."""
+    return _CODE_OR_CITATION.sub(lambda found: found[0] if found[2] else " " * len(found[0]), text)
+
+
+def without_citations(text: str) -> str:
+    """Citations become spaces, so that everything else keeps its place."""
+    pieces, start = [], 0
+    for citation in citations(text):
+        pieces += [text[start : citation.start], " " * (citation.end - citation.start)]
+        start = citation.end
+    return "".join(pieces) + text[start:]
+
+
 def cited(text: str) -> set[int]:
     return {n for citation in citations(text) for n in citation.numbers}

@@ -16,6 +16,7 @@ from crows_cli.judging.quality import Judged, measure
 from crows_cli.judging.report import Summary, show
 from crows_cli.judging.rows import Row, read_rows
 from crows_runner.caller import ModelCaller
+from crows_sentry.verification import verify, with_faults
 from crows_shared.errors import Refusal
 from crows_shared.protocol.bands import Band, band
 from crows_shared.protocol.calls import Outcome
@@ -31,7 +32,7 @@ async def judge_files(files: list[Path], settings: Settings, as_json: bool) -> i
     caller = await ModelCaller.open(settings)
     started = time.perf_counter()
     try:
-        judged = await _fly(caller, rows, settings.flock_cap)
+        judged = await _fly(caller, rows, settings.flock_cap, settings.jev_threshold)
     finally:
         await caller.close()
     threshold = settings.jev_threshold
@@ -55,7 +56,7 @@ async def judge_files(files: list[Path], settings: Settings, as_json: bool) -> i
     return 1 if summary.failed else 0
 
 
-async def _fly(caller: ModelCaller, rows: list[Row], cap: int) -> list[Judged]:
+async def _fly(caller: ModelCaller, rows: list[Row], cap: int, threshold: float) -> list[Judged]:
     waiting = enumerate(rows)
     judged: dict[int, Judged] = {}
     fatal: list[Judged] = []
@@ -66,7 +67,7 @@ async def _fly(caller: ModelCaller, rows: list[Row], cap: int) -> list[Judged]:
                 judged[place] = fatal[0]._replace(row=row, seconds=0)
                 continue
             started = time.perf_counter()
-            outcome = await _score(caller, row)
+            outcome = with_faults(await _score(caller, row), verify(row.case, row.receipts), threshold)
             judged[place] = Judged(row, outcome, time.perf_counter() - started)
             if outcome.fatal:
                 fatal.append(judged[place])

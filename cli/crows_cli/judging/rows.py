@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from crows_shared.citations import cited
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, read_text
 from crows_shared.log.bus import MAX_BYTES
@@ -27,8 +28,15 @@ class Row(msgspec.Struct):
     has_tools: bool = False
 
     @property
+    def receipts(self) -> dict[int, str]:
+        return dict(enumerate(self.context or (), 1))
+
+    @property
     def case(self) -> Case:
+        """Where the delivery cites, the judge is shown each receipt's number, as it is in a flock."""
         context, earlier = self.context or (), self.earlier or ()
+        if cited(self.delivery):
+            context = tuple(f"[{n}] {text}" for n, text in self.receipts.items())
         return Case(
             self.request, self.delivery, context, earlier, self.claim, self.has_tools, self.background
         )

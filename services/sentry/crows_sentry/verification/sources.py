@@ -1,0 +1,45 @@
+"""What a statement is held against: a receipt, or the owner's words. Each is read only as far as needed."""
+
+from functools import cached_property
+
+from crows_sentry.verification.figures import NUMBER, Amounts, Figure
+from crows_sentry.verification.numerals import in_digits
+from crows_sentry.verification.quotations import Wording
+from crows_sentry.verification.terms import plain
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def plain(self) -> str:
+        return plain(self.text)
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.text)
+
+    @cached_property
+    def unbroken(self) -> str:
+        """Without white space, since a PDF breaks a long address over lines."""
+        return "".join(self.plain.split())
+
+    @cached_property
+    def frame(self) -> Wording:
+        """Its wording, with one mark for every figure."""
+        return Wording(NUMBER.sub(" 0 ", self.plain))
+
+    @cached_property
+    def _amounts(self) -> Amounts:
+        return Amounts(self.plain)
+
+    @cached_property
+    def _spelled(self) -> Amounts:
+        return Amounts(in_digits(self.plain))
+
+    def gives(self, figure: Figure) -> bool:
+        return self._amounts.hold(figure)
+
+    def spells(self, figure: Figure) -> bool:
+        return self._spelled.hold(figure)

@@ -1,0 +1,44 @@
+"""The terms by which texts are matched, in any script."""
+
+import re
+import unicodedata
+
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+"""Scripts that put no spaces between words."""
+_TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|(\d[\d.,]*\d|[^\W_{UNSPACED}]{{3,}})")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ufffe\x02]")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_RAISED = re.compile("[\u00b2\u00b3\u00b9\u00bc-\u00be\u2070-\u2089]")
+_PASSAGE = 360
+
+
+def plain(text: str) -> str:
+    """In lower case, with ASCII digits, and without ligatures or invisible characters."""
+    if text.isascii():
+        return text.lower().replace("\x02", "")
+    # A footnote's raised number must not become the last digit of the figure before it.
+    text = unicodedata.normalize("NFKC", _RAISED.sub(" ", _INVISIBLE.sub("", text)))
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text).casefold()
+
+
+def terms(text: str) -> set[str]:
+    """The beginnings of words, or pairs of characters in a script without spaces."""
+    return {pair or word[:6] for pair, word in _TERM.findall(plain(text))}
+
+
+def passage(wanted: str, texts: list[str]) -> str:
+    """The few hundred characters of `texts` that have most in common with `wanted`."""
+    sought = terms(wanted)
+    parts = (
+        (text, start)
+        for text in texts
+        for start in range(0, max(1, len(text) - _PASSAGE * 2 // 3), _PASSAGE // 3)
+    )
+    text, start = max(
+        parts, key=lambda part: len(sought & terms(part[0][part[1] : part[1] + _PASSAGE])), default=("", 0)
+    )
+    # Widened to whole words, so that no figure is shown cut.
+    end = start + _PASSAGE
+    start = max(text.rfind(space, max(0, start - 30), start) for space in " \n") + 1 or start
+    end = max(end, *(text.find(space, end, end + 30) for space in " \n"))
+    return "\u2026" * (start > 0) + " ".join(text[start:end].split()) + "\u2026" * (end < len(text))
