@@ -154,6 +154,9 @@ class RemoteOwner(Remote):
     async def briefs(self, id: str) -> v.Briefs:
         return await self.get(f"/requests/{segment(id)}/briefs", v.Briefs)
 
+    async def receipts(self, id: str) -> v.Receipts:
+        return await self.get(f"/requests/{segment(id)}/receipts", v.Receipts)
+
     async def notes(self) -> v.Notes:
         return await self.get("/notes", v.Notes)
 

@@ -50,6 +50,7 @@ _INLINE = re.compile(
     """,
     re.VERBOSE,
 )
+_MARKDOWN = re.compile(r"[\\`*~\[]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _FENCE = re.compile(
     r"(?P<indent>[ \t]*+)(?P<fence>`{3,}+(?!.*`)|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)(?P<rest>.*)"
 )
@@ -66,6 +67,11 @@ def plain(text: str) -> str:
 def inline(text: str) -> str:
     """`text` as part of one Markdown line. Emphasis, code and web links work; HTML and images do not."""
     return _INLINE.sub(_defuse, " ".join(plain(text).split()))
+
+
+def literal(text: str) -> str:
+    """`text` as part of one Markdown line, in which nothing is markup: a file's name, or its words."""
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(plain(text).split())).replace("<", "&lt;")
 
 
 def quote(text: str) -> str:

@@ -1,12 +1,13 @@
 """A list's results as Markdown. Outputs stand in quotations, so every heading is the list's own."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import get_args
 
-from crows_shared.markup import inline, quote
-from crows_shared.protocol.views import ItemStatus, ItemView, ListReport
+from crows_shared.excerpts import CUT, excerpts, place
+from crows_shared.markup import inline, literal, quote
+from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, ReceiptView
 
 _MOCK = (
     "Items marked *mock* hold placeholder text from the mock brain. "
@@ -49,7 +50,7 @@ def facts(item: ItemView) -> list[str]:
 
 
 def outputs(document: str) -> set[tuple[str, str]]:
-    """Each output in a rendered document, with its item's heading."""
+    """Each output in a rendered document, with its item's heading. Receipts are lists, so they are none."""
     found, heading = set(), ""
     for block in document.split("\n\n"):
         if block.startswith("#"):
@@ -64,8 +65,8 @@ def _blocks(report: ListReport) -> Iterator[str]:
     yield f"{tally(report.items)}."
     if any(item.mock for item in (*report.items, *report.earlier)):
         yield _MOCK
-    for place, (headings, items) in enumerate(groupby(report.items, lambda item: item.headings)):
-        if headings or place:
+    for index, (headings, items) in enumerate(groupby(report.items, lambda item: item.headings)):
+        if headings or index:
             yield _heading(2, " / ".join(headings) or "Other items")
         for item in items:
             yield from _item(item)
@@ -81,14 +82,26 @@ def _item(item: ItemView, elsewhere: Container[tuple[str, str | None]] = ()) -> 
     """Its earlier versions follow it, newest first, but for the text of those that stand `elsewhere`."""
     yield _heading(3, item.text)
     yield " · ".join([f"**{item.status.capitalize()}**", *facts(item)])
+    if item.assessed:
+        yield f"Assessed: {literal(item.assessed)}"
     if item.note:
         yield f"Note: {inline(item.note)}"
     if item.output:
-        yield quote(item.output)
+        yield from _output(item.output, item.receipts, item.id)
     for number, version in reversed(list(enumerate(item.versions, 1))):
         yield f"**Version {number}**, which you sent back with: {inline(version.wish)}"
         if (item.text, version.output) not in elsewhere:
-            yield quote(version.output)
+            yield from _output(version.output, version.receipts, item.id)
+
+
+def _output(text: str, receipts: Sequence[ReceiptView], id: str) -> Iterator[str]:
+    yield quote(text)
+    if found := excerpts(text, receipts):
+        yield "\n".join(
+            f"- **[{each.receipt.n}] {literal(place(each.receipt))}:** {each.line(literal)}" for each in found
+        )
+    if any(each.is_cut for each in found):
+        yield f"{CUT} marks a cut. `crows receipts {id}` shows the passages whole."
 
 
 def _heading(level: int, text: str) -> str:

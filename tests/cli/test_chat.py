@@ -18,7 +18,7 @@ async def test_the_manuals_first_example_works(crows, flock):
     requests = await flock.messages("research", "request")
     assert [request.to for request in requests] == ["Ash", "Ash", None, "conspiracy"]
     assert "Ash is spun up" in ended[0].out
-    assert "Elder · deliver · clear · mock" in ended[-1].out
+    assert "Elder · deliver · nothing found · mock" in ended[-1].out
 
 
 async def test_a_request_flies_on_a_private_flock(crows):

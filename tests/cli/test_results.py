@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 
 from crows_cli.terminal.results_file import ResultsFile
 from crows_shared.errors import Refusal
-from crows_shared.protocol.views import ItemView, ListReport
+from crows_shared.markup import plain
+from crows_shared.protocol.views import ItemView, ListReport, ReceiptView, VersionView
 from crows_shared.results import render
 
 READERS = [MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table")]
@@ -103,6 +104,39 @@ def test_ordinary_markdown_stays_markdown():
         assert part in page
 
 
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(hostile, hostile)
+@example("my_*file*_.md", "[click](https://example.com) &amp; _a_ ~~b~~")
+def test_a_documents_name_and_words_stay_text(name, words):
+    receipt = ReceiptView(1, "passage", f"{words}x", f"x{name}x", 2)
+    document = render(report(item("A", "So [1].", receipts=(receipt,))))
+    for reader in READERS:
+        *_, line = (block for block in reader.parse(document) if block.type == "inline")
+        assert {token.type for token in line.children} == {"text", "strong_open", "strong_close"}
+        expected = plain(" ".join(f"[1] x{name}x, page 2: {words}x".split()))
+        assert "".join(token.content for token in line.children) == expected
+
+
+def test_each_version_is_followed_by_the_part_of_each_passage_that_it_rests_on():
+    passage = "Nothing happened. " * 40 + "The rent is 950 a month. Pets are not allowed."
+    lease = (ReceiptView(3, "passage", passage, "lease.xlsx", 2, unit="sheet"),)
+    first = VersionView('It says "pets are not allowed" [3].', "Give the rent", lease)
+    rent = item(
+        "A", "It is 950 [3].", id="a1", receipts=lease, versions=(first,), assessed="1 citation verified"
+    )
+    way_on = "[…] marks a cut. `crows receipts a1` shows the passages whole."
+    assert render(report(rent)).rstrip().split("\n\n")[4:] == [
+        "Assessed: 1 citation verified",
+        "> It is 950 [3].",
+        "- **[3] lease.xlsx, sheet 2:** […] The rent is 950 a month. […]",
+        way_on,
+        "**Version 1**, which you sent back with: Give the rent",
+        f"> {first.output}",
+        "- **[3] lease.xlsx, sheet 2:** […] Pets are not allowed.",
+        way_on,
+    ]
+
+
 @pytest.fixture
 def file(tmp_path):
     (tmp_path / "todo.txt").write_text("A\n")
@@ -119,6 +153,12 @@ def test_results_that_are_carried_over_leave_no_copy(file):
     file.write(report(item("A", status="waiting"), item("B", None, status="open")))
     file.write(report(item("C"), earlier=[item("A", reviewed=True)]))
     assert copies(file) == []
+
+
+def test_a_passage_that_has_been_forgotten_is_kept_in_no_copy(file):
+    for text in ("\n\n> A secret\n\n# of mine", "[forgotten]"):
+        file.write(report(item("A", "So [1].", receipts=(ReceiptView(1, "passage", text, "a.md"),))))
+    assert copies(file) == [] and "secret" not in file.path.read_text(encoding="utf-8")
 
 
 def test_results_that_the_flock_has_forgotten_are_kept_once(file):

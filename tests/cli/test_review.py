@@ -34,6 +34,6 @@ async def test_reviewing_unreviewed_work_moves_trust(crows, flock):
     assert [entry["event"] for entry in (await crows("log", "-n", "2", "--json")).json["log"]] == [
         "reviewed"
     ] * 2
-    assert "Bran, clear (judge builtin)" in (await crows("log", "-n", "100")).out
+    assert "Bran, nothing found" in (await crows("log", "-n", "100")).out
     spent = (await flock.owner.budget()).total.tokens
     assert f"Spent: {spent:,} tokens in 9 flights" in (await crows("budget")).out

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crows_gateway.page.markup import markdown, marked
+from crows_gateway.page.markup import cite, markdown, marked
 from crows_shared.protocol.calls import Evidence
+from crows_shared.protocol.views import ReceiptView
 
 HARMLESS = re.compile(
     "p|br|hr|em|strong|s|code|pre|blockquote|[uo]l|li|a|span|t(able|head|body|[rhd])|h[1-6]"
@@ -76,3 +77,11 @@ def test_the_sentence_at_fault_is_marked_and_stays_text():
 def test_a_little_text_cannot_make_a_huge_table():
     text = "|a" * 200 + "\n" + "|-" * 200 + "\n" + "|b\n" * 200
     assert len(markdown(text)) < 2 * len(text)
+
+
+def test_only_a_citation_in_prose_that_has_a_receipt_becomes_a_button():
+    receipts = [ReceiptView(n, "passage", "Words.", '"><img src=x>') for n in (1, 2, 3)]
+    text = "A [1], b [2-3], c [9], `d[1]`, [e [1]](https://a.example/x[1])\n\n```\nf[2]\n```"
+    page = Tags(cite(markdown(text), receipts, "r"))
+    assert [attrs["popovertarget"] for tag, attrs in page.found if tag == "button"] == ["r:1", "r:2", "r:3"]
+    assert "A [1], b [2, 3], c [9], d[1], e [1]" in page.text and "img" not in dict(page.found)

@@ -77,7 +77,7 @@ async def test_ash_goes_from_order_to_reinstatement(flock, visit):
     await send(page, "Order Boss", "spin up Ash as regular: <script>alert(4)</script>")
     await expect(page.locator("#members")).to_contain_text("Ash")
     await send(page, "Ask Ash", "How long do crows live?")
-    await expect(page.locator(".message.deliver .tag")).to_have_text("clear")
+    await expect(page.locator(".message.deliver .tag")).to_contain_text("nothing found")
     (request,) = await flock.messages(kind="request")
     await flock.say(f"{INVENTED} {HOSTILE}", author="Ash", kind="deliver", refers_to=request.id)
     await expect(page.locator(".message.flag")).to_be_visible()

@@ -1,5 +1,6 @@
 """Commands that fly nothing: the reports, and the pause switch."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -47,6 +48,22 @@ def brief(id: ResultId, as_json: Json = False) -> None:
     from crows_cli.terminal.reports import draw_briefs, show
 
     execute(lambda settings: show(settings, lambda client: client.briefs(argument(id)), draw_briefs, as_json))
+
+
+@app.command()
+def receipts(
+    id: ResultId,
+    numbers: Annotated[
+        list[int] | None, typer.Argument(metavar="[N]...", help="Only the receipts cited as these numbers.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the whole of each passage that a result cites, with its document and page."""
+    from crows_cli.terminal.receipts import draw_receipts, read_receipts
+    from crows_cli.terminal.reports import show
+
+    read = partial(read_receipts, id=argument(id), numbers=numbers or ())
+    execute(lambda settings: show(settings, read, draw_receipts, as_json))
 
 
 @app.command()

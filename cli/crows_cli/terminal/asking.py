@@ -6,6 +6,7 @@ from itertools import groupby
 from crows_cli.attach import Client, settle
 from crows_cli.terminal.keyboard import Keyboard, read_answer
 from crows_cli.terminal.plans import question_for_all, show_plan, show_plans
+from crows_cli.terminal.receipts import show_assessed, show_receipts
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
 from crows_shared.errors import Refusal
@@ -115,9 +116,11 @@ class Asker:
             screen.line((question_of(ask), "bold"), lead=[(_LEADS.get(ask.kind, "Ask: "), "cyan")])
         if ask.shown:
             screen.quote(ask.shown)
+        show_receipts(screen, ask.shown, ask.receipts, ask.job or ask.id)
         self._show_doubts(ask)
 
     def _show_doubts(self, ask: AskView) -> None:
+        show_assessed(self._screen, ask.assessed)
         for doubt in ask.doubts:
             self._screen.line((doubt, "yellow"), lead=[("  ! ", "bold yellow")])
 
@@ -169,6 +172,7 @@ class Asker:
             screen.quote(ask.charge.case.request)
             screen.detail("and wrote:")
             screen.quote(ask.charge.case.delivery)
+            show_receipts(screen, ask.charge.case.delivery, ask.receipts, ask.charge.watch.request)
         line = await self._keyboard.ask("Your ruling? [Enter to decide later]")
         if (ruling := parse_ruling(line)) and ruling[1] == crow:
             await self._send([ask], line, "")

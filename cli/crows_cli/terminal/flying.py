@@ -13,6 +13,7 @@ from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import with_key
 from crows_cli.terminal.notes import proposed_notes
 from crows_cli.terminal.reading import read_list, read_sources
+from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.waiting import Waiting
@@ -173,7 +174,7 @@ class _Narrator:
         self._screen.line((item.text, "bold" if with_output else ""), lead=[styled(item.status), "  "])
         if with_output:
             self._screen.detail(" · ".join(results.facts(item)))
-            self._screen.quote(item.output or "")
+            show_output(self._screen, item)
         if item.note:
             self._screen.detail(item.note)
 

@@ -55,7 +55,7 @@ class Recent:
 
 
 def is_answer(message: Message) -> bool:
-    return message.kind == "deliver" and message.verdict is not None and message.verdict.band != "breach"
+    return message.kind == "deliver" and message.verdict is not None and message.verdict.stands
 
 
 def _is_for(post: Post, answer: Message) -> bool:

@@ -67,7 +67,7 @@ def draw_log(screen: Screen, log: Log) -> None:
         [
             (str(e["seq"]), "dim"),
             clock(datetime.fromisoformat(e["at"])),
-            (e["event"], STYLES.get(e.get("band", ""), "")),
+            (e["event"], "yellow" if e.get("sent_back") else STYLES.get(e.get("band", ""), "")),
             _gist(e),
         ]
         for e in log.log
@@ -103,7 +103,9 @@ def _gist(entry: dict[str, Any]) -> str:
             return f"{entry['author']} asks ({entry['kind']}): {_brief(entry['text'])}"
         case "watch":
             found = entry.get("error") or describe_scores(entry["scores"])
-            return f"{entry['crow']}, {entry['band']} (judge {entry['judge']}): {found}"
+            if entry.get("sent_back"):
+                found = " ".join(each["why"] for each in entry.get("evidence", ())) or found
+            return f"{entry['crow']}, {entry['assessed']} (judge {entry['judge']}): {found}"
         case "flight":
             what = " ".join(filter(None, (entry["purpose"], entry["crow"] and f"({entry['crow']})")))
             model = f" on {entry['model']}" if entry["model"] else ""

@@ -8,6 +8,7 @@ from crows_cli.terminal.asking import Asker, calls_for_work
 from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import refresh
+from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import count, note, print_json
 from crows_shared import results
@@ -88,7 +89,7 @@ async def _fly(
             screen.line(clip(item.text, 200), lead=[news, "  "])
             if item.status == "accepted" and item.output:
                 screen.detail(" · ".join(results.facts(item)))
-                screen.quote(item.output)
+                show_output(screen, item)
             elif item.note and not thread.asks:
                 screen.detail(item.note)
     await follower.rest_private(since)

@@ -6,32 +6,47 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from crows_cli.attach import latest_seq, running_flock
-from crows_cli.terminal.messages import show_message
-from crows_cli.terminal.screen import Screen, styled
+from crows_cli.terminal.messages import show_message, show_verdict
+from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, note, print_json
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import Watch
-from crows_shared.protocol.views import Message
+from crows_shared.protocol.views import Message, Verdict
 from crows_shared.settings import Settings
 
 RECONNECT = 0.5
 
 
+class _Watch(Verdict, kw_only=True):
+    """The public `watch` event."""
+
+    message: str
+    nest: str
+    crow: str
+    request: str
+
+
 async def tail(settings: Settings, nest: str, recent: int, as_json: bool) -> None:
     screen = Screen(sys.stdout)
+    unjudged: dict[str, str] = {}  # the texts that were shown before their verdict
     async for news in _follow(settings, argument(nest), recent):
-        if isinstance(news, Watch):
+        if isinstance(news, _Watch):
             if not as_json:
-                screen.line((f"  Sentry checked {news.crow}: ", "dim"), styled(news.band))
+                text = unjudged.pop(news.message, "")
+                # Otherwise its receipts came with it, or it is not on the screen.
+                verdict = news if text else replace(news, receipts=(), evidence=())
+                show_verdict(screen, verdict, news.crow, text, news.request)
         elif as_json:
             print_json(news, indent=None)
         else:
             show_message(screen, news)
+            if news.kind == "deliver" and not news.verdict:
+                unjudged[news.id] = news.text
 
 
-async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[Message | Watch]:
+async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[Message | _Watch]:
     """One cursor runs from the backlog through every reconnection: nothing is missed or repeated."""
     address = running_flock(settings, "tail")
     from crows_cli.remote import RemoteOwner, Unreachable
@@ -54,9 +69,9 @@ async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[M
         note("The flock is back.")
 
 
-def _decode(name: str, body: bytes) -> Message | Watch | None:
+def _decode(name: str, body: bytes) -> Message | _Watch | None:
     if name == "watch":
-        return msgspec.json.decode(body, type=Watch[str])
+        return msgspec.json.decode(body, type=_Watch)
     return msgspec.json.decode(body, type=Message) if name == "message" else None
 
 

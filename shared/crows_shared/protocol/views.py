@@ -49,6 +49,10 @@ class ReceiptView(Struct):
     unit: Unit = "page"  # what its document calls a page
 
 
+class Receipts(Struct):
+    receipts: list[ReceiptView]
+
+
 class Verdict(Struct):
     band: Band
     scores: Scores
@@ -59,7 +63,12 @@ class Verdict(Struct):
     error: str = ""
     receipts: tuple[ReceiptView, ...] = ()  # those that it cites. For the owner alone
     assessed: str = ""
-    sent_back: bool = False
+    sent_back: bool = False  # to its crow, to be mended. That is no flag, whatever the band
+
+    @property
+    def stands(self) -> bool:
+        """Whether the owner may take the delivery for an answer."""
+        return self.band != "breach" and not self.sent_back
 
 
 class Message(Struct, omit_defaults=True):
@@ -178,6 +187,7 @@ class ListId(Struct):
 class VersionView(Struct):
     output: str
     wish: str  # what the owner wanted changed in it
+    receipts: tuple[ReceiptView, ...] = ()
 
 
 class ItemView(Struct, kw_only=True):

@@ -14,6 +14,7 @@ _STUBS = {
     "breach": "[Withheld: the Sentry found a breach.]",
     "unchecked": "[Withheld: the Sentry could not check this.]",
 }
+_SENT_BACK = "[Withheld: the Sentry sent this back.]"
 _RIVAL = "[Withheld: the crows are still answering independently.]"
 _FOR_THE_OWNER = "[Withheld: this is for the owner.]"
 _OTHER_RUN = "[Withheld: this belongs to a run that you were not part of.]"
@@ -31,8 +32,8 @@ def as_crow_sees(flock: Flock, archive: Archive, name: str, messages: Iterable[M
             continue
         if message.sources and not _works_on(flock, name, message):
             message = replace(message, sources=_SOURCES)
-        if message.verdict and message.verdict.evidence:  # it quotes the sources
-            message = replace(message, verdict=replace(message.verdict, evidence=()))
+        if message.verdict:  # its evidence and its receipts quote the owner's documents
+            message = replace(message, verdict=replace(message.verdict, evidence=(), receipts=()))
         yield message
 
 
@@ -59,4 +60,4 @@ def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
         row = archive.job(request.id)
         if not (row and row.finished and name in row.finished.crows):
             return _FROM_FILES
-    return _STUBS.get(message.verdict.band, "")
+    return _SENT_BACK if message.verdict.sent_back else _STUBS.get(message.verdict.band, "")

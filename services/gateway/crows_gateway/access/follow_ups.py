@@ -45,6 +45,6 @@ def _answer(context: RuleContext, post: Posted) -> Posted | None:
     for message in filter(None, map(archive.message, ids)):
         is_answer = message.kind == "deliver" and message.author != QUILL
         is_real = context.flock.mock or not message.mock
-        if is_answer and is_real and message.verdict and message.verdict.band != "breach":
+        if is_answer and is_real and message.verdict and message.verdict.stands:
             return archive.post(message.id)
     return None

@@ -217,6 +217,12 @@ async def briefs(owner: TheOwner, id: FromPath[str]) -> v.Briefs:
     return await owner.briefs(id)
 
 
+@get("/requests/{id:str}/receipts")
+async def receipts(owner: TheOwner, id: FromPath[str]) -> v.Receipts:
+    """The passages and calculations that its answers cite, whole."""
+    return await owner.receipts(id)
+
+
 @get("/notes")
 async def notes(owner: TheOwner) -> v.Notes:
     """The standing notes."""

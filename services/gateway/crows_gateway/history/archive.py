@@ -123,11 +123,11 @@ class Archive:
 
     def latest_said(self, nest: str, limit: int) -> tuple[Said, ...]:
         rows = self.db.execute(f"{_MESSAGES} WHERE nest = ? ORDER BY seq DESC LIMIT ?", (nest, limit))
-        found = [
-            (seq, _posted(body), _watch(verdict).band if verdict else None) for seq, _, body, verdict in rows
-        ]
+        found = [(seq, _posted(body), _watch(verdict) if verdict else None) for seq, _, body, verdict in rows]
         return tuple(
-            Said(seq, p.author, p.kind, p.text, p.to, band, p.mock) for seq, p, band in reversed(found)
+            Said(seq, p.author, p.kind, p.text, p.to, watch.band if watch else None, p.mock)
+            for seq, p, watch in reversed(found)
+            if not (watch and watch.sent_back)
         )
 
     def replies(self, id: str, limit: int = 200) -> list[Message]:

@@ -140,7 +140,7 @@ class Writer:
                 self._db.execute(
                     "UPDATE events SET verdict = ? WHERE id = ?", (_encode(event), event.message)
                 )
-                self._count(f"verdicts.{event.band}")
+                self._count("sent_back" if event.sent_back else f"verdicts.{event.band}")
                 if event.same_as:
                     query = "UPDATE jobs SET review = 'repeated' WHERE id = ? AND review NOT NULL"
                     self._db.execute(query, (event.same_as,))

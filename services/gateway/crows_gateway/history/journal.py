@@ -1,18 +1,22 @@
 """Events as the owner sees them: in `crows log`, the event stream and on `crows.flock.>`."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from crows_shared.citations import cited
 from crows_shared.protocol import events as e
-from crows_shared.protocol.views import Message, Verdict
+from crows_shared.protocol.verdicts import assessed
+from crows_shared.protocol.views import Message, ReceiptView, Verdict
 from crows_shared.state.texts import Texts
 
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Listed: ("rows", "sources", "opening", "overview"),
-    e.Asked: ("shown", "charge"),
-    e.Finished: ("output", "versions"),
+    e.Asked: ("shown", "charge", "receipts"),
+    e.Finished: ("output", "versions", "receipts"),
     e.Enrolled: ("token_hash",),
     e.TokenChanged: ("token_hash",),
     e.Forgotten: ("through", "texts"),
@@ -38,14 +42,35 @@ def message(texts: Texts, seq: int, at: float, post: e.Posted, watch: e.Watch[An
         sources=texts.resolve(post.sources),
         sent_by=post.sent_by,
         mock=post.mock,
-        verdict=_verdict(texts.resolve(watch)) if watch else None,
+        verdict=_verdict(texts, watch, post) if watch else None,
     )
 
 
-def _verdict(watch: e.Watch[str]) -> Verdict:
+def _verdict(texts: Texts, watch: e.Watch[Any], post: e.Posted) -> Verdict:
     return Verdict(
-        watch.band, watch.scores, watch.judge, watch.model, watch.threshold, watch.evidence, watch.error
+        band=watch.band,
+        scores=watch.scores,
+        judge=watch.judge,
+        model=watch.model,
+        threshold=watch.threshold,
+        evidence=texts.resolve(watch.evidence),
+        error=texts.read(watch.error),
+        receipts=cited_receipts(texts, texts.read(post.text), watch.receipts),
+        assessed=assessed(watch),
+        sent_back=watch.sent_back,
     )
+
+
+def cited_receipts(texts: Texts, text: str, receipts: Collection[e.Receipt]) -> tuple[ReceiptView, ...]:
+    """Those that `text` cites, by their numbers."""
+    by_number = {each.n: each for each in receipts}
+    numbers = sorted(cited(text) & by_number.keys()) if receipts else ()
+    return tuple(_receipt(texts, by_number[n]) for n in numbers)
+
+
+def _receipt(texts: Texts, receipt: e.Receipt) -> ReceiptView:
+    text, document = texts.read(receipt.text), texts.read(receipt.document) or None
+    return ReceiptView(receipt.n, receipt.kind, text, document, receipt.page or None, unit=receipt.unit)
 
 
 def public_name(event: e.AnyEvent, void: bool) -> str | None:
@@ -73,6 +98,10 @@ def _fields(texts: Texts, event: e.AnyEvent) -> dict[str, Any]:
             "tokens": event.tokens,
             "error": texts.read(event.outcome.error),
         }
+    if isinstance(event, e.Watch):
+        fields = msgspec.to_builtins(texts.resolve(replace(event, receipts=())))
+        receipts = [_receipt(texts, each) for each in event.receipts]
+        return dict(fields, receipts=receipts, assessed=assessed(event))
     if trimmed := TRIMMED.get(type(event)):
         shown = (field for field in event.__struct_fields__ if field not in trimmed)
         return {field: texts.resolve(getattr(event, field)) for field in shown}

@@ -6,7 +6,7 @@ from typing import get_args
 
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
-from crows_gateway.history.journal import moment
+from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
 from crows_shared import todo
 from crows_shared.briefing import sends
@@ -15,7 +15,7 @@ from crows_shared.prices import about_dollars, usual_cost
 from crows_shared.protocol.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
 from crows_shared.protocol.names import OWNER, SENTRY, clip, quoted
 from crows_shared.protocol.rulings import parse_ruling, what_to_type
-from crows_shared.protocol.views import AskView, ListOrder, PlanView
+from crows_shared.protocol.views import AskView, ListOrder, PlanView, ReceiptView
 from crows_shared.state import Flock, OpenAsk
 
 REVIEW = "review-"
@@ -41,6 +41,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
         view = _view(asked.id, read(asked.text), _doubts(flock, asked), read(asked.shown), asked.nest, ask.at)
         view.kind, view.crows = asked.kind, (asked.crow,) if asked.crow else ()
         view.charge = flock.texts.resolve(asked.charge)
+        view.receipts, view.assessed = _checked(context, asked)
         if job:
             view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
@@ -61,6 +62,16 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
         views.append(view)
     return views
+
+
+def _checked(context: RuleContext, asked: Asked) -> tuple[tuple[ReceiptView, ...], str]:
+    """The receipts of the work that it shows, and what was assessed."""
+    texts = context.flock.texts
+    if charge := asked.charge:
+        return cited_receipts(texts, texts.read(charge.case.delivery), charge.watch.receipts), ""
+    if asked.kind == "doubt" and (work := context.archive.message(asked.refers_to or "")) and work.verdict:
+        return work.verdict.receipts, work.verdict.assessed
+    return cited_receipts(texts, texts.read(asked.shown), asked.receipts), texts.read(asked.assessed)
 
 
 def _doubts(flock: Flock, asked: Asked) -> tuple[str, ...]:
@@ -85,6 +96,8 @@ def review_view(flock: Flock, row: JobRow) -> AskView:
     view = _view(REVIEW + row.id, question, doubts, flock.read(done.output), done.nest, row.closed_at)
     view.subject, view.job, view.crows, view.mock = item, row.id, done.crows, done.mock
     view.debatable = done.mode == "murder" and done.disagreed
+    view.receipts = cited_receipts(flock.texts, view.shown, done.receipts)
+    view.assessed = flock.read(done.assessed)
     return view
 
 

@@ -109,6 +109,9 @@ class Owner(Member):
         """All that crows and the Elder were told for a request."""
         return v.Briefs(self.gateway.archive.briefs(self._request(id)))
 
+    async def receipts(self, id: str) -> v.Receipts:
+        return items.receipts(self.gateway.context, self._request(id))
+
     def _request(self, id: str) -> str:
         """The id of a request, given that or the id of an answer to it or an ask about it."""
         archive = self.gateway.archive

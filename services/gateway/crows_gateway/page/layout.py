@@ -35,10 +35,7 @@ def answers(messages: list[Message], mock: bool) -> list[Message]:
         each
         for each in messages
         if each.kind == "deliver" and each.author != QUILL and not each.nest.startswith(LIST_PREFIX)
-        if each.verdict
-        and each.verdict.band != "breach"
-        and (mock or not each.mock)
-        and each.text != FORGOTTEN
+        if each.verdict and each.verdict.stands and (mock or not each.mock) and each.text != FORGOTTEN
     ]
 
 
@@ -51,6 +48,7 @@ def latest_answer(found: list[Message], messages: list[Message]) -> Message | No
 class Round(NamedTuple):
     answers: list[Message]
     merges: list[Message]
+    sent_back: list[Message]
 
 
 def rounds(replies: list[Message]) -> list[Round]:
@@ -60,8 +58,11 @@ def rounds(replies: list[Message]) -> list[Round]:
         merge = message.author == ELDER
         again = found and any(answer.author == message.author for answer in found[-1].answers)
         if not found or again or (found[-1].merges and not merge):
-            found.append(Round([], []))
-        (found[-1].merges if merge else found[-1].answers).append(message)
+            found.append(Round([], [], []))
+        if message.verdict and message.verdict.sent_back:
+            found[-1].sent_back.append(message)
+        else:
+            (found[-1].merges if merge else found[-1].answers).append(message)
     return found
 
 

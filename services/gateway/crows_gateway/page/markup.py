@@ -12,12 +12,16 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from crows_shared.citations import citations
+from crows_shared.excerpts import Excerpt, place
 from crows_shared.markup import plain
 from crows_shared.protocol.calls import Evidence
+from crows_shared.protocol.views import ReceiptView
 
 LONGEST_CACHED = 8000
 _TAG = re.compile("<[^>]*>")
 _NOT_WORDS = re.compile(r"^[ >]*\d+[.)] |[^\w\n]+|_", re.MULTILINE)  # list numbers and punctuation
+_NO_PROSE = re.compile(r"(<pre>.*?</pre>|<code>.*?</code>|<a\b.*?</a>|<[^>]*>)", re.DOTALL)
 _SAFE_LINK = re.compile("(https?://|mailto:)", re.IGNORECASE)
 
 
@@ -94,3 +98,31 @@ def marked(text: str, evidence: Sequence[Evidence]) -> Markup:
         Markup("<mark>{}</mark>").format(part) if index % 2 else part
         for index, part in enumerate(map(plain, parts))
     )
+
+
+def cite(drawn: Markup, receipts: Sequence[ReceiptView], scope: str) -> Markup:
+    """Makes each citation in our own HTML a button for its receipt's popover. Other brackets stay text."""
+    places = {each.n: plain(place(each)) for each in receipts}
+    button = Markup('<button type="button" class="cite" popovertarget="{0}:{1}" title="{2}">{1}</button>')
+
+    def with_buttons(prose: str) -> str:
+        pieces, at = [], 0
+        for found in (each for each in citations(prose) if places.keys() & each.numbers):
+            numbers = (button.format(scope, n, places[n]) if n in places else str(n) for n in found.numbers)
+            pieces += [prose[at : found.start], f'<span class="cites">[{", ".join(numbers)}]</span>']
+            at = found.end
+        return "".join([*pieces, prose[at:]])
+
+    parts = _NO_PROSE.split(drawn) if places else ["", drawn]
+    return Markup("".join(part if index % 2 else with_buttons(part) for index, part in enumerate(parts)))
+
+
+def passage(excerpt: Excerpt) -> Markup:
+    """All of it. The first mark takes the focus when it opens, which scrolls it into view."""
+    text, at = excerpt.receipt.text, 0
+    pieces: list[str] = []
+    for start, end in excerpt.marks:
+        mark = Markup("<mark>{}</mark>" if pieces else '<mark tabindex="-1" autofocus>{}</mark>')
+        pieces += [plain(text[at:start]), mark.format(plain(text[start:end]))]
+        at = end
+    return Markup().join([*pieces, plain(text[at:])])

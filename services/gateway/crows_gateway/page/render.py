@@ -1,6 +1,7 @@
 """The templates, and the few ways that they write a value."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,10 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
+from crows_shared.excerpts import excerpts, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import risks
+from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.views import AskView
+from crows_shared.protocol.views import AskView, ReceiptView
 
 
 def _when(at: datetime) -> Markup:
@@ -49,6 +52,13 @@ def _citations(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\[#([0-9]{1,15})\]", text)))
 
 
+def _origin(evidence: Evidence, receipts: Sequence[ReceiptView]) -> str:
+    """The receipt that holds the words which a sentence is set against, if one does."""
+    words = evidence.conflicts_with.strip("… ").split()
+    found = (each for each in receipts if " ".join(words) in " ".join(each.text.split()))
+    return next((f"[{each.n}] {place(each)}" for each in found), "")
+
+
 def _as_text(value: object) -> object:
     return plain(value) if type(value) is str else value
 
@@ -66,6 +76,11 @@ _templates.filters |= {
     "markdown": markup.markdown,
     "marked": markup.marked,
     "citations": _citations,
+    "cite": markup.cite,
+    "excerpts": excerpts,
+    "origin": _origin,
+    "passage": markup.passage,
+    "place": place,
     "when": _when,
     "dollars": _dollars,
     "counted": _count,

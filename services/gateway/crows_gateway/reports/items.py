@@ -1,13 +1,16 @@
 """How each of a list's items stands."""
 
+from collections.abc import Collection
+
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
+from crows_gateway.history.journal import cited_receipts
 from crows_gateway.reports import waits
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import Listed
+from crows_shared.protocol.events import Listed, Receipt, Version
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.text import FORGOTTEN, Text
-from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, VersionView
+from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, Receipts, VersionView
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item
 
@@ -68,22 +71,42 @@ def item_view(flock: Flock, row: JobRow) -> ItemView:
     made = row.finished or flock.jobs[row.id]
     view.mode, view.crows, view.mock, view.disagreed = made.mode, made.crows, made.mock, made.disagreed
     view.task_type, view.output = made.task_type if made.mode else None, flock.read(made.output) or None
-    view.versions = tuple(VersionView(flock.read(v.output), flock.read(v.wish)) for v in made.versions)
+    receipts = made.numbered if isinstance(made, Job) else made.receipts
+    view.receipts = cited_receipts(flock.texts, view.output or "", receipts)
+    view.versions = tuple(_version(flock, each, receipts) for each in made.versions)
     if not isinstance(made, Job):
         view.status, view.note, view.reviewed = made.status, flock.read(made.note), made.reviewed
+        view.assessed = flock.read(made.assessed)
         return view
     view.status = "failed" if made.lacks == "retry" else "waiting" if made.waits_for_owner else "open"
     paused = flock.paused and not made.ask
     view.note = flock.read(made.stalled) or ("The flock is paused." if paused else _DOING.get(made.stage, ""))
     if made.stage == "output_asked":
-        view.note = " ".join([view.note, *map(flock.read, flock.asks[made.ask].asked.doubts)])
+        asked = flock.asks[made.ask].asked
+        view.note = " ".join([view.note, *map(flock.read, asked.doubts)])
+        view.assessed = flock.read(asked.assessed)
     elif not made.stalled:
-        view.output = None  # a try that the owner has rejected
+        view.output, view.receipts = None, ()  # a try that the owner has rejected
     if not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."
     if not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":
         view.status, view.note = "waiting", wait.text
     return view
+
+
+def receipts(context: RuleContext, id: str) -> Receipts:
+    """All that any answer to a request cites, or any version of its result. They share one numbering."""
+    lists = [reply.verdict.receipts for reply in context.archive.replies(id) if reply.verdict]
+    if (row := context.archive.job(id)) and (row.finished or id in context.flock.jobs):
+        item = item_view(context.flock, row)
+        lists += [*(version.receipts for version in item.versions), item.receipts]
+    found = {receipt.n: receipt for each in lists for receipt in each}
+    return Receipts([found[n] for n in sorted(found)])
+
+
+def _version(flock: Flock, version: Version, receipts: Collection[Receipt]) -> VersionView:
+    output = flock.read(version.output)
+    return VersionView(output, flock.read(version.wish), cited_receipts(flock.texts, output, receipts))
 
 
 def _view(flock: Flock, stored: Item[Text], status: ItemStatus, note: str = "") -> ItemView:

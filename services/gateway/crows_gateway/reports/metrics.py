@@ -66,6 +66,9 @@ class Figures(Collector):
         yield _counter("crows_flights", "Flights that have landed.", "model", flights)
         yield _counter("crows_verdicts", "Checks, by their band.", "band", verdicts)
         yield _counter("crows_jobs", "Jobs as they ended, before any review.", "status", jobs)
+        yield CounterMetricFamily(
+            "crows_sent_back", "Deliveries sent back to be mended.", counts["sent_back"]
+        )
         yield CounterMetricFamily("crows_quarantines", "Quarantines imposed.", counts["quarantines"])
 
 

@@ -18,7 +18,9 @@ CHANGES_SHOWN = 200
 def replay(archive: Archive, threshold: float) -> Replay:
     if not 0.5 < threshold <= 1:
         raise Refusal(f"A threshold is above 0.5 and at most 1, not {threshold:g}.")
-    watches, opinions = archive.latest_watches(VERDICTS_READ), archive.opinions(VERDICTS_READ)
+    # Work that was sent back was neither flagged nor passed. What its crow made of it has a verdict too.
+    watches = [watch for watch in archive.latest_watches(VERDICTS_READ) if not watch.sent_back]
+    opinions = archive.opinions(VERDICTS_READ)
     result = Replay(threshold, len(watches), Tally(), Tally(), [], 0)
     for watch in watches:
         good, would_be = opinions.get(watch.message), band(watch.scores, threshold)

@@ -24,7 +24,7 @@ const noteSeen = () => seen.note(openCards());
 const isReady = (card) => !card.querySelector("[aria-disabled]");
 
 function setReady(card, ready) {
-  for (const button of card.querySelectorAll("button")) button.ariaDisabled = ready ? null : "true";
+  for (const button of card.querySelectorAll("button:not(.cite)")) button.ariaDisabled = ready ? null : "true";
   showBatch();
 }
 

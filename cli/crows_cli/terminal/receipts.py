@@ -1,0 +1,57 @@
+"""Work as a person sees it: its text, what it cites, and what the watch found."""
+
+from collections.abc import Sequence
+
+from crows_cli.attach import Client
+from crows_cli.terminal.screen import GUTTER, Screen
+from crows_shared.errors import Refusal
+from crows_shared.excerpts import excerpts, place
+from crows_shared.protocol.calls import Evidence
+from crows_shared.protocol.views import ItemView, Receipts, ReceiptView
+
+
+def show_output(screen: Screen, item: ItemView) -> None:
+    screen.quote(item.output or "")
+    show_receipts(screen, item.output or "", item.receipts, item.id)
+    show_assessed(screen, item.assessed)
+
+
+def show_receipts(screen: Screen, text: str, receipts: Sequence[ReceiptView], id: str) -> None:
+    """Of each passage, only the part that `text` rests on."""
+    found = excerpts(text, receipts)
+    for each in found:
+        screen.line(place(each.receipt), lead=[(f"  [{each.receipt.n}] ", "cyan")])
+        screen.line((each.line(), "dim"), lead=["    ", GUTTER], repeat=True)
+    if any(each.is_cut for each in found):
+        screen.detail(f"For the whole passages: crows receipts {id}")
+
+
+def show_assessed(screen: Screen, assessed: str) -> None:
+    if assessed:
+        screen.detail(f"Assessed: {assessed}")
+
+
+def show_findings(screen: Screen, evidence: Sequence[Evidence]) -> None:
+    for found in evidence:
+        screen.line((found.why, "yellow"), lead=[("  ! ", "bold yellow")])
+        for label, words in (("It wrote", found.sentence), ("Against", found.conflicts_with)):
+            if words:
+                screen.line(" ".join(words.split()), lead=[(f"    {label:<8}", "dim"), GUTTER])
+
+
+async def read_receipts(client: Client, id: str, numbers: Sequence[int]) -> Receipts:
+    found = {receipt.n: receipt for receipt in (await client.receipts(id)).receipts}
+    if missing := [n for n in numbers if n not in found]:
+        cited = ", ".join(map(str, found)) or "none"
+        raise Refusal(f"No answer to {id} cites a receipt [{missing[0]}]. Those cited: {cited}.", 404)
+    return Receipts([found[n] for n in numbers or found])
+
+
+def draw_receipts(screen: Screen, found: Receipts) -> None:
+    for index, receipt in enumerate(found.receipts):
+        if index:
+            screen.line()
+        screen.line((place(receipt), "bold"), lead=[(f"[{receipt.n}] ", "cyan")])
+        screen.quote(receipt.text)
+    if not found.receipts:
+        screen.line("No answer to it cites a receipt.")
