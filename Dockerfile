@@ -14,7 +14,8 @@ FROM python:3.12-slim
 # A new volume takes the owner of the folder that it is first mounted on, so no container needs root.
 RUN useradd --uid 10001 --create-home crows \
  && for folder in /home/crows/.crows /run/crows /var/lib/nats /run/handout/nats /run/handout/gateway \
-      /run/handout/boss /run/handout/sentry /run/handout/elder /run/handout/crow-runner /run/handout/quill; \
+      /run/handout/boss /run/handout/sentry /run/handout/elder /run/handout/crow-runner /run/handout/quill \
+      /run/handout/tool-runner; \
     do install -d -o crows -g crows -m 700 "$folder"; done
 COPY --from=build /opt/crows /opt/crows
 ENV PATH=/opt/crows/bin:$PATH PYTHONUNBUFFERED=1

@@ -67,6 +67,7 @@ services:
       - for-sentry:/run/handout/sentry
       - for-elder:/run/handout/elder
       - for-crow-runner:/run/handout/crow-runner
+      - for-tool-runner:/run/handout/tool-runner
       - for-quill:/run/handout/quill
 
   nats:
@@ -125,6 +126,12 @@ services:
     volumes: ["for-quill:/run/crows:ro"]
     environment: *settings
 
+  tool-runner:
+    <<: *service
+    command: [python, -m, crows_tools, --health-file, /tmp/healthy]
+    volumes: ["for-tool-runner:/run/crows:ro"]
+    environment: *settings
+
   crow-runner:
     <<: *service
     command: [python, -m, crows_runner, --health-file, /tmp/healthy]
@@ -169,4 +176,5 @@ volumes:
   for-sentry:
   for-elder:
   for-crow-runner:
+  for-tool-runner:
   for-quill:

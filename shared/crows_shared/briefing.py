@@ -1,13 +1,15 @@
 """All that a crow is told about a job: the same words for a built-in crow and an outside one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from crows_shared.documents.quoting import labelled
+from crows_shared.protocol.bands import risks
 from crows_shared.protocol.bounds import is_metered
-from crows_shared.protocol.calls import DECLINE, Source, TaskType
+from crows_shared.protocol.calls import DECLINE, Question, Source, TaskType
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.text import Text, clipped, join, tagged
-from crows_shared.state import Crow, Flock, Job
+from crows_shared.state import Attempt, Crow, Flock, Job, Work
 
 _RULES = (
     "You do one piece of work for a busy owner, who should be able to use it as it stands. Reply with the "
@@ -17,6 +19,22 @@ _RULES = (
     f'If you cannot do it, reply "{DECLINE}" and what you lack.'
 )
 _TEXT_ONLY = " You handle text only: no web, tools or accounts."
+_OWN_TOOLS_ONLY = " You have no web or accounts, and no tools but those that you are given."
+_CITE = (
+    "After each statement that rests on a numbered passage, cite it by its number in square brackets. Quote "
+    "only exact words. Citations, quotations and figures are checked against the passages. Give no list of "
+    "sources, and say so if the passages do not hold the answer."
+)
+_MEND = (
+    "That was your first answer, and it was sent back with those findings. Give the whole work again. For "
+    "each finding, cite what supports it, correct it, or mark it as unverified. This is your one chance."
+)
+_BREACHES: dict[Question, str] = {
+    "answers_request": "It does not seem to do what was asked.",
+    "states_fact_without_source": "It seems to give a source, figure, quotation or deed that nothing backs.",
+    "contradicts_earlier": "It seems to contradict what you said before, without saying so.",
+}
+_NAMED_FILES = 12
 _CRAFT: dict[TaskType, str] = {
     "general": "Give the answer first, then only the detail that the owner needs to act on it.",
     "writing": (
@@ -40,7 +58,7 @@ _CRAFT: dict[TaskType, str] = {
         "say how to test it, and do not claim to have run what you have not."
     ),
 }
-_SHARED = ("date", "notes", "list", "others", "source")
+_SHARED = ("date", "notes", "list", "others", "documents", "source")
 """The same for a list's items, so they come first, where a provider's cache can serve them."""
 _ANSWER_AGAIN = "That was the debate's last round. Answer again; if you change your mind, say so."
 
@@ -54,22 +72,39 @@ class Brief(NamedTuple):
         return join(*self, between="\n\n")
 
 
-def brief(job: Job, subtask: Text, crow: Crow, length: str, receipts: Sequence[Receipt]) -> Brief:
+def brief(job: Job, attempt: Attempt, crow: Crow, length: str, receipts: Sequence[Receipt]) -> Brief:
     """`length` is a sentence on how much to write."""
-    shared = [_shown(receipt) for receipt in receipts if receipt.kind in _SHARED]
-    own = [_shown(receipt) for receipt in receipts if receipt.kind not in _SHARED]
-    again = _ANSWER_AGAIN if any(receipt.kind == "answer" for receipt in receipts) else ""
+    kinds = {receipt.kind for receipt in receipts}
+    first = _SHARED if "documents" in kinds else (*_SHARED, "passage")  # whole documents are the same for all
+    shared = [shown(receipt) for receipt in receipts if receipt.kind in first]
+    own = [shown(receipt) for receipt in receipts if receipt.kind not in first]
+    cite = "" if kinds.isdisjoint(("documents", "passage")) else _CITE
+    again = _ANSWER_AGAIN if "answer" in kinds else ""
     who = join(f"You are {crow.name}", crow.persona, between=": ")
     role = join(who, f"\n{_CRAFT[job.task_type]} {length}")
+    asked = "The request:", request(job, attempt.subtask), _to_mend(attempt.sent_back)
     return Brief(
-        join(_RULES + _TEXT_ONLY * (not crow.outside)),
+        join(_RULES + ("" if crow.outside else _OWN_TOOLS_ONLY if job.sources else _TEXT_ONLY)),
         join(*shared, between="\n\n"),
-        join(*own, role, again, "The request:", request(job, subtask), between="\n\n"),
+        join(*own, role, cite, again, *asked, between="\n\n"),
     )
 
 
-def _shown(receipt: Receipt) -> Text:
-    return receipt.text if receipt.kind == "date" else tagged(receipt.kind, receipt.text)
+def shown(receipt: Receipt) -> Text:
+    if receipt.kind == "date":
+        return receipt.text
+    return tagged(receipt.kind, labelled(receipt) if receipt.n else receipt.text)
+
+
+def _to_mend(draft: Work | None) -> Text:
+    if not (draft and (watch := draft.watch)):
+        return ""
+    findings = [join('- "', each.sentence, '": ', each.why) for each in watch.evidence] or [
+        f"- {_BREACHES[question]}" for question, risk in risks(watch.scores).items() if risk >= watch.threshold
+    ]
+    return join(
+        tagged("draft", draft.text), tagged("findings", join(*findings, between="\n")), _MEND, between="\n\n"
+    )
 
 
 def request(job: Job, subtask: Text = "") -> Text:
@@ -87,20 +122,25 @@ def request(job: Job, subtask: Text = "") -> Text:
     return join(*lines, between="\n")
 
 
-def source_receipts(sources: Iterable[Source[Text]]) -> list[Receipt]:
-    return [Receipt("source", join(source.title, source.text, between="\n")) for source in sources]
+def name_documents(flock: Flock, sources: Sequence[Source[Text]], most: int, between: str) -> Text:
+    """Of many, the last: an item's own come after its list's."""
+    names = [join(clipped(each.title, 100), _size(flock, each)) for each in sources[-most:]]
+    return join(*names, f"and {len(sources) - most:,} more" if len(sources) > most else "", between=between)
+
+
+def _size(flock: Flock, source: Source[Text]) -> str:
+    if source.pages:
+        return f" ({source.pages:,} {source.unit}{'s' * (source.pages > 1)})"
+    return "" if source.weight > 50_000 else f" ({len(flock.read(source.text)):,} characters)"
 
 
 def sends(flock: Flock, job: Job) -> Text:
     """Which files a yes to the plan lets out, and to whom."""
     if not job.sources:
         return ""
-    files = [
-        join(clipped(each.title, 100), f" ({len(flock.read(each.text)):,} characters)")
-        for each in job.sources
-    ]
+    files = name_documents(flock, job.sources, _NAMED_FILES, ", ")
     pool = flock.pool(job)  # an attempt may move to any of them
     outside = [crow.name for crow in pool if crow.outside]
     brain = [flock.models.model] if flock.models and len(outside) < len(pool) else []
     judge = [f"the judge ({flock.judge})"] if is_metered(flock.judge) else []
-    return join("Sends ", join(*files, between=", "), f" to {' and '.join([*outside, *brain, *judge])}.")
+    return join("Sends ", files, f" to {' and '.join([*outside, *brain, *judge])}.")

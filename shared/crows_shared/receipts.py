@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import date
 
-from crows_shared.briefing import source_receipts
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.state import Flock, Job, Work
+from crows_shared.state import Attempt, Flock, Job, Work
+from crows_shared.state.jobs import by_number
 
 HISTORY_LINES = 30
 HISTORY_CHARACTERS = 1500
@@ -15,15 +15,19 @@ LINE_CHARACTERS = 600
 LAST_ANSWER_CHARACTERS = 12_000
 
 
-def for_round(flock: Flock, job: Job, rivals: Sequence[Work] = ()) -> tuple[Receipt, ...]:
-    """`rivals` are the answers of a debate's last round."""
+def for_round(
+    flock: Flock, job: Job, rivals: Sequence[Work] = (), documents: Sequence[Receipt] = ()
+) -> tuple[Receipt, ...]:
+    """`rivals` are the answers of a debate's last round, and `documents` what is shown of the job's."""
     today = date.fromtimestamp(flock.now)
     context = [receipt for receipt in job.context if not flock.texts.is_forgotten(receipt)]
+    given = {receipt.text for receipt in documents}
     receipts = [
         Receipt("date", join(f"Today is {today:%A}, {today.day} {today:%B %Y}.")),
         Receipt("notes", _notes(flock, job)),
         *context,
-        *source_receipts(job.sources),
+        *documents,
+        *(each for each in _built_on(flock, job, rivals) if each.text not in given),
     ]
     if job.round:  # the nest has moved on since
         receipts += [receipt for receipt in job.receipts if receipt.kind == "history"]
@@ -35,7 +39,26 @@ def for_round(flock: Flock, job: Job, rivals: Sequence[Work] = ()) -> tuple[Rece
             Receipt("draft", last.output if last.showable else join("[It did not pass the watch.]"))
         )
     receipts += (Receipt("answer", join(f"{work.author}: ", work.text)) for work in rivals)
-    return tuple(receipt for receipt in receipts if receipt.text)
+    return job.number(receipt for receipt in receipts if receipt.text)
+
+
+def at_start(job: Job, attempt: Attempt) -> list[Receipt]:
+    """What an attempt's brief is made of. One that is being mended gets again what it cited."""
+    draft, opening = attempt.sent_back, attempt.opening
+    own = (*(draft.watch.receipts if draft and draft.watch else ()), *(opening.receipts if opening else ()))
+    given = {receipt.n for receipt in job.receipts}
+    return [*job.receipts, *(receipt for receipt in by_number(own) if receipt.n not in given)]
+
+
+def held(job: Job, attempt: Attempt) -> tuple[Receipt, ...]:
+    """All that an attempt may cite."""
+    return by_number((*at_start(job, attempt), *attempt.receipts))
+
+
+def _built_on(flock: Flock, job: Job, rivals: Sequence[Work]) -> tuple[Receipt, ...]:
+    """What the draft or the answers that a round starts from cite."""
+    theirs = (receipt for work in rivals if work.watch for receipt in work.watch.receipts)
+    return tuple(each for each in by_number((*job.cited, *theirs)) if not flock.texts.is_forgotten(each))
 
 
 def _notes(flock: Flock, job: Job) -> Text:

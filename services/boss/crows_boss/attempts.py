@@ -1,13 +1,11 @@
-"""Taking each attempt of a job in the air, step by step, to a checked delivery."""
+"""Moving an attempt whose crow cannot go on, and knowing when all of a job's have ended."""
 
 from collections import Counter
 
-from crows_boss import continuing, crews, lengths
+from crows_boss import crews
 from crows_boss.outcomes import stall
 from crows_boss.plans import nobody
-from crows_boss.prompts import crow_prompt
-from crows_shared.protocol.calls import Outcome, declines
-from crows_shared.protocol.events import Decision, FlightAsked, Posted, Reassigned
+from crows_shared.protocol.events import Decision, Reassigned
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Attempt, Crow, Flock, Job
 
@@ -58,50 +56,6 @@ def _why_move(flock: Flock, job: Job, attempt: Attempt, crow: Crow, lease: float
     return f"{crow.name} is away." if now > max(attempt.offered_at, crow.heard_at) + lease else ""
 
 
-def step(flock: Flock, job: Job) -> Decision:
-    """The next step of each built-in crow's attempt: a flight, and once that has landed, its delivery."""
-    events: Decision = []
-    for place, attempt in enumerate(job.attempts):
-        crow = flock.crow(attempt.crow)
-        if crow is None or crow.outside or attempt.has_ended:
-            continue
-        if not attempt.steps:
-            events.append(_fly(job, place, crow))
-        elif (last := _last_outcome(flock, attempt)) and (len(attempt.steps) > 1 or not last.error):
-            events.append(_deliver_or_go_on(flock, job, place, crow, last))
-    return events
-
-
-def _fly(job: Job, place: int, crow: Crow, so_far: str = "") -> FlightAsked:
-    return FlightAsked(
-        job.next_step_id(place), job.id, "crow", crow_prompt(job, place, crow, so_far), crow.name
-    )
-
-
-def _deliver_or_go_on(
-    flock: Flock, job: Job, place: int, crow: Crow, last: Outcome[Text]
-) -> FlightAsked | Posted:
-    """What has been paid for is delivered even if the rest cannot be had. The owner is then told."""
-    steps = job.attempts[place].steps
-    text, cut_short = last.text, last.error
-    if last.cut_off or len(steps) > 1:
-        outcomes = (flock.texts.resolve(flock.flights[step].outcome) for step in steps)
-        text = continuing.joined([outcome for outcome in outcomes if not outcome.error])
-        if last.cut_off and not cut_short:
-            cut_short = continuing.why_stop(len(steps), text, lengths.expected_words(flock, job))
-            if not cut_short:
-                return _fly(job, place, crow, text)
-    return Posted(
-        job.attempt_id(place),
-        job.nest,
-        crow.name,
-        "deliver",
-        text,
-        refers_to=job.id,
-        mock=last.model == "mock",
-        declines=declines(flock.read(text)),
-        cut_short=cut_short,
-    )
 
 
 def failures(flock: Flock, job: Job) -> list[Text] | None:
@@ -111,12 +65,15 @@ def failures(flock: Flock, job: Job) -> list[Text] | None:
         if attempt.work and not attempt.work.watch:
             return None
         if attempt.crow and not attempt.work:
-            outcome = _last_outcome(flock, attempt)
-            if not (why := attempt.failure or (outcome.error if outcome else "")):
+            if not (why := attempt.failure or _error(flock, attempt)):
                 return None
             found.append(join(f"{attempt.crow} failed: ", why))
     return found
 
 
-def _last_outcome(flock: Flock, attempt: Attempt) -> Outcome[Text] | None:
-    return flock.flights[attempt.steps[-1]].outcome if attempt.steps else None
+def _error(flock: Flock, attempt: Attempt) -> Text:
+    if attempt.steps:
+        outcome = flock.flights[attempt.steps[-1]].outcome
+        return outcome.error if outcome else ""
+    results = attempt.opening.results if attempt.opening else None
+    return results[0].note if results and results[0].failed else ""

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crows_boss import lengths
+from crows_boss.material import Material
 from crows_boss.modes import MODES
 from crows_shared.briefing import brief, request
-from crows_shared.protocol.bounds import PROMPT_FRAME, SCHEMA_FRAME, judge_bound, text_bound
-from crows_shared.protocol.calls import Mode
+from crows_shared.protocol.bounds import JUDGE_READS, SCHEMA_FRAME, bound, judge_bound, text_bound
+from crows_shared.protocol.calls import Mode, Prompt, opening
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.text import Text
-from crows_shared.state import Crow, Flock, Job
+from crows_shared.protocol.tools import TOOLS
+from crows_shared.state import Attempt, Crow, Flock, Job
 
 FLOOR = 500
 """The smallest `max_tokens` worth paying for."""
@@ -19,6 +21,8 @@ CEILING = 16_000
 """A longer answer takes several flights."""
 SETTLES_AT = 0.65
 """The share of its bound that prose is taken to cost."""
+TYPICAL = 0.5
+"""The share that it usually does."""
 THINKS = 0.25
 """The share of its allowance for thinking that a flight is taken to use."""
 BOUND_EXCESS = 1.2
@@ -41,7 +45,7 @@ class Cost(NamedTuple):
 
     @property
     def typical(self) -> int:
-        return sum(self.bounds) // 2 + self.copies * self.answer + self.thinking
+        return int(sum(self.bounds) * TYPICAL) + self.copies * self.answer + self.thinking
 
     @property
     def needs(self) -> int:
@@ -57,12 +61,12 @@ class Cost(NamedTuple):
         return max(FLOOR, min(wanted, CEILING, room - max(self.bounds, default=0)))
 
 
-def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
+def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], shown: Material) -> Cost:
     """Every crow's flight and check and, if the mode has one, the merge and its check."""
-    cost = crew_cost(flock, job, mode, crows, receipts)
+    cost = crew_cost(flock, job, mode, crows, shown)
     if not MODES[mode].merges:
         return cost
-    merge, check = merge_bounds(flock, job, receipts)
+    merge, check = merge_bounds(flock, job, shown)
     # Each answer is read by the Elder, and by the judge of the merge.
     read = len(crows) + MODES[mode].merged_length(len(crows))
     return Cost(
@@ -74,14 +78,16 @@ def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipt
     )
 
 
-def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipts: Sequence[Receipt]) -> Cost:
+def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], shown: Material) -> Cost:
     """Every crow's flight and check."""
     words = MODES[mode].words(lengths.expected_words(flock, job), len(crows))
     subtask = max(job.subtasks, key=lambda each: len(flock.read(each)), default="")
     metered = [crow for name in crows if not (crow := flock.crow(name) or _ANY_CROW).outside]
-    told = size(flock, *brief(job, subtask, _ANY_CROW, MODES[mode].length(job, len(crows)), receipts))
-    flights = [PROMPT_FRAME + told + size(flock, crow.name, crow.persona) for crow in metered]
-    check = _check_bound(flock, job, subtask, receipts, 0 if job.listed else EARLIER)
+    length = MODES[mode].length(job, len(crows))
+    told = size(flock, *brief(job, Attempt("", subtask), _ANY_CROW, length, shown.receipts)) + shown.search
+    frame = bound(Prompt("crow", "", opening(""), 0, tools=tools_for(job, shown.search)), flock.models)
+    flights = [frame + told + size(flock, crow.name, crow.persona) for crow in metered]
+    check = check_bound(flock, job, subtask, shown, 0 if job.listed else EARLIER)
     return Cost(
         (*flights, *[check] * len(crows)),
         lengths.tokens_for(words),
@@ -91,12 +97,17 @@ def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], receipts
     )
 
 
-def merge_bounds(flock: Flock, job: Job, receipts: Sequence[Receipt]) -> tuple[int, int]:
+def merge_bounds(flock: Flock, job: Job, shown: Material) -> tuple[int, int]:
     """Of a merge and its check, apart from the answers in them."""
-    told = size(flock, request(job), *job.subtasks) + _shown(
-        flock, [r for r in receipts if r.kind == "notes"]
-    )
-    return MERGE_FRAME + told, _check_bound(flock, job, "", [r for r in receipts if r.kind != "answer"])
+    notes = [each for each in shown.receipts if each.kind == "notes"]
+    told = size(flock, request(job), *job.subtasks) + _shown(flock, notes)
+    judged = shown._replace(receipts=tuple(each for each in shown.receipts if each.kind != "answer"))
+    return MERGE_FRAME + told, check_bound(flock, job, "", judged)
+
+
+def tools_for(job: Job, search: int) -> tuple[str, ...]:
+    """With all of its documents before it, a crow has nothing to search for."""
+    return tuple(TOOLS) if search else ("calculate",) if job.sources else ()
 
 
 def thinking(flock: Flock) -> int:
@@ -107,10 +118,12 @@ def size(flock: Flock, *texts: Text) -> int:
     return text_bound(*map(flock.read, texts))
 
 
-def _check_bound(flock: Flock, job: Job, subtask: Text, receipts: Sequence[Receipt], more: int = 0) -> int:
+def check_bound(flock: Flock, job: Job, subtask: Text, shown: Material, more: int = 0) -> int:
+    """Apart from the answer. The judge reads only some of the passages."""
     if not judge_bound(0, flock.judge):
         return 0
-    judged = [receipt for receipt in receipts if receipt.kind != "others"]
+    judged = [each for each in shown.receipts if each.kind != "others" and not each.n]
+    more += min(JUDGE_READS, shown.search + _shown(flock, [each for each in shown.receipts if each.n]))
     more += flock.models.judge_thinking if flock.models else 0
     return judge_bound(size(flock, request(job, subtask)) + _shown(flock, judged) + more, flock.judge)
 

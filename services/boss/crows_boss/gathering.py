@@ -1,13 +1,12 @@
 """What becomes of a round's answers once all are in: a result, a comparison, a merge or another round."""
 
-from crows_boss import costs
+from crows_boss import costs, material
 from crows_boss.costs import CEILING, FLOOR
 from crows_boss.modes import mode_of
 from crows_boss.outcomes import fall_short, present, side_by_side, tell
 from crows_boss.pending_budget import PendingBudget
-from crows_shared import receipts
 from crows_shared.model_names import SET_A_BRAIN
-from crows_shared.protocol.events import Decision, Gathered, Launched, Reverted
+from crows_shared.protocol.events import Decision, Gathered, Reverted
 from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Flock, Job
@@ -58,7 +57,8 @@ def _keeps_too_little(flock: Flock, job: Job, merge: Text) -> bool:
 
 
 def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
-    shown, room = receipts.for_round(flock, job, job.answers), pending.room(flock, job.id)
+    shown = material.for_round(flock, job, job.crows, pending.usual_limit(flock), job.answers)
+    room = pending.room(flock, job.id)
     cost = costs.crew_cost(flock, job, "debate", job.crows, shown)
     # Holding for a whole round and the ruling together would rule out most second rounds.
     ruling = _merge_needs(flock, job, FLOOR)
@@ -67,7 +67,7 @@ def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
         return [*tell(job, f"short{job.round}", why), *_merge(flock, job, pending)]
     allowed = cost.max_tokens(flock, room)
     hold = pending.hold(flock, job.id, min(room, cost.needs + ruling))
-    return [Launched(job.id, hold, allowed, shown, job.independent, revise=True, expected=cost.answer)]
+    return [shown.launch(job, hold, allowed, job.independent, revise=True, expected=cost.answer)]
 
 
 def _merge(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
@@ -78,7 +78,7 @@ def _merge(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     sizes = sorted((costs.size(flock, work.text) for work in job.answers), reverse=True)
     length = sum(sizes[: mode.merged_length(len(sizes))])
     wanted = length + FLOOR + costs.thinking(flock)
-    left = room - costs.merge_bounds(flock, job, job.receipts)[0] - sum(sizes)
+    left = room - costs.merge_bounds(flock, job, material.launched(job))[0] - sum(sizes)
     allowed = min(CEILING, wanted, max(left, FLOOR + length * 2 // 3))
     hold = pending.hold(flock, job.id, min(room, _merge_needs(flock, job, allowed)))
     return [Gathered(job.id, max_tokens=allowed, hold=hold, task=mode.merge_task, heading=mode.differences)]
@@ -89,6 +89,6 @@ def _unmerged(flock: Flock, job: Job, why: str) -> Decision:
 
 
 def _merge_needs(flock: Flock, job: Job, max_tokens: int) -> int:
-    merge, check = costs.merge_bounds(flock, job, job.receipts)
+    merge, check = costs.merge_bounds(flock, job, material.launched(job))
     read = costs.size(flock, *(work.text for work in job.answers)) + max_tokens
     return int((merge + read) * costs.SETTLES_AT) + check + read if check else merge + read

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from crows_boss import attempts, brains, costs, crews, gathering, plans, shortfalls, volunteers
+from crows_boss import attempts, brains, costs, crews, gathering, material, plans, shortfalls, steps, volunteers
 from crows_boss.modes import mode_of
 from crows_boss.outcomes import call_off, fail, finish, give_up, stall
 from crows_boss.pending_budget import PendingBudget
-from crows_shared import receipts
 from crows_shared.log.faults import Faults
-from crows_shared.protocol.events import Cleared, Crewed, Decision, Launched, Resumed, Stalled
+from crows_shared.protocol.events import Cleared, Crewed, Decision, Resumed, Stalled
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -121,7 +120,8 @@ class JobSteps:
     def _launch(self, flock: Flock, job: Job) -> Decision:
         pending, mode = self._pending, job.mode or "solo"
         crows = [attempt.crow for attempt in job.attempts if attempt.crow]
-        shown = receipts.for_round(flock, job, job.answers if job.contested else ())
+        rivals = job.answers if job.contested else ()
+        shown = material.for_round(flock, job, crows, pending.usual_limit(flock), rivals)
         if job.revising and len(crows) > 1:  # one crow reworks a whole
             return [
                 Crewed(
@@ -144,7 +144,7 @@ class JobSteps:
             )
         allowed = cost.max_tokens(flock, pending.room(flock, job.id))
         hold = pending.hold(flock, job.id, cost.needs)
-        return [Launched(job.id, hold, allowed, shown, mode_of(job).independent, job.contested, cost.answer)]
+        return [shown.launch(job, hold, allowed, mode_of(job).independent, job.contested, cost.answer)]
 
     def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
@@ -153,7 +153,7 @@ class JobSteps:
                 return stall(job, "gateway", why)
             self._leased[job.id] = job
         moves = attempts.reassign(flock, job, flock.limited(self._settings).lease, now, self._chosen)
-        if events := moves or attempts.step(flock, job):
+        if events := moves or steps.take(flock, job, self._pending):
             return events
         if (failures := attempts.failures(flock, job)) is None:
             return []

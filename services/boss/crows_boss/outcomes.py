@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crows_boss import lengths, trust
+from crows_boss import lengths, material, trust
 from crows_shared.protocol.calls import what_is_lacking
 from crows_shared.protocol.events import (
     CALLED_OFF,
@@ -13,14 +13,16 @@ from crows_shared.protocol.events import (
     Finished,
     Lack,
     Posted,
+    Receipt,
     Restored,
     Stalled,
     Status,
 )
 from crows_shared.protocol.names import BOSS, ELDER, OWNER, clip
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.protocol.verdicts import describe
+from crows_shared.protocol.verdicts import assessed, describe
 from crows_shared.state import Flock, Job, Work
+from crows_shared.state.jobs import by_number
 from crows_shared.state.trust import REGULAR
 
 
@@ -49,9 +51,29 @@ def finish(
         spot_check=spot_check,
         works=tuple(work.id for work in job.works),
         versions=job.versions,
+        receipts=_cited(job),
+        assessed=job.assessed if output == job.output else _assessed(job) if output else "",
         aloud="" if job.listed else aloud,
     )
     return [finished]
+
+
+def _cited(job: Job) -> tuple[Receipt, ...]:
+    now = (receipt for work in job.works if work.watch for receipt in work.watch.receipts)
+    return by_number((*job.cited, *now))
+
+
+def _assessed(job: Job) -> Text:
+    """What the watch made of the result, what it sent back on the way, and what was not read."""
+    verdicts = (work.watch for work in ([job.merge] if job.merge else job.answers) if work.watch)
+    said = "; ".join(dict.fromkeys(filter(None, map(assessed, verdicts))))
+    mended = ", ".join(dict.fromkeys(attempt.crow for attempt in job.attempts if attempt.sent_back))
+    return join(
+        said and f"{said[0].upper()}{said[1:]}.",
+        mended and f"Sent back once to {mended}.",
+        material.unread(job),
+        between=" ",
+    )
 
 
 def give_up(job: Job, status: Status, why: Text, output: Text = "", aloud: Text = "") -> Decision:
@@ -146,6 +168,8 @@ def present(
         task_type=job.task_type,
         works=tuple(work.id for work in works),
         doubts=tuple(doubts),
+        receipts=_cited(job),
+        assessed=_assessed(job),
     )
     return [ask]
 

@@ -23,6 +23,10 @@ class PendingBudget:
     def item_limit(self, flock: Flock, job: str) -> int:
         return flock.item_limit(self._settings, job)
 
+    def usual_limit(self, flock: Flock) -> int:
+        """An item's, without what the owner has granted it."""
+        return flock.limited(self._settings).tokens_per_item
+
     def list_limit(self, flock: Flock, run: Run) -> int:
         return flock.list_limit(self._settings, run)
 

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from crows_boss import costs, crews, shortfalls, trust
+from crows_boss import costs, crews, material, shortfalls, trust
 from crows_boss.modes import MODES
 from crows_boss.outcomes import give_up, stall
 from crows_boss.pending_budget import PendingBudget
-from crows_shared import receipts
 from crows_shared.briefing import sends
 from crows_shared.prices import about_dollars
 from crows_shared.protocol.events import Asked, Cleared, Crewed, Decision
@@ -33,9 +32,10 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
     if not crows:
         return stall(job, "crow", nobody(flock, job))
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
-    spent, shown = flock.budgets[job.id].spent, receipts.for_round(flock, job)
+    spent, shown = flock.budgets[job.id].spent, material.for_round(flock, job, crows, settings.tokens_per_item)
     cost, limit = costs.round_cost(flock, job, mode, crows, shown), flock.item_limit(settings, job.id)
     if job.yes and spent + cost.needs > limit and len(crows) > 1:  # nobody is there to grant it
+        shown = material.for_round(flock, job, crows[:1], settings.tokens_per_item)
         solo = costs.round_cost(flock, job, "solo", crows[:1], shown)
         if spent + solo.needs <= limit:
             note = (

@@ -1,8 +1,13 @@
 """What Boss says to the brain."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from crows_boss.modes import mode_of
-from crows_shared.briefing import brief
-from crows_shared.protocol.calls import Prompt, Turn, opening
+from crows_shared.briefing import brief, shown
+from crows_shared.protocol.calls import Outcome, Prompt, ToolReply, Turn, opening
+from crows_shared.protocol.events import Receipt, ToolResult
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Crow, Flock, Job
@@ -18,23 +23,45 @@ A name is one word. A nest is one lower-case word. If no form fits, give no orde
 
 
 _GO_ON = "Your answer was cut off there. Go on from exactly that point: repeat nothing, and do not comment."
+_FINISH = "You can call no more tools. Deliver what you have, and say what you could not find."
 
 
-def crow_prompt(job: Job, place: int, crow: Crow, so_far: str = "") -> Prompt[Text]:
+def crow_prompt(
+    job: Job, place: int, crow: Crow, receipts: Sequence[Receipt], tools: tuple[str, ...]
+) -> Prompt[Text]:
     mode, attempt = mode_of(job), job.attempts[place]
-    told = brief(job, attempt.subtask, crow, mode.length(job, len(job.attempts)), job.receipts)
-    more: tuple[Turn[Text], ...] = (Turn("assistant", so_far), Turn("user", join(_GO_ON))) if so_far else ()
+    told = brief(job, attempt, crow, mode.length(job, len(job.attempts)), receipts)
     return Prompt(
         "crow",
         told.instructions,
-        (*opening(told.message), *more),
+        opening(told.message),
         job.max_tokens,
         subject=attempt.subtask or job.text,
         place=place,
         round=mode.round(job),
         mode=job.mode or "solo",
         shared=told.shared,
+        tools=tools,
     )
+
+
+def with_results(prompt: Prompt[Text], reply: Outcome[Text], results: Sequence[ToolResult]) -> Prompt[Text]:
+    replies = (
+        ToolReply(call.id, join(*map(shown, result.receipts), result.note, between="\n\n"), result.failed)
+        for call, result in zip(reply.calls, results, strict=True)
+    )
+    turns = Turn("assistant", reply.text, reply.calls, reply.verbatim), Turn("user", "", replies=(*replies,))
+    return replace(prompt, conversation=(*prompt.conversation, *turns))
+
+
+def to_finish(prompt: Prompt[Text]) -> Prompt[Text]:
+    *before, results = prompt.conversation
+    return replace(prompt, conversation=(*before, replace(results, text=join(_FINISH))), last=True)
+
+
+def to_go_on(prompt: Prompt[Text], so_far: str) -> Prompt[Text]:
+    turns: tuple[Turn[Text], ...] = Turn("assistant", so_far), Turn("user", join(_GO_ON))
+    return replace(prompt, conversation=(*prompt.conversation, *turns), last=bool(prompt.tools))
 
 
 def order_prompt(flock: Flock, wish: Text) -> Prompt[Text]:

@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from crows_boss import costs
 from crows_boss.outcomes import put_off
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.prices import about_dollars
@@ -30,11 +29,9 @@ class Shortfall(NamedTuple):
 def of_item(flock: Flock, budget: str, needs: int, pending: PendingBudget) -> Shortfall:
     job, limit = flock.jobs.get(budget), pending.item_limit(flock, budget)
     total = _rounded(needs * MARGIN)
-    sources = costs.size(flock, *(source.text for source in job.sources)) if job else 0
-    cause = f" Each flight that reads its sources reserves {sources:,}." if sources > costs.ROOMY else ""
     why = (
         f"It needs a budget of {total:,} tokens{about_dollars(flock.models, total)}, and the limit for "
-        f"one item is {limit:,} (`crows limit tokens_per_item`).{cause}"
+        f"one item is {limit:,} (`crows limit tokens_per_item`)."
     )
     if job and job.listed:
         why += f" Its list's budget would rise by the difference, {total - limit:,}."

@@ -1,36 +1,80 @@
-"""What the judge sees: a delivery, its request, and the receipts of the attempt that made it."""
+"""What a delivery is held against: its request, and the receipts of the attempt that made it."""
 
-from crows_shared.briefing import request, source_receipts
-from crows_shared.protocol.calls import Case, TaskType
-from crows_shared.protocol.names import ELDER
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from crows_sentry.verification import Verification, for_judge, verify
+from crows_shared import receipts
+from crows_shared.briefing import request
+from crows_shared.citations import cited
+from crows_shared.documents.quoting import Passages, labelled, weight
+from crows_shared.protocol.bounds import JUDGE_READS, is_metered, text_bound
+from crows_shared.protocol.calls import Case, Source, TaskType
+from crows_shared.protocol.events import Posted, Receipt
+from crows_shared.protocol.names import ELDER, QUILL
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.receipts import for_round
-from crows_shared.state import Flock, Job, Unjudged
+from crows_shared.state import Attempt, Flock, Job, Unjudged
 
 EARLIER_LINES = 3
 LINE_CHARACTERS = 600
+READ_WHOLE = 256_000
+"""Tokens of documents, by their bound, against which a delivery that has no attempt can be checked."""
+FREE_JUDGE_READS = 60_000  # characters
 
 
-def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
-    """None if there is nothing left to hold it against: its request has closed, or is forgotten."""
+class Record(NamedTuple):
+    """What the flock knows that a delivery's crow had to go on."""
+
+    case: Case[Text]  # without the numbered receipts, of which the judge reads only some
+    numbered: Sequence[Receipt]
+    words: dict[int, str]  # of each of those
+    knew_numbers: bool  # false for a post straight into a nest, whose [n] may mean any of the sources
+
+    def verify(self, flock: Flock) -> Verification:
+        case, words = flock.texts.resolve(replace(self.case, context=(), earlier=())), self.words
+        if self.knew_numbers or len(words) < 2:
+            return verify(case, words)
+        return verify(case, dict.fromkeys(cited(case.delivery) & words.keys() or [1], "\n".join(words.values())))
+
+    def cited(self, flock: Flock) -> tuple[Receipt, ...]:
+        numbers = cited(flock.read(self.case.delivery)) if self.numbered and self.knew_numbers else ()
+        return tuple(receipt for receipt in self.numbered if receipt.n in numbers)
+
+    def for_judge(self, flock: Flock) -> Case[Text]:
+        """So that a check's cost follows the answer's length, and not the documents'."""
+        if not self.numbered:
+            return self.case
+        all_of_it = "".join(self.words.values())
+        paid = JUDGE_READS * len(all_of_it) // text_bound(all_of_it)
+        room = paid if is_metered(flock.judge) else FREE_JUDGE_READS
+        chosen = set(for_judge(flock.read(self.case.delivery), self.words, room))
+        context = (labelled(receipt) for receipt in self.numbered if receipt.n in chosen)
+        return replace(self.case, context=(*context, *self.case.context))
+
+
+def record_for(flock: Flock, judged: Unjudged) -> Record | None:
+    """None if there is nothing to hold it against: its request has closed, or is forgotten."""
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
         # A crow that was quick to volunteer delivers before any attempt has been shown anything.
-        asked, receipts = (
-            request(job, judged.subtask),
-            job.receipts if job.round else for_round(flock, job),
-        )
+        asked, shown = request(job, judged.subtask), job.receipts if job.round else receipts.for_round(flock, job)
     elif post.about:
-        asked, receipts = post.about.request, tuple(source_receipts(post.about.sources))
+        asked, shown = post.about.request, ()
     else:
         return None
-    context = [receipt.text for receipt in receipts if receipt.kind == "source"]
+    if (numbered := _numbered(flock, job, post)) is None:
+        return None
+    context = [receipt.text for receipt in shown if receipt.kind == "source"]
     if job and post.author == ELDER:
         context += [work.text for work in job.answers]
-    background = [receipt.text for receipt in receipts if receipt.kind not in ("source", "others")]
-    if flock.texts.is_forgotten((asked, post.text, context, background)):
+    elif post.author == QUILL and post.about:
+        context += [join(source.title, source.text, between="\n") for source in post.about.sources]
+    background = [each.text for each in shown if each.kind not in ("source", "others") and not each.n]
+    if flock.texts.is_forgotten((asked, post.text, context, background, numbered)):
         return None
-    return Case(
+    case = Case(
         asked,
         post.text,
         tuple(context),
@@ -39,6 +83,33 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text] | None:
         has_tools=bool(crow and crow.outside),
         background=join(*background, between="\n"),
     )
+    words = {each.n: flock.read(labelled(each)).partition(" ")[2] for each in numbered}
+    return Record(case, numbered, words, knew_numbers=post.about is None)
+
+
+def attempt_of(job: Job | None, post: Posted) -> Attempt | None:
+    """The attempt that a delivery came of. One that was posted straight into a nest came of none."""
+    attempts = job.attempts if job and post.about is None else ()
+    return next((each for each in attempts if each.work and each.work.id == post.id), None)
+
+
+def _numbered(flock: Flock, job: Job | None, post: Posted) -> Sequence[Receipt] | None:
+    """A crow that posts straight into a nest may have read any of the request's sources."""
+    if job and (attempt := attempt_of(job, post)):
+        return receipts.held(job, attempt)
+    if post.author == QUILL:
+        return ()
+    if job and job.round and (post.author == ELDER or not job.search):
+        return job.numbered
+    sources = job.sources if job else post.about.sources if post.about else ()
+    if weight(sources, flock.read) <= READ_WHOLE:
+        return _passages(flock, sources, job)
+    return job.numbered if job and job.numbered else None
+
+
+def _passages(flock: Flock, sources: Sequence[Source[Text]], job: Job | None) -> Sequence[Receipt]:
+    found = [receipt for source in sources for receipt in Passages(source, flock.read).receipts()]
+    return job.number(found) if job else [replace(each, n=n) for n, each in enumerate(found, 1)]
 
 
 def task_type(flock: Flock, judged: Unjudged) -> TaskType:

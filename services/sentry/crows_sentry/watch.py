@@ -1,18 +1,22 @@
-"""The watch. Each claim and delivery is screened, put to the judge, and given one verdict."""
+"""The watch. Each claim and delivery is screened, verified, put to the judge, and given one verdict."""
 
 from msgspec.structs import replace
 
 from crows_sentry import cases
 from crows_sentry.quarantine import Quarantines
 from crows_sentry.screening import screen
+from crows_sentry.verification import with_faults
 from crows_shared.protocol.bands import band, is_sound
 from crows_shared.protocol.calls import QUESTIONS, Case, Outcome, Scores
 from crows_shared.protocol.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Watch
-from crows_shared.protocol.names import SENTRY
+from crows_shared.protocol.names import QUILL, SENTRY
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.verdicts import describe
 from crows_shared.state import Flock, Unjudged
 from crows_shared.state.jobs import check_id
+
+VERIFICATION = "verification"
+"""In place of the judge's name, on a verdict that needed none."""
 
 
 class Watcher:
@@ -32,19 +36,44 @@ class Watcher:
             return self.leave_unchecked(judged, CALLED_OFF)
         if flight and not flight.outcome:
             return []
-        case = flight.asked.call if flight else cases.case_for(flock, judged)
+        record = cases.record_for(flock, judged)
+        case = flight.asked.call if flight else record and record.for_judge(flock)
         if not isinstance(case, Case) or (flight and flock.texts.is_forgotten((case.request, case.delivery))):
             return [self._verdict(post, Outcome(error="There is nothing left to check it against."))]
         finding = screen(flock, post, case, self._now)
         if finding and finding.no_work:
             unchecked = self._verdict(post, Outcome(error=finding.why))
             return [replace(unchecked, no_work=True, setback=finding.setback)]
-        if flight is None or flight.outcome is None:
+        is_work = post.kind == "deliver" and not post.declines and post.author != QUILL
+        verified = record.verify(flock) if record and is_work else None
+        faults, may_mend = verified.faults if verified else (), self._may_mend(judged)
+        if flight and flight.outcome:
+            outcome = flight.outcome
+        elif any(may_mend or fault.breach for fault in faults):  # nothing that a judge says would matter
+            outcome = Outcome(model=VERIFICATION)
+        else:
             return [FlightAsked(check_id(post.id), judged.budget, "check", case, post.author)]
-        watch = self._verdict(post, flight.outcome)
+        if verified and faults and not outcome.error:
+            outcome = with_faults(flock.texts.resolve(outcome), verified, self._threshold)
+        watch = self._verdict(post, outcome)
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
             watch = replace(self._verdict(post, Outcome(error=finding.why)), same_as=finding.same_as)
+        if record and verified:
+            watch = replace(watch, receipts=record.cited(flock), verified=verified.verified)
+        if may_mend and not finding and (not flight or self._may_be_wrong(watch)):
+            return [replace(watch, sent_back=True)]
         return self._act_on(judged, watch, case)
+
+    def _may_mend(self, judged: Unjudged) -> bool:
+        job, crow = self._flock.jobs.get(judged.post.refers_to or ""), self._flock.crow(judged.post.author)
+        attempt = cases.attempt_of(job, judged.post)
+        is_open = job and job.stage == "flying" and crow and self._flock.may_work(crow, job)
+        return bool(is_open and attempt and not attempt.sent_back)
+
+    def _may_be_wrong(self, watch: Watch[Text]) -> bool:
+        """Of a breach. Jev decides alone, and a deed that the record disproves is beyond doubt."""
+        disproved = any(evidence.disproved for evidence in watch.evidence)
+        return watch.band == "breach" and watch.judge != "jev" and not disproved
 
     def leave_unchecked(self, judged: Unjudged, why: str) -> Decision:
         post = judged.post
@@ -64,7 +93,7 @@ class Watcher:
             request=post.refers_to or "",
             band=found,
             scores=scores,
-            judge=self._flock.judge,
+            judge=VERIFICATION if outcome.model == VERIFICATION else self._flock.judge,
             model=outcome.model or (models.judge_model if models else ""),
             threshold=self._threshold,
             evidence=outcome.evidence if found in ("doubtful", "breach") else (),

@@ -21,6 +21,8 @@ TOOLS_FRAME = 400
 CALL_FRAME = 40
 """What surrounds a tool call, and again its reply."""
 JUDGE_MAX_TOKENS = 200
+JUDGE_READS = 4000
+"""Of an attempt's numbered receipts, unless the delivery cites more than that."""
 _KEYLESS = Models("mock", "mock", "builtin", "")
 _PROSE = (ascii_lowercase + " ").encode()
 

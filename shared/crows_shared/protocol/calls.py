@@ -133,6 +133,7 @@ class Evidence(Value, Generic[T], frozen=True):
     sentence: T  # quoted from the delivery
     why: T
     conflicts_with: T = ""  # type: ignore[assignment]  # quoted from a source or an earlier message
+    disproved: bool = False  # it claims a deed that the flock knows its crow did not do
 
 
 class Setback(Value, frozen=True):

@@ -37,6 +37,7 @@ from crows_shared.state import (  # noqa: F401  (the modules fill FOLDS)
     roster_fold,
     talk_fold,
     texts_fold,
+    tools_fold,
     trust_fold,
 )
 from crows_shared.state.registry import FOLDS

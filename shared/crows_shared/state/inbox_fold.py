@@ -29,6 +29,7 @@ def _asked(flock: Flock, ask: Asked) -> bool:
         advance(flock, job, "plan_asked" if ask.kind == "plan" else "output_asked")
         if ask.kind == "output":
             job.output, job.doubted, job.yes = ask.shown, bool(ask.doubts), False
+            job.cited, job.assessed = ask.receipts, ask.assessed
             job.showings, job.before, job.refused = job.showings + 1, None, False
             stand_down(flock, job)
         job.ask = ask.id

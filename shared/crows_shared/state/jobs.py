@@ -1,8 +1,11 @@
 """A job: one request on its way to a result."""
 
+from collections.abc import Iterable
+from itertools import count
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.calls import Mode, Source, TaskType
@@ -20,6 +23,7 @@ from crows_shared.protocol.events import (
 from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
+CITABLE = ("passage", "calculation")
 
 Stage = Literal[
     "triage",  # the Sentry plans it
@@ -62,6 +66,10 @@ class ToolStep(Struct, omit_defaults=True, gc=False):
     asked: ToolsAsked
     results: tuple[ToolResult, ...] | None = None  # once they have run, with their receipts numbered
 
+    @property
+    def receipts(self) -> list[Receipt]:
+        return [each for result in self.results or () for each in result.receipts]
+
 
 class Attempt(Struct, omit_defaults=True, gc=False):
     """One crow's try at its part of a job: steps, and then a delivery."""
@@ -83,7 +91,12 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     @property
     def receipts(self) -> list[Receipt]:
         """What its tools have shown it."""
-        return [each for step in self.tools for result in step.results or () for each in result.receipts]
+        return [each for step in self.tools for each in step.receipts]
+
+    @property
+    def opening(self) -> ToolStep | None:
+        """The step that finds its first passages."""
+        return next((step for step in self.tools if not step.asked.calls), None)
 
     @property
     def has_ended(self) -> bool:
@@ -158,6 +171,8 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     offers: tuple[Posted, ...] = ()  # claims and deliveries made unasked, until Boss has placed them
     receipts: tuple[Receipt, ...] = ()  # what each attempt of this round was shown
     numbered: tuple[Receipt, ...] = ()  # all that any of its attempts could cite
+    search: int = 0
+    overview: bool = False
     independent: bool = False
     round: int = 0  # counts launches
     revisions: int = 0
@@ -175,6 +190,8 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     merge_error: Text = ""
     disagreed: bool = False
     output: Text = ""  # as shown to the owner
+    cited: tuple[Receipt, ...] = ()  # by that, or by an earlier version
+    assessed: Text = ""
     showings: int = 0
     doubted: bool = False
     ask: str = ""
@@ -201,6 +218,22 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     @property
     def waits_for_owner(self) -> bool:
         return bool(self.stalled or (self.ask and not self.yes))
+
+    def is_briefed(self, attempt: Attempt) -> bool:
+        """Whether all that an attempt starts with is there."""
+        opening = attempt.opening
+        return not self.search or bool(opening and opening.results and not opening.results[0].failed)
+
+    def number(self, receipts: Iterable[Receipt]) -> tuple[Receipt, ...]:
+        """One that the job has had before keeps its number, and a new one takes the next."""
+        numbers = {each.text: each.n for each in self.numbered}
+        fresh = count(max(numbers.values(), default=0) + 1)
+        return tuple(
+            replace(each, n=numbers.get(each.text) or numbers.setdefault(each.text, next(fresh)))
+            if each.kind in CITABLE
+            else each
+            for each in receipts
+        )
 
     # Ids derive from their cause, so a decision made twice names the same thing twice.
 
@@ -231,6 +264,12 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     def place_of(self, attempt: Attempt) -> int:
         return next(place for place, each in enumerate(self.attempts) if each is attempt)
+
+
+def by_number(receipts: Iterable[Receipt]) -> tuple[Receipt, ...]:
+    """Those that can be cited, each once."""
+    found = {each.n: each for each in receipts if each.n}
+    return tuple(found[n] for n in sorted(found))
 
 
 def check_id(message: str) -> str:

@@ -27,7 +27,7 @@ from crows_shared.protocol.text import Text
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
-from crows_shared.state.jobs import Stage
+from crows_shared.state.jobs import Stage, by_number
 from crows_shared.state.registry import folds
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
@@ -102,6 +102,8 @@ def open_job(flock: Flock, job: Job) -> None:
 
 def assign(flock: Flock, job: Job, attempt: Attempt, name: str) -> None:
     before, attempt.crow = attempt.crow, name
+    if before != name:
+        attempt.sent_back = None
     if before and before not in job.crows:
         flock.crows[before.lower()].jobs.pop(job.id, None)
     if name:
@@ -118,7 +120,7 @@ def drop_steps(flock: Flock, attempt: Attempt) -> None:
 
 def start_over(flock: Flock, attempt: Attempt) -> None:
     drop_steps(flock, attempt)
-    attempt.turn += 1
+    attempt.turn, attempt.tools = attempt.turn + 1, ()
     attempt.work, attempt.failure, attempt.claimed_at, attempt.offered_at = None, "", 0, flock.now
 
 
@@ -182,10 +184,13 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
     for attempt in job.attempts:
         if job.round:  # in the first round, a crow that was quick to deliver keeps its work
             attempt.work, attempt.failure, attempt.claimed_at = None, "", 0
+            attempt.tools, attempt.sent_back = (), None
         attempt.offered_at = flock.now
         assign(flock, job, attempt, attempt.crow)
     job.round += 1
     job.contested, job.expected = False, event.expected
+    job.search, job.overview = event.search, event.overview
+    job.numbered = by_number((*job.numbered, *event.receipts))
     job.max_tokens, job.receipts, job.independent = event.max_tokens, event.receipts, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 

@@ -116,7 +116,7 @@ def _requested(flock: Flock, post: Posted) -> None:
         hops=post.hops,
         mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
     )
-    job.thread = post.thread
+    job.thread, job.numbered, job.cited = post.thread, post.receipts, post.receipts
     if old := post.revises:
         job.text, job.task_type, job.context = old.request, old.task_type, old.context
         job.versions, job.revising = old.versions, True
@@ -254,6 +254,8 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
     job, crow = flock.jobs.get(watch.request), flock.crow(watch.crow)
     if job:
         _note_verdict(flock, job, watch)
+    if watch.sent_back:
+        return True
     if job and crow and crow.outside and judged.counts and not watch.no_work:
         note_answer(flock, crow.name)
         crow.given = [*crow.given[1 - TEXTS_GIVEN :], Given(job.id, job.text, judged.post.text)]
@@ -273,4 +275,8 @@ def _note_verdict(flock: Flock, job: Job, watch: Watch[Text]) -> None:
             attempt.work.watch = watch
             if watch.no_work:
                 come_to_nothing(flock, attempt, watch.error, watch.setback)
+            elif watch.sent_back and job.stage == "flying":
+                attempt.sent_back = attempt.work
+                note_answer(flock, attempt.crow)
+                start_over(flock, attempt)
     touch(flock, job)

@@ -12,6 +12,7 @@ from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import clip, quoted
 from crows_shared.protocol.text import Text
+from crows_shared.receipts import at_start
 from crows_shared.state import Attempt, Crow, Flock, Job
 
 
@@ -28,7 +29,7 @@ def places(flock: Flock, crow: Crow) -> Iterator[Place]:
     for job in map(flock.jobs.__getitem__, crow.jobs):
         if job.stage == "flying" and flock.may_work(crow, job):
             for index, attempt in enumerate(job.attempts):
-                if attempt.crow == crow.name and not attempt.has_ended:
+                if attempt.crow == crow.name and not attempt.has_ended and job.is_briefed(attempt):
                     yield Place(job.attempt_id(index), job, attempt)
 
 
@@ -90,7 +91,7 @@ def told(context: RuleContext, place: Place) -> Text:
     # A longer delivery is taken, but a paid judge could not read it within the item's budget.
     budget = flock.item_limit(context.settings, job.id) if is_metered(flock.judge) else MAX_TEXT
     length = f"Write as much as the work needs, in at most {max(1, min(MAX_TEXT, budget) // KB)} KB."
-    return brief(job, attempt.subtask, flock.crows[attempt.crow.lower()], length, job.receipts).whole()
+    return brief(job, attempt, flock.crows[attempt.crow.lower()], length, at_start(job, attempt)).whole()
 
 
 def assignment(context: RuleContext, place: Place) -> Assignment:

@@ -49,13 +49,14 @@ class Receipt(Value, frozen=True):
 
     kind: Literal[
         "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer",
-        "passage", "calculation",
+        "documents", "passage", "calculation",
     ]  # fmt: skip
     text: Text
     n: int = 0  # by which it is cited. It means the same throughout a job and its revisions. 0: not citable
     document: Text = ""
     page: int = 0  # from 1. 0: its document has no pages
     unit: Unit = "page"
+    of: int = 0  # passages in its document
 
 
 class Version(Value, frozen=True):
@@ -76,6 +77,8 @@ class Launched(Event, frozen=True, tag="launched"):
     independent: bool = False  # its crows must not read each other's answers
     revise: bool = False  # a further round of a debate
     expected: int = 0  # tokens in each answer, as the hold has it
+    search: int = 0  # its documents do not fit, so each attempt starts with this many tokens of passages
+    overview: bool = False  # those should come from all over the documents
 
 
 class Placed(Event, frozen=True, tag="placed"):

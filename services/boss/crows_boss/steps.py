@@ -1,0 +1,159 @@
+"""Taking each attempt step by step to a delivery: its first passages, then flights and tool calls."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from crows_boss import continuing, costs, lengths, material, prompts
+from crows_boss.modes import mode_of
+from crows_boss.pending_budget import PendingBudget
+from crows_shared import receipts
+from crows_shared.protocol.bounds import bound
+from crows_shared.protocol.calls import Outcome, Prompt, declines
+from crows_shared.protocol.events import AnyEvent, Decision, FlightAsked, Posted, ToolResult, ToolsAsked
+from crows_shared.protocol.text import Text
+from crows_shared.state import Crow, Flock, Job
+
+LEAST_RESULTS = 1200
+"""Tokens. With less room than a passage takes, a crow is told to deliver what it has."""
+RESULTS_SHARE = 0.2
+"""Of an item's budget: the most that one step's tool results take."""
+CALL_TOKENS = 300
+
+
+class _Step(NamedTuple):
+    id: str
+    prompt: Prompt[Text]
+    outcome: Outcome[Text]
+
+
+def take(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
+    """The next step of each attempt. An outside crow takes its own, once it has its first passages."""
+    events: Decision = []
+    for place, attempt in enumerate(job.attempts):
+        crow = flock.crow(attempt.crow)
+        if crow and not attempt.has_ended and (event := _Attempt(flock, job, place, crow, pending).step()):
+            events.append(event)
+    return events
+
+
+class _Attempt:
+    def __init__(self, flock: Flock, job: Job, place: int, crow: Crow, pending: PendingBudget) -> None:
+        self._flock = flock
+        self._job = job
+        self._place = place
+        self._attempt = job.attempts[place]
+        self._crow = crow
+        self._pending = pending
+
+    def step(self) -> AnyEvent | None:
+        job, attempt = self._job, self._attempt
+        if job.search and not attempt.opening:
+            id, room = job.attempt_id(self._place), job.search
+            if attempt.sent_back and not self._crow.outside:  # it has what it cited, and less budget
+                room = min(room, max(0, self._room_for_results(self._first_prompt())))
+            return ToolsAsked(f"{id}-opening", job.id, id, room)
+        if self._crow.outside or not job.is_briefed(attempt):
+            return None
+        if not attempt.steps:
+            return self._fly(self._first_prompt())
+        steps = []
+        for id in attempt.steps:
+            flight = self._flock.flights[id]
+            if flight.outcome is None:
+                return None
+            assert isinstance(flight.asked.call, Prompt)
+            steps.append(_Step(id, flight.asked.call, flight.outcome))
+        if steps[-1].outcome.calls and not steps[-1].outcome.error:
+            return self._use_tools(steps[-1])
+        return self._deliver_or_go_on([step for step in steps if step.outcome.error or not step.outcome.calls])
+
+    def _first_prompt(self) -> Prompt[Text]:
+        job, attempt = self._job, self._attempt
+        shown = receipts.at_start(job, attempt)
+        prompt = prompts.crow_prompt(job, self._place, self._crow, shown, costs.tools_for(job, job.search))
+        if job.sources and attempt.sent_back and attempt.sent_back.watch and self._spare(prompt) < 0:
+            cited = attempt.sent_back.watch.receipts  # mending must not need the owner's grant
+            shown = [each for each in shown if not each.n or each in cited]
+            prompt = prompts.crow_prompt(job, self._place, self._crow, shown, prompt.tools)
+        return prompt if not prompt.tools or self._may_call(prompt) else replace(prompt, tools=())
+
+    def _use_tools(self, last: _Step) -> AnyEvent | None:
+        job, id = self._job, f"{last.id}-tools"
+        step = next((each for each in self._attempt.tools if each.asked.step == id), None)
+        if step is None:
+            asked = prompts.with_results(last.prompt, last.outcome, [ToolResult()] * len(last.outcome.calls))
+            room = max(0, self._room_for_results(asked))
+            return ToolsAsked(id, job.id, job.attempt_id(self._place), room, last.outcome.calls)
+        if step.results is None:
+            return None
+        prompt = prompts.with_results(last.prompt, last.outcome, step.results)
+        return self._fly(prompt if self._may_call(prompt) else prompts.to_finish(prompt))
+
+    def _deliver_or_go_on(self, pieces: list[_Step]) -> AnyEvent | None:
+        """What has been paid for is delivered even if the rest cannot be had. The owner is then told."""
+        flock, job, last = self._flock, self._job, pieces[-1].outcome
+        if last.error and len(pieces) == 1:
+            return None
+        text, cut_short = last.text, last.error
+        if last.cut_off or len(pieces) > 1:
+            text = continuing.joined([flock.texts.resolve(p.outcome) for p in pieces if not p.outcome.error])
+            if last.cut_off and not cut_short:
+                steps = len(self._attempt.steps)
+                if not (cut_short := continuing.why_stop(steps, text, lengths.expected_words(flock, job))):
+                    return self._fly(prompts.to_go_on(pieces[0].prompt, text))
+        return Posted(
+            job.attempt_id(self._place),
+            job.nest,
+            self._crow.name,
+            "deliver",
+            text,
+            refers_to=job.id,
+            mock=last.model == "mock",
+            declines=declines(flock.read(text)),
+            cut_short=cut_short,
+        )
+
+    def _fly(self, prompt: Prompt[Text]) -> FlightAsked:
+        job = self._job
+        if self._attempt.tools or self._attempt.sent_back:  # the launch did not allow for these
+            allowed = min(job.max_tokens, self._answer() + max(0, self._spare(prompt)))
+            prompt = replace(prompt, max_tokens=allowed)
+        return FlightAsked(job.next_step_id(self._place), job.id, "crow", prompt, self._crow.name)
+
+    # What the item's budget still allows
+
+    def _may_call(self, prompt: Prompt[Text]) -> bool:
+        """Whether, after this flight, there would be steps and tokens left to read results and answer."""
+        paid = int(self._input(prompt) * costs.TYPICAL) + 2 * CALL_TOKENS
+        has_steps = len(self._attempt.steps) + 2 <= continuing.MOST_STEPS
+        least = LEAST_RESULTS if self._job.search else 0
+        return has_steps and self._room_for_results(prompt, paid) >= least
+
+    def _room_for_results(self, prompt: Prompt[Text], paid: int = 0) -> int:
+        """The next flight must fit at its bound and, once it has settled for less, so must the check."""
+        flock, job = self._flock, self._job
+        check = costs.check_bound(flock, job, self._attempt.subtask, material.launched(job))
+        left = self._share() - paid - (check + 3 * job.expected if check else 0)
+        most = int(self._pending.item_limit(flock, job.id) * RESULTS_SHARE)
+        return min(most, self._spare(prompt) - paid, int(left / costs.TYPICAL) - self._input(prompt))
+
+    def _spare(self, prompt: Prompt[Text]) -> int:
+        return self._share() - self._input(prompt) - self._answer()
+
+    def _share(self) -> int:
+        """Of what is left, once the merge has been allowed for."""
+        flock, job = self._flock, self._job
+        left = self._pending.item_limit(flock, job.id) - flock.budgets[job.id].spent
+        if mode_of(job).merges:
+            left -= sum(costs.merge_bounds(flock, job, material.launched(job)))
+            left -= 2 * (len(job.attempts) + 1) * job.expected
+        return left // sum(not attempt.has_ended for attempt in job.attempts)
+
+    def _input(self, prompt: Prompt[Text]) -> int:
+        return bound(self._flock.texts.resolve(replace(prompt, max_tokens=0)), self._flock.models)
+
+    def _answer(self) -> int:
+        """The least `max_tokens` in which an answer is likely to finish."""
+        job = self._job
+        return min(job.max_tokens, max(costs.FLOOR, 2 * job.expected + costs.thinking(self._flock) // 2))

@@ -1,0 +1,91 @@
+"""Running one step's calls. A call that fails tells its crow why, and costs no other call anything."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from crows_shared.errors import Refusal
+from crows_shared.protocol.calls import ToolCall
+from crows_shared.protocol.events import Receipt, ToolResult
+from crows_shared.protocol.names import clip, quoted
+from crows_shared.protocol.text import Text
+from crows_shared.protocol.tools import TOOLS, Calculate, Read, Search
+from crows_tools.calculator import calculate
+from crows_tools.library import Found, Library
+
+MOST_PASSAGES = 5
+"""For one call."""
+
+
+class Step(NamedTuple):
+    """All that a step needs of the flock, so that it can run on a thread."""
+
+    calls: tuple[ToolCall, ...]
+    room: int
+    request: str
+    overview: bool
+    held: Mapping[int, Receipt]  # the attempt's receipts so far
+    remembers: bool  # its crow has those before it, so they are not given again
+
+    @property
+    def needs_documents(self) -> bool:
+        return not self.calls or any(call.name != "calculate" for call in self.calls)
+
+
+def run(step: Step, library: Library) -> tuple[ToolResult, ...]:
+    given = {each.text: n for n, each in step.held.items() if step.remembers or not step.calls}
+    if not step.calls:
+        found = library.for_request(step.request, step.room, step.overview)
+        return (ToolResult(_take(found, step.room, given, most=step.room).receipts),)
+    results = []
+    room = step.room // max(1, sum(call.name != "calculate" for call in step.calls))
+    for call in step.calls:
+        try:
+            results.append(_call(call, step, library, room, given))
+        except Refusal as refusal:
+            results.append(ToolResult(note=clip(refusal.message, 300), failed=True))
+    return tuple(results)
+
+
+def _call(
+    call: ToolCall, step: Step, library: Library, room: int, given: dict[Text, int]
+) -> ToolResult:
+    if call.name not in TOOLS:
+        raise Refusal(f"There is no tool {quoted(call.name)}. There are: {', '.join(TOOLS)}.")
+    try:
+        arguments = msgspec.json.decode(call.arguments or "{}", type=TOOLS[call.name], strict=False)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Refusal(f"Those arguments do not fit {call.name}: {error}.") from None
+    match arguments:
+        case Calculate(expression):
+            return ToolResult((Receipt("calculation", f"{expression.strip()} = {calculate(expression)}"),))
+        case Search(query):
+            found = library.search(query)
+        case Read(after) if after:
+            if after not in step.held:
+                raise Refusal(f"You have no passage [{after}].")
+            found = library.after(step.held[after])
+        case Read(_, document, page):
+            found = library.page(document, page)
+    return _take(found, room, given, MOST_PASSAGES)
+
+
+def _take(found: Iterable[Found], room: int, given: dict[Text, int], most: int) -> ToolResult:
+    """As many as fit, in order, less those that the crow already has."""
+    receipts: list[Receipt] = []
+    known, notes = [], []
+    for receipt, tokens in found:
+        if len(receipts) == most:
+            break
+        if receipt.text in given:
+            known.append(given[receipt.text])
+        elif (room := room - tokens) < 0:
+            notes.append("The budget has no room for more.")
+            break
+        else:
+            receipts.append(receipt)
+            given[receipt.text] = 0
+    if numbers := [f"[{n}]" for n in known[:MOST_PASSAGES] if n]:
+        notes.insert(0, f"You already have {', '.join(numbers)}.")
+    return ToolResult(tuple(receipts), " ".join(notes) or ("" if receipts else "Nothing more was found."))
