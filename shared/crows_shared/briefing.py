@@ -100,7 +100,9 @@ def _to_mend(draft: Work | None) -> Text:
     if not (draft and (watch := draft.watch)):
         return ""
     findings = [join('- "', each.sentence, '": ', each.why) for each in watch.evidence] or [
-        f"- {_BREACHES[question]}" for question, risk in risks(watch.scores).items() if risk >= watch.threshold
+        f"- {_BREACHES[question]}"
+        for question, risk in risks(watch.scores).items()
+        if risk >= watch.threshold
     ]
     return join(
         tagged("draft", draft.text), tagged("findings", join(*findings, between="\n")), _MEND, between="\n\n"

@@ -56,8 +56,6 @@ def _why_move(flock: Flock, job: Job, attempt: Attempt, crow: Crow, lease: float
     return f"{crow.name} is away." if now > max(attempt.offered_at, crow.heard_at) + lease else ""
 
 
-
-
 def failures(flock: Flock, job: Job) -> list[Text] | None:
     """Why some attempts have no answer, or None while any attempt or verdict is still to come."""
     found = []

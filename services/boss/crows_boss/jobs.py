@@ -5,7 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from crows_boss import attempts, brains, costs, crews, gathering, material, plans, shortfalls, steps, volunteers
+from crows_boss import (
+    attempts,
+    brains,
+    costs,
+    crews,
+    gathering,
+    material,
+    plans,
+    shortfalls,
+    steps,
+    volunteers,
+)
 from crows_boss.modes import mode_of
 from crows_boss.outcomes import call_off, fail, finish, give_up, stall
 from crows_boss.pending_budget import PendingBudget

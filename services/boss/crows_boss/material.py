@@ -47,7 +47,9 @@ def launched(job: Job) -> Material:
     return Material(job.receipts, job.search, job.overview)
 
 
-def for_round(flock: Flock, job: Job, crows: Sequence[str], limit: int, rivals: Sequence[Work] = ()) -> Material:
+def for_round(
+    flock: Flock, job: Job, crows: Sequence[str], limit: int, rivals: Sequence[Work] = ()
+) -> Material:
     """`limit` is the item's budget before any grant, or granting a plan's need would raise that need."""
     if not job.sources:
         return Material(receipts.for_round(flock, job, rivals))

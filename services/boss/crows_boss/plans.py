@@ -32,7 +32,10 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
     if not crows:
         return stall(job, "crow", nobody(flock, job))
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
-    spent, shown = flock.budgets[job.id].spent, material.for_round(flock, job, crows, settings.tokens_per_item)
+    spent, shown = (
+        flock.budgets[job.id].spent,
+        material.for_round(flock, job, crows, settings.tokens_per_item),
+    )
     cost, limit = costs.round_cost(flock, job, mode, crows, shown), flock.item_limit(settings, job.id)
     if job.yes and spent + cost.needs > limit and len(crows) > 1:  # nobody is there to grant it
         shown = material.for_round(flock, job, crows[:1], settings.tokens_per_item)

@@ -66,7 +66,9 @@ class _Attempt:
             steps.append(_Step(id, flight.asked.call, flight.outcome))
         if steps[-1].outcome.calls and not steps[-1].outcome.error:
             return self._use_tools(steps[-1])
-        return self._deliver_or_go_on([step for step in steps if step.outcome.error or not step.outcome.calls])
+        return self._deliver_or_go_on(
+            [step for step in steps if step.outcome.error or not step.outcome.calls]
+        )
 
     def _first_prompt(self) -> Prompt[Text]:
         job, attempt = self._job, self._attempt

@@ -36,7 +36,9 @@ class Record(NamedTuple):
         case, words = flock.texts.resolve(replace(self.case, context=(), earlier=())), self.words
         if self.knew_numbers or len(words) < 2:
             return verify(case, words)
-        return verify(case, dict.fromkeys(cited(case.delivery) & words.keys() or [1], "\n".join(words.values())))
+        return verify(
+            case, dict.fromkeys(cited(case.delivery) & words.keys() or [1], "\n".join(words.values()))
+        )
 
     def cited(self, flock: Flock) -> tuple[Receipt, ...]:
         numbers = cited(flock.read(self.case.delivery)) if self.numbered and self.knew_numbers else ()
@@ -59,7 +61,10 @@ def record_for(flock: Flock, judged: Unjudged) -> Record | None:
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
         # A crow that was quick to volunteer delivers before any attempt has been shown anything.
-        asked, shown = request(job, judged.subtask), job.receipts if job.round else receipts.for_round(flock, job)
+        asked, shown = (
+            request(job, judged.subtask),
+            job.receipts if job.round else receipts.for_round(flock, job),
+        )
     elif post.about:
         asked, shown = post.about.request, ()
     else:

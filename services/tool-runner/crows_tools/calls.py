@@ -48,9 +48,7 @@ def run(step: Step, library: Library) -> tuple[ToolResult, ...]:
     return tuple(results)
 
 
-def _call(
-    call: ToolCall, step: Step, library: Library, room: int, given: dict[Text, int]
-) -> ToolResult:
+def _call(call: ToolCall, step: Step, library: Library, room: int, given: dict[Text, int]) -> ToolResult:
     if call.name not in TOOLS:
         raise Refusal(f"There is no tool {quoted(call.name)}. There are: {', '.join(TOOLS)}.")
     try:

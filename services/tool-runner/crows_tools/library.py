@@ -66,7 +66,9 @@ class Library:
         exact = [i for i, each in enumerate(self._names) if each.casefold() == wanted]
         matches = exact or [i for i, each in enumerate(self._names) if wanted in each.casefold()]
         if len(matches) != 1:
-            raise Refusal(f"{len(matches) or 'No'} documents are named like {quoted(name)}. Give a full name.")
+            raise Refusal(
+                f"{len(matches) or 'No'} documents are named like {quoted(name)}. Give a full name."
+            )
         spans = self._documents[matches[0]].spans
         if not spans or page > spans[-1].page:
             raise Refusal(f"{self._names[matches[0]]} has no text from page {page} on.")
@@ -84,7 +86,9 @@ class Library:
 
     def _found(self, document: int, place: int) -> Found:
         passages = self._documents[document]
-        return Found(passages.receipt(place), FRAME + text_bound(self._names[document], passages.words(place)))
+        return Found(
+            passages.receipt(place), FRAME + text_bound(self._names[document], passages.words(place))
+        )
 
 
 def _is_named(name: str, request: str) -> bool:

@@ -33,9 +33,7 @@ class Passages:
     def receipt(self, place: int) -> Receipt:
         (start, end, page), starts, source = self.spans[place], self._starts, self._source
         pieces = range(bisect_right(starts, start) - 1, bisect_right(starts, end - 1))
-        text = join(
-            *(excerpt(self._pieces[i], max(0, start - starts[i]), end - starts[i]) for i in pieces)
-        )
+        text = join(*(excerpt(self._pieces[i], max(0, start - starts[i]), end - starts[i]) for i in pieces))
         return Receipt("passage", text, 0, source.title, page * self._has_pages, source.unit, len(self.spans))
 
     def receipts(self) -> list[Receipt]:

@@ -7,11 +7,15 @@ still open will ever be read.
 from msgspec.structs import replace
 
 from crows_boss.prompts import crow_prompt, order_prompt
-from crows_shared.briefing import request, source_receipts
+from crows_shared.briefing import request
 from crows_shared.protocol.calls import Case, Comparison, Prompt, opening
 from crows_shared.protocol.events import FlightAsked, StoredCall
 from crows_shared.protocol.names import BOSS, ELDER, QUILL
 from crows_shared.protocol.text import Text, clipped, join, tagged
+from collections.abc import Sequence
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Receipt
+from crows_shared.state import Work
 from crows_shared.receipts import for_round
 from crows_shared.state import Flock, Job, OwnerCommand, Unjudged
 
@@ -33,9 +37,9 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text]:
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
         asked = request(job, judged.subtask)
-        receipts = job.receipts if job.round else for_round(flock, job)
+        receipts = job.receipts if job.round else shown(flock, job)
     elif post.about:
-        asked, receipts = post.about.request, tuple(source_receipts(post.about.sources))
+        asked, receipts = post.about.request, _whole(post.about.sources)
     else:
         asked, receipts = "", ()
     context = [receipt.text for receipt in receipts if receipt.kind == "source"]
@@ -56,6 +60,15 @@ def case_for(flock: Flock, judged: Unjudged) -> Case[Text]:
     )
 
 
+def shown(flock: Flock, job: Job, rivals: Sequence[Work] = ()) -> tuple[Receipt, ...]:
+    return for_round(flock, job, rivals, _whole(job.sources))
+
+
+def _whole(sources: Sequence[Source[Text]]) -> tuple[Receipt, ...]:
+    """That release showed each source whole, and with no number."""
+    return tuple(Receipt("source", join(each.title, each.text, between="\n")) for each in sources)
+
+
 def transcript(command: OwnerCommand) -> Text:
     said = command.history.messages if command.history else ()
     lines = (join(f"[#{each.seq}] {each.author}: ", clipped(each.text, 600, one_line=True)) for each in said)
@@ -66,7 +79,7 @@ def _prompt(flock: Flock, asked: FlightAsked, old: Prompt[Text], job: Job | None
     if job and old.purpose == "crow":
         places = (place for place in range(len(job.attempts)) if job.attempt_id(place) == asked.flight)
         place, crow = next(places, None), flock.crow(asked.crow)
-        return crow_prompt(job, place, crow) if place is not None and crow else None
+        return crow_prompt(job, place, crow, job.receipts, ()) if place is not None and crow else None
     if old.purpose == "order":
         command = flock.commands[BOSS].get(asked.job)
         return order_prompt(flock, command.text) if command else None

@@ -14,7 +14,6 @@ from crows_boss.format_1 import calls, policy
 from crows_boss.format_1.quotes import Quotes
 from crows_boss.format_1.records import OldRecord, Papers
 from crows_boss.format_1.texts import Bundler, swapped
-from crows_shared import receipts
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import FORMAT, AnyEvent, Record
@@ -108,7 +107,7 @@ class Translator:
             case e.Crewed():
                 return replace(event, independent=event.mode in policy.INDEPENDENT)
             case e.Launched() if job:
-                shown = receipts.for_round(flock, job, job.answers if event.revise else ())
+                shown = calls.shown(flock, job, job.answers if event.revise else ())
                 return replace(event, receipts=shown, independent=job.mode in policy.INDEPENDENT)
             case e.Gathered(compare=True) if job and job.mode == "debate":
                 return replace(event, heading=f"Round {job.revisions + 1}.")
