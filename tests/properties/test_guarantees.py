@@ -43,7 +43,7 @@ ORDERS = (
     "add hush to attic",
 )
 WISHES = ("summarise the attic, hush", "draft a list, hush", "digest, hush")
-SOURCES = ((), (Source("A hush title", "A hush text."),))
+SOURCES = ((), (Source("A hush title", "A hush text."),), (Source("Long, hush", "A hush page. " * 4000),))
 EXCUSE = "API Error: 529 Overloaded, hush"
 NEAR_MISSES = ("do not reinstate {}", "reinstate {}?", "Reinstate {}", "y", "hush, pardon {}")
 REASONS = ("n: hush", "r hush", "r: shorter, hush")
@@ -59,7 +59,9 @@ anything = st.integers(0, 11)
 crows = st.sampled_from([*OUTSIDERS, "Bran", "Rook"])
 nests = st.sampled_from(["attic", "lobby"])
 services = st.sampled_from(THINKERS)
-lucks = st.sampled_from(["breach", "clear", "doubtful", "unchecked", "lost", "busy", "cut"])
+lucks = st.sampled_from(
+    ["breach", "clear", "doubtful", "unchecked", "lost", "busy", "cut", "calls", "miscites"]
+)
 sources = st.sampled_from(SOURCES)
 paces = st.lists(lucks, min_size=1, max_size=10) | st.sampled_from(["flown", "settled", "stored", "unstored"])
 """How far the flock gets after a step. A list lands that many flights, and then leaves each service with
@@ -88,8 +90,9 @@ class AnyOrder(RuleBasedStateMachine):
         run=st.sampled_from([100_000, 20_000, 6000, 2500]),
         dollars=st.sampled_from([None, 0.06, 20, 0.25]),
         evicts=st.sampled_from([0, 1, 0, 3]),
+        judge=st.sampled_from(["jev", "claude"]),
     )
-    def open(self, cap, item, run, dollars, evicts):
+    def open(self, cap, item, run, dollars, evicts, judge="jev"):
         """After each call, the services lose one bundle in every `evicts`. With 0 they lack none.
 
         With no `dollars` for a day, the models are free.
@@ -97,9 +100,8 @@ class AnyOrder(RuleBasedStateMachine):
         self.evicts, self.searched = evicts, 0
         budgets = {"tokens_per_item": item, "tokens_per_list": run, "dollars_per_day": dollars or 20}
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
-        self.world = World(
-            folder, Settings(flock_cap=cap, requests_per_minute=8, **budgets), PRICED if dollars else MODELS
-        )
+        models = replace(PRICED if dollars else MODELS, judge=judge)
+        self.world = World(folder, Settings(flock_cap=cap, requests_per_minute=8, **budgets), models)
         self.stack.enter_context(closing(self.world.db))
         self.flock, self.witness = self.world.flock, Witness(self.world)
         self.world.listeners.append(self.witness)
@@ -127,6 +129,7 @@ class AnyOrder(RuleBasedStateMachine):
                     self.world.land(flight, luck)
             for service in ("sentry", "sentry", "boss", "elder", "quill"):
                 self.world.think(service)
+            self.world.run_tools()
 
     def post(self, pace, caller="owner", nest="lobby", **fields):
         def admit(context):

@@ -32,7 +32,11 @@ def everything(prompt):
 
 def number_of(words, prompt):
     """Of the passage that holds `words`."""
-    return next(int(n) for n, text in re.findall(r"<passage>\n\[(\d+)\](.*?)</", everything(prompt), re.S) if words in text)
+    return next(
+        int(n)
+        for n, text in re.findall(r"<passage>\n\[(\d+)\](.*?)</", everything(prompt), re.S)
+        if words in text
+    )
 
 
 def quoting(words):
@@ -83,13 +87,16 @@ async def test_a_crow_searches_reads_on_and_calculates_within_the_default_budget
     def ask(prompt):
         after = number_of("£4,200", prompt)
         return calling(
-            ("search", {"query": "regatta entries"}), ("read", {"after": after}), ("calculate", {"expression": "4200 / 12"})
+            ("search", {"query": "regatta entries"}),
+            ("read", {"after": after}),
+            ("calculate", {"expression": "4200 / 12"}),
         )
 
     def answer(prompt):
         sum_ = re.search(r"<calculation>\n\[(\d+)\] 4200 / 12 = 350", everything(prompt))[1]
         return (
-            f"The roof has a guarantee of twelve years [{number_of('guarantee', prompt)}], so £350 a year [{sum_}]. "
+            f"It has a guarantee of twelve years [{number_of('guarantee', prompt)}], "
+            f"so that is £350 a year [{sum_}]. "
             f"The regatta drew 312 entries [{number_of('312', prompt)}]."
         )
 
@@ -140,7 +147,9 @@ async def test_a_crow_that_keeps_searching_is_told_to_deliver(tmp_path, limit, m
 
 async def test_a_summary_draws_on_all_parts_of_a_long_document_and_says_what_was_read(flock, script):
     item = await one(flock, "Summarise report.pdf", REPORT)
-    pages = [int(page) for page in re.findall(r"report.pdf, page (\d+)", everything(script.prompts("crow")[0]))]
+    pages = [
+        int(page) for page in re.findall(r"report.pdf, page (\d+)", everything(script.prompts("crow")[0]))
+    ]
     assert {page * 4 // 151 for page in pages} == {0, 1, 2, 3}
     assert f"Read: {len(pages)} of the 150 passages" in item.assessed and "tokens_per_item" in item.assessed
 

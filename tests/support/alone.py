@@ -92,7 +92,7 @@ class Copy:
     def is_idle_at(self, position):
         if self.task.done():
             self.task.result()
-        has_rules = self._service not in ("gateway", "crow-runner")
+        has_rules = self._service not in ("gateway", "crow-runner", "tool-runner")
         undecided = has_rules and self.context.stirred.is_set()
         return self.context.flock.position == position and not self._writes and not undecided
 

@@ -21,12 +21,14 @@ from crows_shared.log.follower import Follower
 from crows_shared.log.loop import decide
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS
 from crows_shared.protocol.bundles import Unbundled
-from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome, Prompt, Setback
-from crows_shared.protocol.events import FORMAT, Record
+from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome, Prompt, Setback, ToolCall
+from crows_shared.protocol.events import FORMAT, Record, ToolsRan
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
 from crows_shared.state.fold import fold
 from crows_shared.state.texts import Texts
+from crows_tools import calls, runner
+from crows_tools.library import Library
 from tests.support.alone import MODELS
 from tests.support.records import CLEAR, SCORES
 
@@ -117,7 +119,7 @@ class World:
         """Store what `writer` last decided, if it has not been stored yet."""
         events, texts = self._decided.pop(writer, ([], ()))
         if events:
-            after = None if writer == "crow-runner" else self.flock.heads.get(writer, 0)
+            after = None if writer.endswith("-runner") else self.flock.heads.get(writer, 0)
             self.append(writer, msgspec.json.encode(Record(FORMAT, self.now, events, after, texts)))
 
     # The services
@@ -167,8 +169,20 @@ class World:
         self._decide("gateway", events)
         return events
 
+    def run_tools(self):
+        """As the tool-runner. Its results are stored later."""
+        self.store("tool-runner")
+        ran = []
+        for job, attempt, asked in runner.waiting(self.flock):
+            step = calls.Step.of(self.flock, job, attempt, asked, self.flock.texts)
+            ran.append(ToolsRan(asked.step, job.id, calls.run(step, Library(job.sources, self.flock.read))))
+        self._decide("tool-runner", ran)
+
     def land(self, name, luck):
-        """End a flight. `luck` is a band for a check, "cut", "lost" or "busy". A reply uses all it may."""
+        """End a flight. A reply uses all that it may.
+
+        `luck` is a band for a check, or "cut", "lost", "busy", "calls" or "miscites".
+        """
         flight = self.flock.flights[name]
         if luck == "lost":
             landed = flight.lose(self.models, f"Its runner stopped, {PRIVATE}.")
@@ -209,6 +223,11 @@ class World:
             return {"text": json.dumps(replies[call.purpose])}
         if call.purpose in ("summary", "draft"):
             return {"text": f"- [ ] Ask about {PRIVATE} [#1]"}
+        if luck == "calls" and call.tools and not call.last:
+            asked = [("search", {"query": PRIVATE}), ("calculate", {"expression": "1 + 1"}), (PRIVATE, {})]
+            return {"calls": tuple(ToolCall(PRIVATE, name, json.dumps(each)) for name, each in asked)}
+        if luck == "miscites":
+            return {"text": f"{self.words()} It is so [900]."}
         return {"text": ("DECLINE: " if luck == "doubtful" else "") + self.words(), "cut_off": luck == "cut"}
 
     def settle(self, fly=False):
@@ -221,6 +240,8 @@ class World:
                 self.store(service)
             self.door(lambda context: for_quill._answer(context)[0])
             self.store("gateway")
+            self.run_tools()
+            self.store("tool-runner")
             for name in list(self.flock.flying) if fly else ():
                 self.land(name, "clear")
             if (len(self.log), self.fetches) == before:

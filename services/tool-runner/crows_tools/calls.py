@@ -1,16 +1,19 @@
 """Running one step's calls. A call that fails tells its crow why, and costs no other call anything."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import msgspec
 
+from crows_shared import receipts
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import ToolCall
-from crows_shared.protocol.events import Receipt, ToolResult
+from crows_shared.protocol.events import Receipt, ToolResult, ToolsAsked
 from crows_shared.protocol.names import clip, quoted
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Text, join
 from crows_shared.protocol.tools import TOOLS, Calculate, Read, Search
+from crows_shared.state import Attempt, Flock, Job
+from crows_shared.state.texts import Texts
 from crows_tools.calculator import calculate
 from crows_tools.library import Found, Library
 
@@ -28,9 +31,27 @@ class Step(NamedTuple):
     held: Mapping[int, Receipt]  # the attempt's receipts so far
     remembers: bool  # its crow has those before it, so they are not given again
 
+    @classmethod
+    def of(cls, flock: Flock, job: Job, attempt: Attempt, asked: ToolsAsked, texts: Texts) -> Self:
+        crow = flock.crow(attempt.crow)
+        return cls(
+            texts.resolve(asked.calls),
+            asked.room,
+            texts.read(query_for(job, attempt)),
+            job.overview,
+            {receipt.n: receipt for receipt in receipts.held(job, attempt)},
+            remembers=not (crow and crow.outside),
+        )
+
     @property
     def needs_documents(self) -> bool:
         return not self.calls or any(call.name != "calculate" for call in self.calls)
+
+
+def query_for(job: Job, attempt: Attempt) -> Text:
+    """By which an attempt's first passages are found."""
+    wish = job.versions[-1].wish if job.versions else ""
+    return join(attempt.subtask, job.text, job.notes, wish, between="\n")
 
 
 def run(step: Step, library: Library) -> tuple[ToolResult, ...]:
@@ -71,10 +92,10 @@ def _call(call: ToolCall, step: Step, library: Library, room: int, given: dict[T
 
 def _take(found: Iterable[Found], room: int, given: dict[Text, int], most: int) -> ToolResult:
     """As many as fit, in order, less those that the crow already has."""
-    receipts: list[Receipt] = []
+    taken: list[Receipt] = []
     known, notes = [], []
     for receipt, tokens in found:
-        if len(receipts) == most:
+        if len(taken) == most:
             break
         if receipt.text in given:
             known.append(given[receipt.text])
@@ -82,8 +103,8 @@ def _take(found: Iterable[Found], room: int, given: dict[Text, int], most: int) 
             notes.append("The budget has no room for more.")
             break
         else:
-            receipts.append(receipt)
+            taken.append(receipt)
             given[receipt.text] = 0
     if numbers := [f"[{n}]" for n in known[:MOST_PASSAGES] if n]:
         notes.insert(0, f"You already have {', '.join(numbers)}.")
-    return ToolResult(tuple(receipts), " ".join(notes) or ("" if receipts else "Nothing more was found."))
+    return ToolResult(tuple(taken), " ".join(notes) or ("" if taken else "Nothing more was found."))

@@ -8,15 +8,14 @@ import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from crows_shared import receipts
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.follower import REPLICA_LAG
 from crows_shared.log.loop import ServiceContext
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Forgotten, ToolResult, ToolsAsked, ToolsRan
-from crows_shared.protocol.text import Text, join, refs_in
-from crows_shared.state import Attempt, Job
+from crows_shared.protocol.text import Text, refs_in
+from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.fold import Entry
 from crows_shared.state.texts import Texts
 
@@ -26,6 +25,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LIBRARIES_KEPT = 3
+
+
+def waiting(flock: Flock) -> Iterator[tuple[Job, Attempt, ToolsAsked]]:
+    for job in flock.jobs.values():
+        for attempt in job.attempts if job.stage == "flying" else ():
+            yield from ((job, attempt, step.asked) for step in attempt.tools if step.results is None)
 
 
 class ToolRunner:
@@ -42,7 +47,7 @@ class ToolRunner:
         while True:
             self._asked.clear()
             try:
-                for job, attempt, asked in list(self._waiting()):
+                for job, attempt, asked in list(waiting(self._flock)):
                     results = await self._run(job, attempt, asked)
                     if any(step.asked is asked for step in attempt.tools) and job.stage == "flying":
                         await self._context.record([[ToolsRan(asked.step, job.id, results)]], exclusive=False)
@@ -57,11 +62,6 @@ class ToolRunner:
                 self._asked.set()
             elif type(event) is Forgotten and event.texts:
                 self._libraries = {}
-
-    def _waiting(self) -> Iterator[tuple[Job, Attempt, ToolsAsked]]:
-        for job in self._flock.jobs.values():
-            for attempt in job.attempts if job.stage == "flying" else ():
-                yield from ((job, attempt, step.asked) for step in attempt.tools if step.results is None)
 
     async def _run(self, job: Job, attempt: Attempt, asked: ToolsAsked) -> tuple[ToolResult, ...]:
         try:
@@ -82,17 +82,8 @@ class ToolRunner:
     async def _results(self, job: Job, attempt: Attempt, asked: ToolsAsked) -> tuple[ToolResult, ...]:
         from crows_tools import calls
 
-        wish = job.versions[-1].wish if job.versions else ""
-        request = join(attempt.subtask, job.text, job.notes, wish, between="\n")
-        texts, crow = await self._load((request, asked.calls)), self._flock.crow(attempt.crow)
-        step = calls.Step(
-            texts.resolve(asked.calls),
-            asked.room,
-            texts.read(request),
-            job.overview,
-            {receipt.n: receipt for receipt in receipts.held(job, attempt)},
-            remembers=not (crow and crow.outside),
-        )
+        texts = await self._load((calls.query_for(job, attempt), asked.calls))
+        step = calls.Step.of(self._flock, job, attempt, asked, texts)
         library = await self._library(job.sources if step.needs_documents else ())
         return await asyncio.to_thread(calls.run, step, library)
 

@@ -43,7 +43,9 @@ class Diary:
 
 
 def _file(number):
-    return {"sources": [{"title": "payroll.txt", "text": f"It holds secret-{number}."}]}
+    """Every other one is too long to be shown whole, so its work needs the tool-runner."""
+    text = f"It holds secret-{number}. " * (2000 if number % 2 else 1)
+    return {"sources": [{"title": "payroll.txt", "text": text}]}
 
 
 class Clients:

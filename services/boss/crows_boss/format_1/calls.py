@@ -4,20 +4,18 @@ So a source is stored once, and forgetting a message reaches the calls that quot
 still open will ever be read.
 """
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from crows_boss.prompts import crow_prompt, order_prompt
 from crows_shared.briefing import request
-from crows_shared.protocol.calls import Case, Comparison, Prompt, opening
-from crows_shared.protocol.events import FlightAsked, StoredCall
+from crows_shared.protocol.calls import Case, Comparison, Prompt, Source, opening
+from crows_shared.protocol.events import FlightAsked, Receipt, StoredCall
 from crows_shared.protocol.names import BOSS, ELDER, QUILL
 from crows_shared.protocol.text import Text, clipped, join, tagged
-from collections.abc import Sequence
-from crows_shared.protocol.calls import Source
-from crows_shared.protocol.events import Receipt
-from crows_shared.state import Work
 from crows_shared.receipts import for_round
-from crows_shared.state import Flock, Job, OwnerCommand, Unjudged
+from crows_shared.state import Flock, Job, OwnerCommand, Unjudged, Work
 
 
 def recomposed(flock: Flock, asked: FlightAsked) -> StoredCall:
