@@ -56,7 +56,7 @@ async def test_yes_grants_no_budget_and_a_private_review_flies_what_it_grants(cr
     ended = await crows("run", "todo.txt", "--yes")
     assert ended.status == 1 and "Raise the budget" in ended.out and "crows review" in ended.out
     assert "Grant it?" in (await crows("review", typed="y\n")).err
-    assert "1 item: 1 accepted" in crows.read()
+    assert "> Caw. Here is the answer." in crows.read()
 
 
 async def test_the_days_money_is_asked_for_during_a_run(crows, api):

@@ -201,3 +201,4 @@ async def test_a_result_that_is_being_revised_offers_no_second_wish(flock, scrip
     await flock.owner.revise(request.id, Wish("shorter"))
     shown = await words(flock, f"/threads/{request.id}")
     assert "You wished: shorter" in shown and "Revise it" not in shown
+    script.let_go()
