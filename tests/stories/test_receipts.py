@@ -136,7 +136,7 @@ async def test_a_crow_that_keeps_searching_is_told_to_deliver(tmp_path, limit, m
         return FAIR if prompt.last else wanted
 
     script.answer = search
-    sources = [Source(REPORT.title, REPORT.text * (20 if limit > 20_000 else 1))]
+    sources = [Source(REPORT.title, REPORT.text + "\f" * 5000)]
     environ = {"CROWS_TOKENS_PER_ITEM": limit, "CROWS_TOKENS_PER_LIST": 10 * limit}
     async with open_flock(tmp_path, environ, script.caller) as flock:
         item = await one(flock, ROOF, *sources)
