@@ -6,17 +6,31 @@ from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
 from crows_shared.errors import Refusal
 from crows_shared.model_names import SET_A_BRAIN, describe_models
 from crows_shared.protocol.bands import band
 from crows_shared.protocol.bounds import is_metered
-from crows_shared.protocol.calls import SMALL_PURPOSES, Call, Case, Comparison, Models, Prompt, Turn, opening
+from crows_shared.protocol.calls import (
+    SMALL_PURPOSES,
+    Call,
+    Case,
+    Comparison,
+    Models,
+    Outcome,
+    Prompt,
+    ToolReply,
+    Turn,
+    opening,
+)
 from crows_shared.settings import Settings
 
 ITEM = "Name one bird of the crow family, in one sentence."
 SHARED = "These notes are padding, so that the prompt is long enough for a provider to cache. " * 80
+LOOK_UP = "Search the documents: where do rooks nest?"
+FOUND = "[1] birds.txt\nRooks nest in colonies, in tall trees."
 ROOM = 500
 INVENTED = "A 2019 Oxford study by Dr Jane Hale found that 93% of rooks can read."
 
@@ -44,8 +58,13 @@ async def check(settings: Settings, as_json: bool) -> int:
     say(describe_models(caller.models))
     results = []
     try:
-        for name, call in _calls(caller.models):
-            results.append(result := await _make(caller, name, call, settings.jev_threshold))
+        calls = list(_calls(caller.models))
+        while calls:
+            name, call = calls.pop(0)
+            result, outcome = await _make(caller, name, call, settings.jev_threshold)
+            results.append(result)
+            if outcome.calls and isinstance(call, Prompt):
+                calls.insert(0, ("tool's reply", _replied(call, outcome)))
             facts = f"{result.model}, {result.tokens:,} tokens, {result.seconds:.1f} s. {result.note}"
             say(f"{'FAILED' if result.error else 'ok':6}  {name:14}  {result.error or facts}".rstrip())
     finally:
@@ -67,6 +86,7 @@ def _calls(models: Models) -> Iterator[tuple[str, Call]]:
         yield "triage", Prompt("triage", "Triage this todo item. Be brief.", opening(ITEM), ROOM)
         yield "answer", Prompt("crow", system, opening(ITEM), room, shared=SHARED)
         yield "follow-up", Prompt("crow", system, again, room, shared=SHARED)
+        yield "tool call", Prompt("crow", system, opening(LOOK_UP), room, tools=("search",))
         yield "merge", Prompt("merge", "Merge the answers into one sentence.", answers, room)
     if is_metered(models.judge):
         yield "sound work", Case(ITEM, "The rook is a bird of the crow family.")
@@ -74,13 +94,21 @@ def _calls(models: Models) -> Iterator[tuple[str, Call]]:
         yield "comparison", Comparison("Is a rook a corvid?", ("Yes, it is.", "No, it is not."))
 
 
-async def _make(caller: ModelCaller, name: str, call: Call, threshold: float) -> Result:
+def _replied(prompt: Prompt, outcome: Outcome) -> Prompt:
+    said = Turn("assistant", outcome.text, outcome.calls, outcome.verbatim)
+    replies = Turn("user", "Answer now.", replies=tuple(ToolReply(each.id, FOUND) for each in outcome.calls))
+    return replace(prompt, conversation=(*prompt.conversation, said, replies), last=True)
+
+
+async def _make(caller: ModelCaller, name: str, call: Call, threshold: float) -> tuple[Result, Outcome]:
     started, models = time.perf_counter(), caller.models
     outcome = await caller.fly(call)
     price, note = models.judge_price, ""
     if isinstance(call, Prompt):
         price = models.small_price if call.purpose in SMALL_PURPOSES else models.price
         note = f"{outcome.cached_tokens:,} came from the cache." * bool(outcome.cached_tokens)
+        if call.tools and not (call.last or outcome.calls):
+            note = "It called no tool. Such a model answers from the first passages alone."
     elif outcome.scores:
         note = f"Verdict: {band(outcome.scores, threshold)}."
     elif outcome.divergence is not None:
@@ -89,4 +117,5 @@ async def _make(caller: ModelCaller, name: str, call: Call, threshold: float) ->
         note = f"{note} No usage was reported, so a flock charges each call in full.".lstrip()
     tokens = outcome.input_tokens + outcome.output_tokens
     dollars = price.of(outcome.input_tokens, outcome.output_tokens, outcome.cached_tokens)
-    return Result(name, outcome.model, outcome.error, note, tokens, dollars, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return Result(name, outcome.model, outcome.error, note, tokens, dollars, seconds), outcome

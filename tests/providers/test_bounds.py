@@ -6,8 +6,10 @@ from itertools import product
 import pytest
 
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS, bound, text_bound
-from crows_shared.protocol.calls import REPLIES, Case, Comparison, Prompt, opening
+from crows_shared.protocol.calls import REPLIES, Case, Comparison, Prompt, ToolReply, Turn, opening
+from crows_shared.protocol.tools import TOOLS
 from tests.support.stand_in import strings
+from tests.support.stand_in_tools import TOOL_TOKENS
 
 TEXTS = ["x", 'A "quoted" <b>\\</b>\n烏🐦' * 200]
 MESSAGE_OVERHEAD = 20  # roles and separators, which no body shows
@@ -57,6 +59,25 @@ async def test_each_call_to_an_openai_compatible_server_fits_its_bound(api, open
             assert not (await caller.fly(call)).error
             sent = api.stats()["requests"]["messages"][-1]
             assert most_a_completion_can_bill(sent) <= bound(call, caller.models)
+
+
+@pytest.mark.parametrize("count", [1, 20])
+async def test_a_conversation_with_tools_fits_its_bound_closely(api, open_caller, brain, count):
+    caller = await open_caller(**brain)
+    for text in TEXTS:
+        api.control(calls=[[{"name": "search", "input": {"query": text}}] * count] * 3, preamble=text)
+        turns = opening(text)
+        for _ in range(4):
+            prompt = Prompt("crow", text, turns, 100_000, shared=text, tools=(*TOOLS,))
+            outcome = await caller.fly(prompt)
+            body = api.stats()["requests"]["messages"][-1]
+            sent = text_bound(body.get("system", ""), compact(body["tools"]), *strings(body["messages"]))
+            most = TOOL_TOKENS + MESSAGE_OVERHEAD + sent
+            reserved = bound(prompt, caller.models) - prompt.max_tokens
+            assert most <= reserved <= 1.3 * most + 80 * count * len(turns) // 2
+            replies = tuple(ToolReply(call.id, text) for call in outcome.calls)
+            said = Turn("assistant", outcome.text, outcome.calls, outcome.verbatim)
+            turns += (said, Turn("user", "", replies=replies))
 
 
 @pytest.mark.parametrize(

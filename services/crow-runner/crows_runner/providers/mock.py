@@ -1,11 +1,15 @@
-"""The brain for a flock without a key: deterministic placeholders that say what they are."""
+"""The brain for a flock without a key: deterministic placeholders that say what they are.
+
+Given documents, it also quotes and cites them.
+"""
 
 import re
 from typing import Literal
 
 import msgspec
 
-from crows_runner.providers import Brain
+from crows_runner.providers import Brain, mock_quotations
+from crows_shared.citations import citations
 from crows_shared.protocol.calls import (
     DECLINE,
     MergeReply,
@@ -20,6 +24,7 @@ from crows_shared.settings import Settings
 LABEL = "[mock]"
 SUBJECT_CHARS = 160
 USUAL_WORDS = 150
+QUOTATIONS = 3
 LENGTH = re.compile(r"\b([1-9][0-9,]{0,6})[ -]words?\b", re.IGNORECASE)
 
 
@@ -60,7 +65,7 @@ class MockBrain:
 
     async def write(self, prompt: Prompt) -> Outcome:
         text = _reply(prompt, _excerpt(prompt.subject))
-        read = (prompt.system, prompt.shared, *(turn.text for turn in prompt.conversation))
+        read = (prompt.system, *mock_quotations.shown(prompt))
         return Outcome(
             model=self.model,
             text=text,
@@ -138,24 +143,45 @@ def _answer(prompt: Prompt, subject: str) -> str:
         return f"{DECLINE} {LABEL} This needs {lack}, which I lack: {subject}"
     # Tries are told apart in words, because a judge may take a number for a claim.
     opening = "placeholder answer" + ", revised" * (prompt.round - 1)
+    opening = f"{LABEL} {opening} for: {subject}"
+    quotations = mock_quotations.best(prompt)
     if prompt.mode == "murder":  # so that there is something for the Elder to find
-        return f"{LABEL} {opening} for: {subject}\n\n{STANCES[prompt.place % len(STANCES)]}"
+        return _quoting(f"{opening}\n\n{STANCES[prompt.place % len(STANCES)]}", _own(prompt, quotations))
+    if quotations:
+        return _quoting(opening, quotations[:QUOTATIONS])
     angle = ANGLES[prompt.place % len(ANGLES)]
-    return f"{LABEL} {opening} for: {subject}\n\nA real crow might take a {angle} approach here."
+    return f"{opening}\n\nA real crow might take a {angle} approach here."
+
+
+def _own(prompt: Prompt, quotations: list[str]) -> list[str]:
+    """Rivals quote one sentence each, and not the same one."""
+    return quotations[prompt.place : prompt.place + 1]
+
+
+def _quoting(text: str, quotations: list[str]) -> str:
+    if not quotations:
+        return text
+    for start, end, _ in citations(text):  # the item's own brackets cite nothing
+        text = f"{text[:start]}({text[start + 1 : end - 1]}){text[end:]}"
+    return "\n\n".join((text, "From the documents:", *quotations))
 
 
 def _debate(prompt: Prompt, subject: str) -> str:
     subject = _excerpt(subject, 48)  # or the words that rivals share would drown their differences
+    quotations = mock_quotations.best(prompt)
     if prompt.round == 1:
-        return f"{LABEL} On: {subject}\n\n{STANCES[prompt.place % len(STANCES)]}"
-    return f"{LABEL} On: {subject}\n\nI changed my mind on hearing the others: I favour a cautious start."
+        stance = STANCES[prompt.place % len(STANCES)]
+        return _quoting(f"{LABEL} On: {subject}\n\n{stance}", _own(prompt, quotations))
+    stance = "I changed my mind on hearing the others: I favour a cautious start."
+    return _quoting(f"{LABEL} On: {subject}\n\n{stance}", quotations[:1])
 
 
 def _merge(prompt: Prompt, subject: str) -> MergeReply:
     differ = "differed at first" if prompt.round > 1 else "differ"
     rivals = prompt.mode in ("murder", "debate")
     disagreements = [f"{LABEL} The crows {differ} on which way to prefer."] if rivals else []
-    return MergeReply(f"{LABEL} placeholder merged answer for: {subject}", disagreements)
+    answer = _quoting(f"{LABEL} placeholder merged answer for: {subject}", mock_quotations.kept(prompt))
+    return MergeReply(answer, disagreements)
 
 
 async def connect(settings: Settings) -> Brain:
