@@ -1,9 +1,27 @@
 """Cutting a document into passages. Each lies on one page, and is what one citation opens."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-LONGEST = 1500
+USUAL = 1500
+LONGEST = 1800
+"""The end of a page stays with the passage before it, if both fit: a few lines alone say little."""
+_SHORTEST = 1000
+_BREAKS = [
+    re.compile(f"(?s:.*){mark}")
+    for mark in (
+        r"\n\r?\n(?=#{1,6} )",
+        r"\n\r?\n",
+        r"[.!?\u3002]\r?\n",
+        r"\n",
+        r"(?:[.!?\u061f\u0964] |[\u3002\uff01\uff1f])",
+        r"\s",
+        r"(?<!\d)[,;\u3001\uff0c]",
+        r"[^\d.,](?=\w)",
+    )
+]
+"""Where to cut, best first. The last two keep a figure whole in text with no spaces."""
 
 
 class Span(NamedTuple):
@@ -13,18 +31,19 @@ class Span(NamedTuple):
 
 
 def split(text: str) -> Iterator[Span]:
-    """In order. They do not overlap, and leave out nothing but white space."""
-    start = 0
-    for page, words in enumerate(text.split("\f"), 1):
-        end = start + len(words)
+    """In order. They do not overlap, and leave out nothing but white space. A page is cut alike wherever it is."""
+    start, page = 0, 1
+    while start < len(text):
+        feed = text.find("\f", start)
+        end = len(text) if feed < 0 else feed
         while start < end:
-            cut = end if end - start <= LONGEST else _break_before(text, start)
+            cut = end if end - start <= LONGEST else _cut(text, start)
             if not text[start:cut].isspace():
                 yield Span(start, cut, page)
             start = cut
-        start = end + 1
+        start, page = end + 1, page + 1
 
 
-def _break_before(text: str, start: int) -> int:
-    breaks = (text.rfind(mark, start + LONGEST // 2, start + LONGEST) for mark in ("\n\n", "\n", ". ", " "))
-    return next((found + 1 for found in breaks if found >= 0), start + LONGEST)
+def _cut(text: str, start: int) -> int:
+    breaks = (mark.match(text, start + _SHORTEST, start + USUAL) for mark in _BREAKS)
+    return next((found.end() for found in breaks if found), start + USUAL)
