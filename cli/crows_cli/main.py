@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from crows_cli.commands import agents, chat, forgetting, hosting, insight, lists, reports, standing
+from crows_cli.commands import agents, chat, forgetting, hosting, insight, lists, reports, search, standing
 
 app = typer.Typer(
     help="Hand a todo list, or your own agents, to a flock of AI crows that checks its own work.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (lists, standing, reports, chat, agents, insight, forgetting, hosting):
+for group in (lists, search, standing, reports, chat, agents, insight, forgetting, hosting):
     app.add_typer(group.app)
 
 

@@ -20,6 +20,8 @@ _CONTEXT = decimal.Context(
     rounding=decimal.ROUND_HALF_UP,
     traps=[decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow, decimal.Subnormal],
 )
+_SETTLED = decimal.Context(prec=2 * DIGITS - 10)
+"""Drops the last digits that are carried, so that floor(1 / 3 * 3) is 1."""
 _SIGNS = str.maketrans("\u00d7\u00b7\u00f7\u2212\u2013", "**/--", "$\u20ac\u00a3\u00a5\u20b9")
 _TOKEN = re.compile(
     r"[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d*)?|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\w+|\*\*|, |\S"
@@ -97,6 +99,7 @@ class _Parser:
         self._tokens = [*tokens, ""]
         self._at = 0
         self._depth = 0
+        self._grouped: list[str] = []  # the numbers with commas in the innermost brackets
 
     def whole(self) -> Decimal:
         value = self._sum()
@@ -142,7 +145,8 @@ class _Parser:
 
     def _operand(self) -> Decimal:
         if self._take("("):
-            value = self._sum()
+            outer, self._grouped = self._grouped, []
+            value, self._grouped = self._sum(), outer
             self._expect(")")
             return value
         if name := self._take(*_FUNCTIONS):
@@ -151,16 +155,19 @@ class _Parser:
         if token.startswith(",") or not _NUMBER.fullmatch(token):
             raise self._unexpected()
         self._at += 1
+        if "," in token:
+            self._grouped.append(token)
         return +Decimal(token.replace(",", ""))
 
     def _call(self, name: str) -> Decimal:
         function, most = _FUNCTIONS[name]
         self._expect("(")
-        start, arguments, commas = self._at, [self._sum()], set()
+        outer, self._grouped = self._grouped, []
+        arguments, commas = [self._sum()], set()
         while comma := self._take(",", ", "):
             commas.add(comma)
             arguments.append(self._sum())
-        grouped = [token for token in self._tokens[start : self._at] if "," in token.strip(", ")]
+        grouped, self._grouped = self._grouped, outer
         self._expect(")")
         if grouped and most > 1 and commas != {", "}:
             raise Refusal(
@@ -169,7 +176,7 @@ class _Parser:
             )
         if len(arguments) > most:
             raise Refusal(f"{name} was given {len(arguments)} numbers, and takes at most {most}.")
-        return _finite(function(*arguments))
+        return _finite(function(*map(_SETTLED.plus, arguments)))
 
     def _take(self, *wanted: str) -> str:
         token = self._tokens[self._at]

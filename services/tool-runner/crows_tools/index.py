@@ -19,7 +19,7 @@ _TOP_WORDS, _TOP_LENGTH = 20, 200
 _IN_TITLE = 0.6
 _IN_NAME = 0.8
 """The share of a term's weight that all passages get alike, where their document has it in its name."""
-_WEIGHED_ROWS = 4000
+_WEIGHED_ROWS = 3000
 """BM25 is the slow step, so beyond these the commonest terms of a query count alike wherever they occur."""
 
 
@@ -66,7 +66,7 @@ class Index:
             for own, more, document in zip(body, title, self._document, strict=True)
         ]
         for document, score in enumerate(name):
-            if score and (rows := self._rows(document)) and not scores[rows[0]]:
+            if score and (rows := self._rows(document)) and not any(scores[rows.start : rows.stop]):
                 scores[rows[0]] = score * favour[document]
         return scores
 
@@ -84,7 +84,7 @@ class Index:
             named = set.intersection(*(naming[term] for term in phrase.terms))
             weight = phrase.weight * rarity(max(len(rows), len(named)), len(body))
             strengths: Iterable[float] = repeat(1.0)
-            if len(phrase.terms) == 1 and weighed < _WEIGHED_ROWS:
+            if len(phrase.terms) == 1 and (not weighed or weighed + len(rows) <= _WEIGHED_ROWS):
                 weighed += len(rows)
                 strengths = self._passages.strengths(phrase.match)
             self._add(body, zip(rows, strengths, strict=False), weight, named)

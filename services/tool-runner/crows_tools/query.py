@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crows_tools.terms import terms
 
 LONGEST = 2000
-_MOST_PAIRS = 50
+_MOST_PAIRS = 80
 _PAIR, _QUOTATION = 0.8, 3.0
 _QUOTED = re.compile('["\u201c\u201e\u00ab\u300c]([^"\u201c\u201d\u00bb\u300d]+)["\u201c\u201d\u00bb\u300d]')
 # Documents seldom ask or address anybody, so by rarity alone "what" and "please" would count the most.
@@ -46,7 +46,7 @@ class Query:
         self.capitalised = {term for term, word in found if not word.islower()}
 
     def phrases(self) -> list[Phrase]:
-        """Each term, each pair of neighbours, and whatever is in quotation marks. Repeating one stresses it."""
+        """Each term, each pair of neighbours, and whatever is in quotation marks. A repeat counts more."""
         counts = Counter((term,) for term in self._terms if term)
         pairs = Counter(pair for pair in pairwise(self._terms) if all(pair))
         quoted = {

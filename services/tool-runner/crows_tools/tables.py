@@ -1,10 +1,11 @@
 """Full-text tables in one SQLite database that never touches the disk."""
 
-import json
 import sqlite3
 import weakref
 from collections.abc import Iterable
 from math import log
+
+from msgspec import json
 
 
 class Table:
@@ -21,7 +22,7 @@ class Table:
     def having(self, match: str) -> list[int]:
         # One value for all the rows is several times quicker than a Python tuple for each.
         (rows,) = self._db.execute("SELECT group_concat(rowid) FROM t WHERE t MATCH ?", (match,)).fetchone()
-        return list(json.loads(f"[{rows or ''}]"))
+        return json.decode(f"[{rows or ''}]", type=list[int])
 
     def strengths(self, match: str) -> list[float]:
         """For each row of `having`, how much it is about the phrase by BM25. Their mean is 1."""

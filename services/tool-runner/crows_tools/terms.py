@@ -4,10 +4,12 @@ import re
 import unicodedata
 
 # Kana and Han have no spaces. Hangul has, but its particles are written on to the word.
-_SYLLABIC = "\u3005\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff\uac00-\ud7af"
-# Thai, Lao, Tibetan, Burmese and Khmer have no spaces. Hebrew and Arabic write articles on to the word.
-_JOINED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u0590-\u06ff"
-_RUN = re.compile(rf"([{_SYLLABIC}]+)|([{_JOINED}]+)|([^{_SYLLABIC}{_JOINED}]+)")
+_SYLLABLES = "\u3005\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff\uac00-\ud7af"
+_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese and Khmer
+_PREFIXED = "\u0590-\u06ff"  # Hebrew and Arabic write articles and prepositions on to the word
+_SCRIPTS = (_SYLLABLES, _UNSPACED, _PREFIXED, f"^{_SYLLABLES}{_UNSPACED}{_PREFIXED}")
+_RUN = re.compile("|".join(f"([{script}]+)" for script in _SCRIPTS))
+_PLAIN = re.compile(r"[($\"']*([A-Z]?[a-z]+|[A-Z]+|[0-9]+)[)%\"'.,:;]*")
 _COMPOUND = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[^ ,_-]+(?:[_-]+[^ ,_-]+)*")
 _PART = re.compile(r"[0-9]+|[A-Z]{2,}s(?![a-z])|[A-Z]+(?=[A-Z][a-z])|[A-Z]*[^0-9A-Z,_-]+|[A-Z]+")
 _OPTIONAL_MARKS = re.compile(
@@ -15,17 +17,18 @@ _OPTIONAL_MARKS = re.compile(
 )
 _POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b")
 _ROOT = 5
+"""A word that is not ASCII is also indexed by this many letters, so that its ending does not matter."""
 _KEPT_WORDS, _KEPT_LENGTH = 200_000, 30
 
 
 def terms(word: str) -> list[str]:
     """A compound such as FY2018, parseDate or 1,250 gives its parts, and then itself."""
-    if word.isascii() and word.isalpha() and word[1:].islower():
-        return [word.lower()]
-    found = []
-    for syllabic, joined, spaced in _RUN.findall(_folded(word)):
-        found += [*syllabic, *_slices(syllabic, 2)] if len(syllabic) > 1 else syllabic
-        found += _slices(joined, 3)
+    if plain := _PLAIN.fullmatch(word):
+        return [plain[1].lower()]
+    found: list[str] = []
+    for syllables, unspaced, prefixed, spaced in _RUN.findall(_folded(word)):
+        if not spaced:
+            found += syllables or _slices(unspaced or prefixed, 2 if unspaced else 3)
         for compound in _COMPOUND.findall(spaced):
             parts = [part.casefold() for part in _PART.findall(compound)]
             found += [part if part.isascii() else part[:_ROOT] for part in parts]
@@ -48,6 +51,8 @@ class Terms(dict[str, str]):
 
 
 class _Characters(dict[int, str]):
+    """Every script's digits become 0 to 9, soft hyphens and joiners go, and most punctuation is a space."""
+
     def __missing__(self, code: int) -> str:
         character = chr(code)
         kind = unicodedata.category(character)
@@ -69,4 +74,4 @@ def _folded(word: str) -> str:
 
 
 def _slices(run: str, size: int) -> list[str]:
-    return [run[at : at + size] for at in range(max(1, len(run) - size + 1))] if run else []
+    return [run[at : at + size] for at in range(max(1, len(run) - size + 1))]

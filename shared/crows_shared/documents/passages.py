@@ -17,7 +17,7 @@ _BREAKS = [
         r"\n",
         r"(?:[.!?\u061f\u0964] |[\u3002\uff01\uff1f])",
         r"\s",
-        r"(?<!\d)[,;\u3001\uff0c]",
+        r"[,;\u3001\uff0c](?=\d{0,2}\D|\d{4})",
         r"[^\d.,](?=\w)",
     )
 ]
@@ -31,7 +31,7 @@ class Span(NamedTuple):
 
 
 def split(text: str) -> Iterator[Span]:
-    """In order. They do not overlap, and leave out nothing but white space. A page is cut alike wherever it is."""
+    """In order. They do not overlap, and leave out nothing but white space."""
     start, page = 0, 1
     while start < len(text):
         feed = text.find("\f", start)
