@@ -10,6 +10,7 @@ for name in sys.argv[1:] or (
     "page",
     "forget",
     "growth",
+    "reading",
     "sizes",
     "startup",
     "text_store",

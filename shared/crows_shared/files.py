@@ -59,7 +59,12 @@ def _text(data: bytes, name: str) -> str | None:
     # Given every era, it reads a lone £ or ° as a letter of some DOS code page.
     era = EncodingEra.MODERN_WEB
     guesses = detect_all(
-        data, ignore_threshold=True, max_bytes=len(data), encoding_era=era, prefer_superset=True
+        data,
+        ignore_threshold=True,
+        max_bytes=len(data),
+        encoding_era=era,
+        prefer_superset=True,
+        exclude_encodings=["shift_jis_2004"],  # it ties with Windows' Shift JIS, and differs in rare names
     )
     scores: dict[str, float] = {}  # by reading, since code pages that agree on this file are no rivals
     for found in guesses:

@@ -7,6 +7,7 @@ import struct
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from msgspec import Struct, msgpack
 
@@ -87,7 +88,8 @@ def _limit(parent: int, memory: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+        with suppress(ValueError):  # the limit is lower already
+            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
 
 
 if __name__ == "__main__":

@@ -17,18 +17,22 @@ from crows_shared.files import refusing_errors, shown
 
 __all__ = ["Folder", "Found", "find", "named_in"]
 
-_SUFFIX = r"\.[A-Za-z0-9]{1,10}"
+_SUFFIX = r"\.[A-Za-z][A-Za-z0-9]{0,9}"
+_IN_QUOTES = r"(?:[^`\"'\u201c\u201d\u2018\u2019\n]|(?<=\w)['\u2019](?=\w))"
 _MENTION = re.compile(
     r"\[\[(?P<wiki>[^\[\]\n]+)\]\]"
     r"|\[[^\[\]\n]*\]\((?:<(?P<angled>[^<>\n]+)>|(?P<link>(?:[^()\n]|\([^()\n]*\))+?))(?: \"[^\"\n]*\")?\)"
     r"|(?<![\w+.-])(?:[a-z][a-z+.-]*://|www\.|[\w+.-]+@)\S+"
-    rf"|(?<!\w)[`\"'\u201c\u2018](?P<quoted>[^`\"\u201c\u201d\n]{{1,300}}?{_SUFFIX})[`\"'\u201d\u2019](?!\w)"
-    rf"|(?P<suffix>(?<=\S){_SUFFIX})(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])"
+    r"|`(?P<code>[^`\s]+)`"
+    rf"|(?<!\w)[`\"'\u201c\u2018](?P<quoted>{_IN_QUOTES}{{1,300}}?{_SUFFIX})[`\"'\u201d\u2019](?!\w)"
+    rf"|(?P<suffix>{_SUFFIX})(?![A-Za-z0-9_/]|[.-][A-Za-z0-9])"
 )
 _NAME_START = re.compile(r"(?<![^\W\u0e00-\u0eff\u3040-\u9fff])(?<![./\\~-])\S")
 """Thai, Chinese and Japanese put no space before a name."""
 _SEARCHED = (*KINDS, ".md", ".txt")
 """Names that are looked for in subfolders too. "Node.js" and "example.com" are not worth the search."""
+_MOST_WORDS = 30
+_OUTSIDE = "outside the list's folder"
 
 
 class Found(NamedTuple):
@@ -91,12 +95,12 @@ def named_in(text: str, folder: Folder) -> Found:
     for mention in _MENTION.finditer(text):
         with refusing_errors(shown(str(folder.path))):
             written, entry = _resolve(mention, text[max(start, mention.end() - 300) : mention.end()], folder)
-        if isinstance(entry, Entry) and not (entry.is_folder and not entry.why_not):
+        if isinstance(entry, Entry):
             if why := folder.why_not(entry):
                 left_out[written] = why
             else:
                 files[folder.name_of(entry.path)] = entry.path
-        elif isinstance(entry, str) and entry:
+        elif entry:
             left_out[written] = entry
         if entry or not mention["suffix"]:
             start = mention.end()
@@ -105,46 +109,48 @@ def named_in(text: str, folder: Folder) -> Found:
 
 def _resolve(mention: re.Match[str], before: str, folder: Folder) -> tuple[str, Entry | str]:
     """What was written, and its file or else why it has none. With no reason, it was no file's name."""
-    missing = "not in the list's folder"
     if wiki := mention["wiki"]:
         name = re.split(r"\\?\||#|\^", wiki)[0].strip()
-        return f"[[{name}]]", name and (_look_up([f"{name}.md", name], folder, anywhere=True) or missing)
+        tries = ([f"{name}.md"], [name], [name + suffix for suffix in _SEARCHED])
+        entries = (_look_up(names, folder, anywhere=True) for names in tries)
+        return f"[[{name}]]", name and (next(filter(None, entries), "") or _missing(folder))
     if link := mention["angled"] or mention["link"]:
         name = valid(unquote(link.partition("#")[0].strip()))
         if not name or re.match(r"[A-Za-z][\w+.-]*:|//|www\.", name):
             return name, ""
-        return name, _look_up([name, f"{name}.md"], folder) or missing
-    if quoted := mention["quoted"]:
+        return name, _look_up([name], folder) or _look_up([f"{name}.md"], folder) or _missing(folder)
+    if quoted := mention["quoted"] or mention["code"]:
         return quoted, _look_up([quoted], folder)
     if not mention["suffix"]:
         return "", ""  # an address
     # Nothing marks where a bare name starts, and it may hold spaces, so the longest that exists is meant.
     line = before.rpartition("\n")[2]
-    names = [line[found.start() :] for found in _NAME_START.finditer(line)]
-    for name in names:
-        if (entry := _look_up([name], folder)) and (isinstance(entry, Entry) or name.count(" ") < 3):
+    for name in [line[found.start() :] for found in _NAME_START.finditer(line)][-_MOST_WORDS:]:
+        entry = _look_up([name], folder)
+        # With a space in it, a path that starts somewhere forbidden is more likely a sentence.
+        if entry and not (
+            " " in name and (entry == _OUTSIDE or (isinstance(entry, Entry) and entry.is_folder))
+        ):
             return name, entry
     return "", ""
 
 
 def _look_up(names: list[str], folder: Folder, anywhere: bool = False) -> Entry | str:
-    """A path from the folder's top comes first. Otherwise it must be the end of just one path."""
+    """The one file with any of these names. A path from the folder's top comes before the end of a path."""
     paths = [posixpath.normpath(name).removeprefix(f"{folder.path}/") for name in names]
-    if re.match(r"\.\./|~/|/", paths[0]):
-        return "outside the list's folder" if anywhere or paths[0].lower().endswith(_SEARCHED) else ""
-    for path in paths:
-        if (entry := folder.at(path)) and (entry.why_not or not entry.is_folder):
-            return entry
-    if not anywhere and not paths[0].lower().endswith(_SEARCHED):
-        return ""
-    index, complete = folder.by_name
-    for path in paths:
-        ending = f"/{path.casefold()}"
-        entries = index.get(ending.rpartition("/")[2], [])
-        fits = [entry for entry in entries if f"/{folder.name_of(entry.path).casefold()}".endswith(ending)]
-        if len(fits) > 1:
-            some = ", ".join(shown(folder.name_of(entry.path)) for entry in fits[:3])
-            return f"the name of {len(fits)} files ({some}); write its path"
-        if fits:
-            return fits[0]
-    return "" if complete or not anywhere else f"not among the first {MAX_ENTRIES:,} files; write its path"
+    searched = anywhere or paths[0].lower().endswith(_SEARCHED)
+    if paths[0].startswith(("../", "~/", "/")):
+        return _OUTSIDE if searched else ""
+    found = [entry for path in paths if (entry := folder.at(path)) and (entry.why_not or not entry.is_folder)]
+    if not found and searched:
+        found = [entry for path in paths for entry in folder.ending_in(path)]
+    if len(found := list(dict.fromkeys(found))) > 1:
+        some = ", ".join(shown(folder.name_of(entry.path)) for entry in found[:3])
+        return f"the name of {len(found)} files ({some}); write its path"
+    return found[0] if found else ""
+
+
+def _missing(folder: Folder) -> str:
+    if folder.is_too_large:
+        return f"not among the first {MAX_ENTRIES:,} files of the list's folder; write its path"
+    return "not in the list's folder"

@@ -1,24 +1,22 @@
 """Which of a folder's files may be given to crows. One rule decides, for walks and for names alike."""
 
 import os
-import subprocess
+import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from pathspec import GitIgnoreSpec
+from typing import NamedTuple
 
 from crows_shared.documents import kinds
+from crows_shared.documents.ignoring import Rules, is_ignored, own_rules, rules_above
 
 MAX_ENTRIES = 100_000
 """Looked at in search of a name. A list may lie in a folder as large as the owner's home."""
 
-Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
-"""Ignore files with the folder that each applies to, the strongest first."""
+_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
 class Entry(NamedTuple):
@@ -32,6 +30,7 @@ class Folder:
 
     def __init__(self, path: Path, home: Path | None = None) -> None:
         self.path = Path(os.path.realpath(path))
+        self.is_too_large = False  # to search by name, as a search has found
         self._home = home and Path(os.path.realpath(home))
         self._listings: dict[Path, dict[str, Entry]] = {}
         self._rules: dict[Path, Rules] = {}
@@ -68,20 +67,26 @@ class Folder:
             if entry.path.is_symlink() and (why := self._why_not_link(entry.path)):
                 return why
             with entry.path.open("rb") as file:
-                return kinds.why_no_document(entry.path.name, file.read(kinds.HEAD_BYTES))
+                head = file.read(kinds.HEAD_BYTES)
         except OSError as error:
             return f"unreadable ({error.strerror})"
+        return "a private key" if _KEY.match(head) else kinds.why_no_document(entry.path.name, head)
+
+    def ending_in(self, relative: str) -> list[Entry]:
+        """The files whose path ends with this one, in any case. The first call walks the whole folder."""
+        ending = f"/{relative.casefold()}"
+        entries = self._index.get(ending.rpartition("/")[2], [])
+        return [entry for entry in entries if f"/{self.name_of(entry.path).casefold()}".endswith(ending)]
 
     @cached_property
-    def by_name(self) -> tuple[dict[str, list[Entry]], bool]:
-        """The files that are not left out, by their last name in any case, and whether these are all."""
+    def _index(self) -> dict[str, list[Entry]]:
         index: dict[str, list[Entry]] = {}
-        for seen, entry in enumerate(self.walk()):
-            if seen == MAX_ENTRIES:
-                return index, False
+        entries = self.walk()
+        for entry in islice(entries, MAX_ENTRIES):
             if not entry.why_not:
                 index.setdefault(valid(entry.path.name).casefold(), []).append(entry)
-        return index, True
+        self.is_too_large = next(entries, None) is not None
+        return index
 
     def _why_not_link(self, link: Path) -> str:
         target = Path(os.path.realpath(link))
@@ -96,8 +101,8 @@ class Folder:
 
     def _listing(self, folder: Path) -> dict[str, Entry]:
         if folder not in self._listings:
-            rules = self._rules[folder] = _own_rules(folder) + (
-                _rules_above(folder) if folder == self.path else self._rules[folder.parent]
+            rules = self._rules[folder] = own_rules(folder) + (
+                rules_above(folder) if folder == self.path else self._rules[folder.parent]
             )
             with os.scandir(folder) as entries:
                 found = sorted(entries, key=lambda entry: entry.name)
@@ -112,9 +117,11 @@ class Folder:
             why = "hidden"
         elif found.name.endswith(".crows.md"):
             why = "the flock's own results"
+        elif found.name.endswith(".env") and not is_folder:
+            why = "a file of settings that may be secret"
         elif found.name.startswith("~$"):
             why = "an Office lock file"
-        elif _is_ignored(found.path + "/" * is_folder, rules):
+        elif is_ignored(found.path, is_folder, rules):
             why = "ignored by git"
         elif is_folder and not os.access(path, os.R_OK | os.X_OK):
             why = "unreadable (Permission denied)"
@@ -126,51 +133,3 @@ class Folder:
 def valid(name: str) -> str:
     """A file's name as Unicode in the form that people type, whatever bytes the disk holds."""
     return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
-
-
-def _is_ignored(path: str, rules: Rules) -> bool:
-    for folder, spec in rules:
-        if (ignored := spec.check_file(path[len(str(folder)) :].lstrip("/")).include) is not None:
-            return ignored
-    return False
-
-
-def _own_rules(folder: Path) -> Rules:
-    return _rules_in(folder / ".gitignore", folder)
-
-
-def _rules_in(file: Path, folder: Path, sparing: Path | None = None) -> Rules:
-    if not os.path.isfile(file):
-        return ()
-    patterns: list[Any] = []
-    for line in file.read_text("utf-8-sig", "surrogateescape").splitlines():
-        with suppress(ValueError):  # git passes over a pattern that is not valid
-            spec = GitIgnoreSpec.from_lines([line])
-            if not (sparing and sparing != folder and spec.match_file(f"{sparing.relative_to(folder)}/")):
-                patterns += spec.patterns
-    return ((folder, GitIgnoreSpec(patterns)),)
-
-
-def _rules_above(folder: Path) -> Rules:
-    """Those of its repository. The owner chose this folder, so none applies that ignores it as a whole."""
-    way = [folder, *folder.parents]
-    top = next((above for above in way if os.path.exists(above / ".git")), None)
-    if top is None:
-        return ()
-    sources = [(above / ".gitignore", above) for above in way[1 : way.index(top) + 1]]
-    sources += [(file, top) for file in _personal_ignore_files(top)]
-    return tuple(rule for file, base in sources for rule in _rules_in(file, base, sparing=folder))
-
-
-def _personal_ignore_files(top: Path) -> list[Path]:
-    def git(*arguments: str) -> str:
-        with suppress(FileNotFoundError):  # neither command runs anything that a repository configures
-            done = subprocess.run(["git", *arguments], cwd=top, capture_output=True, check=False)
-            return os.fsdecode(done.stdout).strip()
-        return ""
-
-    usual = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore")
-    return [
-        top / (git("rev-parse", "--git-path", "info/exclude") or ".git/info/exclude"),
-        top / (git("config", "--path", "core.excludesFile") or usual),
-    ]

@@ -12,6 +12,7 @@ MAX_TEXT_BYTES = 50 * MB
 """Of one file's text, in UTF-8: about 15,000 pages."""
 MAX_FILES = 10_000
 HEAD_BYTES = 8192
+READ = "Crows read plain text, PDF, Word, Excel, PowerPoint, HTML and CSV files."
 
 Kind = Literal["text", "pdf", "word", "sheets", "slides", "html", "csv"]
 
@@ -47,7 +48,7 @@ def why_no_document(name: str, head: bytes) -> str:
     if kind_of(name, head) != "text":
         return ""
     binary = b"\0" in head and not head.startswith(_WIDE_MARKS)
-    return _REASONS.get(PurePath(name).suffix.lower(), "binary data" if binary else "")
+    return _REASONS.get(PurePath(name).suffix.lower(), "binary data, not a plain text file" if binary else "")
 
 
 def too_large(name: str) -> Refusal:

@@ -36,15 +36,18 @@ class Readers:
         self._turns = asyncio.Semaphore(os.cpu_count() or 1)
         self._children: set[Process] = set()
         self._idle: list[Process] = []
+        self._closed = False
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._closed = True
         await asyncio.gather(*map(self._end, list(self._children)))
 
     async def read(self, name: str, path: Path | bytes) -> Document:
         """Raises `Refusal`, with the name and the cause. The name's suffix chooses the reader."""
+        name = name.encode(errors="replace").decode()
         async with self._turns:
             read = await asyncio.to_thread(_load, name, path)
             return read if isinstance(read, Document) else await self._in_child(name, read)
@@ -52,20 +55,22 @@ class Readers:
     async def _in_child(self, name: str, data: bytes) -> Document:
         order = Order(name, len(data), self._seconds + len(data) / kinds.MB, self._memory)
         child = await self._child()
+        reply = None
         try:
+            if self._closed:
+                raise Refusal(f"{files.shown(name)} was not read, because reading has stopped.", 503)
             async with asyncio.timeout(order.seconds * WAITING_FACTOR):
                 reply = await _exchange(child, order, data)
         except TimeoutError:
-            await self._end(child)
             raise order.too_slow() from None
         except (asyncio.IncompleteReadError, ConnectionError):
-            code = await child.wait()
-            await self._end(child)
-            raise (order.too_slow() if code == -signal.SIGPROF else order.crashed()) from None
-        except BaseException:
-            await self._end(child)
-            raise
-        self._idle.append(child)
+            raise (order.too_slow() if await child.wait() == -signal.SIGPROF else order.crashed()) from None
+        finally:
+            # One that ran into a limit on size may still hold the memory.
+            if reply is None or (isinstance(reply, Refused) and reply.status == 413):
+                await self._end(child, unread=True)
+            else:
+                self._idle.append(child)
         if isinstance(reply, Refused):
             raise Refusal(reply.message, reply.status)
         return reply
@@ -84,12 +89,14 @@ class Readers:
         self._children.add(child)
         return child
 
-    async def _end(self, child: Process) -> None:
+    async def _end(self, child: Process, unread: bool = False) -> None:
         self._children.discard(child)
         with suppress(ProcessLookupError):
             child.kill()
-        assert child.stdin
+        assert child.stdin and child.stdout
         child.stdin.close()
+        if unread:  # asyncio does not see a child end while its reply is stuck in the pipe
+            await child.stdout.read()
         await child.wait()
 
 
@@ -112,11 +119,15 @@ def _load(name: str, path: Path | bytes) -> Document | bytes:
     data = path if isinstance(path, bytes) else _bytes_of(path, shown)
     if len(data) > kinds.MAX_FILE_BYTES:
         raise kinds.too_large(shown)
-    if why := kinds.why_no_document(name, data[: kinds.HEAD_BYTES]):
-        advice = "" if not data or ";" in why else ", not a document or a plain text file"
-        raise Refusal(f"{shown} is {why}{advice}.")
+    why = kinds.why_no_document(name, data[: kinds.HEAD_BYTES])
     if len(data) <= files.MAX_BYTES and kinds.kind_of(name, data) == "text":
-        return plain_document(name, data)
+        try:
+            return plain_document(name, data)  # whatever its name says, as an SVG's does
+        except Refusal:
+            if not why:
+                raise
+    if why:
+        raise Refusal(f"{shown} is {why}." if not data or ";" in why else f"{shown} is {why}. {kinds.READ}")
     return data
 
 

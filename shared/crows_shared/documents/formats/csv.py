@@ -8,7 +8,7 @@ from itertools import islice
 
 from crows_shared import files
 from crows_shared.documents.formats import Pages, one_line, rows, within_limit
-from crows_shared.documents.kinds import MAX_FILE_BYTES, MAX_TEXT_BYTES
+from crows_shared.documents.kinds import MAX_FILE_BYTES, MAX_TEXT_BYTES, too_much_text
 
 DELIMITERS = "\t;,|"
 """Of those that fit equally well the first is taken: commas also occur in numbers."""
@@ -16,6 +16,8 @@ DELIMITERS = "\t;,|"
 
 def read(data: bytes, name: str) -> Pages:
     text = files.decode(data, name, MAX_FILE_BYTES)
+    if len(text) > MAX_TEXT_BYTES:
+        raise too_much_text(name)
     csv.field_size_limit(MAX_TEXT_BYTES)
     if declared := re.match(r'"?sep=(.)"?(?:\r\n?|\n)', text):  # Excel neither shows nor counts this line
         text, delimiter = text[declared.end() :], declared[1]

@@ -39,6 +39,7 @@ class _Text:
         self._lists: list[int | None] = []  # for each open list, its next number
         self._in_code = self._in_pre = self._breaks = 0
         self._label = ""
+        self._link_end = -1  # the piece after the last link
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._edge(tag, 1)
@@ -56,6 +57,8 @@ class _Text:
                 self._lists[-1] = number + 1
         elif tag == "img" and (alt := one_line(attributes.get("alt", ""))):
             self.data(f" (Image: {alt}) ")
+        elif tag == "a" and self._link_end == len(self._pieces):
+            self.data(" ")  # a menu's links are set apart by their style
         elif tag == "sup" and self._pieces and self._pieces[-1][-1].isdigit():
             self.data("^")  # or 10 to the 6th would read as 106
 
@@ -69,6 +72,8 @@ class _Text:
                 self._breaks = 0
         elif tag in ("ol", "ul") and self._lists:
             self._lists.pop()
+        elif tag == "a":
+            self._link_end = len(self._pieces)
         elif tag in ("td", "th", "button", "label"):
             self.data(" ")
         self._edge(tag, -1)

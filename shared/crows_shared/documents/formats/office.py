@@ -42,6 +42,11 @@ def tag(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
+def run_text(text: str | None, raised: bool) -> str:
+    """A raised figure is marked, or 10 to the 6th would read as 106."""
+    return f"^{text}" if raised and text and text.lstrip("-\u2212")[:1].isdigit() else text or ""
+
+
 def drawn(part: Any, element: Element) -> Iterator[str]:
     """The lines of the chart or the SmartArt that `element` refers to. Each lies in a part of its own."""
     key = "id" if tag(element) == "chart" else "dm"

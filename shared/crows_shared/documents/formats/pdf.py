@@ -100,12 +100,19 @@ def _mend_hyphens(texts: list[str]) -> list[str]:
         return texts
     words = {word.strip(".,;:!?()[]\"'") for word in set(whole.lower().split())}
 
+    def is_compound(left: str, right: str) -> bool | None:
+        if f"{left}-{right}".lower() in words or not (left.isupper() or right.islower()):
+            return True
+        if (left + right).lower() in words:
+            return False
+        return True if left.lower() in words and right.lower() in words else None
+
+    # Many documents never break a word, and then every such hyphen belongs.
+    known = [is_compound(left, right) for left, right in _BROKEN_WORD.findall(whole)]
+    usually = known.count(True) > known.count(False)
+
     def mend(found: re.Match[str]) -> str:
-        left, right = found[1].lower(), found[2].lower()
-        compound = f"{left}-{right}" in words or (
-            left + right not in words
-            and ((left in words and right in words) or not (found[1].isupper() or found[2].islower()))
-        )
-        return f"{found[1]}{'-' * compound}{found[2]}"
+        compound = is_compound(found[1], found[2])
+        return f"{found[1]}{'-' * (usually if compound is None else compound)}{found[2]}"
 
     return [_BROKEN_WORD.sub(mend, text) if _LINE_END_HYPHEN in text else text for text in texts]

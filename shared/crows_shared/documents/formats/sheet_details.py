@@ -22,12 +22,13 @@ _BUILT_IN = {"9": "0%", "10": "0.00%"}
 class NumberFormat(NamedTuple):
     """What changes a number's meaning. It is not rounded, since a crow may calculate with it."""
 
+    scale: int = 1
     percent: bool = False
     currency: str = ""
     digits: int = 0  # as in a postcode, which may start with 0
 
     def show(self, number: float) -> str:
-        size = abs(number) * (100 if self.percent else 1)
+        size = abs(number) * self.scale
         figure = f"{size:.15g}"  # all that Excel keeps
         if "e" in figure and 1e-12 < size < 1e21:
             figure = f"{Decimal(figure):f}"
@@ -37,7 +38,6 @@ class NumberFormat(NamedTuple):
 @dataclass
 class Details:
     formats: dict[Cell, NumberFormat] = field(default_factory=dict)
-    merged: list[tuple[Cell, Cell]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     uncalculated: int = 0
 
@@ -75,7 +75,7 @@ def _formats(styles: bytes) -> dict[str, NumberFormat]:
         f.get("numFmtId"): f.get("formatCode") for f in root.iterfind("{*}numFmts/{*}numFmt")
     }
     forms = (_format(codes.get(xf.get("numFmtId"), "")) for xf in root.iterfind("{*}cellXfs/{*}xf"))
-    return {str(number): form for number, form in enumerate(forms) if any(form)}
+    return {str(number): form for number, form in enumerate(forms) if form != NumberFormat()}
 
 
 def _format(code: str) -> NumberFormat:
@@ -83,18 +83,14 @@ def _format(code: str) -> NumberFormat:
     named = re.search(r"\[\$([^\]-]+)", code)
     sign = re.search(r"[$£¥\u20a0-\u20bf]", re.sub(r"\[.*?\]", "", code))
     currency = named[1] if named else sign[0] if sign else ""
-    percent = "%" in re.sub(r'".*?"|\\.', "", code)
-    return NumberFormat(percent, currency + " " * currency.isalpha(), len(code) * (code.strip("0") == ""))
+    scale = 100 if "%" in re.sub(r'".*?"|\\.', "", code) else 1  # a sign in quotes is only shown
+    digits = len(code) if re.fullmatch("00+", code) else 0
+    return NumberFormat(scale, "%" in code, currency + " " * currency.isalpha(), digits)
 
 
 def _details(archive: ZipFile, path: str, formats: dict[str, NumberFormat]) -> Details:
     details, row = Details(), -1
-    for _, found in etree.iterparse(
-        archive.open(path), tag=("{*}row", "{*}mergeCell"), resolve_entities=False
-    ):
-        if span := found.get("ref"):
-            details.merged.append((_cell(span.partition(":")[0]), _cell(span.rpartition(":")[2])))
-            continue
+    for _, found in etree.iterparse(archive.open(path), tag="{*}row", resolve_entities=False):
         row = int(found.get("r", row + 2)) - 1
         for column, cell in enumerate(found if formats else ()):
             if form := formats.get(cell.get("s")):

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
 
 from crows_shared.documents.formats import Pages, encrypted, office, one_line, rows, within_limit
-from crows_shared.documents.formats.sheet_details import Details, NumberFormat, details_of
+from crows_shared.documents.formats.sheet_details import Cell, Details, NumberFormat, details_of
 
 
 def read(data: bytes, name: str) -> Pages:
@@ -21,7 +21,8 @@ def read(data: bytes, name: str) -> Pages:
     pages, filled = Pages([], "sheet"), False
     for about in book.sheets_metadata:
         details = known.get(about.name, Details())
-        lines = rows.lines(_rows(book.get_sheet_by_name(about.name), details))
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=about.name in known)
+        lines = rows.lines(_rows(sheet, details, sheet.merged_cell_ranges if about.name in known else []))
         text = "\n".join(within_limit(chain(lines, details.notes), name))
         hidden = "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
         pages.texts.append(f"{about.name}{hidden}\n{text}")
@@ -32,13 +33,15 @@ def read(data: bytes, name: str) -> Pages:
     return pages if filled else Pages([])
 
 
-def _rows(sheet: CalamineSheet, details: Details) -> Iterator[rows.Row]:
+def _rows(
+    sheet: CalamineSheet, details: Details, merged: list[tuple[Cell, Cell]] | None
+) -> Iterator[rows.Row]:
     table: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     formats = details.formats
     # A cell that is merged down over several rows belongs to each of them.
-    for (top, left), (bottom, _) in details.merged:
+    for (top, left), (bottom, _) in merged or ():
         for row in table[top + 1 : bottom + 1]:
-            if left < len(row):
+            if left < len(row) and any(cell != "" for cell in row):
                 row[left] = table[top][left]
     for at, cells in enumerate(table):
         yield (

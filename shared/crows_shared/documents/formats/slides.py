@@ -45,10 +45,14 @@ def _lines(part: Any, parent: Element) -> Iterator[str]:
     for child in parent:
         name = tag(child)
         if name == "p":
-            yield "".join("\n" if tag(run) == "br" else run.text or "" for run in child.iter("{*}t", "{*}br"))
+            yield "".join("\n" if tag(run) == "br" else _text(run) for run in child.iter("{*}t", "{*}br"))
         elif name == "tr":
             yield table_row(" ".join(_lines(part, cell)) for cell in child.iterfind("{*}tc"))
         elif name in ("chart", "relIds"):
             yield from office.drawn(part, child)
         elif child.tag != FALLBACK:
             yield from _lines(part, child)
+
+
+def _text(letters: Element) -> str:
+    return office.run_text(letters.text, raised=bool(letters.xpath("../*[@baseline > 0]")))

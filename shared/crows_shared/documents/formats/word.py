@@ -84,7 +84,7 @@ class _Body:
         after: list[str] = []
         text = "".join(self._inline(paragraph, after))
         if paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None and (label := self._numbering.label(paragraph)):
-            words = text.lstrip(_LAID_BREAK)
+            words = text.lstrip(_TYPED_BREAK + _LAID_BREAK)
             text = f"{text[: len(text) - len(words)]}{label} {words}" if words.strip() else text
         return "\n".join([text, *after])
 
@@ -92,7 +92,7 @@ class _Body:
         for child in parent:
             name = tag(child)
             if name == "t":
-                yield child.text or ""
+                yield office.run_text(child.text, raised=value(parent, "rPr/vertAlign") == "superscript")
             elif name == "lastRenderedPageBreak":
                 yield _LAID_BREAK
             elif name == "br" and child.get(f"{W}type") == "page":
