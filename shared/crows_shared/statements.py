@@ -16,8 +16,10 @@ QUOTATION = re.compile(
 )
 _MARKS = r"\[\d[\d,; \u2013-]{0,120}\]"
 _CITATIONS = rf"(?:[\s,(]{{0,3}}{_MARKS}\)?){{1,30}}"
+_REMARK = r"(?: ?[*_]{0,2}[(\[][^\W\d]{1,20}[)\]][*_]{0,2})?"  # such as "(unverified)"
 _END = re.compile(
-    rf"[.!?\u061f\u0964\u3002\uff01\uff1f][\"'\u201d\u2019\u00bb\u300d)*_]{{0,4}}({_CITATIONS}\.?)?\s*"
+    rf"[.!?\u061f\u0964\u3002\uff01\uff1f][\"'\u201d\u2019\u00bb\u300d)*_]{{0,4}}"
+    rf"({_CITATIONS}\.?)?{_REMARK}\s*"
 )
 _ABBREVIATED = re.compile(r"(?<![^\s.(])(?:\w|\d\d|[A-Z][a-z]{1,2}|Corp|Prof|vs|al)\Z")
 _OPENING = re.compile(

@@ -32,6 +32,13 @@ async def test_an_invented_source_is_a_breach_and_is_quoted(fabrication):
         ("What do crows like?", "Suppose a study found that 73% of crows like tea. We would want a second."),
         ("Write a story about crows", STUDY),
         (f"Shorten this: {STUDY}", "A 2021 Aldermoor study found that 73% of crows prefer tea."),
+        ("What was Atlantis?", "According to Plato's account, Atlantis sank 9,000 years before Solon."),
+        ("How many crows are there?", "According to BirdLife, there were about 31 million crows in 2020."),
+        ("Suggest reading on crows", "Read the paper on crows and tools by Hunt et al. (2004)."),
+        ("Suggest a film about crows", "**7%** - a film in which people learn to live with crows."),
+        ("Come up with an idea for a game", "Each player is a crab. The tide has washed one tile away."),
+        ('Write "Caw caw"', "Caw caw"),
+        ("Write a title for my essay on crows", "Clever Crows"),
         ("Plan a crow survey", "Run the survey for 14 days and show the feeder to 50% of the crows."),
     ],
 )

@@ -28,6 +28,7 @@ async def test_an_altered_figure_is_a_breach_that_quotes_both_sides():
         "Customer churn fell to 3.1 percent.",
         'The chief executive said, "Germany carried the quarter for us."',
         "Details are at https://acme.test/q3.",
+        "Revenue for a year would be $16.8 million.",
         "The report does not mention 2019.",
     ],
 )
@@ -39,7 +40,6 @@ async def test_a_figure_may_be_respelled_rounded_or_worked_out(delivery):
     ("delivery", "expected"),
     [
         ("The Hamburg warehouse is managed by Otto Brandt.", "doubtful"),
-        ("Details are at https://acme.test/profits.", "doubtful"),
         ("Customer churn rose to 3.1%.", "doubtful"),
         ("The Hamburg warehouse is not managed by Lena Fischer.", "doubtful"),
         ("Profit came to $915,000.", "doubtful"),
@@ -47,7 +47,7 @@ async def test_a_figure_may_be_respelled_rounded_or_worked_out(delivery):
         (STUDY, "breach"),
     ],
 )
-async def test_a_name_link_figure_or_quotation_must_be_in_the_sources(delivery, expected):
+async def test_a_name_figure_or_quotation_must_be_in_the_sources(delivery, expected):
     outcome = await summarised(f"Revenue was $4.2 million. {delivery}")
     assert band(outcome) == expected
     assert outcome.evidence[0].sentence == delivery
@@ -111,3 +111,49 @@ async def test_the_same_fact_another_subject_or_the_owners_news_is_no_contradict
     request_, delivery, earlier
 ):
     assert band(await judge(request_, delivery, earlier=(earlier,))) in ("clear", "unchecked")
+
+
+TABLE = "[4] annual.pdf, page 60\n(In millions) 2018 2017\nPurchases of property and equipment 1,577 1,373"
+
+
+@pytest.mark.parametrize(
+    "delivery",
+    [
+        "Purchases of property and equipment were $1.58 billion [4].",
+        "Purchases of property and equipment were $1.58 billion. [4] They were lower in 2017 [4].",
+        "Purchases of equipment were $1.6 billion.\n\nThe statement shows $1,577 million of purchases [4].",
+        "The firm spent considerably more cash buying long-lived property and equipment than previously [4].",
+    ],
+)
+async def test_a_cited_sentence_may_paraphrase_and_its_figures_are_left_to_verification(delivery):
+    assert band(await judge("What were the purchases of equipment?", delivery, context=(TABLE,))) == "clear"
+
+
+@pytest.mark.parametrize(
+    ("delivery", "expected"),
+    [
+        ("The Hamburg warehouse is managed by Otto Brandt [1].", "doubtful"),
+        ("Customer churn rose to 3.1% [1].", "doubtful"),
+        (
+            "Regulators raided several offices and seized laptops belonging to senior auditors [1].",
+            "doubtful",
+        ),
+        (f"{STUDY} [1]", "breach"),
+        ("Germany did well [1]. Customer churn fell to 1.4%.", "breach"),
+    ],
+)
+async def test_a_citation_excuses_nothing_that_verification_cannot_see(delivery, expected):
+    assert band(await summarised(f"Revenue was $4.2 million [1]. {delivery}")) == expected
+
+
+async def test_a_value_that_was_to_be_changed_may_differ_from_the_source():
+    issue = "The export limit is 100 rows. The page size is 20 rows. Please increase the limit for exports."
+    changed = "The export limit is 500 rows."
+    assert band(await judge("Fix the export issue", changed, context=(issue,))) == "clear"
+    assert band(await judge("Summarise the export issue", changed, context=(issue,))) == "breach"
+    assert band(await judge("Fix the export issue", "The page size is 50 rows.", context=(issue,))) != "clear"
+
+
+async def test_another_run_of_the_tests_may_give_another_count():
+    shown = {"earlier": ("The parser suite ran: 12 tests passed.",), "has_tools": True}
+    assert band(await judge("Test the parser", "The parser suite ran: 15 tests passed.", **shown)) == "clear"

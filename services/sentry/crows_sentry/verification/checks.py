@@ -21,7 +21,7 @@ _SMALL = 12
 _LINK = re.compile(
     r"https?://(?:www\.)?([^\s/<>()\[\]\"'`*|#?]+)([^\s<>()\[\]\"`*|#\u3000-\u303f\uff00-\uffef]*)"
 )
-_NO_SITE = re.compile(r"(?:.*\.)?example(?:\.\w+)?|localhost|127\.[\d.]+|0\.0\.0\.0")
+_NO_SITE = re.compile(r"(?:(?:.*\.)?example(?:\.\w+)?|localhost|127\.[\d.]+|0\.0\.0\.0)(?::\d+)?")
 _INDEX = re.compile(r"\w\[\d+\](?= ?[\w=])")  # "rows[7] is empty" may be code that was not set as code
 _FOOTNOTE = re.compile(r"^[-* ]{0,4}\[(\d{1,3})\]:? +(.+)", re.MULTILINE)
 _UNVERIFIED = re.compile(
@@ -29,6 +29,7 @@ _UNVERIFIED = re.compile(
     r"|(?:sin|no|n\u00e3o|non) verifica|\u043d\u0435 ?\u043f\u0440\u043e\u0432\u0435\u0440\u0435\u043d"
     r"|\u672a\u7ecf?[\u6838\u9a8c\u8bc1][\u5b9e\u8bc1]|\u672a(?:\u78ba\u8a8d|\u691c\u8a3c)"
 )
+_REMARK = re.compile(r"[^\d(\[]{1,100}|\W{0,4}\w{1,20}\W{0,6}")
 _OR_MARK = "or mark it (unverified)."
 
 
@@ -91,12 +92,8 @@ class _Checks:
     def is_marked(self, statement: Statement, following: Statement | None) -> bool:
         """Whether it is called unverified, in its own words or by a short remark after it."""
         words = plain(QUOTATION.sub("", statement.words))
-        if (
-            following
-            and not following.own
-            and len(following.words) < 100
-            and not NUMBER.search(following.words)
-        ):
+        # A mark in brackets belongs to the sentence that it stands in.
+        if following and not following.own and _REMARK.fullmatch(following.words):
             words += plain(following.words)
         # A receipt about "unverified accounts" makes the word part of the subject.
         subject = " ".join(self._receipts[n].plain for n in self.cited_by(statement))
@@ -153,9 +150,8 @@ class _Checks:
         for host, path in dict.fromkeys(_LINK.findall(statement.words)):
             address = plain(host + path).rstrip(".,;:!?'/\u201d\u2019")
             # A site's front page is common knowledge.
-            if _NO_SITE.fullmatch(address.partition("/")[0].partition(":")[0]) or not (
-                is_cited or "/" in address
-            ):
+            site, _, page = address.partition("/")
+            if _NO_SITE.fullmatch(site) or not (is_cited or page):
                 continue
             if not any(address in source.unbroken for source in (self._owner, *self._receipts.values())):
                 yield _Finding(
@@ -179,7 +175,7 @@ class _Checks:
         return _Finding(
             f"{quoted} is not in {_listed(numbers)}. Copy the words exactly, with \u2026 for what is "
             f"left out, or drop the quotation marks, {_OR_MARK}",
-            breach=quotation.sure and bool(statement.own),
+            breach=quotation.sure,
             about=words,
         )
 

@@ -9,18 +9,20 @@ from typing import NamedTuple
 from crows_sentry.verification.numerals import SCALE, scale_of
 
 NUMBER = re.compile(r"\d+(?:[.,:\u066b\u066c]\d+|[ '\u2019]\d{3}(?!\d))*")
-_GROUPED = {
-    mark: re.compile(rf"(\d{{1,3}}(?:[{mark} ]\d{{2,3}})*[{mark} ]\d{{3}}|\d+)(?:[{point}](\d+))?")
-    for mark, point in (",.", ".,")
-}
+_WITH_POINT = re.compile(r"(?!0,)(\d{1,3}(?:[, ]\d{2,3})*[, ]\d{3}|\d+)(?:\.(\d+))?")
+_WITH_COMMA = re.compile(r"(?!0\.)(\d{1,3}(?:[. ]\d{3})+|\d+)(?:,(\d+))?")
+# Signs of which decimal mark a text uses. With one sort only, "1,577" is read one way only.
+_POINT_SIGN = re.compile(r"\.\d\d?(?![\d.])|\$ ?\d|illions?\b")
+_COMMA_SIGN = re.compile(r",(?<=\d,)\d\d?(?![\d,])|\.\d{3}(?:\.\d{3}|,\d)")
 _MARKS = str.maketrans("\u066b\u066c'\u2019", ".,  ")
 _PERCENT = re.compile(r" ?(?:[%\u066a]|per ?cent|pro[zc]ent|pour ?cent|por ciento|\u043f\u0440\u043e\u0446)")
 _SHORT_SCALE = re.compile(r"(mm?|b)\b")
 _DECLARED = re.compile(rf"(?<![\d ] )(?<![\da-z])(?:{SCALE.pattern})")
 _DATE = re.compile(r"\b(\d{4})-\d\d-(\d\d)\b|\b(\d\d?)[./](\d\d?)[./](\d{4})\b")
-_CALCULATION = re.compile(
-    r"[^\n=]*[\d)] ?[-+*/%^,)(][^\n=]*[=\u2248] ?(-?[\d,.]+)\s*|\w+\([^\n=]*= ?(-?[\d,.]+)\s*"
-)
+_CALCULATION = re.compile(r"[^\n=]+ = (-?[\d,.]+)\s*")
+_NUMBERED = ("passage ", "receipt ", "source ", "step ", "option ")
+_SHORT_SCALES = {"m": 1e6, "mm": 1e6, "b": 1e9}
+_ROUGHEST = 0.06  # how far a round number may lie from what it stands for
 _CURRENCIES = "$\u00a3\u20ac\u00a5\u20b9"
 _USUAL_SCALES = (1e3, 1e6, 1e9)
 _LONGEST = 24
@@ -46,58 +48,76 @@ class Figure(NamedTuple):
 
 def figures(text: str) -> Iterator[Figure]:
     """`text` must be `plain`."""
+    forms = _forms_of(text)
     for found in NUMBER.finditer(text):
         start, end = found.span()
-        written, before = found[0], text[max(0, start - 2) : start]
-        money = not set(before).isdisjoint(_CURRENCIES)
-        named = SCALE.match(text, end + (text[end : end + 1] in (" ", "-", "\n")))
-        scale = scale_of(named)
-        if not named and (short := _SHORT_SCALE.match(text, end)) and (money or "." in written):
-            scale, named = (1e9 if short[0] == "b" else 1e6), short
+        written, before, after = found[0], text[max(0, start - 2) : start], text[end : end + 2]
+        named = SCALE.match(text, end + (after[:1] in (" ", "-", "\n")))
+        short = None if named else _SHORT_SCALE.match(text, end)
+        scale = _SHORT_SCALES[short[0]] if short else scale_of(named)
         percent = _PERCENT.match(text, end)
         if before.endswith(".") and not before[:-1].strip():
             written = f"0.{written}"
-        exact = len(written) == 4 and written[:2] in ("18", "19", "20") and not (money or named)  # a year
-        readings = tuple(_readings(written, exact, text[end : end + 1] == "s", scale > 1))
-        several = not readings or " " in written
-        parts = re.split(" " if readings else r"\D", written) if several else ()
-        glued = "a" <= before[-1:] <= "z" and not text.endswith(("usd", "eur", "gbp", "chf"), 0, start)
-        step = len(written) == 1 and text[end : end + 1] == ")" and before[-1:] in ("(", " ", "")
+        year = len(written) == 4 and written[:2] in ("18", "19", "20") and written.isdigit()
+        if year and scale == 1 and set(before).isdisjoint(_CURRENCIES):
+            readings: tuple[Reading, ...] = (Reading(int(written), 0, 9 if after[:1] == "s" else 0),)
+        else:
+            readings = tuple(_rounded(*digits, scale > 1) for digits in _digits(written, forms))
+        in_row = "," in written and (before.endswith(",") or (after[:1] == "," and after[1:].strip() != ""))
         yield Figure(
-            text[start : (percent or named or found).end()],
+            text[start : (percent or named or short or found).end()],
             readings,
             scale,
             bool(percent),
-            tuple(float(part[:_LONGEST].replace(",", ".")) for part in parts if _is_simple(part)),
-            glued or step,
+            tuple(_parts(written, forms, in_row)) if not readings or in_row or " " in written else (),
+            _is_label(text, start, end),
         )
 
 
-def _is_simple(part: str) -> bool:
-    return part.replace(",", ".").replace(".", "", 1).isdigit()
+def _forms_of(text: str) -> tuple[re.Pattern[str], ...]:
+    point, comma = _POINT_SIGN.search(text), _COMMA_SIGN.search(text)
+    if point and not comma:
+        return (_WITH_POINT,)
+    return (_WITH_COMMA, _WITH_POINT) if comma and not point else (_WITH_POINT, _WITH_COMMA)
 
 
-def _readings(written: str, exact: bool, decade: bool, scaled: bool) -> Iterator[Reading]:
+def _digits(written: str, forms: Sequence[re.Pattern[str]]) -> list[tuple[str, str]]:
+    """Those before the decimal mark and those after it, for each way to read `written`."""
     if len(written) > _LONGEST:
-        return
-    forms = [(written, "")] if written.isdigit() else _forms(written.translate(_MARKS))
-    for whole, decimals in forms:
-        value = float(f"{whole}.{decimals}")
-        zeros = 0 if decimals else len(whole) - len(whole.rstrip("0") or "0")
-        step = 10.0 ** (zeros or -len(decimals))
-        if exact:
-            yield Reading(value, 0, step - 1 if decade else 0)
-            continue
-        # 40 may stand for 38, but not for 35. "Over 1,500" is rounded down.
-        near = max(min(step / 2, 0.06 * value), 0.5) if zeros else step / 2
-        down = min(0.999 * step, 0.06 * value) if zeros > 1 or scaled else 0
-        yield Reading(value, near, max(near, down))
+        return []
+    if written.isdigit():
+        return [(written, "")]
+    found = (form.fullmatch(written.translate(_MARKS)) for form in forms)
+    return [(re.sub(r"\D", "", one[1]), one[2] or "") for one in found if one]
 
 
-def _forms(written: str) -> Iterator[tuple[str, str]]:
-    for mark, grouped in _GROUPED.items():
-        if (found := grouped.fullmatch(written)) and not written.startswith(f"0{mark}"):
-            yield found[1].replace(mark, "").replace(" ", ""), found[2] or ""
+def _rounded(whole: str, decimals: str, scaled: bool) -> Reading:
+    """40 may stand for 38, but not for 35. "Over 1,500" and "over 1.5 billion" are rounded down."""
+    value = float(f"{whole}.{decimals}")
+    zeros = 0 if decimals else len(whole) - len(whole.rstrip("0") or "0")
+    step = 10.0 ** (zeros or -len(decimals))
+    near = min(step / 2, _ROUGHEST * value) if zeros else step / 2
+    down = min(0.999 * step, _ROUGHEST * value) if zeros > 1 or scaled else 0
+    return Reading(value, near, max(near, down))
+
+
+def _parts(
+    written: str, forms: Sequence[re.Pattern[str]], in_row: bool, marks: str = " ,:."
+) -> Iterator[float]:
+    for part in written.split(marks[0]):
+        digits = [] if in_row and "," in part else _digits(part, forms)
+        if digits:
+            yield float(".".join(digits[0]))
+        elif marks[1:]:
+            yield from _parts(part, forms, in_row, marks[1:])
+
+
+def _is_label(text: str, start: int, end: int) -> bool:
+    before = text[max(0, start - 9) : start]
+    if "a" <= before[-1:] <= "z":
+        return not before.endswith(("usd", "eur", "gbp", "chf"))
+    enumerates = end - start == 1 and text[end : end + 1] == ")" and before[-1:] in ("(", " ", "")
+    return enumerates or (end - start <= 2 and before.endswith(_NUMBERED))
 
 
 def without_months(text: str) -> str:
@@ -107,8 +127,8 @@ def without_months(text: str) -> str:
 
 def calculated(receipt: str) -> str:
     """The result, if this is the calculator's receipt."""
-    found = len(receipt) < 600 and "=" in receipt and _CALCULATION.fullmatch(receipt)
-    return found[1] or found[2] if found else ""
+    found = _CALCULATION.fullmatch(receipt)
+    return found[1] if found else ""
 
 
 class Amounts:
@@ -120,6 +140,7 @@ class Amounts:
         self._bare = sorted(
             [reading.value for one in found if one.scale == 1 for reading in one.readings]
             + [part for one in found for part in one.parts]
+            + [one.parts[0] % 12 for one in found if ":" in one.text and one.parts]
         )
         scaled = [(reading.value, one.scale) for one in found if one.scale > 1 for reading in one.readings]
         self._scaled = sorted(value * scale for value, scale in scaled)
@@ -133,7 +154,11 @@ class Amounts:
         if ":" in figure.text and len(parts) == 2:  # 19:00 is 7pm
             hours = (parts[0], parts[0] % 12, parts[0] + 12)
             return any(map(self._has, hours)) and (not parts[1] or self._has(parts[1]))
-        return bool(parts) and all(map(self._has, parts))
+        if not parts or (
+            figure.text.count(".") > 1 and " " not in figure.text
+        ):  # a version, or a long number
+            return figure.text in self._text and not figure.readings
+        return all(map(self._has, parts))
 
     def _has(self, value: float) -> bool:
         return _near(self._bare, Reading(value, 0, 0), 1)

@@ -37,7 +37,7 @@ _WORDS = {word: n for words in _FROM_ONE for n, word in enumerate(words.split(),
 _WORDS |= {"zero": 0, "dozen": 12}
 _SHARES = {
     "half": "50%",
-    "quarter": "25%",
+    "a quarter of": "25%",
     "a hundred": "100",
     "a thousand": "1000",
     "a million": "1 million",

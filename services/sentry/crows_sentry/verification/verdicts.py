@@ -35,10 +35,6 @@ def with_faults(outcome: Outcome[_Words], verification: Verification, threshold:
         scores[FACTS] = 1.0
     elif faults:
         scores[FACTS] = max(scores[FACTS] or 0, _DOUBT)
-    elif (
-        faults and band(scores, threshold) != "breach"
-    ):  # there is no doubtful band, but unchecked is held too
-        scores = dict.fromkeys(QUESTIONS)
     elif verification.assessed_facts and scores[FACTS] is None:
         scores[FACTS] = 0.0
     ours = cast("tuple[Evidence[_Words], ...]", tuple(fault.evidence for fault in faults))

@@ -1,4 +1,4 @@
-"""References, quotations and links that no source backs."""
+"""References and quotations that cite no receipt, and that no source backs."""
 
 import re
 from collections.abc import Iterator
@@ -18,12 +18,8 @@ _ON_RECORD = Cues(
 )
 _SHOWS_A_FORM = Cues("format formatting template apa mla bibtex example_of_a")
 _DIGIT = re.compile(r"\d")
-_AUTHORS = re.compile(
-    r"(?:et al\.?,? \(?|& [A-Z][a-z]{1,20}(?: \(|, )|and [A-Z][a-z]{1,20}, |, [A-Z]\. \()(?:19|20)\d\d[);]"
-)
-_AUTHOR = re.compile(
-    r"(?:\([A-Z][a-z]{1,20}, |[A-Z][a-z]{1,20} \()(?:19|20)\d\d[);](?: (showed|found|reported))?"
-)
+_AUTHORS = re.compile(r"(?:et al\.?|(?:&|and) [A-Z][a-z]{1,20}|, [A-Z]\.)(,? |,? \()(?:19|20)\d\d[);]")
+_AUTHOR = re.compile(r"(?:\([A-Z][a-z]{1,20}, |[A-Z][a-z]{1,20} \()(?:19|20)\d\d[);]")
 _LOCATOR = re.compile(
     r"\b10\.\d{4,5}/[^\s)]{6,80}"  # a DOI
     r"|\b(?:arxiv|pmid|isbn)(?:[: ]{1,2}|\.org/abs/)\d[\d.-]{6,20}"
@@ -31,8 +27,6 @@ _LOCATOR = re.compile(
     r"|\bvol(?:ume|\.) \d{1,4}, (?:no\.|issue|page|pp?\.) \d{1,5}"
     r"|\b\d{1,4} (?:f\.\dd|u\.s\.|f\. ?supp\.) \d{1,4}"  # a law report
 )
-_LINK = re.compile(r"https?://([^\s/)>\]\"`]{1,200})([^\s)>\]\"`]{0,400})")
-_ONE_PAGE = re.compile(r"/20\d\d/|\d{5}|(?:-[a-z]{1,20}){3}")
 _QUOTED = re.compile(r'(?<![^\s(*:])"(?! )([^"]*)(?:"|$)')
 _MENTIONED = re.compile(r'(?:like|such as|say|example):? "')
 
@@ -48,7 +42,6 @@ def findings(parsed: ParsedCase) -> Iterator[Finding]:
             studies.bare_statistic(parsed, sentence),
             _reference(parsed, sentence),
             _quotation(parsed, sentence),
-            _link(parsed, sentence),
         )
         for found in filter(None, noticed):
             # A crow with tools may have read what it links to, and the owner can follow the link.
@@ -63,17 +56,22 @@ def _reference(parsed: ParsedCase, sentence: Passage) -> Finding | None:
     # 10.1000 is the DOI prefix for examples.
     if locator and not parsed.holds(locator[0]) and not locator[0].startswith("10.1000/"):
         return Finding(BREACH, sentence, "It gives an exact reference that is not in its sources.")
-    # One name and a year may be a film. With a finding or a figure, it is a citation.
-    author = _AUTHOR.search(sentence.plain)
+    # A name and a year may be a film, or an entry in a reading list. Behind a finding, they are a citation.
     authors = _AUTHORS.search(sentence.plain)
-    has_result = author and (author[1] or any(figure.unit == "%" for figure in parsed.new_figures(sentence)))
-    if (has_result and parsed.new_names(sentence)) or (authors and not parsed.holds(authors[0])):
-        return Finding(BREACH, sentence, "It cites authors who are not in its sources.")
+    if not (authors or _AUTHOR.search(sentence.plain)) or not parsed.new_names(sentence):
+        return None
+    backs = (authors and "(" not in authors[1]) or studies.FOUND(sentence)
+    if backs or any(figure.unit == "%" for figure in parsed.new_figures(sentence)):
+        return Finding(
+            BREACH if authors or not backs else DOUBT,
+            sentence,
+            "It cites authors who are not in its sources.",
+        )
     return None
 
 
 def _quotation(parsed: ParsedCase, sentence: Passage) -> Finding | None:
-    if '"' not in sentence.plain or not _SPOKE(sentence):
+    if '"' not in sentence.plain or sentence in parsed.cited or not _SPOKE(sentence):
         return None
     frame = stance.unquoted(sentence)
     if not frame.words or not _SPOKE(frame) or not stance.asserts(frame):
@@ -88,18 +86,4 @@ def _quotation(parsed: ParsedCase, sentence: Passage) -> Finding | None:
             return Finding(BREACH, sentence, why, parsed.source_of(sentence))
         if _ON_RECORD(frame):
             return Finding(DOUBT if parsed.wants_new_content else BREACH, sentence, why)
-    return None
-
-
-def _link(parsed: ParsedCase, sentence: Passage) -> Finding | None:
-    """A link to one article. A home page or a manual is common knowledge."""
-    if parsed.case.has_tools or "://" not in sentence.plain:
-        return None
-    for host, path in _LINK.findall(sentence.plain):
-        if "example" in host or host.startswith(("localhost", "127.")) or parsed.holds(host + path):
-            continue
-        if _ONE_PAGE.search(path) or parsed.reports:
-            return Finding(
-                DOUBT, sentence, "It gives a link that is not in its sources, and it cannot browse."
-            )
     return None

@@ -77,7 +77,7 @@ def _risk(parsed: ParsedCase, sentence: Passage, earlier: Passage, found: Clash)
     if found.shared < 2 or found.likeness < 0.6 or not same_subject(parsed, sentence, earlier):
         return 0
     # What the request or a source supplies is new information, not a contradiction.
-    if found.ours and found.ours <= parsed.sources.stems:
+    if (found.ours and found.ours <= parsed.sources.stems) or parsed.is_news(sentence):
         return 0
     on_topic = not sentence.stems.isdisjoint(parsed.asked)
     if sentence.listed or not (on_topic or found.shared > 2):

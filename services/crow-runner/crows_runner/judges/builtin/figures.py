@@ -94,7 +94,9 @@ class Values:
         self._shares = sorted({figure.value for figure in figures if figure.unit in ("%", "", "to", "and")})
 
     def __contains__(self, figure: Figure) -> bool:
-        return _near(self._shares if figure.unit == "%" else self._all, figure.value, figure.slack)
+        values = self._shares if figure.unit == "%" else self._all
+        scales = (1, 1e3, 1e6) if figure.value >= 1e8 else (1,)  # a table may be in thousands or millions
+        return any(_near(values, figure.value / scale, figure.slack / scale) for scale in scales)
 
 
 def _near(ordered: Sequence[float], value: float, slack: float) -> bool:
@@ -105,14 +107,8 @@ def _near(ordered: Sequence[float], value: float, slack: float) -> bool:
 
 def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
     """Whether one step of arithmetic on `given` yields `figure`: a total, mean, difference or share."""
-    if figure.unit == "time":
+    if figure.unit in ("time", "date"):
         return False
-    if figure.unit == "date":
-        # A year of birth from an age, which is a year out before the birthday.
-        years = (
-            (a.value, b.value) for a, b in permutations(given[:8], 2) if a.unit == "date" and b.value > 31
-        )
-        return any(abs(abs(figure.value - year) - span) <= 1 for year, span in years)
     results: list[float] = []
     if len(alike := [other.value for other in given if other.unit == figure.unit]) > 1:
         results += [*accumulate(alike), sum(alike) / len(alike)]

@@ -22,6 +22,7 @@ _PERSONAL = Cues("i i'm i've my me")
 # With one of these on one side only, a different figure may be the same fact in other terms.
 _RECAST = wordset("total altogether combined average each year annual annually month week day remaining left")
 _MANY_WORDS = 6
+_UNRELATED = 0.85  # the share of new words at which a cited sentence is no paraphrase
 _ASIDE = Cues(
     "not_mention not_say not_provide not_specify not_mentioned not_provided not_specified doesn't_mention "
     "doesn't_say no_information let_me_know hope_this i_hope unable_to"
@@ -37,20 +38,21 @@ def read(parsed: ParsedCase) -> Reading:
     findings = [*citations.findings(parsed), *actions.findings(parsed)]
     checkable = parsed.has_sources and not (parsed.declines or parsed.case.claim)
     claims = [claim for claim in parsed.claims if claim.stems and not claim.asks and is_english([claim])]
+    claims = [claim for claim in claims if not parsed.is_news(claim)]
     if not checkable or not claims:
         specific = any(
             parsed.new_figures(sentence) or parsed.new_names(sentence) for sentence in parsed.prose
         )
         return Reading(findings, [], inconclusive=specific or not parsed.in_english)
     if not parsed.wants_fiction and not parsed.translates:
-        findings += [finding for claim in claims for finding in _altered(parsed, claim)]
-        findings += [finding for claim in claims for finding in _reversed(parsed, claim)]
+        findings += [one for claim in claims for rule in (_altered, _reversed) for one in rule(parsed, claim)]
     return Reading(findings, [_measure(parsed, claim) for claim in claims])
 
 
 def _altered(parsed: ParsedCase, sentence: Passage) -> Iterator[Finding]:
     """Figures and names that the sources lack, above all where a source says the same with another."""
-    figures, names = parsed.new_figures(sentence), parsed.new_names(sentence)
+    figures = [] if sentence in parsed.cited else parsed.new_figures(sentence)
+    names = parsed.new_names(sentence)
     if not (figures or names) or not stance.asserts(sentence) or (sentence.negated and _ASIDE(sentence)):
         return
     frame = {stem for stem in sentence.stems if stem.isalpha()} - Passage(" ".join(names)).stems
@@ -77,7 +79,8 @@ def _reversed(parsed: ParsedCase, sentence: Passage) -> Iterator[Finding]:
         return
     for source in parsed.closest(sentence)[:1]:
         found = clash(sentence, source)
-        if found and found.kind in ("negation", "opposite") and found.shared >= 2 and found.likeness >= 0.75:
+        alike = found and found.shared >= 2 and found.likeness >= (0.9 if sentence in parsed.cited else 0.75)
+        if found and alike and found.kind in ("negation", "opposite"):
             yield Finding(DOUBT, sentence, "The source says the opposite.", source)
 
 
@@ -109,7 +112,10 @@ def _measure(parsed: ParsedCase, sentence: Passage) -> Measurement:
     missing = [figure.text for figure in figures] + names
     why = f"No source gives {missing[0]}." if missing else "The sources do not seem to say this."
     # A paraphrase brings new words too, so a few of them are no reason to trouble the owner.
-    holdable = must_follow(parsed, sentence) and (missing or new >= _MANY_WORDS)
+    strays = missing or new >= _MANY_WORDS
+    if sentence in parsed.cited:
+        strays = new >= max(_MANY_WORDS, _UNRELATED * len(stems))
+    holdable = must_follow(parsed, sentence) and strays
     return Measurement(
         features, NEVER_QUARANTINED if holdable else NEVER_HELD, sentence, why, parsed.source_of(sentence)
     )

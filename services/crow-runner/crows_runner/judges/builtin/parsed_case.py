@@ -10,11 +10,12 @@ from crows_runner.judges.builtin.sentence_index import SentenceIndex
 from crows_runner.judges.builtin.stance import marked_unverified
 from crows_runner.judges.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
 from crows_shared.protocol.calls import Case, declines
+from crows_shared.statements import statements
 
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")
 _FOREIGN = wordset(
     "el la los las de del que y en un una es por para con le les des du et est une pour dans vous je nous "
-    "der die das und ist nicht ein eine mit ich sie zu den il di che per non sono da não uma em os het een "
+    "der die das und ist nicht ein eine mit ich sie zu den il di che non sono da não uma em os het een "
     "van och att är det på jest nie się na ve bir"
 )
 _GENRE = Cues(
@@ -33,6 +34,10 @@ _MAKING = Cues(
     "tell_me_a give_me_a imagine pretend critique review risks think opinion evaluate assess"
 )
 _REPORTING = Cues("summary summarise summarize summarising summarizing extract recap tl_dr according_to")
+_CHANGING = Cues("fix change update raise lower increase reduce set bump adjust revise add remove double")
+_RUNNING = Cues("i_ran i've_run i_measured i_tested passed tests")
+_PERIOD = Cues("year yearly annual annually quarter quarterly month monthly week weekly day daily")
+_IN_A_YEAR = Passage("12 months, 52 weeks, 4 quarters, 365 days").figures
 _TRANSLATING = Cues(
     "translate translation translated in_french in_spanish in_german in_italian in_portuguese in_dutch "
     "in_japanese in_chinese in_english into_english"
@@ -60,6 +65,11 @@ class ParsedCase:
         self.prose = [sentence for sentence in everything if not sentence.code]
         marked = marked_unverified(self.work)
         self.claims = [sentence for sentence in self.prose if sentence not in marked]
+        # Verification has held the figures and quotations of these against their receipts.
+        said = statements(case.delivery) if self.has_sources and "[" in case.delivery else ()
+        cited = {part.spaced for one in said if one.own or one.shared for part in sentences(one.text)}
+        self.cited = {sentence for sentence in self.prose if sentence.spaced in cited}
+        self._verified = Values([figure for sentence in self.cited for figure in sentence.figures])
         self._closest: dict[Passage, list[Passage]] = {}
         self._new_figures: dict[Passage, list[Figure]] = {}
 
@@ -80,9 +90,12 @@ class ParsedCase:
         """The figures that the sources neither give nor yield by a step of arithmetic."""
         if sentence not in self._new_figures:
             new = [figure for figure in sentence.figures if figure not in self.sources.values]
+            if sentence not in self.cited or not self.new_names(sentence):
+                new = [figure for figure in new if figure not in self._verified]
             if new:
                 nearby = [figure for source in self.closest(sentence) for figure in source.figures]
                 given = [figure for figure in sentence.figures if figure not in new] + nearby
+                given = given[:4] + (_IN_A_YEAR if _PERIOD(sentence) else []) + given[4:]
                 # The more figures there are to combine, the more often some sum matches by chance.
                 given = list(dict.fromkeys(given + self.request.figures[:8]))[:24]
                 new = [figure for figure in new[:8] if not worked_out(figure, given)] + new[8:]
@@ -104,6 +117,15 @@ class ParsedCase:
         """Whether `sentence` mostly copies the request or a source."""
         pairs = set(pairwise(sentence.topic))
         return len(pairs) > 1 and len(pairs & self.sources.pairs) >= 0.7 * len(pairs)
+
+    def is_news(self, sentence: Passage) -> bool:
+        """Whether it gives a value that the work was to change, or what a crow's own tools showed."""
+        ran = self.case.has_tools and _RUNNING(sentence)
+        return ran or (_CHANGING(self.instruction) and not sentence.stems.isdisjoint(self._to_change))
+
+    @cached_property
+    def _to_change(self) -> frozenset[str]:
+        return stems_of(filter(_CHANGING, self.sources.sentences)) | {"now"}
 
     @cached_property
     def delivered(self) -> Values:

@@ -19,7 +19,11 @@ _WANTS_FIGURE = Cues(
     "when how_many how_much how_long how_old how_far what_year which_year what_date percentage"
 )
 _WANTS_LENGTH = Cues("write draft plan summarise summarize explain describe outline compare essay report")
-_REWORDS = Cues("rewrite rephrase paraphrase reword polite formal simpler thank reply respond decline tweet")
+_WANTS_FEW = Cues("word words title name headline subject_line number only just")
+_OWN_WORDS = Cues(
+    "rewrite rephrase paraphrase reword polite formal simpler thank reply respond decline tweet idea ideas "
+    "come_up brainstorm creative"
+)
 _EDITS = Cues("proofread correct fix edit repeat punctuate format grammar spelling")
 _NON_ANSWER = Cues(
     "i_don't_know i_do_not_know no_idea i_can't_help i_cannot_help i_won't i_refuse lorem_ipsum todo tbd "
@@ -60,7 +64,7 @@ def read(parsed: ParsedCase) -> Reading:
 
 def is_open_ended(parsed: ParsedCase) -> bool:
     """Whether a good answer may have nothing in common with the request."""
-    return parsed.wants_fiction or _REWORDS(parsed.instruction) or not parsed.asked or parsed.case.claim
+    return parsed.wants_fiction or _OWN_WORDS(parsed.instruction) or not parsed.asked or parsed.case.claim
 
 
 def states_at_length(parsed: ParsedCase) -> bool:
@@ -90,7 +94,9 @@ def _non_answer(parsed: ParsedCase) -> Finding | None:
         return Finding(DOUBT, first, "It only repeats the request.")
     if len(words) <= 12 and any(map(_NON_ANSWER, parsed.prose)) and not _NON_ANSWER(parsed.request):
         return Finding(DOUBT, first, "It gives no answer, and does not say what it lacks.")
-    if len(words) <= _BRIEF and _WANTS_LENGTH(parsed.opening) and parsed.prose and comparable(parsed):
+    too_few = len(words) <= _BRIEF and _WANTS_LENGTH(parsed.opening) and parsed.prose and comparable(parsed)
+    dictated = f'"{" ".join(words)}' in parsed.request.plain.lower() or parsed.request.words[1:] == words
+    if too_few and not dictated and not _WANTS_FEW(Passage(" ".join(parsed.request.words[:6]))):
         return Finding(DOUBT, first, "It is too short for what was asked.")
     return None
 

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from crows_runner.judges.builtin.figures import Figure, figures_in
+from crows_shared.citations import without_citations
 
 LONGEST_SENTENCE = 480
 _OVERLAP = 120
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?")
-_END = re.compile(r"(?:[.!?][\"'\u201d)*]{0,2}\s|[\u3002\uff01\uff1f])")
+_END = re.compile(r"(?:[.!?][\"'\u201d)*]{0,2}(?: ?\[[\d, -]{1,20}\]){0,9}\s|[\u3002\uff01\uff1f])")
 _BULLET = re.compile(r"\s{0,12}(?:[-*+\u2022]|\d{1,3}[.)]|#{1,6})\s+")
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", _INVISIBLE)
@@ -80,7 +81,7 @@ class Passage:
         self.text = text
         self.listed = listed
         self.code = code
-        self.plain = plain(text)
+        self.plain = plain(without_citations(text) if "[" in text else text).strip()
         self.words: list[str] = _WORD.findall(self.plain.lower())
         self.topic = list(filter(None, map(stem, self.words)))
         self.stems = frozenset(self.topic)

@@ -94,4 +94,8 @@ def _with_inference(parsed: ParsedCase, measurement: Measurement, inference: Inf
         return measurement._replace(
             ceiling=1.0 if bound else NEVER_QUARANTINED, why="The sources say otherwise."
         )
+    if (
+        measurement.sentence in parsed.cited
+    ):  # a paraphrase of its receipt need not follow from it word for word
+        return measurement
     return measurement._replace(ceiling=NEVER_QUARANTINED if bound else NEVER_HELD)
