@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from copy import copy
+from io import BytesIO
 from typing import Self, TypeVar
 from urllib.parse import quote
 
@@ -13,6 +14,9 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 
 T = TypeVar("T")
+
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=90)
+_WHILE_IT_READS = aiohttp.ClientTimeout(sock_connect=10, sock_read=3600)
 
 
 class Unreachable(Refusal):
@@ -32,10 +36,7 @@ class Remote:
         self.url = url.rstrip("/")
         self._locate = locate
         self._write_headers: dict[str, str] = {}
-        self._session = aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=aiohttp.ClientTimeout(sock_connect=10, sock_read=90),
-        )
+        self._session = aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"})
 
     async def __aenter__(self) -> Self:
         return self
@@ -70,7 +71,12 @@ class Remote:
 
     @asynccontextmanager
     async def _request(
-        self, method: str, path: str, body: bytes | None, query: dict[str, str | float | None]
+        self,
+        method: str,
+        path: str,
+        body: bytes | aiohttp.MultipartWriter | None,
+        query: dict[str, str | float | None],
+        timeout: aiohttp.ClientTimeout = _TIMEOUT,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         params = {name: value for name, value in query.items() if value is not None}
         if self._locate:
@@ -78,7 +84,7 @@ class Remote:
         url, headers = f"{self.url}/api{path}", self._write_headers if method == "POST" else None
         try:
             async with self._session.request(
-                method, url, data=body, params=params, headers=headers, allow_redirects=False
+                method, url, data=body, params=params, headers=headers, allow_redirects=False, timeout=timeout
             ) as reply:
                 if reply.status >= 300:
                     raise self._refusal(await reply.read(), reply.status)
@@ -126,6 +132,25 @@ class RemoteOwner(Remote):
 
     async def nests(self) -> v.Nests:
         return await self.get("/nests", v.Nests)
+
+    async def store_files(self, files: list[v.File]) -> v.StoredFiles:
+        form = aiohttp.MultipartWriter("form-data")
+        for file in files:
+            name = file.name.replace('"', "%22")  # as browsers do. aiohttp's own quoting would change more
+            form.append(
+                BytesIO(file.data), {"Content-Disposition": f'form-data; name="file"; filename="{name}"'}
+            )
+        async with self._request("POST", "/documents/batch", form, {}, _WHILE_IT_READS) as response:
+            return self._decode(await response.read(), v.StoredFiles)
+
+    async def known_files(self, digests: v.FileDigests) -> v.StoredFiles:
+        return await self.send("/documents/known", digests, v.StoredFiles)
+
+    async def documents(self, unused: bool = False, limit: int = 100) -> v.Documents:
+        return await self.get("/documents", v.Documents, unused=str(unused).lower(), limit=limit)
+
+    async def outdated(self, order: v.ListOrder) -> v.Outdated:
+        return await self.send("/lists/outdated", order, v.Outdated)
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
         return await self.send("/lists", order, v.ListId)

@@ -16,6 +16,6 @@ ResultId = Annotated[
 Sources = Annotated[
     list[Path] | None,
     typer.Option(
-        "--with", metavar="FILE", readable=False, help="Attach a text file as a source. Repeatable."
+        "--with", metavar="PATH", readable=False, help="Attach a document or a folder of them. Repeatable."
     ),
 ]

@@ -80,11 +80,17 @@ async def test_only_a_sound_accepted_result_is_kept(alone):
 
 @once
 @pytest.mark.parametrize(
-    ("terms", "flies"), [({}, False), ({"again": True}, True), ({"sources": (Source("New", "Text."),)}, True)]
+    ("terms", "anew", "becomes"),
+    [
+        ({}, False, {"new": False, "outdated": False}),
+        ({"again": True}, False, {"new": True}),
+        ({"sources": (Source("New", "Text."),)}, False, {"new": False, "outdated": True}),
+        ({"sources": (Source("New", "Text."),)}, True, {"new": True, "outdated": False}),
+    ],
 )
-async def test_an_accepted_item_flies_again_only_if_asked_or_with_new_sources(alone, terms, flies):
-    done = item("One", "a", "accepted", same_sources=False)
-    assert await rows_of(await alone("boss"), sent(done, **terms)) == [like(Row, new=flies)]
+async def test_an_accepted_item_flies_again_only_if_asked(alone, terms, anew, becomes):
+    done = SentItem(Item("One"), (Past("a", 1, "accepted", False, same_sources=False),), anew=anew)
+    assert await rows_of(await alone("boss"), sent(done, **terms)) == [like(Row, **becomes)]
 
 
 @once

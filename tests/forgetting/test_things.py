@@ -2,10 +2,11 @@
 
 import shutil
 from datetime import UTC, datetime
+from hashlib import sha256
 
 import pytest
 
-from crows_gateway.history.keys import fingerprint, item_keys, sources_key
+from crows_gateway.history.keys import content_key, fingerprint, item_keys
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.text import FORGOTTEN
 from crows_shared.protocol.views import Forget, Search
@@ -164,7 +165,7 @@ async def test_a_document_goes_under_every_name_with_the_work_made_from_it(flock
     report = await flock.fly("When does the vault open?", yes=True, sources=(DOCUMENT,))
     await asked(flock, "Read this", sources=(Source("copy.txt", DOCUMENT.text), Source("b.txt", "Harmless.")))
     await flock.restart()
-    digests = fingerprint(DOCUMENT), sources_key((DOCUMENT,))
+    digests = sha256(DOCUMENT.text.encode()).hexdigest(), content_key([DOCUMENT.text])
     assert all(holders(flock.home.path, digest) for digest in digests)
 
     await forget(flock, (await ids(flock, "document"))[0])

@@ -54,9 +54,9 @@ def say(
     with refusals():
         if new and (reply or reply_to):
             raise Refusal("A message is either --new or a reply, not both.")
-        post = talking.compose(text, to, ask or reply, reply_to, sources or [])
+        post = talking.compose(text, to, ask or reply, reply_to)
     intent = replies.Intent(reply, new, typed_at)
-    execute(lambda settings: talking.say(settings, nest, post, intent, as_json))
+    execute(lambda settings: talking.say(settings, nest, post, sources or [], intent, as_json))
 
 
 @app.command()

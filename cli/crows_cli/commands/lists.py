@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import Json, ResultId, Sources, execute, refusals
+from crows_cli.running import Json, ResultId, Sources, execute
 
 app = typer.Typer()
 
@@ -26,12 +26,17 @@ def run(
             "--yes", "-y", help="Ask nothing: approve the plans, and accept clear outputs as unreviewed."
         ),
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the items that were read.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the items and documents that were read.")
+    ] = False,
     sources: Sources = None,
     crows: Annotated[
         list[str] | None, typer.Option("--crow", metavar="NAME", help="Let only this crow fly. Repeatable.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Fly finished items anew.")] = False,
+    outdated: Annotated[
+        bool, typer.Option("--outdated", help="Fly anew the finished items whose documents have changed.")
+    ] = False,
     whole: Annotated[
         bool, typer.Option("--all", help="Go on until the list is done, or the day's money is.")
     ] = False,
@@ -43,13 +48,14 @@ def run(
     crow another try with that reason, and "r shorter" has it revise its draft. Anything else leaves the
     question open.
 
+    A file that an item names goes to that item alone, if it lies under the list's folder.
+
     Running a list again resumes it: finished items cost nothing, and edited ones fly. Ctrl-C is safe.
     """
     if dry_run:
         from crows_cli.terminal import reading
 
-        with refusals():
-            reading.dry_run(file, sources or [], as_json)
+        execute(lambda settings: reading.dry_run(settings, file, sources or [], as_json))
         return
     from crows_cli.terminal import flying
 
@@ -61,6 +67,7 @@ def run(
             crows=crows or [],
             yes=yes,
             again=again,
+            outdated=outdated,
             whole=whole,
             as_json=as_json,
         )

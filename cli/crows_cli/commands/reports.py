@@ -35,6 +35,20 @@ def log(
 
 
 @app.command()
+def documents(
+    unused: Annotated[bool, typer.Option("--unused", help="Only those that no work has had.")] = False,
+    n: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """List the documents that the flock has stored, the latest first. `crows forget ID` erases one."""
+    from crows_cli.terminal.reports import draw_documents, show
+
+    execute(
+        lambda settings: show(settings, lambda client: client.documents(unused, n), draw_documents, as_json)
+    )
+
+
+@app.command()
 def budget(as_json: Json = False) -> None:
     """Show today's money, and the tokens spent and reserved by list, item and crow."""
     from crows_cli.terminal.reports import draw_budget, show

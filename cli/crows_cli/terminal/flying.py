@@ -8,11 +8,13 @@ from pathlib import Path
 
 from crows_cli.attach import Client, attach, is_private, latest_seq
 from crows_cli.terminal.asking import Asker
+from crows_cli.terminal.attaching import Choice, describe, hand_in
 from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, written
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import with_key
 from crows_cli.terminal.notes import proposed_notes
-from crows_cli.terminal.reading import read_list, read_sources
+from crows_cli.terminal.outdated import to_fly_anew, what_was_kept
+from crows_cli.terminal.reading import read_list
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.screen import PAUSED, Screen, styled
@@ -41,13 +43,15 @@ async def run(
     crows: list[str],
     yes: bool,
     again: bool,
+    outdated: bool,
     whole: bool,
     as_json: bool,
 ) -> int:
+    text, items = read_list(file)
+    choice = Choice(sources, settings.home, file, items)
     order = ListOrder(
-        text=read_list(file)[0],
+        text=text,
         title=argument(file.name),
-        sources=read_sources(sources),
         crows=tuple(map(argument, crows)),
         yes=yes,
         again=again,
@@ -56,8 +60,17 @@ async def run(
     results_file, screen = ResultsFile(file), Screen(sys.stderr)
     results_file.check()
     async with attach(settings) as client:
+        attached = await hand_in(client, choice, screen)
+        for number, own in attached.named.items():  # no option names these, and `--yes` shows no plan
+            screen.line(
+                f"{describe(own)} {'goes' if len(own) == 1 else 'go'} with item {number}: ",
+                (clip(items[number - 1].text, 60), "dim"),
+            )
+        order.documents, order.item_documents = attached.ids, attached.item_ids
+        order = await with_key(client, order, file)
+        order.anew = await to_fly_anew(client, order, screen, outdated)
         status, since = await client.status(), await latest_seq(client)
-        id = (await client.run_list(await with_key(client, order, file))).id
+        id = (await client.run_list(order)).id
         waiting = Waiting(screen, settings.patience)
         narrator = _Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting)
         try:
@@ -214,6 +227,8 @@ def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined:
         screen.line((f"and {len(unfinished) - UNFINISHED_SHOWN:,} more", "dim"))
     mock = " on the mock brain" if any(item.mock for item in report.items) else ""
     screen.line((f"{results.tally(report.items)}.", "bold"), f" This run spent {_spend(progress)}{mock}.")
+    if kept := what_was_kept(report.items):
+        screen.line((kept, "yellow"))
     if progress.paused and unfinished:
         screen.line((PAUSED, "yellow"))
     if any(not item.id for item in unfinished):

@@ -49,7 +49,13 @@ class Recent:
     def just_given(self, post: Post, typed_at: float) -> Message | None:
         """The answer that the owner is most likely talking about, without having said so."""
         answer = self.named(self._requests[-1]) if self._requests else None
-        if answer is None or answer.author == ELDER or post.sources or not _is_for(post, answer):
+        if (
+            answer is None
+            or answer.author == ELDER
+            or post.sources
+            or post.documents
+            or not _is_for(post, answer)
+        ):
             return None
         return answer if SOONEST <= typed_at - answer.at.timestamp() <= LATEST else None
 

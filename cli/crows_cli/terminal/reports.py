@@ -10,7 +10,17 @@ from crows_cli.terminal.screen import PAUSED, STYLES, Screen, Span, styled
 from crows_cli.text import count, dollars, print_json
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.verdicts import describe_scores
-from crows_shared.protocol.views import Briefs, Budget, BudgetLine, Log, Spend, Switch, Trust, TrustRow
+from crows_shared.protocol.views import (
+    Briefs,
+    Budget,
+    BudgetLine,
+    Documents,
+    Log,
+    Spend,
+    Switch,
+    Trust,
+    TrustRow,
+)
 from crows_shared.settings import Settings
 from crows_shared.state.trust import LEVELS
 
@@ -39,6 +49,18 @@ async def switch(settings: Settings, paused: bool) -> None:
         print("Paused: flights in the air land, and no new one starts until `crows resume`.")
     else:
         print("Resumed: new flights may start.")
+
+
+def draw_documents(screen: Screen, stored: Documents) -> None:
+    if not stored.documents:
+        return screen.line("There are none.")
+    rows = [
+        [each.id, count(each.pages, each.unit) if each.pages else "", each.name] for each in stored.documents
+    ]
+    screen.table(["Id", ">Length", "Name"], rows)
+    if more := stored.total - len(rows):
+        screen.line((f"and {more:,} more. -n {stored.total} shows all.", "dim"))
+    return None
 
 
 def draw_trust(screen: Screen, trust: Trust) -> None:

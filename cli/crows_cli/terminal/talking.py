@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from crows_cli.attach import ANSWERING, FLYING, Client, attach, is_private
 from crows_cli.terminal.asking import Asker
+from crows_cli.terminal.attaching import Choice, hand_in
 from crows_cli.terminal.following import Follower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.messages import show_message
-from crows_cli.terminal.reading import read_sources
 from crows_cli.terminal.replies import Intent, Recent, is_answer
 from crows_cli.terminal.screen import PAUSED, Screen
 from crows_cli.text import argument, print_json
@@ -28,14 +28,13 @@ _REFUSED_MONEY = "It waits for tomorrow or a higher limit, and then flies under 
 _GOODBYES = ("", "y", "n", "q", "quit", "exit")
 
 
-def compose(text: str, to: str | None, ask: bool, reply_to: str | None, sources: list[Path]) -> Post:
+def compose(text: str, to: str | None, ask: bool, reply_to: str | None) -> Post:
     """What is addressed to a crow, a conspiracy or a debate is a request. Anything else is talk."""
     return Post(
         text=argument(text),
         kind="request" if ask or (to and _takes_work(to)) else "say",
         to=to and argument(to),
         refers_to=reply_to and argument(reply_to),
-        sources=read_sources(sources),
     )
 
 
@@ -43,11 +42,17 @@ def _takes_work(to: str | None) -> bool:
     return RESERVED.get((to or "").lower()) in (None, CONSPIRACY, DEBATE)
 
 
-async def say(settings: Settings, nest: str, post: Post, intent: Intent, as_json: bool) -> int:
+async def say(
+    settings: Settings, nest: str, post: Post, paths: list[Path], intent: Intent, as_json: bool
+) -> int:
+    if paths and post.kind != "request" and not post.refers_to:
+        raise Refusal("Only a request may carry sources. Add --ask, or --to and a crow's name.")
+    choice = Choice(paths, settings.home)
     may_fly = post.kind == "request" or bool(post.to or post.refers_to)
     async with attach(settings, FLYING if may_fly else ANSWERING) as client:
         talk = _Talk(client, argument(nest), settings.patience, as_json)
         aside, status = talk.aside, await client.status()
+        post.documents = (await hand_in(client, choice, aside)).ids
         posted = await talk.open(post, intent, mock=not status.models or status.models.brain == "mock")
         if is_private(client) and posted.to != BOSS and (posted.kind == "request" or posted.to):
             aside.line((describe_models(status.models), "dim"))

@@ -15,7 +15,7 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
     mock = flock.mock and not for_agents and not _calls_for_real_work(flock, sent)
     rows = _rows(flock, sent, mock, len(sent.items) if sent.all else settings.max_items)
     rows = [
-        replace(row, prose=each.prose) if each.prose else row
+        replace(row, prose=each.prose, sources=each.sources) if each.prose or each.sources else row
         for row, each in zip(rows, sent.items, strict=True)
     ]
     kept = [(row, job) for row in rows if (job := flock.jobs.get(row.job))]
@@ -63,10 +63,14 @@ def is_held(flock: Flock, job: Job) -> bool:
 def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
     """Other open work in a list's nest, with other files or crows. A debate's last source is its murder."""
     others = (job for job in flock.jobs.values() if job.nest == sent.id and not job.listed)
-    terms = sent.sources, sent.crows
-    return [
-        job for job in others if (job.sources[:-1] if job.to == DEBATE else job.sources, job.pinned) != terms
-    ]
+    named = {(), *(each.sources for each in sent.items)}
+
+    def is_attached(job: Job) -> bool:
+        sources = job.sources[:-1] if job.to == DEBATE else job.sources
+        own = max(0, len(sources) - len(sent.sources))
+        return sources[:own] in named and sources[own:] == sent.sources
+
+    return [job for job in others if job.pinned != sent.crows or not is_attached(job)]
 
 
 def _calls_for_real_work(flock: Flock, sent: ListSent) -> bool:
@@ -92,14 +96,16 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
 
 
 def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | None:
-    """An item's open job or accepted result, unless it was on the other brain or from other sources."""
+    """An item's open job or accepted result, unless it was on the other brain or the owner wants it anew."""
     past = next((past for past in each.past if past.mock == mock), None)
-    if past is None or sent.again or each.put_off or (sent.sources and not past.same_sources):
+    if past is None or sent.again or each.anew or each.put_off:
         return None
     if job := flock.jobs.get(past.job):
-        return _still_open(flock, sent, each, past, job)
-    # One that was open when the list was sent has closed since, and its ending is this run's.
-    return Row(each.item, past.job) if past.status in (None, "accepted") and not past.discredited else None
+        row = _still_open(flock, sent, each, past, job)
+    else:  # one that was open when the list was sent has closed since, and its ending is this run's
+        row = Row(each.item, past.job) if past.status in (None, "accepted") and not past.discredited else None
+    outdated = not past.same_sources and (sent.sources or each.sources)
+    return replace(row, outdated=True) if row and outdated else row
 
 
 def _still_open(flock: Flock, sent: ListSent, each: SentItem, past: Past, job: Job) -> Row | None:

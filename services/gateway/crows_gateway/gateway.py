@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_EVENTS = 3000
 CHECKPOINT_SECONDS = 30
+UPLOADS_AT_ONCE = 2
 
 
 class Offence(Refusal):
@@ -75,6 +76,7 @@ class Gateway:
         self.service = ServiceContext(bus, self.follower)
         self.waiting_agents = WaitingAgents(self.follower)
         self.private = False
+        self.uploading = asyncio.Semaphore(UPLOADS_AT_ONCE)
         self._folder = folder
         self._log_id = log_id
         self.writer = Writer(db, self.follower)

@@ -5,13 +5,13 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from crows_shared.documents import kinds
-from crows_shared.documents.ignoring import Rules, is_ignored, own_rules, rules_above
+from crows_shared.documents.ignoring import Rules, is_ignored, own_rules, rules_above, rules_of
 
 MAX_ENTRIES = 100_000
 """Looked at in search of a name. A list may lie in a folder as large as the owner's home."""
@@ -113,21 +113,39 @@ class Folder:
         path, is_folder, why = Path(found.path), found.is_dir(follow_symlinks=False), ""
         if self._home in (path, path.parent):
             why = "the flock's own data"
-        elif found.name.startswith("."):
-            why = "hidden"
-        elif found.name.endswith(".crows.md"):
-            why = "the flock's own results"
-        elif found.name.endswith(".env") and not is_folder:
-            why = "a file of settings that may be secret"
-        elif found.name.startswith("~$"):
-            why = "an Office lock file"
-        elif is_ignored(found.path, is_folder, rules):
-            why = "ignored by git"
+        elif by_name := _why_not_named(found.path, found.name, is_folder, rules):
+            why = by_name
         elif is_folder and not os.access(path, os.R_OK | os.X_OK):
             why = "unreadable (Permission denied)"
         elif not (is_folder or found.is_symlink() or found.is_file()):
             why = "a pipe, socket or device"
         return Entry(path, is_folder, why)
+
+
+def why_left_out(names: list[str], ignore_files: dict[PurePosixPath, str]) -> list[str]:
+    """For a folder that lies elsewhere, and is known only by its files' names and its ignore files' text."""
+    own = {Path("/", folder): rules_of(text, Path("/", folder)) for folder, text in ignore_files.items()}
+
+    @cache
+    def why_not(path: Path, is_folder: bool) -> str:
+        rules = tuple(rule for above in path.parents for rule in own.get(above, ()))
+        return path.name and (
+            why_not(path.parent, True) or _why_not_named(str(path), path.name, is_folder, rules)
+        )
+
+    return [why_not(Path("/", name), False) or kinds.why_no_document(name, b" ") for name in names]
+
+
+def _why_not_named(path: str, name: str, is_folder: bool, rules: Rules) -> str:
+    if name.startswith("."):
+        return "hidden"
+    if name.endswith(".crows.md"):
+        return "the flock's own results"
+    if name.endswith(".env") and not is_folder:
+        return "a file of settings that may be secret"
+    if name.startswith("~$"):
+        return "an Office lock file"
+    return "ignored by git" if is_ignored(path, is_folder, rules) else ""
 
 
 def valid(name: str) -> str:

@@ -54,10 +54,12 @@ def _git(top: Path, *arguments: str) -> str:
 
 
 def _rules_in(file: Path, folder: Path) -> Rules:
-    if not os.path.isfile(file):
-        return ()
+    return rules_of(file.read_text("utf-8-sig", "surrogateescape"), folder) if os.path.isfile(file) else ()
+
+
+def rules_of(text: str, folder: Path) -> Rules:
     rules = []
-    for line in file.read_text("utf-8-sig", "surrogateescape").split("\n"):
+    for line in re.split(r"\r?\n", text):
         # pathspec's own matching lets `!a/` bring back all that is in `a`, which git does not. So its
         # patterns are matched whole, and those that it would shorten to a prefix are spelt out.
         bare = re.sub(r"/ *$", "", line)

@@ -18,7 +18,7 @@ from crows_shared.documents.child import LENGTH, Order, Refused, frame
 from crows_shared.documents.document import Document, plain_document
 from crows_shared.errors import Refusal
 
-__all__ = ["Document", "Readers"]
+__all__ = ["Document", "Readers", "bytes_of"]
 
 SECONDS = 30
 """Of processor time for one file, which gets another second for each MB."""
@@ -116,7 +116,7 @@ async def _exchange(child: Process, order: Order, data: bytes) -> Document | Ref
 def _load(name: str, path: Path | bytes) -> Document | bytes:
     """The document if it is small plain text, and otherwise the bytes for a child to read."""
     shown = files.shown(name)
-    data = path if isinstance(path, bytes) else _bytes_of(path, shown)
+    data = path if isinstance(path, bytes) else bytes_of(path, shown)
     if len(data) > kinds.MAX_FILE_BYTES:
         raise kinds.too_large(shown)
     why = kinds.why_no_document(name, data[: kinds.HEAD_BYTES])
@@ -131,7 +131,7 @@ def _load(name: str, path: Path | bytes) -> Document | bytes:
     return data
 
 
-def _bytes_of(path: Path, shown: str) -> bytes:
+def bytes_of(path: Path, shown: str) -> bytes:
     # Opening a pipe that nobody writes to would wait for ever. This way, it is empty.
     with (
         files.refusing_errors(shown),

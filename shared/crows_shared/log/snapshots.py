@@ -4,22 +4,37 @@ import gc
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 
 import msgspec
+from msgspec.structs import replace
 
 from crows_shared.log.bus import MAX_BYTES, Bus, patiently
 from crows_shared.protocol import subjects
-from crows_shared.state import Flock
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.text import Text
+from crows_shared.state import Flock, Job
 
-FORMAT = 9
+FORMAT = 10
 """Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
 
 _PART_BYTES = MAX_BYTES - 100
 
 
+_FEW_SOURCES = 20
+
+
+class _Shared(msgspec.Struct):
+    """The last sources of some jobs, which are left out of each. A list's jobs all have its documents."""
+
+    sources: tuple[Source[Text], ...]
+    jobs: list[str]
+
+
 class _Snapshot(msgspec.Struct):
     format: int
     flock: Flock
+    shared: list[_Shared] = []
 
 
 class _Part(msgspec.Struct):
@@ -29,7 +44,28 @@ class _Part(msgspec.Struct):
 
 
 def freeze(flock: Flock) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(_Snapshot(FORMAT, flock)), 1)
+    shared, jobs = _share(flock), dict(flock.jobs)
+    for each in shared:
+        for id in each.jobs:
+            jobs[id] = replace(jobs[id], sources=jobs[id].sources[: -len(each.sources)])
+    return zlib.compress(msgspec.msgpack.encode(_Snapshot(FORMAT, replace(flock, jobs=jobs), shared)), 1)
+
+
+def _share(flock: Flock) -> list[_Shared]:
+    alike: dict[tuple[str, Source[Text]], list[Job]] = {}
+    for job in flock.jobs.values():
+        if len(job.sources) > _FEW_SOURCES:
+            alike.setdefault((job.nest, job.sources[-1]), []).append(job)
+    return [_Shared(_common_end(jobs), [job.id for job in jobs]) for jobs in alike.values()]
+
+
+def _common_end(jobs: list[Job]) -> tuple[Source[Text], ...]:
+    end = jobs[0].sources
+    for job in jobs:
+        if job.sources is not end and job.sources[-len(end) :] != end:
+            pairs = zip(reversed(job.sources), reversed(end), strict=False)
+            end = end[-sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs)) :]
+    return end
 
 
 def thaw(data: bytes | None) -> Flock:
@@ -37,6 +73,9 @@ def thaw(data: bytes | None) -> Flock:
     with suppress(zlib.error, msgspec.DecodeError), _long_lived():
         snapshot = msgspec.msgpack.decode(zlib.decompress(data or b""), type=_Snapshot)
         if snapshot.format == FORMAT:
+            for each in snapshot.shared:
+                for id in each.jobs:
+                    snapshot.flock.jobs[id].sources += each.sources
             return snapshot.flock
     return Flock()
 

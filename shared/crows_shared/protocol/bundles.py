@@ -7,10 +7,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from crows_shared.protocol.events import AnyEvent
+from crows_shared.protocol.events import AnyEvent, DocumentStored
 from crows_shared.protocol.text import Composed, Ref, T
 
 _OVERHEAD = 16  # bytes of a text's framing
+_PIECES_BYTES = 250_000  # of documents in one bundle, all of which is fetched to read one passage
 _TEXT_FIELDS: dict[type, tuple[str, ...]] = {}
 
 
@@ -37,20 +38,27 @@ class Unbundled:
         self.texts: dict[Stored, None] = {}  # an ordered set
         self._events = events
         self._wordy: set[int] = set()
+        self._pieces: dict[Stored, None] = {}  # of documents. They come last
         for index, event in enumerate(events):
             if found := _strings(event):
                 self._wordy.add(index)
-                self.texts.update((Stored(event.subject, body), None) for body in found)
+                pieces = set(event.pieces) if type(event) is DocumentStored else ()
+                for body in found:
+                    (self._pieces if body in pieces else self.texts)[Stored(event.subject, body)] = None
+        self.texts |= self._pieces
 
     def bundles(self, limit: int) -> list[Bundle]:
-        """The texts, in order, in as few bundles of `limit` bytes as hold them. One text may pass that."""
+        """The texts, in order, in as few bundles of `limit` bytes as hold them. One text may pass that.
+
+        Documents have bundles of their own, so that reading their names fetches none of their text.
+        """
         bundles: list[Bundle] = []
-        room = 0
-        for text in self.texts:
+        room, first_piece = 0, len(self.texts) - len(self._pieces)
+        for place, text in enumerate(self.texts):
             size = size_of(text)
-            if size > room:
+            if size > room or place == first_piece:
                 bundles.append([])
-                room = limit
+                room = limit if place < first_piece else min(limit, _PIECES_BYTES)
             bundles[-1].append(text)
             room -= size
         return bundles

@@ -27,6 +27,46 @@ class Wait(Struct):
     text: str
 
 
+# Documents
+
+
+class DocumentView(Struct, omit_defaults=True):
+    id: str
+    name: str
+    weight: int  # the most tokens that its text can come to
+    pages: int = 0
+    unit: Unit = "page"
+    warning: str = ""  # what could not be read of it
+
+
+class Documents(Struct):
+    documents: list[DocumentView]  # the latest first
+    total: int
+
+
+class File(Struct):
+    name: str
+    data: bytes
+
+
+class FileDigest(Struct):
+    name: str
+    sha256: str  # of its bytes, in hexadecimal
+
+
+class FileDigests(Struct):
+    files: list[FileDigest]
+
+
+class StoredFile(Struct, omit_defaults=True):
+    document: DocumentView | None = None
+    problem: str = ""  # why there is none
+
+
+class StoredFiles(Struct):
+    files: list[StoredFile]  # one for each that was sent, in order
+
+
 # Messages
 
 
@@ -37,6 +77,7 @@ class Post(Struct, kw_only=True):
     refers_to: str | None = None
     author: str | None = None
     sources: tuple[Source[str], ...] = ()
+    documents: tuple[str, ...] = ()  # the ids of stored ones
 
 
 class ReceiptView(Struct):
@@ -82,6 +123,8 @@ class Message(Struct, omit_defaults=True):
     text: str
     at: datetime
     sources: tuple[Source[str], ...] = ()
+    documents: tuple[DocumentView, ...] = ()  # the first few. For the owner alone
+    more_documents: int = 0
     sent_by: str | None = None
     mock: bool = False
     verdict: Verdict | None = None
@@ -174,14 +217,23 @@ class ListOrder(Struct, kw_only=True):
     title: str = ""
     key: str = ""  # a list sent again under the same key is resumed
     sources: tuple[Source[str], ...] = ()
+    documents: tuple[str, ...] = ()  # the ids of stored ones, for every item
+    item_documents: dict[int, tuple[str, ...]] = {}  # for one open item each, counted from 1
     crows: tuple[str, ...] = ()
     yes: bool = False
     again: bool = False
+    anew: tuple[str, ...] = ()  # the ids of finished items that are to fly again
     all: bool = False  # fly every item, within each item's budget and the day's money
 
 
-class ListId(Struct):
+class Resume(Struct):
+    anew: tuple[str, ...] = ()
+
+
+class ListId(Struct, omit_defaults=True):
     id: str
+    outdated: tuple[str, ...] = ()  # the ids of items whose results were made from other documents
+    message: str = ""  # what to do about those
 
 
 class VersionView(Struct):
@@ -205,9 +257,15 @@ class ItemView(Struct, kw_only=True):
     note: str = ""  # why it waits, failed or was rejected, or what it is doing now
     mock: bool = False
     disagreed: bool = False
+    documents: tuple[str, ...] = ()  # the names of those that go to it alone
+    outdated: bool = False  # its result was made from other documents than it has now
     versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
     receipts: tuple[ReceiptView, ...] = ()  # those that its output cites
     assessed: str = ""  # what the watch checked, and what the crows did not read
+
+
+class Outdated(Struct):
+    items: list[ItemView]
 
 
 class ListReport(Struct):

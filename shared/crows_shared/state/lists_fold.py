@@ -1,6 +1,6 @@
 """A run of a list: new jobs, resumed ones, and a fresh budget."""
 
-from crows_shared.protocol.events import Listed, ListSent, Row
+from crows_shared.protocol.events import DocumentStored, Listed, ListSent, Row
 from crows_shared.protocol.names import OWNER
 from crows_shared.state import Flock, Job, Run
 from crows_shared.state.conditions_fold import end_wait
@@ -8,6 +8,11 @@ from crows_shared.state.jobs_fold import open_job, resume
 from crows_shared.state.registry import folds
 
 RUNS_KEPT = 200
+
+
+@folds(DocumentStored)
+def _stored(flock: Flock, event: DocumentStored) -> bool:
+    return True  # only the archive keeps it
 
 
 @folds(ListSent)
@@ -53,7 +58,7 @@ def _new_job(flock: Flock, listed: Listed, row: Row) -> Job:
         at=flock.now,
         notes=row.item.notes,
         headings=row.item.headings,
-        sources=listed.sources,
+        sources=listed.sources_of(row),
         context=listed.context(row),
         feedback=row.feedback,
         listed=True,

@@ -24,11 +24,17 @@ def jobs_ended_by(flock: Flock, gone: Set[Ref]) -> list[Job]:
     def needed(receipts: tuple[Receipt, ...]) -> tuple[Receipt, ...]:
         return tuple(receipt for receipt in receipts if receipt.kind not in _DISPENSABLE)
 
+    shared = {id(job.sources): job.sources for job in flock.jobs.values()}  # a list's jobs have the same
+    losing = {key for key, sources in shared.items() if names(sources, gone)}
+
+    def needs(job: Job) -> Job:
+        return replace(job, receipts=needed(job.receipts), context=needed(job.context), thread=(), sources=())
+
     return [
         job
         for job in flock.jobs.values()
         if job.stage not in ("approved", "rejected", "cancelled")
-        and names(replace(job, receipts=needed(job.receipts), context=needed(job.context), thread=()), gone)
+        and (id(job.sources) in losing or names(needs(job), gone))
     ]
 
 

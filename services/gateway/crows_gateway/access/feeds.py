@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from crows_gateway.history.archive import Archive
 from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import BOSS, ELDER, OWNER, QUILL
 from crows_shared.protocol.views import Message
 from crows_shared.state import Flock
@@ -27,6 +28,8 @@ def as_crow_sees(flock: Flock, archive: Archive, name: str, messages: Iterable[M
     for message in messages:
         if message.author != name and message.id in flock.unjudged:
             return
+        if message.documents:  # a crow gets what it needs of them in its brief
+            message = replace(message, documents=(), more_documents=0)
         if message.author != name and (stub := _stub(flock, archive, name, message)):
             yield replace(message, text=stub, sources=(), verdict=None, withheld=True)
             continue
@@ -37,7 +40,7 @@ def as_crow_sees(flock: Flock, archive: Archive, name: str, messages: Iterable[M
         yield message
 
 
-def _works_on(flock: Flock, name: str, request: Message) -> bool:
+def _works_on(flock: Flock, name: str, request: Message | Posted) -> bool:
     job = flock.jobs.get(request.id)
     return name in (request.author, request.to) or bool(job and name in job.crows)
 
@@ -55,7 +58,7 @@ def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
     job = flock.jobs.get(message.refers_to or "")
     if job and job.independent and message.author != ELDER:
         return _RIVAL
-    request = archive.message(message.refers_to or "") if message.nest in flock.nests else None
+    request = archive.post(message.refers_to or "") if message.nest in flock.nests else None
     if request and request.sources and not _works_on(flock, name, request):
         row = archive.job(request.id)
         if not (row and row.finished and name in row.finished.crows):

@@ -4,10 +4,9 @@ from typing import get_args
 
 import msgspec
 
-from crows_gateway.access import commands, follow_ups
+from crows_gateway.access import attachments, commands, follow_ups
 from crows_gateway.access.cooldown import POST_WEIGHT, check_rate, check_volume
 from crows_gateway.gateway import Offence, RuleContext
-from crows_gateway.history.keys import sources_key
 from crows_shared.errors import Refusal
 from crows_shared.files import check_format
 from crows_shared.protocol.calls import Source, declines
@@ -75,6 +74,8 @@ def check_sources(flock: Flock, caller: str, nest: str, sources: tuple[Source, .
     if sources and _size(sources) > MAX_SOURCES:
         raise too_large(flock, caller, nest, "The text of the sources", MAX_SOURCES)
     for source in sources:
+        if source != Source(source.title, source.text):
+            raise Refusal("An inline source has only `title` and `text`.")
         check_format(source.text, f"The source {quoted(source.title)}")
 
 
@@ -131,7 +132,7 @@ def admit(
         post.text,
         to,
         post.refers_to,
-        context.archive.stored_once(post.sources),
+        context.archive.documents.stored_once(post.sources) + attachments.stored(context, post.documents),
         sent_by=sent_by,
         declines=kind == "deliver" and declines(post.text),
         hops=hops,
@@ -186,7 +187,9 @@ def _check_content(flock: Flock, author: str, nest: str, post: Post) -> None:
     if _size(post.text) > MAX_TEXT + len('""'):
         raise too_large(flock, author, nest, "The text", MAX_TEXT)
     check_sources(flock, author, nest, post.sources)
-    if post.sources and post.kind != "request":
+    if post.documents and author != OWNER:
+        raise Refusal("Only the owner may attach stored documents.", 403)
+    if (post.sources or post.documents) and post.kind != "request":
         raise Refusal("Only a request may carry sources.")
     if not post.text.strip() and (post.text or post.kind != "claim"):
         raise Refusal("A post needs `text`.")
@@ -271,9 +274,7 @@ def _about(context: RuleContext, crow: Crow, request: Posted, post: Post) -> Abo
         raise Refusal(f"The request {request.id} closed more than an hour ago.", 409)
     sources = request.sources
     if row.key and (listed := context.archive.listed(request.nest)):
-        sources = (
-            listed.sources if sources_key(context.flock.texts.resolve(listed.sources)) == row.sources else ()
-        )
+        sources = attachments.in_present_run(context, listed, row, request) or ()
     job = context.flock.jobs.get(request.id)
     if sources and crow.outside and (job is None or job.stage == "cancelled"):
         raise Refusal(f"The request {request.id} is closed, and a check would send its files again.", 409)

@@ -7,6 +7,7 @@ from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
 from crows_gateway.access.posts import check_standing
+from crows_gateway.doors import uploads
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
 from crows_gateway.doors.stream import Streams
 from crows_gateway.operations.limits import Changes
@@ -94,6 +95,36 @@ async def reviews(owner: TheOwner, limit: Count = 50) -> v.Reviews:
     return await owner.reviews(limit)
 
 
+@post("/documents", uploads="application/octet-stream")
+async def store_file(request: Call, owner: TheOwner, name: FromQuery[str]) -> v.DocumentView:
+    """Read and store the file whose bytes are the body. Lists and requests take its id in `documents`."""
+    return await uploads.one_file(request, owner, name)
+
+
+@post("/documents/batch", uploads="multipart/form-data", status_code=200)
+async def store_files(request: Call, owner: TheOwner) -> v.StoredFiles:
+    """The same for a form of up to 1,000 files. Each gets a `document`, or else a `problem`."""
+    return await uploads.many_files(request, owner)
+
+
+@post("/documents/known", takes=v.FileDigests, status_code=200)
+async def known_files(request: Call, owner: TheOwner) -> v.StoredFiles:
+    """The same by each file's name and SHA-256, for those whose bytes have been read before."""
+    return await owner.known_files(await parse(request, v.FileDigests))
+
+
+@get("/documents")
+async def documents(owner: TheOwner, unused: FromQuery[bool] = False, limit: Count = 100) -> v.Documents:
+    """The stored documents, the latest first, or only the `unused` ones."""
+    return await owner.documents(unused, limit)
+
+
+@post("/lists/outdated", takes=v.ListOrder, status_code=200)
+async def outdated(request: Call, owner: TheOwner) -> v.Outdated:
+    """The finished items whose documents the same body would change. Nothing flies."""
+    return await owner.outdated(await parse(request, v.ListOrder))
+
+
 @post("/lists", takes=v.ListOrder)
 async def run_list(request: Call, owner: TheOwner) -> v.ListId:
     """Fly a list, or resume the one with the same `key`."""
@@ -118,10 +149,10 @@ async def report(owner: TheOwner, id: FromPath[str]) -> v.ListReport:
     return await owner.report(id)
 
 
-@post("/lists/{id:str}/resume", status_code=200)
-async def resume(owner: TheOwner, id: FromPath[str]) -> v.ListId:
-    """Run a list again with a fresh budget. Accepted items cost nothing."""
-    return await owner.resume(id)
+@post("/lists/{id:str}/resume", takes=v.Resume, optional=True, status_code=200)
+async def resume(request: Call, owner: TheOwner, id: FromPath[str]) -> v.ListId:
+    """Run a list again with a fresh budget. Accepted items cost nothing, but for those in `anew`."""
+    return await owner.resume(id, (await parse(request, v.Resume)).anew if await body_of(request) else ())
 
 
 @get("/lists/{id:str}/progress")

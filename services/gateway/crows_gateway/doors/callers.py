@@ -61,7 +61,8 @@ async def provide_member(request: Call) -> Member:
     gateway: Gateway = request.app.state.gateway
     name = await identify(gateway, bearer(request))
     once = None
-    if request.method == "POST" and (key := request.headers.get("idempotency-key")):
+    is_upload = request.route_handler.opt.get("uploads")  # it is safe to repeat as it is
+    if request.method == "POST" and not is_upload and (key := request.headers.get("idempotency-key")):
         once = Once(fingerprint((name, key)), fingerprint((request.scope["path"], await body_of(request))))
     return Owner(gateway, once) if name == OWNER else Member(gateway, name, once)
 

@@ -65,8 +65,14 @@ def schema() -> dict[str, Any]:
         for method, operation in document["paths"].get(route.path_format, {}).items():
             operation["responses"].pop("400", None)
             operation["responses"]["default"] = {"description": "A refusal", "content": content(Problem)}
-            if takes := route.route_handler_map[method.upper()][0].opt.get("takes"):
-                operation["requestBody"] = {"required": True, "content": content(takes)}
+            options = route.route_handler_map[method.upper()][0].opt
+            if takes := options.get("takes"):
+                operation["requestBody"] = {
+                    "required": not options.get("optional"),
+                    "content": content(takes),
+                }
+            elif media_type := options.get("uploads"):
+                operation["requestBody"] = {"required": True, "content": {media_type: {}}}
     return document
 
 

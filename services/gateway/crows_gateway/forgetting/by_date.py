@@ -27,6 +27,7 @@ class DateSelection(Selection):
         async for text in self.catalogue.texts():
             if text.at < self._before:
                 self.going[text.ref] = text.subject
+        self._old = set(self.going)
         # A bundle that was converted from format 1 has the time of the first of its messages.
         async for _, id, at in self.catalogue.rows("events", "id, at"):
             if id and at >= self._before:
@@ -37,12 +38,20 @@ class DateSelection(Selection):
         """A list that is run again meanwhile needs its texts after all."""
         await self._note_later_work()
         self._note_open_work()
+        self._keep_documents_whole()
         live, needed = self._live, self._needed
         self.going = {
             ref: subject
             for ref, subject in self.going.items()
             if ref not in needed and live.isdisjoint(stems(subject))
         }
+
+    def _keep_documents_whole(self) -> None:
+        """One that is needed, or was stored later under another name, keeps all its texts."""
+        for document in self.catalogue.read_documents():
+            own = list(refs_in(document.title))
+            if document.content and any(ref in self._needed or ref not in self._old for ref in own):
+                self._needed.update((*document.about, *refs_in(document.text)))
 
     async def _note_later_work(self) -> None:
         archive = self.catalogue.archive
@@ -58,6 +67,7 @@ class DateSelection(Selection):
                 self._live.update((id, *(post.id for post in archive.posts_below(id))))
         for listed in filter(None, map(archive.listed, nests)):
             waiting = [row.item for row in listed.rows if not row.job]
+            self._needed.update(refs_in([row.sources for row in listed.rows]))
             self._needed.update(refs_in([listed.context(row) for row in listed.rows]))
             self._needed.update(refs_in((listed.title, listed.key, listed.sources, waiting)))
 
@@ -70,7 +80,8 @@ class DateSelection(Selection):
             refs_in(
                 (
                     [ask.asked for ask in flock.asks.values()],
-                    [(job.sources, job.feedback, job.stalled, job.works) for job in flock.jobs.values()],
+                    [*{id(job.sources): job.sources for job in flock.jobs.values()}.values()],
+                    [(job.feedback, job.stalled, job.works, job.numbered) for job in flock.jobs.values()],
                     [(job.context, job.versions) for job in flock.jobs.values()],
                     [*flock.notes.values()],
                     [crow.persona for crow in flock.roster()],

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from crows_gateway.history.archive import Archive
-from crows_gateway.history.erasing import item_of, source_of
+from crows_gateway.history.documents import source_of, sources_of, stored_of
+from crows_gateway.history.erasing import item_of
 from crows_gateway.operations.lists import OVERVIEW
-from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
 from crows_shared.protocol.text import Ref, Text, refs_in
@@ -34,9 +34,13 @@ class TextRow(NamedTuple):
     body: str
 
 
-def document_id(source: Source[Text]) -> str:
-    """Where it is stored: a digest in the log would outlive it. Empty if it only quotes other texts."""
-    return "doc-{}-{}".format(*source.text) if isinstance(source.text, Ref) else ""
+class Document(NamedTuple):
+    id: str
+    title: Text
+    text: Text  # which its copies under other names may share
+    content: str | None  # its key, until it is forgotten
+    about: tuple[Ref, ...]  # its name, its digest and its warning
+    users: set[str]  # the requests and lists that it was attached to
 
 
 def ref_named(id: str) -> Ref | None:
@@ -97,17 +101,24 @@ class Catalogue:
         return [Ref(*row) for row in self.archive.db.execute(query, (list_id, OVERVIEW))]
 
     @cached_property
-    def users(self) -> dict[Source[Text], set[str]]:
-        """Each document, and the requests and lists that it was attached to."""
-        found = defaultdict(set)
-        for user, source in self.archive.db.execute("SELECT user, source FROM documents"):
-            found[source_of(source)].add(user)
-        return {source: users for source, users in found.items() if document_id(source)}
+    def every_document(self) -> list[Document]:
+        return self.read_documents()
+
+    def read_documents(self) -> list[Document]:
+        db, users, found = self.archive.db, defaultdict(set), []
+        for user, sources in db.execute("SELECT DISTINCT user, sources FROM attached"):
+            for source in sources_of(sources):
+                users[source].add(user)
+        for id, body, content, event in db.execute("SELECT id, source, content, stored FROM documents"):
+            source, stored = source_of(body), stored_of(event) if event else None
+            about = tuple(refs_in((source.title, stored and (stored.digest, stored.warning))))
+            found.append(Document(id, source.title, source.text, content, about, users[source]))
+        return found
 
     @cached_property
-    def documents(self) -> dict[Ref, Source[Text]]:
-        """By their texts and their titles."""
-        return {ref: source for source in self.users for ref in refs_in(source)}
+    def documents(self) -> dict[Ref, Document]:
+        """By each of their texts."""
+        return {ref: each for each in self.every_document for ref in (*each.about, *refs_in(each.text))}
 
     @cached_property
     def fingerprints(self) -> dict[Ref, str]:
@@ -140,10 +151,12 @@ class Catalogue:
         """What a text is part of. The excerpt is of its start, or from just before the words `near`."""
         ref, subject, read = text.ref, text.subject, self.flock.read
         excerpt, own_id = _excerpt(text.body, near), "text-{}-{}".format(*ref)
-        if source := self.documents.get(ref):
-            title = _excerpt(read(source.title))
-            shown = f"{title}: {excerpt}" if near and ref == source.text else title
-            return Thing(document_id(source), "document", self.nest(subject), OWNER, shown)
+        if document := self.documents.get(ref):
+            title = _excerpt(read(document.title))
+            shown = f"{title}: {excerpt}" if near and ref not in document.about else title
+            return Thing(
+                document.id, "document", self.nest(min(document.users, default=subject)), OWNER, shown
+            )
         if subject.startswith(LIST_PREFIX):
             if found := self.items(subject).get(ref):
                 first = next(refs_in(found[0]))

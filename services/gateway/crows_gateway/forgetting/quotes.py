@@ -9,7 +9,10 @@ Mark = tuple[str, ...]
 RUN = 8
 """This many words in a row are a quotation. So is the whole of a shorter text."""
 SHORTEST = 8  # characters, of such a text
+LONG = 1_000_000
+"""Characters of documents that are marked in full. Of the rest, twice `RUN` words are sure to be found."""
 
+_MANY_WORDS = 1000
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # each of these counts as a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _ASCII = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower().ljust(256)
@@ -38,8 +41,12 @@ class Marks:
     def __init__(self) -> None:
         self._by_length: dict[int, set[Mark]] = defaultdict(set)
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, sparsely: bool = False) -> None:
         all_words = words(text)
+        if sparsely:
+            self._by_length[RUN].update(zip(*[iter(all_words)] * RUN, strict=False))
+            self.add_secrets(" ".join(set(text.split())))
+            return
         self._by_length[RUN].update(_runs(all_words, RUN))
         if len(" ".join(all_words)) >= SHORTEST:
             self._add(all_words)
@@ -52,7 +59,10 @@ class Marks:
     def found_in(self, text: str) -> set[Mark]:
         found: set[Mark] = set()
         all_words = words(text) if self._by_length else []
+        vocabulary = set(all_words) if len(all_words) > _MANY_WORDS else None
         for length, marks in self._by_length.items():
+            if vocabulary and len(marks) < len(all_words):  # so that a piece of a document costs little
+                marks = set(filter(vocabulary.issuperset, marks))
             if marks:
                 found.update(marks.intersection(_runs(all_words, length)))
         return found

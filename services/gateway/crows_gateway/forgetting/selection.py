@@ -7,15 +7,18 @@ thing, which is stored under ids that derive from its own, and whatever has repe
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
-from crows_gateway.forgetting.catalogue import Catalogue, TextRow, ref_named, stems
-from crows_gateway.forgetting.quotes import Mark, Marks, words
+from crows_gateway.forgetting.catalogue import Catalogue, Document, TextRow, ref_named, stems
+from crows_gateway.forgetting.quotes import LONG, Mark, Marks, words
 from crows_gateway.history.erasing import item_of, jobs_given
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import BOSS, ELDER, LIST_PREFIX, NOTE_PREFIX, QUILL, quoted
 from crows_shared.protocol.text import Ref, Text, names, refs_in
 from crows_shared.todo import Item
+
+_A_TURN = 10_000  # characters, after which everything else gets one
 
 
 class Selection:
@@ -60,12 +63,16 @@ class ThingSelection(Selection):
         await self._take_requests()
         self._take_attachments()
         notes = {ref for note in self._flock.notes.values() for ref in refs_in(note)}
-        for ref in self._own:
+        size = 0
+        for count, ref in enumerate(sorted(self._own), 1):
             if (text := self.catalogue.text(ref)) and text.body:
                 self.going[ref] = text.subject
                 self._is_note |= ref in notes or text.subject.startswith(NOTE_PREFIX)
-                self._marks.add(text.body)
+                size += len(text.body) if ref in self.catalogue.documents else 0
+                self._marks.add(text.body, sparsely=size > LONG and ref in self.catalogue.documents)
                 self._since = min(self._since or text.row, text.row)
+                if len(text.body) > _A_TURN or not count % 100:
+                    await asyncio.sleep(0)
         await self._take_threads()
         await self.catch_up()
         self._take_personas()
@@ -111,8 +118,8 @@ class ThingSelection(Selection):
             self._own.update(each.ref for each in reasons if each.subject == post.refers_to)
 
     def _take_text(self, text: TextRow) -> None:
-        if source := self.catalogue.documents.get(text.ref):
-            self._take_document(source.text)
+        if document := self.catalogue.documents.get(text.ref):
+            self._take_document(document)
         elif text.subject.startswith(LIST_PREFIX) and (
             found := self.catalogue.items(text.subject).get(text.ref)
         ):
@@ -143,19 +150,22 @@ class ThingSelection(Selection):
         ):
             self._own.update(refs_in(listed.title) if title else ())
 
-    def _take_document(self, text: Text) -> None:
+    def _take_document(self, document: Document) -> None:
         """Under any name, with the work that was made from it. The requests and items themselves stay."""
-        same = {copy.ref for ref in refs_in(text) for copy in self.catalogue.copies(ref)}
+        same: set[Ref] = set()
+        for each in self.catalogue.every_document:
+            if each.text == document.text or (each.content and each.content == document.content):
+                same.update(refs_in(each.text))
+                self._take_texts_of(each)
+                self._nests.update(map(self.catalogue.nest, each.users))
+                self._carriers |= each.users
         jobs = jobs_given(self._archive.db, same)
-        for source, users in self.catalogue.users.items():
-            if source.text in same:
-                self._own.update(refs_in(source.text))
-                self.going.update((ref, min(users)) for ref in refs_in(source.title))
-                self._nests.update(map(self.catalogue.nest, users))
-                self._carriers |= users
-                jobs += (user for user in users if not user.startswith(LIST_PREFIX))
         self._ids.update(jobs)
         self._spared.update(ref for job in jobs for ref in refs_in(self._archive.post(job)))
+
+    def _take_texts_of(self, document: Document) -> None:
+        self._own.update(refs_in(document.text))
+        self.going.update(dict.fromkeys(document.about, min(document.users, default=document.id)))
 
     # What came of it
 
@@ -168,15 +178,20 @@ class ThingSelection(Selection):
 
     def _take_attachments(self) -> None:
         """A document goes with the last request or list that has it."""
-        for source, users in self.catalogue.users.items():
-            if users.isdisjoint(self._ids) or source.text in self._own or source.text in self._spared:
+        copies: dict[Text, list[Document]] = defaultdict(list)
+        for document in self.catalogue.every_document:
+            copies[document.text].append(document)
+        is_forgotten = cache(self._is_forgotten)
+        for text, documents in copies.items():
+            users = {user for document in documents for user in document.users}
+            if users.isdisjoint(self._ids) or names(text, self._own) or names(text, self._spared):
                 continue
-            if all(user in self._ids or self._is_forgotten(user) for user in users):
-                self._own.update(refs_in(source.text))
-                self.going.update((ref, min(users)) for ref in refs_in(source.title))
+            if all(user in self._ids or is_forgotten(user) for user in users):
+                for document in documents:
+                    self._take_texts_of(document)
             else:
-                self._spared.update(refs_in(source))
-                self.staying.update((ref, min(users)) for ref in refs_in(source.text))
+                self._spared.update(refs_in((text, [document.about for document in documents])))
+                self.staying.update((ref, min(users)) for ref in refs_in(text))
 
     def _is_forgotten(self, user: str) -> bool:
         if listed := self._archive.listed(user):
@@ -215,6 +230,8 @@ class ThingSelection(Selection):
                 self.going[text.ref] = text.subject
             elif marks := self._marks.found_in(text.body):
                 self._weigh(text, marks)
+            if len(text.body) > _A_TURN:
+                await asyncio.sleep(0)
 
     def _came_of_it(self, text: TextRow) -> bool:
         if text.ref in self._spared:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from crows_gateway.history import journal
-from crows_gateway.history.keys import fingerprint
+from crows_gateway.history.documents import DocumentIndex
 from crows_shared.protocol.bundles import Bundle, Stored
-from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import AnyEvent, Charge, Finished, Listed, Posted, Said, Watch
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import BriefView, Message
@@ -67,6 +66,7 @@ class Archive:
 
     def __init__(self, db: sqlite3.Connection, texts: Texts) -> None:
         self.db = db
+        self.documents = DocumentIndex(db, texts)
         self._texts = texts
         texts.archived = self._bundle
 
@@ -76,16 +76,6 @@ class Archive:
         query = "SELECT subject, body, erased FROM texts WHERE bundle = ? ORDER BY place"
         rows = self.db.execute(query, (number,))
         return [None if erased else Stored(subject, body) for subject, body, erased in rows] or None
-
-    def stored_once(self, sources: Sequence[Source]) -> tuple[Source[Text], ...]:
-        """The same documents, each by reference if it has been handed in before."""
-
-        def known(source: Source) -> Source[Text]:
-            rows = self.db.execute("SELECT source FROM documents WHERE digest = ?", (fingerprint(source),))
-            found = (msgspec.json.decode(row[0], type=Source[Text]) for row in rows.fetchall())
-            return next((each for each in found if self._texts.resolve(each) == source), source)
-
-        return tuple(map(known, sources))
 
     # Messages and other events
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 8
+VERSION = 10
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 ERASED = "texts.erased"
@@ -21,8 +21,15 @@ _TABLES = """
 CREATE TABLE checkpoint (version INT, log TEXT, snapshot BLOB);
 CREATE TABLE texts (bundle INT, place INT, at REAL, subject TEXT, body TEXT, erased INT);  -- all there are
 CREATE UNIQUE INDEX places ON texts (bundle, place);
-CREATE TABLE documents (digest TEXT, user TEXT, source BLOB, PRIMARY KEY (digest, user)) WITHOUT ROWID;
-CREATE TABLE attached (sources BLOB, jobs BLOB);  -- to a run of a list, and the jobs that it opened
+CREATE TABLE documents (
+    id TEXT, source BLOB,
+    digest TEXT, content TEXT,  -- of its bytes and of its words, until it is forgotten
+    stored BLOB,  -- its event, unless it came inline
+    UNIQUE (id, source)
+);
+CREATE INDEX digests ON documents (digest);
+CREATE TABLE attached (user TEXT, sources BLOB, jobs TEXT);  -- to a request or list, and the jobs it opened
+CREATE INDEX users ON attached (user);
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, at REAL, name TEXT, body BLOB,
     id TEXT, nest TEXT, author TEXT, refers_to TEXT, verdict BLOB  -- of messages

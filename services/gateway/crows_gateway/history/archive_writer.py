@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from crows_gateway.history import erasing, journal
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
-from crows_gateway.history.keys import fingerprint, item_keys, sources_key
+from crows_gateway.history.documents import DocumentIndex
+from crows_gateway.history.keys import item_keys
 from crows_shared.errors import Refusal
 from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
-from crows_shared.protocol.calls import Prompt, Source
+from crows_shared.protocol.calls import Prompt
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
 from crows_shared.protocol.text import Ref, Text, join
 from crows_shared.state.fold import Entry
@@ -45,6 +46,7 @@ class Writer:
         self._db = db
         self._follower = follower
         self._flock = follower.flock
+        self._documents = DocumentIndex(db, follower.flock.texts)
         self._listed: dict[str, tuple[Item[Text], str, str]] = {}  # between a list and its requests
 
     @_on_disk()
@@ -74,7 +76,7 @@ class Writer:
                 self._posted(seq, at, event)
                 continue
             if name := journal.public_name(event, void):
-                body = _encode(replace(event, rows=()) if isinstance(event, e.Listed) else event)
+                body = _encode(replace(event, rows=(), sources=()) if isinstance(event, e.Listed) else event)
                 self._db.execute(
                     "INSERT INTO events (seq, at, name, body) VALUES (?, ?, ?, ?)", (seq, at, name, body)
                 )
@@ -119,10 +121,6 @@ class Writer:
             )
             self._db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?, ?, ?, ?)", rows)
 
-    def _note_documents(self, user: str, sources: tuple[Source[Text], ...]) -> None:
-        rows = ((fingerprint(self._flock.texts.resolve(each)), user, _encode(each)) for each in sources)
-        self._db.executemany("REPLACE INTO documents VALUES (?, ?, ?)", rows)
-
     def _index(self, seq: int, at: float, event: e.AnyEvent) -> None:
         match event:
             case e.FlightAsked(purpose="crow" | "merge", call=Prompt() as call):
@@ -130,6 +128,8 @@ class Writer:
                     call.system, call.shared, *(turn.text for turn in call.conversation), between="\n\n"
                 )
                 self._brief(event.job, seq, at, event.flight, event.crow, told)
+            case e.DocumentStored():
+                self._documents.add_stored(event)
             case e.Noted():
                 receipt = (event.key, _encode(event.fingerprint), event.result)
                 self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", receipt)
@@ -170,7 +170,7 @@ class Writer:
         if post.brief and post.refers_to:
             self._brief(post.refers_to, seq, at, post.id, post.author, post.brief)
         if post.sources:
-            self._note_documents(post.id, post.sources)
+            self._documents.add_use(post.id, post.sources, [post.id])
         self._db.execute(
             "INSERT INTO events VALUES (?, ?, 'message', ?, ?, ?, ?, ?, NULL)",
             (seq, at, body, post.id, post.nest, post.author, post.refers_to),
@@ -187,8 +187,8 @@ class Writer:
         if post.revises:
             self._db.execute(
                 """UPDATE jobs SET (item, key, sources, revises) =
-                (SELECT item, key, sources, 1 FROM jobs WHERE id = ?) WHERE id = ?""",
-                (post.refers_to, post.id),
+                (SELECT item, key, ?, 1 FROM jobs WHERE id = ?) WHERE id = ?""",
+                (self._documents.keys(post.sources)(()), post.refers_to, post.id),
             )
 
     def _brief(self, job: str, seq: int, at: float, id: str, crow: str, text: Text) -> None:
@@ -200,13 +200,13 @@ class Writer:
         title, key, resolve = _encode(listed.title), _encode(listed.key), self._flock.texts.resolve
         row = (listed.id, seq, at, title, len(listed.rows), key, _encode(listed))
         self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        self._note_documents(listed.id, listed.sources)
-        sources, keys = sources_key(resolve(listed.sources)), item_keys(resolve(r.item) for r in listed.rows)
+        self._documents.add_use(listed.id, listed.sources, [each.job for each in listed.rows if each.new])
+        key_with, keys = self._documents.keys(listed.sources), item_keys(resolve(r.item) for r in listed.rows)
         for each, item_key in zip(listed.rows, keys, strict=True):
+            if each.sources:
+                self._documents.add_use(listed.id, each.sources, [each.job] * each.new)
             if each.new:
-                self._listed[each.job] = (each.item, item_key, sources)
-        if listed.sources and (jobs := [each.job for each in listed.rows if each.new]):
-            self._db.execute("INSERT INTO attached VALUES (?, ?)", (_encode(listed.sources), _encode(jobs)))
+                self._listed[each.job] = (each.item, item_key, key_with(each.sources))
 
     def _finished(self, seq: int, at: float, done: e.Finished) -> None:
         review = None

@@ -5,14 +5,12 @@ from collections.abc import Set
 
 import msgspec
 
-from crows_shared.protocol.calls import Source
+from crows_gateway.history.documents import source_of, sources_of
 from crows_shared.protocol.events import Finished
 from crows_shared.protocol.text import Ref, Text, names
 from crows_shared.todo import Item
 
-source_of = msgspec.json.Decoder(Source[Text]).decode
 item_of = msgspec.json.Decoder(Item[Text]).decode
-_sources = msgspec.json.Decoder(tuple[Source[Text], ...]).decode
 _finished = msgspec.json.Decoder(Finished).decode
 
 
@@ -24,9 +22,9 @@ def overwrite(db: sqlite3.Connection, gone: Set[Ref]) -> None:
 
 
 def drop_digests(db: sqlite3.Connection, gone: Set[Ref]) -> None:
-    documents = db.execute("SELECT digest, user, source FROM documents")
-    if known := [(digest, user) for digest, user, source in documents if names(source_of(source), gone)]:
-        db.executemany("DELETE FROM documents WHERE digest = ? AND user = ?", known)
+    documents = db.execute("SELECT id, source FROM documents WHERE digest NOT NULL")
+    if known := [id for id, source in documents if names(source_of(source), gone)]:
+        db.executemany("UPDATE documents SET digest = NULL, content = NULL WHERE id = ?", zip(known))
         _rewrite(db, "documents")
     items = db.execute("SELECT id, item FROM jobs WHERE key NOT IN ('', id)")
     worded, given = [id for id, item in items if names(item_of(item), gone)], jobs_given(db, gone)
@@ -45,10 +43,10 @@ def _rewrite(db: sqlite3.Connection, table: str) -> None:
 
 
 def jobs_given(db: sqlite3.Connection, documents: Set[Ref]) -> list[str]:
-    """The list items whose run had any of these attached."""
+    """The items and requests that had any of these attached."""
     runs = db.execute("SELECT sources, jobs FROM attached")
     return [
-        job for each, jobs in runs if names(_sources(each), documents) for job in msgspec.json.decode(jobs)
+        job for each, jobs in runs if names(sources_of(each), documents) for job in msgspec.json.decode(jobs)
     ]
 
 

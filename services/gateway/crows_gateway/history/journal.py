@@ -7,12 +7,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from crows_gateway.history import documents
 from crows_shared.citations import cited
 from crows_shared.protocol import events as e
 from crows_shared.protocol.verdicts import assessed
 from crows_shared.protocol.views import Message, ReceiptView, Verdict
 from crows_shared.state.texts import Texts
 
+DOCUMENTS_SHOWN = 50
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Listed: ("rows", "sources", "opening", "overview"),
     e.Asked: ("shown", "charge", "receipts"),
@@ -29,6 +31,7 @@ def moment(at: float) -> datetime:
 
 
 def message(texts: Texts, seq: int, at: float, post: e.Posted, watch: e.Watch[Any] | None = None) -> Message:
+    stored = [each for each in post.sources if documents.is_stored(each)]
     return Message(
         id=post.id,
         seq=seq,
@@ -39,7 +42,9 @@ def message(texts: Texts, seq: int, at: float, post: e.Posted, watch: e.Watch[An
         refers_to=post.refers_to,
         text=texts.read(post.text),
         at=moment(at),
-        sources=texts.resolve(post.sources),
+        sources=tuple(texts.resolve(each) for each in post.sources if not documents.is_stored(each)),
+        documents=tuple(documents.view(texts, each) for each in stored[:DOCUMENTS_SHOWN]),
+        more_documents=len(stored[DOCUMENTS_SHOWN:]),
         sent_by=post.sent_by,
         mock=post.mock,
         verdict=_verdict(texts, watch, post) if watch else None,

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import reduce
 from hashlib import blake2b
+from operator import xor
 
 import msgspec
 
-from crows_shared.protocol.calls import Source
 from crows_shared.todo import Item
 
 
@@ -14,8 +15,18 @@ def fingerprint(value: object) -> str:
     return blake2b(msgspec.json.encode(value), digest_size=8).hexdigest()
 
 
-def sources_key(sources: tuple[Source, ...]) -> str:
-    return fingerprint(sorted(source.text for source in sources)) if sources else ""
+def content_key(pieces: Iterable[str]) -> str:
+    """What a document is known by, whatever its name, its white space, or how it was handed in."""
+    digest = blake2b(digest_size=8)
+    for piece in pieces:
+        digest.update(piece.encode(errors="replace").translate(None, b" \t\r\n\f"))
+    return digest.hexdigest()
+
+
+def sources_key(contents: Iterable[str]) -> str:
+    """Of different documents, in any order. A key may stand in for the documents that it was made of."""
+    combined = reduce(xor, (int(each or "0", 16) for each in contents), 0)
+    return f"{combined:016x}" if combined else ""
 
 
 def item_keys(items: Iterable[Item]) -> list[str]:

@@ -1,9 +1,9 @@
 """Sending a murder that disagreed on to a debate."""
 
-from crows_gateway.access import posts
+from crows_gateway.access import attachments, posts
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.gateway import RuleContext, new_id
-from crows_gateway.history.keys import sources_key
+from crows_gateway.history.documents import is_forgotten
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Contested, Decision, Posted
@@ -35,19 +35,24 @@ def contest(context: RuleContext, id: str) -> tuple[Decision, str]:
     real_crows = any(crow.token_hash for crow in context.flock.members(request.nest))
     if murder.mock and (real_crows or not context.flock.mock):
         raise Refusal("That murder's result is a placeholder from the mock brain. Ask for it afresh.", 409)
-    if context.flock.texts.is_forgotten((request, row.item, murder.output)):
+    texts, words = context.flock.texts, (request.text, request.thread, row.item, murder.output)
+    if texts.is_forgotten(words) or any(is_forgotten(texts, each) for each in request.sources):
         raise Refusal("Some of that murder has been forgotten. Ask for a debate afresh.", 409)
     sources, refers_to = request.sources, None
     if listed := context.archive.listed(request.nest):
         # It stays in the list's nest, with the crows and the sources that the item had.
-        sources, refers_to = listed.sources, id
-        terms = (sources_key(context.flock.texts.resolve(sources)), listed.crows)
-        if listed.id not in context.flock.runs or terms != (row.sources, context.archive.crows_named_for(id)):
+        attached = attachments.in_present_run(context, listed, row, request)
+        same_crows = listed.crows == context.archive.crows_named_for(id)
+        if listed.id not in context.flock.runs or attached is None or not same_crows:
             raise _other_run()
+        sources, refers_to = attached, id
     check_rate(context, OWNER, request.nest)
     text = join(request.text, row.item.notes, between="\n")
     earlier = Source(join("What a murder of crows made of it"), clipped(murder.output, 2000))
-    asked = Posted(new_id(), request.nest, OWNER, "request", text, DEBATE, refers_to, (*sources, earlier))
+    sources, receipts = (*sources, earlier), row.finished.receipts if row.finished else ()
+    asked = Posted(
+        new_id(), request.nest, OWNER, "request", text, DEBATE, refers_to, sources, receipts=receipts
+    )
     return [asked], asked.id
 
 

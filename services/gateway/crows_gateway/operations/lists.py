@@ -4,19 +4,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+import msgspec
+from msgspec.structs import replace
+
+from crows_gateway.access import attachments
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.access.posts import check_sources, check_standing
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
-from crows_gateway.history.keys import fingerprint, item_keys, sources_key
-from crows_gateway.reports.items import last_run
+from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
+from crows_gateway.history.keys import fingerprint, item_keys
+from crows_gateway.reports.items import item_view, last_run
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
-from crows_shared.log.bus import Unavailable
+from crows_shared.log.bus import MAX_BYTES, Unavailable
 from crows_shared.protocol.events import Decision, ListSent, Past, Row, SentItem
-from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
+from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip, quoted
 from crows_shared.protocol.text import Text
-from crows_shared.protocol.views import ListOrder
+from crows_shared.protocol.views import ItemView, ListId, ListOrder
 from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
 
@@ -24,6 +29,7 @@ LONGEST_KEY = 4096
 OVERVIEW = "Each item of this list is worked on separately:"
 OVERVIEW_ITEMS = 25
 OVERVIEW_CHARACTERS = 60
+_ROW_BYTES = 100  # the most that an item adds to a run's record, beside its notes and headings
 _TITLE = "Title: "
 _EXTENSION = re.compile(r"\w\.[A-Za-z]{1,9}$")
 
@@ -48,21 +54,11 @@ def send(
     if len(order.key) > LONGEST_KEY:
         raise Refusal(f"A list's key can be at most {LONGEST_KEY} characters long.", 413)
     check_started(flock, id)
-    check_sources(flock, OWNER, id, order.sources)
-    crows = _named_crows(flock, order.crows)
-    earlier = archive.jobs_in(id)
-    last = archive.listed(id)
-    rows = last.rows if last else ()
-    before = dict(zip(item_keys(flock.texts.resolve(row.item) for row in rows), rows, strict=True))
-    history: dict[str, list[JobRow]] = defaultdict(list)
-    for row in (row for row in earlier if row.stands):
-        history[row.key].append(row)
-    sources = sources_key(order.sources)
-    sent = {
-        key: _sent_item(flock, item, prose, before.get(key), _past(context, history[key], sources, crows))
-        for key, item, prose in zip(item_keys(items), items, todo.prose, strict=True)
-    }
-    resumed = not limited or (not order.again and all(key in before or _is_done(sent[key]) for key in sent))
+    crows, sources = _named_crows(flock, order.crows), _sources(context, id, order)
+    earlier, last = archive.jobs_in(id), archive.listed(id)
+    sent, listed_before = _sent_items(context, id, order, todo, sources, earlier)
+    _check_size(sources, sent)
+    resumed = not limited or (not order.again and all(map(_is_resumed, sent, listed_before)))
     if not resumed:
         check_rate(context, OWNER, id)
     title = clip(order.title.strip() or items[0].text, 120)
@@ -76,9 +72,9 @@ def send(
         id,
         new_id(),
         _unless_stored(flock, title, last.title if last else ""),
-        tuple(sent.values()),
+        tuple(sent),
         _unless_stored(flock, order.key, last.key if last else ""),
-        archive.stored_once(order.sources),
+        sources,
         crows,
         yes=order.yes,
         again=order.again,
@@ -91,7 +87,28 @@ def send(
     return [event], id
 
 
-def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
+def outdated(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> list[ItemView]:
+    """The finished items that a run of `order` would keep, although their documents have changed."""
+    flock, sources, earlier = context.flock, _sources(context, id, order), context.archive.jobs_in(id)
+    rows, found = {row.id: row for row in earlier}, []
+    for each in _sent_items(context, id, order, todo, sources, earlier)[0]:
+        past = next((past for past in each.past if flock.mock or not past.mock), None)
+        if past and not (past.same_sources or past.discredited or each.put_off) and (sources or each.sources):
+            job = flock.jobs.get(past.job)
+            if past.status == "accepted" or (job and job.stage == "output_asked"):
+                found.append(item_view(flock, rows[past.job]))
+    return found
+
+
+def started(context: RuleContext, id: str) -> ListId:
+    listed = None if id in context.flock.sent_lists else context.archive.listed(id)
+    if not (kept := tuple(row.job for row in (listed.rows if listed else ()) if row.outdated)):
+        return ListId(id)
+    advice = 'To fly them again, send or resume the list with these ids as "anew".'
+    return ListId(id, kept, f"Results kept that were made from other documents: {len(kept):,}. {advice}")
+
+
+def resume(context: RuleContext, id: str, anew: tuple[str, ...] = ()) -> tuple[Decision, str]:
     """The list as it was last sent, less whatever has been forgotten since."""
     texts = context.flock.texts
     check_started(context.flock, id)
@@ -99,15 +116,66 @@ def resume(context: RuleContext, id: str) -> tuple[Decision, str]:
     rows = [row for row in was.rows if not texts.is_forgotten(row.item)]
     if not rows:
         raise Refusal("That list has been forgotten.", 409)
-    sources = tuple(texts.resolve(each) for each in was.sources if not texts.is_forgotten(each))
+
+    def ids(sources: Sources) -> tuple[str, ...]:
+        return tuple(
+            document_id(each) for each in sources if is_stored(each) and not is_forgotten(texts, each)
+        )
+
+    inline = (each for each in was.sources if not (is_stored(each) or texts.is_forgotten(each)))
+    sources = tuple(map(texts.resolve, inline))
     title, key = texts.read(was.title), texts.read(was.key)
     order = ListOrder(text="", title=title, key=key, sources=sources, crows=was.crows, yes=was.yes)
+    order.documents, order.anew = ids(was.sources), anew
+    order.item_documents = {number: ids(row.sources) for number, row in enumerate(rows, 1) if row.sources}
     opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
     told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
     order.all = bool(was.granted)
     prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
     items = [texts.resolve(row.item) for row in rows]
     return send(context, id, order, TodoList(items, untitled, prose, told.removeprefix(_TITLE)))
+
+
+def _sources(context: RuleContext, id: str, order: ListOrder) -> Sources:
+    check_sources(context.flock, OWNER, id, order.sources)
+    return context.archive.documents.stored_once(order.sources) + attachments.stored(context, order.documents)
+
+
+def _sent_items(
+    context: RuleContext, id: str, order: ListOrder, todo: TodoList, sources: Sources, earlier: list[JobRow]
+) -> tuple[list[SentItem], list[bool]]:
+    """Each item, and whether the list's last run had it."""
+    flock, items, crows = context.flock, todo.items, _named_crows(context.flock, order.crows)
+    if stray := [number for number in order.item_documents if not 0 < number <= len(items)]:
+        raise Refusal(f"`item_documents` names item {stray[0]}, and the open items are 1 to {len(items):,}.")
+    rows = last.rows if (last := context.archive.listed(id)) else ()
+    before = dict(zip(item_keys(flock.texts.resolve(row.item) for row in rows), rows, strict=True))
+    history: dict[str, list[JobRow]] = defaultdict(list)
+    for row in (row for row in earlier if row.stands):
+        history[row.key].append(row)
+    if unknown := set(order.anew).difference(row.id for row in earlier):
+        raise Refusal(f"`anew` names {quoted(min(unknown))}, and this list has no such item.", 404)
+    key_with, shared, anew = context.archive.documents.keys(sources), set(order.documents), set(order.anew)
+    sent, keys = [], item_keys(items)
+    for number, (key, item, prose) in enumerate(zip(keys, items, todo.prose, strict=True), 1):
+        named = [each for each in order.item_documents.get(number, ()) if each not in shared]
+        own = attachments.stored(context, named)
+        past = _past(context, history[key], key_with(own), crows)
+        each = _sent_item(flock, item, prose, before.get(key), past)
+        # An id stands for its item only while that is the item's result, so no order flies it twice.
+        sent.append(replace(each, sources=own, anew=bool(past) and past[0].job in anew))
+    return sent, [key in before for key in keys]
+
+
+def _check_size(sources: Sources, items: list[SentItem]) -> None:
+    """A run names all its documents in one record."""
+    documents = [*filter(is_stored, sources), *(each for item in items for each in item.sources)]
+    if documents and len(msgspec.json.encode(documents)) + _ROW_BYTES * len(items) > MAX_BYTES * 0.95:
+        raise Refusal(
+            f"{len(documents):,} documents and {len(items):,} items are too many for one run. "
+            "Attach fewer, or split the list.",
+            413,
+        )
 
 
 def _overview(items: list[Item]) -> str:
@@ -134,8 +202,8 @@ def _sent_item(flock: Flock, item: Item, prose: str, row: Row | None, past: tupl
     return SentItem(row.item, past, not row.job, _unless_stored(flock, prose, row.prose))
 
 
-def _is_done(sent: SentItem) -> bool:
-    return bool(sent.past) and sent.past[0].status == "accepted" and sent.past[0].same_sources
+def _is_resumed(sent: SentItem, listed_before: bool) -> bool:
+    return listed_before or (bool(sent.past) and sent.past[0].status == "accepted" and not sent.anew)
 
 
 def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str, ...]) -> Text:

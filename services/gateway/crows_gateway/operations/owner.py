@@ -29,20 +29,41 @@ class Owner(Member):
     def __init__(self, gateway: Gateway, once: Once | None = None) -> None:
         super().__init__(gateway, OWNER, once)
 
+    # Documents. These are safe to repeat, so they need no idempotency key.
+
+    async def store_files(self, files: list[v.File]) -> v.StoredFiles:
+        from crows_gateway.operations import documents
+
+        return await documents.store(self.gateway, files)
+
+    async def known_files(self, digests: v.FileDigests) -> v.StoredFiles:
+        from crows_gateway.operations import documents
+
+        return await documents.known(self.gateway, digests.files)
+
+    async def documents(self, unused: bool = False, limit: int = 100) -> v.Documents:
+        from crows_gateway.operations import documents
+
+        return documents.listing(self.gateway.context, unused, limit)
+
     # Lists
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
         id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.read, order.text)
         return await self._run(id, lambda context: lists.send(context, id, order, parsed))
 
-    async def resume(self, id: str) -> v.ListId:
+    async def outdated(self, order: v.ListOrder) -> v.Outdated:
+        id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.read, order.text)
+        return v.Outdated(lists.outdated(self.gateway.context, id, order, parsed))
+
+    async def resume(self, id: str, anew: tuple[str, ...] = ()) -> v.ListId:
         """Run a list again as it was last sent."""
-        return await self._run(id, lambda context: lists.resume(context, id))
+        return await self._run(id, lambda context: lists.resume(context, id, anew))
 
     async def _run(self, id: str, rule: Callable[[RuleContext], tuple[Decision, str]]) -> v.ListId:
         await self._started(id)
         await self._started(id := await self.gateway.commit(rule, self._once))
-        return v.ListId(id)
+        return lists.started(self.gateway.context, id)
 
     async def _started(self, id: str) -> None:
         await self.gateway.follower.until(lambda: id not in self.flock.sent_lists, START_WAIT)

@@ -1,8 +1,8 @@
 """Having a result reworked. One that waits goes on as the same job, a closed one as a new request."""
 
+from crows_gateway.access import attachments
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
-from crows_gateway.history.keys import sources_key
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Answered, Decision, Posted, Receipt, Revises, Version
@@ -68,7 +68,18 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
             f"Its files were for {request.to} alone, who cannot take it now. Ask another crow.", 409
         )
     revises = Revises(asked, versions, done.task_type, around)
-    return Posted(new_id(), done.nest, OWNER, "request", wish, to, row.id, sources, revises=revises)
+    return Posted(
+        new_id(),
+        done.nest,
+        OWNER,
+        "request",
+        wish,
+        to,
+        row.id,
+        sources,
+        revises=revises,
+        receipts=done.receipts,
+    )
 
 
 def _terms(
@@ -78,14 +89,14 @@ def _terms(
     listed = context.archive.listed(request.nest)
     if listed is None:
         return request.sources, ()
-    same_files = sources_key(context.flock.texts.resolve(listed.sources)) == row.sources or not row.key
+    sources = attachments.in_present_run(context, listed, row, request)
     same_crows = listed.crows == context.archive.crows_named_for(row.id)
-    kept = request.sources[: len(listed.sources)] == listed.sources or bool(row.key)
-    if not (listed.id in context.flock.runs and same_files and same_crows and kept):
+    if listed.id not in context.flock.runs or sources is None or not same_crows:
         raise _other_run()
     place = next((each for each in listed.rows if each.item == row.item), None)
-    return listed.sources, listed.context(place) if place else ()
+    return sources, listed.context(place) if place else ()
 
 
 def _other_run() -> Refusal:
-    return Refusal("That belongs to an earlier run. First run the list with the same files and crows.", 409)
+    advice = "First run the list with the same files and crows, or have the item flown again."
+    return Refusal(f"That belongs to an earlier run. {advice}", 409)

@@ -6,13 +6,13 @@ from litestar import post
 from litestar.params import FromPath
 from msgspec import Struct
 
-from crows_gateway.doors.callers import Call, TheOwner, parse
+from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
 from crows_gateway.history.keys import fingerprint
 from crows_gateway.operations.limits import Changes
 from crows_shared import files
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
-from crows_shared.protocol.calls import Source, TaskType
+from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
 
 REVISING = "It is being revised. The new version will come to your inbox."
@@ -35,7 +35,7 @@ class ListForm(Struct):
     text: str = ""
     title: str = ""
     file: list[Upload] = []
-    sources: list[Upload] = []
+    documents: tuple[str, ...] = ()
     crows: tuple[str, ...] = ()
     yes: bool = False
     again: bool = False
@@ -45,7 +45,7 @@ class ListForm(Struct):
 class Composed(Struct):
     text: str
     address: str = "say"  # the kind, then whom it is to: `request Bran`. A `reply` is a request
-    sources: list[Upload] = []
+    documents: tuple[str, ...] = ()
     refers_to: str | None = None
     follow: bool = False  # go to its thread
 
@@ -65,10 +65,6 @@ class CrowForm(Struct):
     persona: str = ""
 
 
-def _sources(uploads: list[Upload]) -> tuple[Source, ...]:
-    return tuple(Source(upload.name, upload.text()) for upload in uploads)
-
-
 @post("/answers", status_code=200)
 async def answer(request: Call, owner: TheOwner) -> Next:
     answers = await parse(request, v.Answers)
@@ -86,7 +82,7 @@ async def fly(request: Call, owner: TheOwner) -> Next:
         text=text,
         title=form.title or (form.file[0].name if form.file else ""),
         key=f"page:{fingerprint(text.strip())}",  # so the same list, sent twice, is not paid for twice
-        sources=_sources(form.sources),
+        documents=form.documents,
         crows=form.crows,
         yes=form.yes,
         again=form.again,
@@ -96,8 +92,8 @@ async def fly(request: Call, owner: TheOwner) -> Next:
 
 
 @post("/lists/{id:str}/resume", status_code=200)
-async def resume(owner: TheOwner, id: FromPath[str]) -> Next:
-    await owner.resume(id)
+async def resume(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
+    await owner.resume(id, (await parse(request, v.Resume)).anew if await body_of(request) else ())
     return Next("The list is flying again, with a fresh budget.")
 
 
@@ -170,7 +166,7 @@ async def say(request: Call, owner: TheOwner, name: FromPath[str]) -> Next:
             kind="request" if kind == "reply" else kind,
             to=to or None,
             refers_to=form.refers_to,
-            sources=_sources(form.sources),
+            documents=form.documents,
         ),
     )
     if form.follow:

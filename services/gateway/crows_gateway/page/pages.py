@@ -15,8 +15,9 @@ from litestar.response import Redirect
 
 from crows_gateway.doors.api import MaybeSeq
 from crows_gateway.doors.callers import TheOwner
-from crows_gateway.forgetting.catalogue import document_id
 from crows_gateway.forgetting.sweeper import is_swept
+from crows_gateway.history.documents import document_id, is_forgotten
+from crows_gateway.history.journal import DOCUMENTS_SHOWN
 from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.revisions import latest_version
@@ -57,11 +58,14 @@ async def _titles(owner: Owner) -> dict[str, str]:
     return {each.id: each.title for each in (await owner.lists()).lists}
 
 
-def _documents(owner: Owner, user: Posted | Listed | None) -> dict[str, str]:
-    """The titles of those that are attached and not forgotten, by id."""
-    texts = owner.flock.texts
-    kept = (each for each in (user.sources if user else ()) if not texts.is_forgotten(each.text))
-    return {id: texts.read(each.title) for each in kept if (id := document_id(each))}
+def _documents(owner: Owner, user: Posted | Listed | None) -> dict[str, Any]:
+    """The first of those that are attached and not forgotten, by id, and how many more there are."""
+    texts, sources = owner.flock.texts, user.sources if user else ()
+    if isinstance(user, Listed):
+        sources = (*(each for row in user.rows for each in row.sources), *sources)
+    kept = (each for each in sources[:DOCUMENTS_SHOWN] if not is_forgotten(texts, each))
+    titles = {id: texts.read(each.title) for each in kept if (id := document_id(each))}
+    return {"titles": titles, "more": len(sources[DOCUMENTS_SHOWN:])}
 
 
 def _item(owner: Owner, id: str) -> ItemView | None:

@@ -54,6 +54,9 @@ def report(context: RuleContext, id: str) -> ListReport:
             else _view(flock, row.item, "waiting", later)
             for row in listed.rows
         ]
+        for view, row in zip(items, listed.rows, strict=True):
+            view.documents = tuple(flock.read(each.title) for each in row.sources)
+            view.outdated = row.outdated and view.id == row.job and view.status in ("accepted", "waiting")
     made = (row for row in jobs.values() if row.finished and row.finished.output)
     earlier = [view for row in made if (view := item_view(flock, row)).output != FORGOTTEN]
     return ListReport(items, id, flock.read(title), flock.read(key), earlier)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, get_args, get_origin
 from msgspec import Meta
 
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.documents import DocumentStored
 from crows_shared.protocol.events.flights import (
     Availability,
     ClockSetBack,
@@ -93,6 +94,7 @@ __all__ = [
     "Crewed",
     "DayBegun",
     "Decision",
+    "DocumentStored",
     "Enrolled",
     "Equipped",
     "Erased",
@@ -164,7 +166,7 @@ FORMAT = 2
 
 GatewayEvent = (
     Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
-    | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased
+    | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased | DocumentStored
     | Limited | NoteAdded | NoteRemoved | ToolsAsked
 )  # fmt: skip
 BossEvent = (

@@ -26,6 +26,8 @@ class SentItem(Value, frozen=True):
     past: tuple[Past, ...] = ()  # its latest job on a real brain and its latest on the mock, newest first
     put_off: bool = False  # the last run left it for this one
     prose: Text = ""  # under its headings
+    sources: tuple[Source[Text], ...] = ()  # that it names, and the list does not have
+    anew: bool = False  # the owner wants it flown again, even if it is finished
 
 
 class ListSent(Event, frozen=True, tag="list_sent"):
@@ -55,6 +57,8 @@ class Row(Value, frozen=True):
     detached: bool = False  # its output waits, and was made with sources or crows that this run lacks
     held: bool = False  # its output waits, and is not one that `yes` accepts
     prose: Text = ""
+    sources: tuple[Source[Text], ...] = ()  # for it alone
+    outdated: bool = False  # its result is kept, but was made from other documents than it has now
 
 
 class Listed(Event, frozen=True, tag="listed"):
@@ -83,6 +87,10 @@ class Listed(Event, frozen=True, tag="listed"):
             Receipt("section", row.prose),
         )
         return tuple(receipt for receipt in receipts if receipt.text)
+
+    def sources_of(self, row: Row) -> tuple[Source[Text], ...]:
+        """Its own come first, so that a plan with room for only a few names has those."""
+        return row.sources + self.sources
 
     def requests(self) -> list[Posted]:
         return [Posted(row.job, self.id, OWNER, "request", row.item.text) for row in self.rows if row.new]

@@ -1,18 +1,19 @@
 // A form with `data-post` is sent as JSON: its `data-body`, its fields, and the button that was pressed.
 // Its `method="dialog"` keeps the browser from sending it, and losing its text, before this has loaded.
+import { handIn } from "./documents.js";
 import { send } from "./send.js";
 
 const PAST_ANY_LIMIT = 256 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
 const sending = new WeakSet();
 let fading;
 
-export function toast(message, bad = false) {
+export function toast(message, bad = false, stays = false) {
   const box = document.getElementById("toast");
   box.textContent = message;
   box.classList.toggle("bad", bad);
   box.hidden = !message;
   clearTimeout(fading);
-  fading = setTimeout(() => (box.hidden = true), (bad ? 10000 : 3000) + 60 * message.length);
+  if (!stays) fading = setTimeout(() => (box.hidden = true), (bad ? 10000 : 3000) + 60 * message.length);
 }
 
 function upload(file) {
@@ -28,12 +29,14 @@ async function bodyOf(form, pressed) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const field of form.elements) {
     const { name, type, value, checked } = field;
-    if (!name || (type === "submit" && field !== pressed)) continue;
+    if (!name || "documents" in field.dataset || (type === "submit" && field !== pressed)) continue;
     if (type === "file") body[name] = await Promise.all([...field.files].map(upload));
     else if (type !== "checkbox") body[name] = value;
     else if (!field.hasAttribute("value")) body[name] = checked;
     else if (checked) (body[name] ??= []).push(value);
   }
+  const documents = [...form.querySelectorAll("[data-documents]")];
+  if (documents.length) body.documents = await handIn(documents, (progress) => toast(progress, false, true));
   return body;
 }
 

@@ -2,9 +2,11 @@
 
 export const KEY = "crows-key";
 
+/** `body` goes as JSON, unless it is a form of files. */
 export async function send(path, body) {
-  const headers = { "Content-Type": "application/json", "X-Crows-Key": localStorage.getItem(KEY) ?? "" };
-  const reply = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) }).catch(() => {
+  const headers = { "X-Crows-Key": localStorage.getItem(KEY) ?? "" };
+  if (!(body instanceof FormData)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
+  const reply = await fetch(path, { method: "POST", headers, body }).catch(() => {
     throw new Error("The flock cannot be reached. What you typed is still here.");
   });
   const said = await reply.json().catch(() => ({ message: `The gateway answered ${reply.status}.` }));
