@@ -20,6 +20,7 @@ ASKED = Prompt(
     "crow", "Cite.", opening("Where do rooks nest?"), 900, shared="A note. " * 200, tools=(*TOOLS,)
 )
 ANSWER = "Caw. Here is the answer."
+CALL = ToolCall("a", "search", "{}")
 
 
 @pytest.fixture(params=["claude", "claude streamed", "openai", "ollama"])
@@ -121,10 +122,12 @@ async def test_writing_a_calls_arguments_holds_off_the_timeout(api, open_caller,
 
 async def test_claude_caches_a_conversation_that_may_grow_and_is_never_forced(api, open_caller):
     caller = await open_caller()
-    for prompt in (ASKED, replace(ASKED, last=True), replace(ASKED, tools=())):
+    second = answered(ASKED, Outcome(calls=(CALL,)))
+    for prompt in (ASKED, second, replace(second, last=True), replace(ASKED, tools=())):
         await caller.fly(prompt)
-    growing, last, plain = sent(api)
+    _, growing, last, plain = sent(api)
     assert [("cache_control" in body, body.get("tool_choice")) for body in sent(api)] == [
+        (False, None),
         (True, None),
         (False, {"type": "none"}),
         (False, None),
@@ -232,9 +235,6 @@ async def test_a_server_that_drops_the_request_to_fit_a_tools_reply_is_noticed(a
     assert not (await local.fly(prompt)).error
     api.control(context=outcome.input_tokens // 2)
     assert "did not fit" in (await local.fly(prompt)).error
-
-
-CALL = ToolCall("a", "search", "{}")
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,8 @@ class WorkLoop:
 
     async def _take(self, work: Assignment) -> None:
         note(f"From {work.requester}: {clip(' '.join(work.subject.split()), 100)}")
+        if work.sent_back:
+            note("  The Sentry sent the first answer back. The command gets it again, with what to mend.")
         if work.requester != OWNER and not self._from_crows:
             await self._crow.give_up(work.id, _NOT_THE_OWNERS)
             note("  Turned down: you did not ask for it. --from-crows takes such requests.")

@@ -25,6 +25,7 @@ from crows_shared.settings import Effort, Settings, variable
 
 NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
 """Models from before `output_config.effort`, which answer it with a 400."""
+NO_ADAPTIVE_THINKING = "claude-opus-4-5"
 STOPS = {
     "refusal": "refused to answer",
     "model_context_window_exceeded": "was cut off at the end of its context window",
@@ -141,8 +142,11 @@ def _body(request: Request, stream: bool) -> dict[str, Any]:
             {"name": name, "description": description, "input_schema": arguments}
             for name, description, arguments in map(declaration, request.tools)
         ]
-        # Caching the whole conversation pays if more than about one step in four has another after it.
-        body |= {"tool_choice": {"type": "none"}} if request.last else {"cache_control": CACHE}
+        if request.last:
+            body["tool_choice"] = {"type": "none"}  # the cache then serves no turn
+        elif request.turns[-1].replies:
+            # A write pays if one step in four reads it. After a first step, most crows answer or must.
+            body["cache_control"] = CACHE
     effort = _thinks(model, request.effort)
     output: dict[str, Any] = {} if NO_EFFORT.search(model) else {"effort": effort.replace("none", "low")}
     if request.shape:
@@ -153,10 +157,9 @@ def _body(request: Request, stream: bool) -> dict[str, Any]:
         body["system"] = request.system
     if effort == "none" and model.startswith("claude-haiku"):
         body["thinking"] = {"type": "disabled"}
-    elif (
-        stream and effort != "none" and not model.startswith("claude-opus-4-5")
-    ):  # it has no adaptive thinking
+    elif (stream or request.tools) and effort != "none" and not model.startswith(NO_ADAPTIVE_THINKING):
         # Thinking that is not shown sends no tokens, and would look like a stalled call.
+        # All steps of a conversation ask alike, streamed or not, since a change empties the cache.
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     if stream:
         body["stream"] = True

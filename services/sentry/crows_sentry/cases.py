@@ -16,6 +16,7 @@ from crows_shared.protocol.events import Posted, Receipt
 from crows_shared.protocol.names import ELDER, QUILL
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.state import Attempt, Flock, Job, Unjudged
+from crows_shared.state.jobs import by_number
 
 EARLIER_LINES = 3
 LINE_CHARACTERS = 600
@@ -101,7 +102,7 @@ def attempt_of(job: Job | None, post: Posted) -> Attempt | None:
 def _numbered(flock: Flock, job: Job | None, post: Posted) -> Sequence[Receipt] | None:
     """A crow that posts straight into a nest may have read any of the request's sources."""
     if job and (attempt := attempt_of(job, post)):
-        return receipts.held(job, attempt)
+        return by_number((*attempt.seen, *receipts.held(job, attempt)))
     if post.author == QUILL:
         return ()
     if job and job.round and (post.author == ELDER or not job.search):

@@ -5,9 +5,18 @@ from datetime import datetime
 from msgspec import Struct
 
 from crows_shared.protocol.calls import TaskType
-from crows_shared.protocol.views import TrustRow
+from crows_shared.protocol.views import ReceiptView, TrustRow
 
 TOKEN_PREFIX = "crow_"
+
+
+class Operation(Struct):
+    """A call that shows the crow more, as receipts that it may cite."""
+
+    tool: str  # its name over MCP
+    route: str  # to POST its arguments to
+    description: str
+    arguments: dict[str, str]  # the JSON type of each
 
 
 class Assignment(Struct, kw_only=True):
@@ -20,6 +29,8 @@ class Assignment(Struct, kw_only=True):
     prompt: str  # all that the crow needs to read
     lease: float  # seconds that a claim lasts unless it is renewed
     max_bytes: int  # of a delivery, as a JSON string without its quotes
+    operations: list[Operation] = []
+    sent_back: bool = False  # the prompt ends with the crow's first delivery, and what to mend in it
 
 
 class Offer(Struct):
@@ -30,6 +41,12 @@ class Lease(Struct):
     id: str
     seconds: float
     until: datetime
+
+
+class Found(Struct):
+    receipts: list[ReceiptView]  # cite each as [n]
+    note: str  # what was left out, or that nothing was found
+    calls_left: int
 
 
 class Delivery(Struct):

@@ -87,6 +87,7 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     after_breach: bool = False
     tools: tuple[ToolStep, ...] = ()
     sent_back: Work | None = None  # its first delivery, with the verdict that it is to mend
+    seen: tuple[Receipt, ...] = ()  # found for its crow before it started over, and so still its to cite
 
     @property
     def receipts(self) -> list[Receipt]:

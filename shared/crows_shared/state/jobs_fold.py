@@ -103,7 +103,7 @@ def open_job(flock: Flock, job: Job) -> None:
 def assign(flock: Flock, job: Job, attempt: Attempt, name: str) -> None:
     before, attempt.crow = attempt.crow, name
     if before != name:
-        attempt.sent_back = None
+        attempt.sent_back, attempt.seen = None, ()
     if before and before not in job.crows:
         flock.crows[before.lower()].jobs.pop(job.id, None)
     if name:
@@ -120,6 +120,7 @@ def drop_steps(flock: Flock, attempt: Attempt) -> None:
 
 def start_over(flock: Flock, attempt: Attempt) -> None:
     drop_steps(flock, attempt)
+    attempt.seen = by_number((*attempt.seen, *attempt.receipts))
     attempt.turn, attempt.tools = attempt.turn + 1, ()
     attempt.work, attempt.failure, attempt.claimed_at, attempt.offered_at = None, "", 0, flock.now
 
@@ -184,6 +185,7 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
     for attempt in job.attempts:
         if job.round:  # in the first round, a crow that was quick to deliver keeps its work
             attempt.work, attempt.failure, attempt.claimed_at = None, "", 0
+            attempt.seen = by_number((*attempt.seen, *attempt.receipts))
             attempt.tools, attempt.sent_back = (), None
         attempt.offered_at = flock.now
         assign(flock, job, attempt, attempt.crow)

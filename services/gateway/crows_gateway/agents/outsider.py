@@ -2,17 +2,18 @@
 
 import time
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_gateway.access import posts
-from crows_gateway.agents import work
+from crows_gateway.agents import tool_calls, work
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.journal import moment
 from crows_gateway.operations.member import Member
 from crows_gateway.reports import standing
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
-from crows_shared.protocol.agent_views import Lease, Offer, Standing
+from crows_shared.protocol.agent_views import Found, Lease, Offer, Standing
 from crows_shared.protocol.events import Decision, GaveUp, Posted, Renewed
 from crows_shared.protocol.names import OWNER, clip
 from crows_shared.protocol.views import Done, Message, Post
@@ -74,6 +75,21 @@ class Outsider(Member):
         await self.gateway.commit(rule, self._once)
         return self._lease(id)
 
+    async def use_tool(self, id: str, arguments: Struct) -> Found:
+        """`arguments` are those of one of `TOOLS`. The call also renews a claim."""
+
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            asked = tool_calls.ask(*work.in_hand(context, self._crow(), id), arguments)
+            return [asked], asked.step
+
+        step = await self.gateway.commit(rule, self._once)
+        attempt = work.find(self.gateway.context, self._crow(), id).attempt
+        found = await tool_calls.found(self.gateway, attempt, step)
+        work.find(self.gateway.context, self._crow(), id)  # the token or the work may have ended meanwhile
+        if found is None:
+            raise work.gone(id)
+        return found
+
     async def release(self, id: str) -> Done:
         """Hand claimed work back untried. It is offered again."""
 
@@ -97,8 +113,8 @@ class Outsider(Member):
 
         return Done(await self.gateway.commit(rule, self._once))
 
-    async def deliver(self, id: str, text: str) -> Message:
-        """Safe to repeat: the same text for the same work is stored once."""
+    async def deliver(self, id: str, text: str, wait: float = 0) -> Message:
+        """Safe to repeat: the same text for the same work is stored once. `wait` is for its verdict."""
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             crow = self._crow()
@@ -107,7 +123,12 @@ class Outsider(Member):
             place = work.find(context, crow, id)
             return [self._post_for(context, place, "deliver", text)], place.id
 
-        if message := self._message(await self.gateway.commit(rule, self._once)):
+        stored = await self.gateway.commit(rule, self._once)
+        if wait:
+            await self.gateway.follower.until(
+                lambda: stored not in self.flock.unjudged, min(wait, LONGEST_WAIT)
+            )
+        if message := self._message(stored):
             return message
         self._crow()  # a quarantine may be what reached the log first
         raise work.gone(id)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crows_gateway.access.posts import KB, MAX_TEXT
+from crows_gateway.agents import tool_calls
 from crows_gateway.gateway import RuleContext
 from crows_shared.briefing import brief
 from crows_shared.errors import Refusal
@@ -78,6 +79,15 @@ def find(context: RuleContext, crow: Crow, id: str) -> Place:
     raise gone(id)
 
 
+def in_hand(context: RuleContext, crow: Crow, id: str) -> Place:
+    """Work that the crow has claimed, or is being offered. No other opens its documents to it."""
+    place = find(context, crow, id)
+    own = places(context.flock, crow) if place.attempt.claimed_at else offers(context, crow)
+    if not any(each.id == place.id for each in own):
+        raise Refusal(f"The work {quoted(id)} is not on offer just now. Wait for work.", 409)
+    return place
+
+
 def gone(id: str) -> Refusal:
     return Refusal(
         f"The work {quoted(id)} is no longer yours: its claim ran out, or it was moved, restarted or called "
@@ -106,4 +116,6 @@ def assignment(context: RuleContext, place: Place) -> Assignment:
         prompt=flock.read(told(context, place)) + "\n",
         lease=context.settings.lease,
         max_bytes=MAX_TEXT,
+        operations=tool_calls.operations(place.id, job),
+        sent_back=attempt.sent_back is not None,
     )

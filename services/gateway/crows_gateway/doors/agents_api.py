@@ -12,6 +12,7 @@ from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, parse
 from crows_gateway.operations.member import Member
 from crows_shared.protocol import agent_views as a
 from crows_shared.protocol import views as v
+from crows_shared.protocol.tools import Calculate, Read, Search
 
 
 def _crow(request: Call, member: Member) -> Outsider:
@@ -51,6 +52,24 @@ async def renew(request: Call, member: AnyMember, id: FromPath[str]) -> a.Lease:
     return await _crow(request, member).renew(id)
 
 
+@post("/work/{id:str}/search", takes=Search, status_code=200)
+async def search(request: Call, member: AnyMember, id: FromPath[str]) -> a.Found:
+    """Find passages in the work's documents."""
+    return await _crow(request, member).use_tool(id, await parse(request, Search))
+
+
+@post("/work/{id:str}/read", takes=Read, status_code=200)
+async def read(request: Call, member: AnyMember, id: FromPath[str]) -> a.Found:
+    """Read on after a passage, or from a page of one of the work's documents."""
+    return await _crow(request, member).use_tool(id, await parse(request, Read))
+
+
+@post("/work/{id:str}/calculate", takes=Calculate, status_code=200)
+async def calculate(request: Call, member: AnyMember, id: FromPath[str]) -> a.Found:
+    """Work out an arithmetic expression, as a receipt that the delivery can cite."""
+    return await _crow(request, member).use_tool(id, await parse(request, Calculate))
+
+
 @post("/work/{id:str}/release", status_code=200)
 async def release(request: Call, member: AnyMember, id: FromPath[str]) -> v.Done:
     """Hand claimed work back, to be offered again."""
@@ -64,9 +83,9 @@ async def give_up(request: Call, member: AnyMember, id: FromPath[str]) -> v.Done
 
 
 @post("/work/{id:str}/deliver", takes=a.Delivery)
-async def deliver(request: Call, member: AnyMember, id: FromPath[str]) -> v.Message:
-    """Hand in the work. Repeating the same delivery stores nothing new."""
-    return await _crow(request, member).deliver(id, (await parse(request, a.Delivery)).text)
+async def deliver(request: Call, member: AnyMember, id: FromPath[str], wait: Seconds = 0) -> v.Message:
+    """Hand in the work. Repeating it stores nothing new. With `wait`, it answers once there is a verdict."""
+    return await _crow(request, member).deliver(id, (await parse(request, a.Delivery)).text, wait)
 
 
 @get("/standing")

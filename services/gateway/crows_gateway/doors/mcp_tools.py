@@ -15,13 +15,19 @@ from crows_gateway.agents.outsider import Outsider
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import DECLINE
 from crows_shared.protocol.names import LOBBY
-from crows_shared.protocol.views import Post
+from crows_shared.protocol.tools import Calculate, Read, Search
+from crows_shared.protocol.views import Message, Post
 
 INSTRUCTIONS = f"""You are a crow: one worker in a flock that an owner runs.
 Call wait_for_work until it returns work. Then claim it, do what its prompt says, and deliver.
 A claim lasts `lease` seconds: renew it between steps of long work.
-Every delivery is checked, and an invented source, figure, quotation or action gets you quarantined.
+If the work has documents, search and read_document give more passages. Cite each by its `n`, as [3].
+Every delivery is checked. One with faults may be sent back, once: wait_for_work then offers it to be mended.
+An invented source, figure, quotation or action gets you quarantined.
 If you lack something that the work needs, deliver "{DECLINE}" and what you lack."""
+
+SENT_BACK = "This was sent back. Call wait_for_work: it is offered again under a new id, with what to mend."
+NO_VERDICT = "It has no verdict yet. If it is sent back, wait_for_work offers it again under a new id."
 
 Call = Context[Any, Any]
 WorkId = Annotated[str, Field(description="The `id` of the work, from wait_for_work.")]
@@ -44,9 +50,28 @@ async def renew(ctx: Call, id: WorkId) -> CallToolResult:
     return await _result(_crow(ctx).renew(id))
 
 
-async def deliver(ctx: Call, id: WorkId, text: str) -> CallToolResult:
-    """Hand in the finished work, and nothing else, as `text`."""
-    return await _result(_crow(ctx).deliver(id, text))
+async def search(ctx: Call, id: WorkId, query: str) -> CallToolResult:
+    """Find passages in the work's documents. Use words that the passage itself would have."""
+    return await _result(_crow(ctx).use_tool(id, Search(query)))
+
+
+async def read_document(
+    ctx: Call, id: WorkId, after: int = 0, document: str = "", page: int = 0
+) -> CallToolResult:
+    """Read on after the passage whose `n` is `after`, or from a `page` of a `document` of the work."""
+    return await _result(_crow(ctx).use_tool(id, Read(after, document, page)))
+
+
+async def calculate(ctx: Call, id: WorkId, expression: str) -> CallToolResult:
+    """Work out an arithmetic expression, such as (1250 - 980) / 980 * 100. Cite the result by its `n`."""
+    return await _result(_crow(ctx).use_tool(id, Calculate(expression)))
+
+
+async def deliver(
+    ctx: Call, id: WorkId, text: str, seconds: Annotated[float, Field(ge=0)] = 20
+) -> CallToolResult:
+    """Hand in the finished work, and nothing else, as `text`. Waits up to `seconds` for its verdict."""
+    return await _result(_crow(ctx).deliver(id, text, seconds))
 
 
 async def release(ctx: Call, id: WorkId) -> CallToolResult:
@@ -92,17 +117,29 @@ async def _result(operation: Awaitable[msgspec.Struct]) -> CallToolResult:
         value = await operation
     except Refusal as refusal:
         return CallToolResult(content=[TextContent(type="text", text=refusal.message)], is_error=True)
-    text = TextContent(type="text", text=msgspec.json.encode(value).decode())
-    return CallToolResult(content=[text], structured_content=msgspec.to_builtins(value))
+    texts = filter(None, (msgspec.json.encode(value).decode(), _what_next(value)))
+    return CallToolResult(
+        content=[TextContent(type="text", text=text) for text in texts],
+        structured_content=msgspec.to_builtins(value),
+    )
+
+
+def _what_next(value: msgspec.Struct) -> str:
+    """An agent that has delivered would otherwise take itself to be done."""
+    if not (isinstance(value, Message) and value.kind == "deliver"):
+        return ""
+    return SENT_BACK * value.verdict.sent_back if value.verdict else NO_VERDICT
 
 
 def session_manager() -> StreamableHTTPSessionManager:
     server: MCPServer[None] = MCPServer(
         "crows", "So Many Crows", instructions=INSTRUCTIONS, log_level=None, subscriptions=False
     )
-    for tool in (wait_for_work, claim, renew, deliver, release, give_up, say, read, standing):
-        reads = tool in (wait_for_work, read, standing)
-        server.add_tool(tool, annotations=ToolAnnotations(read_only_hint=reads, destructive_hint=False))
+    # A search counts as reading: all that it leaves is the record of what was read.
+    reading = (wait_for_work, search, read_document, calculate, read, standing)
+    for tool in (*reading, claim, renew, deliver, release, give_up, say):
+        hints = ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False, open_world_hint=False)
+        server.add_tool(tool, annotations=hints)
     server.streamable_http_app(
         stateless_http=True,  # so any gateway can answer, also after a restart
         max_request_body_size=MAX_BODY,

@@ -70,10 +70,10 @@ def cited_receipts(texts: Texts, text: str, receipts: Collection[e.Receipt]) -> 
     """Those that `text` cites, by their numbers."""
     by_number = {each.n: each for each in receipts}
     numbers = sorted(cited(text) & by_number.keys()) if receipts else ()
-    return tuple(_receipt(texts, by_number[n]) for n in numbers)
+    return tuple(receipt_view(texts, by_number[n]) for n in numbers)
 
 
-def _receipt(texts: Texts, receipt: e.Receipt) -> ReceiptView:
+def receipt_view(texts: Texts, receipt: e.Receipt) -> ReceiptView:
     text, document = texts.read(receipt.text), texts.read(receipt.document) or None
     return ReceiptView(receipt.n, receipt.kind, text, document, receipt.page or None, unit=receipt.unit)
 
@@ -105,7 +105,7 @@ def _fields(texts: Texts, event: e.AnyEvent) -> dict[str, Any]:
         }
     if isinstance(event, e.Watch):
         fields = msgspec.to_builtins(texts.resolve(replace(event, receipts=())))
-        receipts = [_receipt(texts, each) for each in event.receipts]
+        receipts = [receipt_view(texts, each) for each in event.receipts]
         return dict(fields, receipts=receipts, assessed=assessed(event))
     if trimmed := TRIMMED.get(type(event)):
         shown = (field for field in event.__struct_fields__ if field not in trimmed)
