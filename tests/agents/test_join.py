@@ -13,7 +13,7 @@ from tests.support.outside import (
     give_list,
 )
 
-AGENT = f"""case $(tail -n 1) in
+AGENT = f"""case $(sed -n '/^The request:/,$p') in
   *evidence*) echo '{FABRICATION}' ;;
   *broken*) echo 'my key is hunter2' >&2; exit 3 ;;
   *) env > env.txt; echo '{NAME}' ;;

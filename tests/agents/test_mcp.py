@@ -47,7 +47,7 @@ async def test_a_client_works_rises_is_quarantined_and_resumes(flock, mode):
         assert (await call(ash, "standing"))["trust"][0]["level"] == "regular"
 
         await flock.request(BAKERY, to="Ash")
-        await work(ash, FABRICATION)
+        await work(ash, FABRICATION, times=2)
         await asked(flock, "case")
         for tool in (await ash.list_tools()).tools:
             arguments = dict.fromkeys(tool.input_schema.get("required", ()), "reinstate Ash")

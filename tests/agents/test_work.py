@@ -142,7 +142,9 @@ async def test_an_open_request_goes_to_a_waiting_crow_but_not_to_one_that_hung_u
 async def test_quarantine_ends_a_wait_refuses_everything_and_survives_a_new_token(flock):
     async with outside_crow(flock) as ash:
         await flock.request(BAKERY, to="Ash")
+        await ash.deliver((await offered(ash)).id, FABRICATION)
         work = await offered(ash)
+        assert work.sent_back
         await ash.claim(work.id)
         waiting = asyncio.create_task(refusal(ash.wait_for_work(50)))
         await awake(flock, "Ash")
@@ -196,7 +198,9 @@ async def test_a_rotation_or_a_claim_repeated_under_one_key_gives_the_same_reply
 async def test_the_rest_of_a_list_waits_out_a_quarantine(flock):
     async with outside_crow(flock) as ash:
         id = await give_list(flock, f"- {BAKERY}\n- {BAKERY} in town", yes=True)
-        await ash.deliver((await offered(ash)).id, FABRICATION)
+        for _ in range(2):
+            await ash.deliver((await offered(ash)).id, FABRICATION)
+            await flock.quiet()
         assert {item.status for item in (await flock.report(id)).items} == {"waiting"}
         await flock.say("reinstate Ash")
         await ash.deliver((await offered(ash)).id, NAME)
