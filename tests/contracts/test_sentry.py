@@ -250,7 +250,9 @@ async def test_a_crow_that_delivers_before_any_launch_is_held_to_the_sources_and
     asked = request("r2", sources=(Source("Atlas", "Crows live eight years."),))
     await sentry.write("gateway", said("m1", "Mine is nine."), asked)
     case = await case_for(sentry, delivery("d1", "Ash", request="r2"), 0)
-    assert case == like(Case, context=("Atlas\nCrows live eight years.",), background=saying("Mine is nine."))
+    assert case == like(
+        Case, context=("[1] Atlas\nCrows live eight years.",), background=saying("Mine is nine.")
+    )
 
 
 @once

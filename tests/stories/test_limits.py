@@ -2,16 +2,16 @@
 
 import pytest
 
-from crows_shared.protocol.calls import Outcome, Source
+from crows_shared.protocol.calls import Outcome
 from tests.stories.todo import numbered, statuses
 from tests.support.scripted import FAIR
 
-REPORT = (Source("Report", "The crows came back in March, as they do each year. " * 1000),)
+LONG = "- Write a summary\n" + "  The crows came back in March, as they do each year.\n" * 1000
 
 
 async def test_a_plan_shows_its_need_and_price_and_a_yes_grants_it_to_that_item(start, api):
     flock = await start(**api.environ)
-    report = await flock.fly("- Write a summary", sources=REPORT)
+    report = await flock.fly(LONG)
     (ask,) = await flock.asks()
     assert "It needs a budget of" in ask.text and "about $" in ask.plan.needs
     await flock.answer("plan")
@@ -23,14 +23,14 @@ async def test_a_plan_shows_its_need_and_price_and_a_yes_grants_it_to_that_item(
 
 async def test_yes_on_the_command_line_grants_nothing(flock, script):
     for _ in range(2):
-        report = await flock.fly("- Write a summary", sources=REPORT, yes=True)
+        report = await flock.fly(LONG, yes=True)
         assert [ask.kind for ask in await flock.asks()] == ["budget"] and not script.prompts("crow")
     await flock.answer("budget")
     assert statuses(await flock.report(report.id)) == ["accepted"]
 
 
 async def test_a_no_leaves_an_item_for_the_next_run_and_asks_no_more(flock):
-    report = await flock.fly("- Write a summary", sources=REPORT, yes=True)
+    report = await flock.fly(LONG, yes=True)
     await flock.answer("budget", "n")
     assert (statuses(await flock.report(report.id)), await flock.asks()) == (["waiting"], [])
 
@@ -56,7 +56,7 @@ async def test_a_revision_that_needs_more_asks_first_and_a_no_keeps_the_result(f
 
 
 async def test_a_limit_changes_at_once_outlasts_a_restart_and_yields_to_its_setting(flock):
-    report = await flock.fly("- Write a summary", sources=REPORT, yes=True)
+    report = await flock.fly(LONG, yes=True)
     status, body = await flock.http("POST", "/api/limits", {"tokens_per_item": 90_000})
     assert (status, body["changed"]) == (200, {"tokens_per_item": 20_000})
     assert (statuses(await flock.report(report.id)), await flock.asks()) == (["accepted"], [])

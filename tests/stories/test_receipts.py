@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
 from crows_shared.protocol.calls import Case, Evidence, Models, Outcome, Source, ToolCall
-from crows_shared.protocol.views import Answers
+from crows_shared.protocol.views import Answers, Wish
 from tests.support.flock import open_flock
 from tests.support.records import SCORES
 from tests.support.scripted import FAIR, LIE, Script
@@ -239,7 +239,7 @@ async def test_a_revision_of_a_closed_result_gets_what_it_cited_from_a_search(fl
     report = await flock.fly(f"- {ROOF}", sources=(REPORT,), yes=True)
     (before,) = report.items[0].receipts
     script.answer = quoting("drew 312 entries")
-    await flock.owner.revise(report.items[0].id, "Shorter")
+    await flock.owner.revise(report.items[0].id, Wish("Shorter"))
     await flock.answer("output")
     assert (await flock.report(report.id)).items[0].receipts == (before,)
 
