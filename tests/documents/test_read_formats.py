@@ -191,6 +191,16 @@ def test_cells_read_as_a_person_would_read_them():
     assert [line.partition(": ")[2] for line in read[1:]] == list(cells)
 
 
+def test_an_opendocument_spreadsheet_is_read():
+    cell = '<table:table-cell office:value-type="string"><text:p>Tea</text:p></table:table-cell>'
+    table = f'<table:table table:name="S"><table:table-row>{cell}</table:table-row></table:table>'
+    with ZipFile(file := BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:spreadsheet>{table}</office:spreadsheet>")
+    assert lines("a.ods", file.getvalue()) == ["S", "Row 1: Tea"]
+
+
 def test_a_workbook_gives_merged_cells_errors_comments_and_hidden_sheets_and_names_missing_results():
     file = BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
@@ -309,6 +319,7 @@ REFUSED = {
     "blank.xlsx": (lambda: excel({"S": []}), "is empty"),
     "blank.csv": (lambda: b",,\n", "is empty"),
     "blank.html": (lambda: b"<script>draw()</script>", "is empty"),
+    "far.xlsx": (lambda: excel({"S": [[1], *[[]] * 9999, [None] * 16000 + [1]]}), "is too large: its sheet"),
     "wide.csv": (lambda: b"a" * 60_000 + b",b\n" + b"1,2\n" * 999, "holds too much text: the limit is 50 MB"),
 }
 

@@ -21,6 +21,7 @@ _NAMES = {
     "html": "HTML",
     "csv": "CSV",
 }
+_LXML_NO_MEMORY = 2
 _BREAKS = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
 _UNSEEN = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\xad\ufeff\ufffe\uffff\ud800-\udfff]")
 _LIGATURES = re.compile("[\ufb00-\ufdf9\ufe70-\ufefc\u2f00-\u2fd5]+")
@@ -53,7 +54,9 @@ def _refusing_damage(name: str, kind: str) -> Iterator[None]:
         yield
     except (Refusal, MemoryError):
         raise
-    except Exception:  # on a damaged file, a library may raise anything
+    except Exception as error:  # on a damaged file, a library may raise anything
+        if isinstance(error, SyntaxError) and getattr(error, "code", 0) == _LXML_NO_MEMORY:
+            raise MemoryError from None
         raise Refusal(f"{name} is damaged, or is not {kind}. Open it and save a new copy.") from None
 
 

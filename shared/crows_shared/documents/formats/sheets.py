@@ -6,10 +6,18 @@ from itertools import chain
 from typing import Any
 from zipfile import ZipFile
 
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetVisibleEnum,
+)
 
 from crows_shared.documents.formats import Pages, encrypted, office, one_line, rows, within_limit
 from crows_shared.documents.formats.sheet_details import Cell, Details, NumberFormat, details_of
+from crows_shared.errors import Refusal
 
 
 def read(data: bytes, name: str) -> Pages:
@@ -21,7 +29,13 @@ def read(data: bytes, name: str) -> Pages:
     pages, filled = Pages([], "sheet"), False
     for about in book.sheets_metadata:
         details = known.get(about.name, Details())
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=about.name in known)
+        try:
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=about.name in known)
+        except CalamineError as error:
+            if "Cell limit" not in str(error):
+                raise
+            cause = f"its sheet {about.name!r} spans more than 100 million cells"
+            raise Refusal(f"{name} is too large: {cause}. Delete any stray cell far out.", 413) from None
         lines = rows.lines(_rows(sheet, details, sheet.merged_cell_ranges if about.name in known else []))
         text = "\n".join(within_limit(chain(lines, details.notes), name))
         hidden = "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
