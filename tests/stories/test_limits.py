@@ -6,19 +6,19 @@ from crows_shared.protocol.calls import Outcome
 from tests.stories.todo import numbered, statuses
 from tests.support.scripted import FAIR
 
-LONG = "- Write a summary\n" + "  The crows came back in March, as they do each year.\n" * 1000
+LONG = "- Write a summary\n" + "  The crows came back in March, as they do each year.\n" * 580
 
 
 async def test_a_plan_shows_its_need_and_price_and_a_yes_grants_it_to_that_item(start, api):
-    flock = await start(**api.environ)
+    flock = await start(CROWS_TOKENS_PER_ITEM=10_000, **api.environ)
     report = await flock.fly(LONG)
     (ask,) = await flock.asks()
     assert "It needs a budget of" in ask.text and "about $" in ask.plan.needs
     await flock.answer("plan")
     await flock.answer("output")
     (item,) = (await flock.report(report.id)).items
-    assert item.status == "accepted" and item.tokens > 20_000
-    assert (await flock.owner.limits()).limits["tokens_per_item"] == 20_000
+    assert item.status == "accepted" and item.tokens > 10_000
+    assert (await flock.owner.limits()).limits["tokens_per_item"] == 10_000
 
 
 async def test_yes_on_the_command_line_grants_nothing(flock, script):
