@@ -11,6 +11,7 @@ import resource
 import sqlite3
 import sys
 import tarfile
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -95,13 +96,13 @@ def resident():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def cost(kind, folder, shape):
-    """Run in a process of its own, so that its memory is its own."""
-    documents, queries = shape(filings(folder)), [row["question"] for row in rows(folder / "filings.jsonl")]
+def cost(kind, saved, queries):
+    """Run in a process of its own. It reads a document at a time, so that its peak memory is the index's."""
+    documents = rows(saved)
     before, start = resident(), process_time()
     index = kind(documents)
     built, grown, times = process_time() - start, resident() - before, []
-    for query in queries if kind is Index else queries[::4]:
+    for query in queries if kind is Index else queries[::6]:
         start = process_time()
         index.search(query, 10)
         times.append(1000 * (process_time() - start))
@@ -121,12 +122,14 @@ def small_files(documents):
 
 def costs(folder):
     shapes = {"The filings": list, "The filings twice": twice, "10,000 files of 1.5 KB": small_files}
-    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
-        measured = [
-            (f"{name}{label}", *pool.submit(cost, kind, folder, shape).result())
-            for name, shape in shapes.items()
-            for kind, label in ((Index, ""), (Plain, ", plain FTS5"))
-        ]
+    documents, measured = filings(folder), []
+    queries = [row["question"] for row in rows(folder / "filings.jsonl")]
+    processes = ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1)
+    with processes, tempfile.NamedTemporaryFile() as file:
+        for name, shape in shapes.items():
+            (saved := Path(file.name)).write_text("\n".join(map(json.dumps, shape(documents))))
+            for kind, label in ((Index, ""), (Plain, ", plain FTS5")):
+                measured.append((name + label, *processes.submit(cost, kind, saved, queries).result()))
     table(("Index of", "Build, s", "Memory, MB", "Median search, ms", "Slowest, ms"), *measured)
 
 

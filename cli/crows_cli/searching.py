@@ -6,9 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from crows_cli.terminal.attaching import NAMES_SHOWN, tell_left_out
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, note, print_json
-from crows_shared.documents.finding import find
+from crows_shared.documents.finding import Found, find
 from crows_shared.documents.reading import Document, Readers
 from crows_shared.errors import Refusal
 from crows_shared.files import shown
@@ -17,8 +18,6 @@ from crows_shared.settings import Settings
 from crows_tools.index import Hit, Index
 from crows_tools.query import LONGEST
 
-_NAMED = 10
-
 
 async def search(settings: Settings, query: str, paths: list[Path], n: int, as_json: bool) -> None:
     query = argument(query)
@@ -26,19 +25,19 @@ async def search(settings: Settings, query: str, paths: list[Path], n: int, as_j
         raise Refusal("The query is empty. Give words that the passage would have.")
     if len(query) > LONGEST:
         raise Refusal(f"The query has {len(query):,} characters, and may have {LONGEST:,}.")
-    progress = Screen(sys.stderr)
+    found, progress = find(paths, Path(settings.home).expanduser()), Screen(sys.stderr)
     try:
-        documents, left_out = await _read(paths, Path(settings.home).expanduser(), progress)
+        documents, problems = await _read(found, progress)
         progress.status(f"Searching {count(len(documents), 'document')}")
         hits = Index([(document.name, document.text) for document in documents]).search(query, n)
     finally:
         progress.clear_status()
-    for sentence in left_out[:_NAMED]:
-        note(f"Not searched: {sentence}")
-    if len(left_out) > _NAMED:
-        note(f"Not searched: {len(left_out) - _NAMED:,} more, which --json lists.")
+    for sentence in problems:
+        note(f"Left out: {sentence}")
+    tell_left_out(progress, dict(found.left_out), NAMES_SHOWN)
     passages = [_passage(documents[hit.document], hit) for hit in hits]
     if as_json:
+        left_out = [*problems, *(f"{shown(name)} is {why}." for name, why in found.left_out)]
         print_json({"passages": passages, "left_out": left_out})
     else:
         _show(passages, len(documents))
@@ -46,9 +45,9 @@ async def search(settings: Settings, query: str, paths: list[Path], n: int, as_j
         raise Refusal("There is no document to search.")
 
 
-async def _read(paths: list[Path], home: Path, progress: Screen) -> tuple[list[Document], list[str]]:
-    """The documents, and a sentence for all that is not in them. What the owner least expects comes first."""
-    found, done = find(paths, home), 0
+async def _read(found: Found, progress: Screen) -> tuple[list[Document], list[str]]:
+    """The documents, and a sentence for each file or part of one that could not be read."""
+    done = 0
 
     async def read(name: str, path: Path) -> Document | str:
         nonlocal done
@@ -68,7 +67,6 @@ async def _read(paths: list[Path], home: Path, progress: Screen) -> tuple[list[D
     return documents, [
         *(outcome for outcome in outcomes if isinstance(outcome, str)),
         *(document.warning for document in documents if document.warning),
-        *(f"{shown(name)} is {why}." for name, why in found.left_out),
     ]
 
 

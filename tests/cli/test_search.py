@@ -17,7 +17,7 @@ async def test_what_is_not_searched_is_named(crows):
     crows.write("%PDF-1.7 rent", "broken.pdf")
     ended = await crows("search", "rent", "--with", ".")
     assert ended.status == 0 and "Nothing in 1 document matches" in ended.out
-    assert "Not searched: broken.pdf" in ended.err and "Not searched: .env" in ended.err
+    assert "Left out: broken.pdf" in ended.err and "Left out: .env" in ended.err
 
 
 async def test_a_document_cannot_drive_the_terminal(crows):

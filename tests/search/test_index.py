@@ -88,6 +88,11 @@ def test_an_identifier_is_found_before_its_words():
     assert names(files, "load_user_name") == ["b.py", "a.py"]
 
 
+def test_a_definition_is_found_before_its_uses():
+    files = {"a.py": "take_turn()\ntake_turn()", "b.py": f"async def take_turn(home):\n    '{FILLER[0]}'"}
+    assert names(files, "take_turn") == ["b.py", "a.py"]
+
+
 def test_a_row_of_a_long_sheet_is_found():
     rows = "".join(f"| Customer {n} | ORD-{7000 + n} | {n * 3} |\n" for n in range(3000))
     sheet = {"orders.xlsx": f"# Orders\n\n| Name | Order | Total |\n{rows}\f# Notes\n\nNone."}

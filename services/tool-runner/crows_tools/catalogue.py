@@ -14,7 +14,7 @@ from crows_tools.terms import Terms
 _OPENING = 1200
 _IN_OPENING = 0.6
 _YEAR, _YEAR_IN_NAME, _YEAR_IN_OPENING = re.compile(r"(19|20)\d\d"), 1.8, 0.4
-_FEW_USES = 5
+_FEW_USES, _NEGLIGIBLE = 5, 0.05
 _STEEPNESS, _LEAST_FAVOUR = 0.5, 0.25
 
 
@@ -52,7 +52,7 @@ class Catalogue:
         evidence = [0.0] * self._size
 
         def add(documents: list[int], weight: float) -> None:
-            for document in documents:
+            for document in documents if weight > _NEGLIGIBLE else ():
                 evidence[document] += weight
 
         for run, documents in in_names.items():
@@ -61,13 +61,17 @@ class Catalogue:
             weight = rarity(len(documents), self._size) * (1 if run[-1].isdigit() else own**2) / len(run)
             add(documents, _YEAR_IN_NAME if _is_year(run) else weight)
         for run, used in uses.items():
-            documents = self._openings.having(f'"{" ".join(run)}"') if used else []
-            # A word that a document does not go on to use is not what the document is about.
-            own = sum(max(0, used[document] - 1) for document in documents) / (_FEW_USES + used.total())
+            # A word that no document goes on to use is not what any of them is about.
+            if used.total() == len(used) and not _is_year(run):
+                continue
+            documents = self._openings.having(f'"{" ".join(run)}"')
+            again = sum(map(used.__getitem__, documents)) - len(documents)
+            own = max(0, again) / (_FEW_USES + used.total())
             weight = _IN_OPENING * rarity(len(documents), self._size) * own**2
             add(documents, _YEAR_IN_OPENING if _is_year(run) else weight)
         best = max(evidence, default=0)
-        return [max(_LEAST_FAVOUR, exp(_STEEPNESS * (found - best))) for found in evidence]
+        factors = {found: max(_LEAST_FAVOUR, exp(_STEEPNESS * (found - best))) for found in set(evidence)}
+        return list(map(factors.__getitem__, evidence))
 
 
 def _as_name(run: Run, query: Query) -> str:

@@ -15,6 +15,9 @@ from crows_tools.tables import Table, rarity
 from crows_tools.terms import Terms
 
 _HEADING = re.compile(r"^#{1,6} (.{1,200})\n\r?$", re.MULTILINE)
+_DEFINED = re.compile(
+    r"^[ \t\w]{0,30}?\b(?:def|class|func|function|fn|struct|interface) (\w+) ?[(:{<]", re.MULTILINE
+)
 _TOP_WORDS, _TOP_LENGTH = 20, 200
 _IN_TITLE = 0.6
 _IN_NAME = 0.8
@@ -111,12 +114,13 @@ def _best(rows: range, scores: list[float], n: int) -> list[int]:
 
 
 def _titles(text: str, spans: list[Span]) -> Iterator[str]:
-    """For each passage, what it stands under: the first words of its page, or the last Markdown heading."""
+    """For each passage: the top of its page or the last Markdown heading, and the names that it defines."""
     page, title, paged = 0, "", "\f" in text
     for span in spans:
         passage = text[span.start : span.end]
         if paged and span.page != page:
             page, title = span.page, " ".join(passage.split()[:_TOP_WORDS])[:_TOP_LENGTH]
         headings = _HEADING.findall(passage) if "# " in passage else []
-        yield " ".join((title, *headings))
+        defined = [] if paged else [name.replace("_", "").lower() for name in _DEFINED.findall(passage)]
+        yield " ".join((title, *headings, *defined))
         title = headings[-1] if headings else title

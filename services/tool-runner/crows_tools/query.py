@@ -6,10 +6,11 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from crows_tools.terms import terms
+from crows_tools.terms import SLICED, terms
 
 LONGEST = 2000
-_MOST_PAIRS = 80
+_MOST_PAIRS, _LONGEST_QUOTATION = 80, 20
+_SLICE = re.compile(f"[{SLICED}]")
 _PAIR, _QUOTATION = 0.8, 3.0
 _QUOTED = re.compile('["\u201c\u201e\u00ab\u300c]([^"\u201c\u201d\u00bb\u300d]+)["\u201c\u201d\u00bb\u300d]')
 # Documents seldom ask or address anybody, so by rarity alone "what" and "please" would count the most.
@@ -34,7 +35,9 @@ class Phrase(NamedTuple):
 
     @property
     def match(self) -> str:
-        return f'"{" ".join(self.terms)}"'
+        """A word of two letters is found as the start of a slice of three."""
+        is_short = len(self.terms[-1]) == 2 and _SLICE.match(self.terms[-1])
+        return f'"{" ".join(self.terms)}"{"*" if is_short else ""}'
 
 
 class Query:
@@ -48,14 +51,14 @@ class Query:
     def phrases(self) -> list[Phrase]:
         """Each term, each pair of neighbours, and whatever is in quotation marks. A repeat counts more."""
         counts = Counter((term,) for term in self._terms if term)
-        pairs = Counter(pair for pair in pairwise(self._terms) if all(pair))
+        pairs = Counter(pair for pair in pairwise(self._terms) if all(pair) and not _SLICE.match(pair[0]))
         quoted = {
             tuple(t for word in words.split() for t in terms(word)) for words in _QUOTED.findall(self.text)
         }
         return [
             *(Phrase(term, sqrt(count)) for term, count in counts.items()),
             *(Phrase(pair, _PAIR * sqrt(count)) for pair, count in pairs.most_common(_MOST_PAIRS)),
-            *(Phrase(words, _QUOTATION) for words in sorted(quoted) if len(words) > 1),
+            *(Phrase(words[:_LONGEST_QUOTATION], _QUOTATION) for words in sorted(quoted) if len(words) > 1),
         ]
 
     def runs(self) -> list[Run]:

@@ -5,10 +5,9 @@ import unicodedata
 
 # Kana and Han have no spaces. Hangul has, but its particles are written on to the word.
 _SYLLABLES = "\u3005\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff\uac00-\ud7af"
-_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Burmese and Khmer
-_PREFIXED = "\u0590-\u06ff"  # Hebrew and Arabic write articles and prepositions on to the word
-_SCRIPTS = (_SYLLABLES, _UNSPACED, _PREFIXED, f"^{_SYLLABLES}{_UNSPACED}{_PREFIXED}")
-_RUN = re.compile("|".join(f"([{script}]+)" for script in _SCRIPTS))
+# Thai, Lao, Tibetan, Burmese and Khmer have no spaces. Hebrew and Arabic write articles on to the word.
+SLICED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u0590-\u06ff"
+_RUN = re.compile(f"([{_SYLLABLES}]+)|([{SLICED}]+)|([^{_SYLLABLES}{SLICED}]+)")
 _PLAIN = re.compile(r"[($\"']*([A-Z]?[a-z]+|[A-Z]+|[0-9]+)[)%\"'.,:;]*")
 _COMPOUND = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[^ ,_-]+(?:[_-]+[^ ,_-]+)*")
 _PART = re.compile(r"[0-9]+|[A-Z]{2,}s(?![a-z])|[A-Z]+(?=[A-Z][a-z])|[A-Z]*[^0-9A-Z,_-]+|[A-Z]+")
@@ -26,9 +25,9 @@ def terms(word: str) -> list[str]:
     if plain := _PLAIN.fullmatch(word):
         return [plain[1].lower()]
     found: list[str] = []
-    for syllables, unspaced, prefixed, spaced in _RUN.findall(_folded(word)):
+    for syllables, sliced, spaced in _RUN.findall(_folded(word)):
         if not spaced:
-            found += syllables or _slices(unspaced or prefixed, 2 if unspaced else 3)
+            found += syllables or [sliced[at : at + 3] for at in range(max(1, len(sliced) - 1))]
         for compound in _COMPOUND.findall(spaced):
             parts = [part.casefold() for part in _PART.findall(compound)]
             found += [part if part.isascii() else part[:_ROOT] for part in parts]
@@ -71,7 +70,3 @@ def _folded(word: str) -> str:
     if not word.isascii():
         word = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", word)))
     return _POSSESSIVE.sub("", word).translate(_CHARACTERS)
-
-
-def _slices(run: str, size: int) -> list[str]:
-    return [run[at : at + size] for at in range(max(1, len(run) - size + 1))]
