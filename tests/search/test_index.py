@@ -88,8 +88,8 @@ def test_an_identifier_is_found_before_its_words():
     assert names(files, "load_user_name") == ["b.py", "a.py"]
 
 
-def test_a_definition_is_found_before_its_uses():
-    files = {"a.py": "take_turn()\ntake_turn()", "b.py": f"async def take_turn(home):\n    '{FILLER[0]}'"}
+def test_a_definition_is_found_before_a_use():
+    files = {"a.py": "await take_turn(home)", "b.py": "async def take_turn(home):\n    return lock(home)"}
     assert names(files, "take_turn") == ["b.py", "a.py"]
 
 

@@ -152,7 +152,7 @@ async def _read(choice: Choice, reader: Reader, screen: Screen, names_shown: int
                 raise Refusal(" ".join(problem + choice.needed[path] for path, problem in problems.items()))
     finally:
         screen.clear_status()
-    _tell_left_out(screen, choice.left_out, names_shown)
+    tell_left_out(screen, choice.left_out, names_shown)
     for problem in problems.values():
         screen.line((problem, "yellow"), lead=[("Left out: ", "yellow")])
     for warning in filter(None, (each.warning for each in documents.values())):
@@ -181,7 +181,7 @@ def _batches(names: dict[Path, str], problems: dict[Path, str]) -> Iterator[dict
     yield batch
 
 
-def _tell_left_out(screen: Screen, left_out: dict[str, str], most: int | None) -> None:
+def tell_left_out(screen: Screen, left_out: dict[str, str], most: int | None) -> None:
     by_reason = defaultdict(list)
     for name, why in left_out.items():
         by_reason[why].append(shown(name))
