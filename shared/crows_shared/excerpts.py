@@ -25,7 +25,8 @@ _CITING_SENTENCE = re.compile(
 _QUOTATION = re.compile(rf"{_QUOTED}|^>.+")
 _OMISSION = re.compile(r"…|\. ?\. ?\.|\[[^\[\]]*\]")
 # A PDF breaks its lines inside sentences, so a line that starts in lower case goes on from the last.
-_PIECE = re.compile(rf"\S(?:[^\n.!?{_ENDS}]|[.!?](?!\s)|\n(?=[a-z]))*+[.!?{_ENDS}]?")
+_SENTENCE = rf"\S(?:[^\n.!?{_ENDS}]|[.!?](?!\s)|\n(?=[a-z]))*+[.!?{_ENDS}]?"
+_PIECE = re.compile(rf"^.* \| .*|{_SENTENCE}", re.MULTILINE)
 _TABLE = re.compile(r"^(.+)\n(?=.*\|)[ |:-]{3,}+$(?:\n.*\|.*)*", re.MULTILINE)
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
