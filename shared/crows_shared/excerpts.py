@@ -8,21 +8,15 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
-from crows_shared.citations import citations
 from crows_shared.protocol.views import ReceiptView
+from crows_shared.statements import QUOTATION, Statement, statements
 
 WIDTH = 240
 """Characters. A shorter passage is shown whole, and a longer part only as far as it is quoted."""
 MOST_PARTS = 3
 CUT = "[…]"
 
-_QUOTED = r'"[^"\n]{1,1500}"|“[^“”\n]{1,1500}”|„[^„“”\n]{1,1500}[“”]|«[^«»\n]{1,1500}»|「[^「」\n]{1,1500}」'
 _ENDS = "。\uff01\uff1f"
-_CITING_SENTENCE = re.compile(
-    rf"(?:{_QUOTED}|[^\n.!?{_ENDS}]|[.!?](?=[^\s\[]))++[.!?{_ENDS}]*+"
-    r"(?:\s{0,3}\[\d[\d,; \u2013-]{0,200}\])*"  # citations that follow its full stop
-)
-_QUOTATION = re.compile(rf"{_QUOTED}|^>.+")
 _OMISSION = re.compile(r"…|\. ?\. ?\.|\[[^\[\]]*\]")
 # A PDF breaks its lines inside sentences, so a line that starts in lower case goes on from the last.
 _SENTENCE = rf"\S(?:[^\n.!?{_ENDS}]|[.!?](?!\s)|\n(?=[a-z]))*+[.!?{_ENDS}]?"
@@ -41,7 +35,8 @@ class Excerpt(NamedTuple):
 
     @property
     def is_cut(self) -> bool:
-        return self.parts != ((0, len(self.receipt.text)),)
+        text = self.receipt.text
+        return "".join(text[start:end] for start, end in self.parts).strip() != text.strip()
 
     def line(self, escape: Callable[[str], str] = str) -> str:
         """The parts on one line, with each cut marked."""
@@ -60,20 +55,17 @@ def place(receipt: ReceiptView) -> str:
 
 def excerpts(text: str, receipts: Sequence[ReceiptView]) -> list[Excerpt]:
     """One for each of the receipts that `text` cites."""
-    citing = _citing_sentences(text) if receipts else {}
+    citing = _citing(text) if receipts else {}
     return [Excerpt(each, *_find(each.text, tuple(citing.get(each.n, ())))) for each in receipts]
 
 
-def _citing_sentences(text: str) -> dict[int, list[str]]:
-    found: dict[int, list[str]] = defaultdict(list)
-    for sentence in _CITING_SENTENCE.findall(text):
-        cites, pieces, at = list(citations(sentence)), [], 0
-        for cite in cites:
-            pieces.append(sentence[at : cite.start])
-            at = cite.end
-        bare = " ".join([*pieces, sentence[at:]])
-        for n in {n for cite in cites for n in cite.numbers}:
-            found[n].append(bare)
+@lru_cache(maxsize=512)  # a live view, and the results file, are drawn again at each change
+def _citing(text: str) -> dict[int, list[Statement]]:
+    """By receipt. Those that cite it themselves come before those whose paragraph does."""
+    found: dict[int, list[Statement]] = defaultdict(list)
+    for statement in sorted(statements(text), key=lambda each: not each.own):
+        for n in statement.own or statement.shared:
+            found[n].append(statement)
     return found
 
 
@@ -92,34 +84,53 @@ class _Words:
         return None if at is None else (self.spans[at][0], self.spans[at + size - 1][1])
 
 
-@lru_cache(maxsize=4096)  # a live view, and the results file, are drawn again at each change
-def _find(passage: str, sentences: tuple[str, ...]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
-    words, pieces = _Words(passage), list(_pieces(passage))
-    if not pieces:
-        return ((0, len(passage)),), ()
-    starts = [start for start, _ in pieces]
-    held: list[dict[str, Span]] = [{} for _ in pieces]
-    for word, span in zip(words.words, words.spans, strict=True):
-        held[bisect_right(starts, span[0]) - 1].setdefault(word, span)
-    spread = Counter(word for each in held for word in each)
-    parts: list[Span] = []
-    marks: list[Span] = []
-    for sentence in sentences:
-        quoted = list(filter(None, map(words.find, _quotations(sentence))))
-        chosen = [at for at, piece in enumerate(pieces) if any(_overlap(piece, each) for each in quoted)]
-        wanted = set(_Words(sentence).words)
-        left = wanted.difference(*(held[at] for at in chosen))
-        # The piece that is most like the sentence, then one for each figure that is still missing.
-        while left := {word for word in left if word in spread and (not chosen or word[0].isdigit())}:
-            likeness = [_likeness(wanted & each.keys(), spread) * bool(left & each.keys()) for each in held]
-            chosen.append(best := likeness.index(max(likeness)))
-            left -= held[best].keys()
-        figures = [held[at][word] for at in chosen for word in wanted & held[at].keys() if word[0].isdigit()]
-        parts += (pieces[at] for at in chosen)
-        marks += [*quoted, *figures] or (pieces[at] for at in chosen)
-    parts = list(dict.fromkeys(parts))[:MOST_PARTS] or pieces[:1]
-    shown = [(0, len(passage))] if len(passage) <= WIDTH else [*parts, *_table_heads(passage, parts)]
-    return _merged(passage, shown), _merged(passage, marks)
+class _Passage:
+    """Its sentences and rows, and the words that each of those pieces holds."""
+
+    def __init__(self, text: str) -> None:
+        self.pieces = list(_pieces(text)) or [(0, len(text))]
+        self._words = _Words(text)
+        self._held: list[dict[str, Span]] = [{} for _ in self.pieces]
+        starts = [start for start, _ in self.pieces]
+        for word, span in zip(self._words.words, self._words.spans, strict=True):
+            self._held[bisect_right(starts, span[0]) - 1].setdefault(word, span)
+        self._spread = Counter(word for each in self._held for word in each)
+
+    def grounds(self, statement: Statement) -> tuple[list[Span], list[Span]]:
+        """The pieces that it rests on, and what to mark in them. Nothing, if none is much like it."""
+        held, wanted = self._held, set(_Words(statement.words).words)
+        quoted = list(filter(None, map(self._words.find, _quotations(statement))))
+        chosen = [at for at, piece in enumerate(self.pieces) if any(_overlap(piece, each) for each in quoted)]
+        chosen = chosen or [self.most_like(wanted)]
+        given = {word for word in wanted if word[0].isdigit() and word in self._spread}
+        while missing := given.difference(*(held[at] for at in chosen)):
+            chosen.append(self.most_like(wanted, missing))
+        marks = [*quoted, *(held[at][word] for at in chosen for word in given & held[at].keys())]
+        parts = [self.pieces[at] for at in chosen]
+        if marks or 3 * len(wanted & held[chosen[0]].keys()) > len(wanted):
+            return parts, marks or parts
+        return [], []
+
+    def most_like(self, words: set[str], with_any_of: set[str] | None = None) -> int:
+        """A word counts for less the more pieces have it, and a figure counts for more."""
+
+        def likeness(at: int) -> float:
+            shared = sorted(words & self._held[at].keys())
+            return sum((3 if word[0].isdigit() else 1) / self._spread[word] for word in shared)
+
+        fit = (at for at, each in enumerate(self._held) if not with_any_of or with_any_of & each.keys())
+        return max(fit, key=likeness)
+
+
+@lru_cache(maxsize=4096)
+def _find(text: str, citing: tuple[Statement, ...]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
+    passage = _Passage(text)
+    found = [passage.grounds(statement) for statement in citing]
+    parts = list(dict.fromkeys(part for parts, _ in found for part in parts))[:MOST_PARTS]
+    if not parts:
+        parts = [passage.pieces[passage.most_like({w for each in citing for w in _Words(each.words).words})]]
+    shown = [(0, len(text))] if len(text) <= WIDTH else [*parts, *_table_heads(text, parts)]
+    return _merged(text, shown), _merged(text, (mark for _, marks in found for mark in marks))
 
 
 def _pieces(passage: str) -> Iterator[Span]:
@@ -132,14 +143,9 @@ def _pieces(passage: str) -> Iterator[Span]:
         yield start, end
 
 
-def _quotations(sentence: str) -> Iterator[list[str]]:
-    for quotation in _QUOTATION.findall(sentence):
+def _quotations(statement: Statement) -> Iterator[list[str]]:
+    for quotation in [statement.words] if statement.quoted else QUOTATION.findall(statement.words):
         yield from (_Words(part).words for part in _OMISSION.split(quotation))
-
-
-def _likeness(shared: Iterable[str], spread: Counter[str]) -> float:
-    """A word counts for less the more of the passage's pieces have it, and a figure counts for more."""
-    return sum((3 if word[0].isdigit() else 1) / spread[word] for word in shared)
 
 
 def _table_heads(passage: str, parts: Sequence[Span]) -> list[Span]:

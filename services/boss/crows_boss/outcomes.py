@@ -13,7 +13,6 @@ from crows_shared.protocol.events import (
     Finished,
     Lack,
     Posted,
-    Receipt,
     Restored,
     Stalled,
     Status,
@@ -22,7 +21,6 @@ from crows_shared.protocol.names import BOSS, ELDER, OWNER, clip
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.verdicts import assessed, describe
 from crows_shared.state import Flock, Job, Work
-from crows_shared.state.jobs import by_number
 from crows_shared.state.trust import REGULAR
 
 
@@ -51,16 +49,11 @@ def finish(
         spot_check=spot_check,
         works=tuple(work.id for work in job.works),
         versions=job.versions,
-        receipts=_cited(job),
+        receipts=job.all_cited,
         assessed=job.assessed if output == job.output else _assessed(job) if output else "",
         aloud="" if job.listed else aloud,
     )
     return [finished]
-
-
-def _cited(job: Job) -> tuple[Receipt, ...]:
-    now = (receipt for work in job.works if work.watch for receipt in work.watch.receipts)
-    return by_number((*job.cited, *now))
 
 
 def _assessed(job: Job) -> Text:
@@ -168,7 +161,7 @@ def present(
         task_type=job.task_type,
         works=tuple(work.id for work in works),
         doubts=tuple(doubts),
-        receipts=_cited(job),
+        receipts=job.all_cited,
         assessed=_assessed(job),
     )
     return [ask]

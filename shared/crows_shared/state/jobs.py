@@ -212,6 +212,12 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
         return [*self.answers, *([self.merge] if self.merge else [])]
 
     @property
+    def all_cited(self) -> tuple[Receipt, ...]:
+        """By its works, or by an earlier version."""
+        now = (receipt for work in self.works if work.watch for receipt in work.watch.receipts)
+        return by_number((*self.cited, *now))
+
+    @property
     def all_judged(self) -> bool:
         works = (self.merge, *(attempt.work for attempt in self.attempts))
         return not self.offers and all(work.watch for work in works if work)

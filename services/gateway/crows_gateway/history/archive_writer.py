@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.history import erasing, journal
+from crows_gateway.history import briefs, erasing, journal
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import item_keys
@@ -16,7 +16,7 @@ from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Prompt
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
-from crows_shared.protocol.text import Ref, Text, join
+from crows_shared.protocol.text import Ref, Text
 from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
@@ -124,10 +124,10 @@ class Writer:
     def _index(self, seq: int, at: float, event: e.AnyEvent) -> None:
         match event:
             case e.FlightAsked(purpose="crow" | "merge", call=Prompt() as call):
-                told = join(
-                    call.system, call.shared, *(turn.text for turn in call.conversation), between="\n\n"
-                )
-                self._brief(event.job, seq, at, event.flight, event.crow, told)
+                self._brief(event.job, seq, at, event.flight, event.crow, briefs.of_flight(call))
+            case e.ToolsRan():
+                for crow, told in briefs.of_outside_calls(self._flock, event):
+                    self._brief(event.job, seq, at, event.step, crow, told)
             case e.DocumentStored():
                 self._documents.add_stored(event)
             case e.Noted():

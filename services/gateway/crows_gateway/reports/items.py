@@ -74,7 +74,7 @@ def item_view(flock: Flock, row: JobRow) -> ItemView:
     made = row.finished or flock.jobs[row.id]
     view.mode, view.crows, view.mock, view.disagreed = made.mode, made.crows, made.mock, made.disagreed
     view.task_type, view.output = made.task_type if made.mode else None, flock.read(made.output) or None
-    receipts = made.numbered if isinstance(made, Job) else made.receipts
+    receipts = made.all_cited if isinstance(made, Job) else made.receipts
     view.receipts = cited_receipts(flock.texts, view.output or "", receipts)
     view.versions = tuple(_version(flock, each, receipts) for each in made.versions)
     if not isinstance(made, Job):

@@ -1,0 +1,55 @@
+"""Receipts, and work that was sent back, on a terminal."""
+
+import pytest
+
+from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
+from tests.support.flock import open_flock
+from tests.support.scripted import Script
+
+CITED = f"  [2] {NOTES.title}, page 2\n      │ […] The venue holds 250 people. […]\n"
+
+
+@pytest.fixture
+def script():
+    return Script()
+
+
+@pytest.fixture
+async def flock(tmp_path, script, crows):
+    async with open_flock(tmp_path / "home", caller=script.caller) as flock:
+        crows.use(flock)
+        yield flock
+
+
+async def test_say_shows_what_was_sent_back_then_the_answer_with_its_receipts(flock, script, crows):
+    script.answers(INVENTED, HONEST.replace("[2]", "[2] on 14 May [1]"))
+    crows.write(NOTES.text, "notes.txt")
+    out = (await crows("say", ASKED, "--to", "Bran", "--with", "notes.txt")).out
+    first, second = out.split("Bran to owner · deliver · ")[1:] or out.split("Bran · deliver · ")[1:]
+    assert first.startswith("sent back") and "  ! " in first and "The venue holds 250 people" in first
+    assert second.startswith("2 citations verified") and CITED.replace(NOTES.title, "notes.txt") in second
+    assert "Bran, sent back (judge verification)" in (await crows("log", "-n", "100")).out
+
+    way_on = second.partition("For the whole passages: crows ")[2].splitlines()[0].split()
+    whole = (await crows(*way_on, "2")).out
+    assert SECRET not in second and SECRET in whole and "14 May" not in whole
+    assert "Those cited: 1, 2." in (await crows(*way_on, "7")).err
+
+
+async def test_review_shows_the_receipts_of_a_case_and_of_a_result(flock, script, crows):
+    script.answers(INVENTED, INVENTED, HONEST)
+    await flock.fly(f"- {ASKED}", sources=(NOTES,), yes=True)
+    case, result = (await crows("review", typed="\n\n")).err.split("Unreviewed: ")
+    assert f"  │ {INVENTED}\n{CITED}" in case
+    assert f"  │ {HONEST}\n{CITED}" in result and "Assessed: 1 citation verified." in result
+
+
+async def test_tail_shows_receipts_once_the_verdict_is_in(flock, script, crows):
+    script.answers(HONEST)
+    tail = await crows.start("tail")
+    await tail.says("Following")
+    await flock.request(ASKED, to="Bran", sources=(NOTES,))
+    while "Sentry checked" not in (line := await tail.line()):
+        assert line
+    assert line == "  Sentry checked Bran: 1 citation verified\n"
+    assert await tail.line() + await tail.line() == CITED
