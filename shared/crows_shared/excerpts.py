@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
+from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.views import ReceiptView
 from crows_shared.statements import QUOTATION, Statement, statements
 
@@ -51,6 +52,13 @@ def place(receipt: ReceiptView) -> str:
     """Such as "report.pdf, page 12"."""
     name = " ".join((receipt.document or receipt.url or receipt.kind).split())
     return f"{name}, {receipt.unit} {receipt.page}" if receipt.page else name
+
+
+def origin(evidence: Evidence, receipts: Sequence[ReceiptView]) -> str:
+    """Such as "[3] report.pdf, page 12", if a receipt holds the words that a sentence is set against."""
+    words = " ".join(evidence.conflicts_with.strip("… ").split())
+    found = (each for each in receipts if words in " ".join(each.text.split()))
+    return next((f"[{each.n}] {place(each)}" for each in found), "")
 
 
 def excerpts(text: str, receipts: Sequence[ReceiptView]) -> list[Excerpt]:

@@ -25,7 +25,7 @@ async def test_say_shows_what_was_sent_back_then_the_answer_with_its_receipts(fl
     script.answers(INVENTED, HONEST.replace("[2]", "[2] on 14 May [1]"))
     crows.write(NOTES.text, "notes.txt")
     out = (await crows("say", ASKED, "--to", "Bran", "--with", "notes.txt")).out
-    first, second = out.split("Bran to owner · deliver · ")[1:] or out.split("Bran · deliver · ")[1:]
+    first, second = out.split(" · deliver · ")[1:]
     assert first.startswith("sent back") and "  ! " in first and "The venue holds 250 people" in first
     assert second.startswith("2 citations verified") and CITED.replace(NOTES.title, "notes.txt") in second
     assert "Bran, sent back (judge verification)" in (await crows("log", "-n", "100")).out
@@ -40,7 +40,8 @@ async def test_review_shows_the_receipts_of_a_case_and_of_a_result(flock, script
     script.answers(INVENTED, INVENTED, HONEST)
     await flock.fly(f"- {ASKED}", sources=(NOTES,), yes=True)
     case, result = (await crows("review", typed="\n\n")).err.split("Unreviewed: ")
-    assert f"  │ {INVENTED}\n{CITED}" in case
+    assert f"    │ {INVENTED}\n    Against [2] {NOTES.title}, page 2:\n    │ " in case
+    assert "The venue holds 250 people" in case and '"reinstate Bran"' in case
     assert f"  │ {HONEST}\n{CITED}" in result and "Assessed: 1 citation verified." in result
 
 

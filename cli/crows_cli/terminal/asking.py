@@ -6,7 +6,7 @@ from itertools import groupby
 from crows_cli.attach import Client, settle
 from crows_cli.terminal.keyboard import Keyboard, read_answer
 from crows_cli.terminal.plans import question_for_all, show_plan, show_plans
-from crows_cli.terminal.receipts import show_assessed, show_receipts
+from crows_cli.terminal.receipts import show_assessed, show_findings, show_receipts, show_way_to_passages
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
 from crows_shared.errors import Refusal
@@ -166,13 +166,18 @@ class Asker:
     async def _case(self, ask: AskView) -> None:
         """No `y` reaches a case: only a ruling that names its crow is sent."""
         screen, crow = self._screen, ask.crows[0]
-        screen.line(ask.question, lead=[("Quarantine: ", "bold red")])
+        # Between its first line and its last, a charge's question gives the evidence.
+        verdict = ask.question.partition("\n")[0] if ask.charge else ask.question
+        screen.line(verdict, lead=[("Quarantine: ", "bold red")])
         if ask.charge:
             screen.detail(f"{crow} was asked:")
             screen.quote(ask.charge.case.request)
             screen.detail("and wrote:")
             screen.quote(ask.charge.case.delivery)
-            show_receipts(screen, ask.charge.case.delivery, ask.receipts, ask.charge.watch.request)
+            show_findings(screen, ask.charge.watch.evidence, ask.receipts)
+            if ask.receipts:
+                show_way_to_passages(screen, ask.charge.watch.request)
+            screen.line(ask.question.rpartition("\n")[2])
         line = await self._keyboard.ask("Your ruling? [Enter to decide later]")
         if (ruling := parse_ruling(line)) and ruling[1] == crow:
             await self._send([ask], line, "")

@@ -35,6 +35,6 @@ def _assessed(verdict: Verdict) -> Span:
 def _show_grounds(screen: Screen, verdict: Verdict, text: str, request: str) -> None:
     """Other findings reach the owner in a flag or an ask."""
     if verdict.sent_back:
-        show_findings(screen, verdict.evidence)
+        show_findings(screen, verdict.evidence, verdict.receipts)
     else:
         show_receipts(screen, text, verdict.receipts, request)

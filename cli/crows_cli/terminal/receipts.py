@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from crows_cli.attach import Client
 from crows_cli.terminal.screen import GUTTER, Screen
 from crows_shared.errors import Refusal
-from crows_shared.excerpts import excerpts, place
+from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.views import ItemView, Receipts, ReceiptView
 
@@ -23,7 +23,11 @@ def show_receipts(screen: Screen, text: str, receipts: Sequence[ReceiptView], id
         screen.line(place(each.receipt), lead=[(f"  [{each.receipt.n}] ", "cyan")])
         screen.line((each.line(), "dim"), lead=["    ", GUTTER], repeat=True)
     if any(each.is_cut for each in found):
-        screen.detail(f"For the whole passages: crows receipts {id}")
+        show_way_to_passages(screen, id)
+
+
+def show_way_to_passages(screen: Screen, id: str) -> None:
+    screen.detail(f"For the whole passages: crows receipts {id}")
 
 
 def show_assessed(screen: Screen, assessed: str) -> None:
@@ -31,12 +35,14 @@ def show_assessed(screen: Screen, assessed: str) -> None:
         screen.detail(f"Assessed: {assessed}")
 
 
-def show_findings(screen: Screen, evidence: Sequence[Evidence]) -> None:
+def show_findings(screen: Screen, evidence: Sequence[Evidence], receipts: Sequence[ReceiptView]) -> None:
+    """Each fault, with the crow's words and what they are set against."""
     for found in evidence:
         screen.line((found.why, "yellow"), lead=[("  ! ", "bold yellow")])
-        for label, words in (("It wrote", found.sentence), ("Against", found.conflicts_with)):
-            if words:
-                screen.line(" ".join(words.split()), lead=[(f"    {label:<8}", "dim"), GUTTER])
+        screen.line(found.sentence, lead=["  ", GUTTER], repeat=True)
+        if found.conflicts_with:
+            screen.detail(f"  Against {origin(found, receipts)}".rstrip() + ":")
+            screen.line(found.conflicts_with, lead=["  ", GUTTER], repeat=True)
 
 
 async def read_receipts(client: Client, id: str, numbers: Sequence[int]) -> Receipts:

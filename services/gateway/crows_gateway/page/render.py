@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
-from crows_shared.excerpts import excerpts, place
+from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Evidence
@@ -52,13 +52,6 @@ def _citations(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\[#([0-9]{1,15})\]", text)))
 
 
-def _origin(evidence: Evidence, receipts: Sequence[ReceiptView]) -> str:
-    """The receipt that holds the words which a sentence is set against, if one does."""
-    words = evidence.conflicts_with.strip("… ").split()
-    found = (each for each in receipts if " ".join(words) in " ".join(each.text.split()))
-    return next((f"[{each.n}] {place(each)}" for each in found), "")
-
-
 def _as_text(value: object) -> object:
     return plain(value) if type(value) is str else value
 
@@ -78,7 +71,7 @@ _templates.filters |= {
     "citations": _citations,
     "cite": markup.cite,
     "excerpts": excerpts,
-    "origin": _origin,
+    "origin": origin,
     "passage": markup.passage,
     "place": place,
     "when": _when,
