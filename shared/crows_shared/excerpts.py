@@ -15,6 +15,8 @@ from crows_shared.statements import QUOTATION, Statement, statements
 WIDTH = 240
 """Characters. A shorter passage is shown whole, and a longer part only as far as it is quoted."""
 MOST_PARTS = 3
+MOST_STATEMENTS = 20
+"""Looked for in one passage, so that a text made of citations cannot hold up a view."""
 CUT = "[…]"
 
 _ENDS = "。\uff01\uff1f"
@@ -64,17 +66,17 @@ def origin(evidence: Evidence, receipts: Sequence[ReceiptView]) -> str:
 def excerpts(text: str, receipts: Sequence[ReceiptView]) -> list[Excerpt]:
     """One for each of the receipts that `text` cites."""
     citing = _citing(text) if receipts else {}
-    return [Excerpt(each, *_find(each.text, tuple(citing.get(each.n, ())))) for each in receipts]
+    return [Excerpt(each, *_find(each.text, citing.get(each.n, ()))) for each in receipts]
 
 
 @lru_cache(maxsize=512)  # a live view, and the results file, are drawn again at each change
-def _citing(text: str) -> dict[int, list[Statement]]:
+def _citing(text: str) -> dict[int, tuple[Statement, ...]]:
     """By receipt. Those that cite it themselves come before those whose paragraph does."""
     found: dict[int, list[Statement]] = defaultdict(list)
     for statement in sorted(statements(text), key=lambda each: not each.own):
         for n in statement.own or statement.shared:
             found[n].append(statement)
-    return found
+    return {n: tuple(each[:MOST_STATEMENTS]) for n, each in found.items()}
 
 
 class _Words:

@@ -1,7 +1,6 @@
 """The templates, and the few ways that they write a value."""
 
 import re
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,9 +11,8 @@ from crows_gateway.page import markup
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import risks
-from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.views import AskView, ReceiptView
+from crows_shared.protocol.views import AskView
 
 
 def _when(at: datetime) -> Markup:
