@@ -25,6 +25,7 @@ _OMISSION = re.compile(r"…|\. ?\. ?\.|\[[^\[\]]*\]")
 _SENTENCE = rf"\S(?:[^\n.!?{_ENDS}]|[.!?](?!\s)|\n(?=[a-z]))*+[.!?{_ENDS}]?"
 _PIECE = re.compile(rf"^.* \| .*|{_SENTENCE}", re.MULTILINE)
 _TABLE = re.compile(r"^(.+)\n(?=.*\|)[ |:-]{3,}+$(?:\n.*\|.*)*", re.MULTILINE)
+_ROW_END = re.compile(r"( \| [^|\n]*)\n")
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 
@@ -42,10 +43,11 @@ class Excerpt(NamedTuple):
         return "".join(text[start:end] for start, end in self.parts).strip() != text.strip()
 
     def line(self, escape: Callable[[str], str] = str) -> str:
-        """The parts on one line, with each cut marked."""
+        """The parts on one line, with each cut marked and a slash after a table's row."""
         text, shown, at = self.receipt.text, [], 0
         for start, end in (*self.parts, (len(text), len(text))):
-            shown += [CUT * bool(text[at:start].strip()), escape(" ".join(text[start:end].split()))]
+            rows = _ROW_END.sub(r"\1 / ", text[start:end].strip())
+            shown += [CUT * bool(text[at:start].strip()), escape(" ".join(rows.split()))]
             at = end
         return " ".join(filter(None, shown))
 

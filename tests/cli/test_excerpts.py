@@ -58,6 +58,7 @@ def test_a_row_comes_with_the_names_of_its_columns():
         ["Item | Cost\n--|--:", *(f"Chair {n} | {n * 7}" for n in range(40)), "Roof | 12400", "Tea | 9"]
     )
     assert shown("The roof costs 12,400 [1].", table)[0] == "Item | Cost […] Roof | 12400 […]"
+    assert shown("Roof, 12,400 [1]. Tea, 9 [1].", table)[0] == "Item | Cost […] Roof | 12400 / Tea | 9"
 
 
 def test_a_short_passage_is_whole():
@@ -72,7 +73,7 @@ words = st.lists(st.sampled_from([*'".[]|\n…>', " ", "[1]", "a", "b 2", "x" * 
 @given(words, words)
 def test_no_word_is_left_out_without_a_mark(text, passage):
     (found,) = excerpts(f"{text} [1]", [ReceiptView(1, "passage", passage)])
-    is_whole = found.line().split() == passage.split()
+    is_whole = found.line().replace(" / ", " ").split() == passage.split()
     assert is_whole or (found.is_cut and "[…]" in found.line())
     for spans in (found.parts, found.marks):
         ends = [end for span in spans for end in span]

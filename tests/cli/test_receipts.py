@@ -1,11 +1,15 @@
 """Receipts, and work that was sent back, on a terminal."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
 from tests.support.flock import open_flock
 from tests.support.scripted import Script
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 CITED = f"  [2] {NOTES.title}, page 2\n      │ […] The venue holds 250 people. […]\n"
 
 
@@ -19,6 +23,18 @@ async def flock(tmp_path, script, crows):
     async with open_flock(tmp_path / "home", caller=script.caller) as flock:
         crows.use(flock)
         yield flock
+
+
+async def test_the_example_flies_with_no_key_to_results_with_receipts(crows):
+    shutil.copytree(EXAMPLES, crows.folder / "examples", ignore=shutil.ignore_patterns("*.crows.md"))
+    ended = await crows("run", "examples/move.md", "--with", "examples/move", "--yes", "--json")
+    assert (ended.status, ended.statuses) == (0, ["accepted"] * 4)
+    sections = crows.read("examples/move.crows.md").split("\n### ")[1:]
+    documents = ("lease.md", "minutes.md", "movers.csv", "minutes.md")
+    for item, section, document in zip(ended.json["items"], sections, documents, strict=True):
+        assert "verified" in item["assessed"] and f"Assessed: {item['assessed']}" in section
+        assert any(receipt["document"].endswith(document) for receipt in item["receipts"])
+        assert all(f"\n- **[{each['n']}] {each['document']}:** " in section for each in item["receipts"])
 
 
 async def test_say_shows_what_was_sent_back_then_the_answer_with_its_receipts(flock, script, crows):
