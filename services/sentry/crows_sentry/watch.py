@@ -53,8 +53,8 @@ class Watcher:
             outcome = Outcome(model=VERIFICATION)
         else:
             return [FlightAsked(check_id(post.id), judged.budget, "check", case, post.author)]
-        if verified and faults and not outcome.error:
-            outcome = with_faults(flock.texts.resolve(outcome), verified, self._threshold)
+        if verified:
+            outcome = with_faults(outcome, verified, self._threshold)
         watch = self._verdict(post, outcome)
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
             watch = replace(self._verdict(post, Outcome(error=finding.why)), same_as=finding.same_as)
