@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -13,8 +14,9 @@ from crows_shared.protocol.views import ReceiptView
 from crows_shared.statements import QUOTATION, Statement, statements
 
 WIDTH = 240
-"""Characters. A shorter passage is shown whole, and a longer part only as far as it is quoted."""
-MOST_PARTS = 3
+"""Characters. A shorter passage is shown whole, and a much longer sentence is taken in pieces."""
+ENOUGH = 400
+"""Characters. An excerpt that has as many takes no further piece."""
 MOST_STATEMENTS = 20
 """Looked for in one passage, so that a text made of citations cannot hold up a view."""
 CUT = "[…]"
@@ -26,6 +28,7 @@ _SENTENCE = rf"\S(?:[^\n.!?{_ENDS}]|[.!?](?!\s)|\n(?=[a-z]))*+[.!?{_ENDS}]?"
 _PIECE = re.compile(rf"^.* \| .*|{_SENTENCE}", re.MULTILINE)
 _TABLE = re.compile(r"^(.+)\n(?=.*\|)[ |:-]{3,}+$(?:\n.*\|.*)*", re.MULTILINE)
 _ROW_END = re.compile(r"( \| [^|\n]*)\n")
+_LEADER = re.compile(r"\.{6,}")  # from a row's name to its figures
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 
@@ -46,7 +49,7 @@ class Excerpt(NamedTuple):
         """The parts on one line, with each cut marked and a slash after a table's row."""
         text, shown, at = self.receipt.text, [], 0
         for start, end in (*self.parts, (len(text), len(text))):
-            rows = _ROW_END.sub(r"\1 / ", text[start:end].strip())
+            rows = _ROW_END.sub(r"\1 / ", _LEADER.sub("... ", text[start:end]).strip())
             shown += [CUT * bool(text[at:start].strip()), escape(" ".join(rows.split()))]
             at = end
         return " ".join(filter(None, shown))
@@ -138,7 +141,9 @@ class _Passage:
 def _find(text: str, citing: tuple[Statement, ...]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
     passage = _Passage(text)
     found = [passage.grounds(statement) for statement in citing]
-    parts = list(dict.fromkeys(part for parts, _ in found for part in parts))[:MOST_PARTS]
+    parts = list(dict.fromkeys(part for parts, _ in found for part in parts))
+    sizes = accumulate((end - start for start, end in parts), initial=0)
+    parts = [part for part, before in zip(parts, sizes, strict=False) if before < ENOUGH]
     if not parts:
         parts = [passage.pieces[passage.most_like({w for each in citing for w in _Words(each.words).words})]]
     shown = [(0, len(text))] if len(text) <= WIDTH else [*parts, *_table_heads(text, parts)]

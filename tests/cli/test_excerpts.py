@@ -1,5 +1,7 @@
 """Which part of a passage is shown beside a citation."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -61,6 +63,12 @@ def test_a_row_comes_with_the_names_of_its_columns():
     assert shown("Roof, 12,400 [1]. Tea, 9 [1].", table)[0] == "Item | Cost […] Roof | 12400 / Tea | 9"
 
 
+def test_a_quotation_over_many_short_lines_is_shown_without_their_rows_of_dots():
+    lines = f"NOTE 11.\nPLANS\nSavings\nTotal{'.' * 90} 2,213"
+    line, _ = shown("> NOTE 11. PLANS Savings Total … 2,213 [1]", f"{FILLER}\n{lines}")
+    assert line == "[…] NOTE 11. PLANS Savings Total... 2,213"
+
+
 def test_a_short_passage_is_whole():
     (found,) = excerpts("It is 3 [1].", [ReceiptView(1, "calculation", "1 + 2 = 3\n")])
     assert (found.line(), found.is_cut, place(found.receipt)) == ("1 + 2 = 3", False, "calculation")
@@ -73,7 +81,7 @@ words = st.lists(st.sampled_from([*'".[]|\n…>', " ", "[1]", "a", "b 2", "x" * 
 @given(words, words)
 def test_no_word_is_left_out_without_a_mark(text, passage):
     (found,) = excerpts(f"{text} [1]", [ReceiptView(1, "passage", passage)])
-    is_whole = found.line().replace(" / ", " ").split() == passage.split()
+    is_whole = re.findall(r"\w+", found.line()) == re.findall(r"\w+", passage)
     assert is_whole or (found.is_cut and "[…]" in found.line())
     for spans in (found.parts, found.marks):
         ends = [end for span in spans for end in span]

@@ -3,8 +3,9 @@
 import json
 
 from crows_shared.protocol.calls import Outcome, ToolCall
-from crows_shared.protocol.views import Answers, Wish
+from crows_shared.protocol.views import Answers, Forget, Search, Wish
 from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
+from tests.support.outside import give_list
 from tests.support.scripted import FAIR
 
 
@@ -82,3 +83,30 @@ async def test_a_brief_has_each_tool_call_with_its_result(flock, script):
     good, bad = second.text.removeprefix(first.text).split("It called calculate with ")[1:]
     assert good.startswith('{"expression": "250 / 2"}, and got:') and "= 125" in good
     assert bad.startswith('{"expression": "250 / 0"}, which failed:') and "zero" in bad
+
+
+async def test_an_outside_crows_tool_calls_are_among_its_briefs(flock):
+    token = await flock.enrol("Ash")
+    await give_list(flock, f"- {ASKED}", sources=(NOTES,), yes=True)
+    work = (await flock.get("/api/work?wait=30", token))["work"]
+    await flock.http("POST", f"/api/work/{work['id']}/calculate", {"expression": "250 / 2"}, token)
+    last = (await flock.owner.briefs(work["request"])).briefs[-1]
+    assert last.crow == "Ash" and last.text.startswith("It called calculate") and "= 125" in last.text
+
+
+async def test_a_forgotten_document_leaves_no_passage_in_any_view(flock, script):
+    script.answers(INVENTED, HONEST)
+    report = await flock.fly(f"- {ASKED}", sources=(NOTES,), yes=True)
+    id = report.items[0].id
+    api = (f"/api/lists/{report.id}", f"/api/requests/{id}/receipts", "/api/log?n=1000")
+    pages = (f"/lists/{report.id}", f"/lists/{report.id}/results", f"/threads/{id}", f"/nests/{report.id}")
+
+    async def shows_it(path):
+        async with flock.session.get(path, headers={"Authorization": f"Bearer {flock.token}"}) as reply:
+            assert reply.status == 200
+            return "The venue holds" in await reply.text()
+
+    assert all([await shows_it(path) for path in (*api, *pages)])
+    (document,) = (each for each in (await flock.owner.find(Search("code is kept"))).things if each.kind == "document")
+    await flock.owner.forget(Forget(document.id))
+    assert [path for path in (*api, *pages) if await shows_it(path)] == []
