@@ -116,22 +116,21 @@ class _Passage:
         held, wanted = self._held, set(_Words(statement.words).words)
         quoted = list(filter(None, map(self._words.find, _quotations(statement))))
         chosen = [at for at, piece in enumerate(self.pieces) if any(_overlap(piece, each) for each in quoted)]
-        chosen = chosen or [self.most_like(wanted)]
+        if not chosen and 3 * len(wanted & held[best := self.most_like(wanted)].keys()) > len(wanted):
+            chosen = [best]
         given = {word for word in wanted if word[0].isdigit() and word in self._spread}
         while missing := given.difference(*(held[at] for at in chosen)):
             chosen.append(self.most_like(wanted, missing))
         marks = [*quoted, *(held[at][word] for at in chosen for word in given & held[at].keys())]
         parts = [self.pieces[at] for at in chosen]
-        if marks or 3 * len(wanted & held[chosen[0]].keys()) > len(wanted):
-            return parts, marks or parts
-        return [], []
+        return parts, marks or parts
 
     def most_like(self, words: set[str], with_any_of: set[str] | None = None) -> int:
-        """A word counts for less the more pieces have it, and a figure counts for more."""
+        """A word counts for less the more pieces have it."""
 
         def likeness(at: int) -> float:
             shared = sorted(words & self._held[at].keys())
-            return sum((3 if word[0].isdigit() else 1) / self._spread[word] for word in shared)
+            return sum(1 / self._spread[word] for word in shared)
 
         fit = (at for at, each in enumerate(self._held) if not with_any_of or with_any_of & each.keys())
         return max(fit, key=likeness)

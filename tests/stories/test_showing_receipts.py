@@ -107,6 +107,8 @@ async def test_a_forgotten_document_leaves_no_passage_in_any_view(flock, script)
             return "The venue holds" in await reply.text()
 
     assert all([await shows_it(path) for path in (*api, *pages)])
-    (document,) = (each for each in (await flock.owner.find(Search("code is kept"))).things if each.kind == "document")
+    (document,) = (
+        each for each in (await flock.owner.find(Search("code is kept"))).things if each.kind == "document"
+    )
     await flock.owner.forget(Forget(document.id))
     assert [path for path in (*api, *pages) if await shows_it(path)] == []
