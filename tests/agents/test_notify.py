@@ -50,10 +50,11 @@ async def test_news_is_batched_and_holds_no_crows_words_unless_asked_to(start, p
     await flock.fly("- Draft a menu\n- Draft a sign", title="Monday", yes=True)
     await flock.fly("- Draft a poster\n- Draft a flyer", title="Tuesday", key="other")
     async with outside_crow(flock) as ash:
-        for text in (NAME, FABRICATION):
+        for texts in ([NAME], [FABRICATION] * 2):
             await flock.request(BAKERY, to="Ash")
-            await ash.deliver((await offered(ash)).id, text)
-            await flock.quiet()
+            for text in texts:
+                await ash.deliver((await offered(ash)).id, text)
+                await flock.quiet()
     await flock.restart(CROWS_NOTIFY=phone.url)
     assert (await phone.next()).splitlines() == [
         "Ash is quarantined, and waits for your ruling.",

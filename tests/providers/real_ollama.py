@@ -13,10 +13,13 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec import Raw
 
 from crows_runner.caller import ModelCaller
 from crows_shared.protocol.bounds import bound
-from crows_shared.protocol.calls import Prompt, Turn, opening
+from crows_shared.protocol.calls import Prompt, ToolCall, ToolReply, Turn, opening
+from crows_shared.protocol.tools import TOOLS
+from crows_shared.protocol.verbatim import Verbatim
 from crows_shared.settings import Settings, load
 
 pytestmark = pytest.mark.timeout(900)
@@ -25,9 +28,16 @@ FOLDER = Path(os.environ["LOCAL_MODEL"])
 CHATML = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
 )
+WITH_TOOLS = (
+    "{{ if .Tools }}<|im_start|>system\n{{ range .Tools }}{{ .Function }}\n{{ end }}<|im_end|>\n{{ end }}"
+    "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}{{ if .ToolCalls }}<tool_call>"
+    '{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}'
+    "</tool_call>{{ end }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
+)
 MODELS = {
     "weak": f'FROM {FOLDER / "weights"}\nTEMPLATE """{CHATML}"""\nPARAMETER stop <|im_end|>\n',
     "cramped": "FROM weak\nPARAMETER num_ctx 256\n",
+    "tooled": f'FROM weak\nTEMPLATE """{WITH_TOOLS}"""\nPARAMETER num_ctx 1024\n',
 }
 TODO = "- Write a two-line thank-you note to a neighbour\n- Name three birds, in one short sentence\n"
 LONG = "The rook is a large black bird. " * 60
@@ -109,3 +119,24 @@ async def test_what_the_server_cuts_without_a_word_is_an_error(fly):
     dropped = (Turn("user", LONG), Turn("assistant", "Yes."), Turn("user", "Go on."))
     for outcome in await fly("cramped", Prompt("crow", "", opening(LONG), 2), Prompt("crow", "", dropped, 2)):
         assert "did not fit cramped's context of 256 tokens" in outcome.error
+
+
+def searched(first, found, verbatim=""):
+    calls = (ToolCall("a", "search", '{"query": "rook"}'), ToolCall("b", "read", '{"aft'))
+    replies = (ToolReply("a", found), ToolReply("b", "Those arguments do not fit read.", failed=True))
+    turns = (Turn("user", first), Turn("assistant", "", calls, verbatim), Turn("user", "", replies=replies))
+    return Prompt("crow", "", turns, 8, tools=(*TOOLS,))
+
+
+async def test_a_conversation_with_tool_calls_is_taken_with_tools_or_without(fly):
+    prompt = searched("What colour is a rook?", "The rook is black.")
+    (plain,), (tooled,) = await fly("weak", prompt), await fly("tooled", prompt)
+    assert not plain.error and (not tooled.error or "used all 8 tokens" in tooled.error)
+    assert tooled.input_tokens > plain.input_tokens + 100
+
+
+async def test_a_request_that_is_dropped_to_fit_a_tools_reply_is_an_error(fly):
+    (first,) = await fly("tooled", Prompt("crow", "", opening(LONG), 8, tools=(*TOOLS,)))
+    before = Verbatim("openai", first.input_tokens, 8, Raw(b"{}")).as_text()
+    short, long = await fly("tooled", searched(LONG, "Black.", before), searched(LONG, LONG, before))
+    assert "did not fit" not in short.error and "did not fit tooled's context" in long.error

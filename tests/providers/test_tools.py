@@ -237,6 +237,16 @@ async def test_a_server_that_drops_the_request_to_fit_a_tools_reply_is_noticed(a
     assert "did not fit" in (await local.fly(prompt)).error
 
 
+async def test_ollama_dropping_a_request_no_longer_than_the_reply_is_noticed(api, local):
+    api.control(calls=[[SEARCH]], ollama=True, context=1400)
+    prompt = answered(ASKED, await local.fly(ASKED), "A note. " * 200)
+    choice = {"message": {"content": "Rook."}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 2}  # the tools and the reply alone
+    reply = {"system_fingerprint": "fp_ollama", "choices": [choice], "usage": usage}
+    api.control(malformed={"messages": json.dumps(reply)})
+    assert "did not fit" in (await local.fly(prompt)).error
+
+
 @pytest.mark.parametrize(
     ("prompt", "outcome", "words"),
     [

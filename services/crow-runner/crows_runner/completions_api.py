@@ -30,7 +30,7 @@ from crows_runner.completions_calls import Fragment, StreamedCalls, Thoughts, me
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.errors import Refusal
-from crows_shared.protocol.bounds import declarations_bound
+from crows_shared.protocol.bounds import declarations_bound, turn_bound
 from crows_shared.protocol.calls import Outcome, Turn
 from crows_shared.protocol.tools import declaration
 from crows_shared.settings import Effort, Settings, variable
@@ -281,11 +281,7 @@ def _overflow(request: Request, cost: Outcome, stop: str, context: int) -> str:
     model, read = request.to.model, cost.input_tokens
     sent = "\n".join((request.system, *map(_words, request.conversation())))
     cut = read < _fewest_tokens(sent)
-    if len(request.turns) > 1 and (before := verbatim_of(request.turns[-2], "openai")):
-        # A conversation only grows, except that some templates stop showing the tools.
-        cut |= read < before.read - declarations_bound(request.tools) + _fewest_tokens(
-            _words(request.turns[-1])
-        )
+    cut |= _lost_a_turn(request, read, context)
     if context:
         # Of a conversation, Ollama drops whole turns, so what is left may be well under the context.
         cut |= read >= context - 1 or (len(request.turns) > 1 and len(sent.encode()) / 4 > max(context, read))
@@ -299,6 +295,17 @@ def _overflow(request: Request, cost: Outcome, stop: str, context: int) -> str:
     if stopped_short or 0 < context <= read + cost.output_tokens:
         return f"The reply filled {model}'s context{size}. {MORE_CONTEXT}, or ask for a shorter answer."
     return ""
+
+
+def _lost_a_turn(request: Request, read: int, context: int) -> bool:
+    """After a tool call, the step before has shown what all but the last two turns come to."""
+    if len(request.turns) < 2 or not (before := verbatim_of(request.turns[-2], "openai")):
+        return False
+    added = _words(request.turns[-1])
+    least = before.read + _fewest_tokens(added)
+    if 0 < context < before.read + sum(map(turn_bound, request.turns[-2:])):
+        return read < least or before.read + len(added.encode()) / 4 > max(context, 1.1 * read)
+    return read < least - declarations_bound(request.tools)  # some templates stop showing the tools
 
 
 def _words(turn: Turn) -> str:
