@@ -125,8 +125,8 @@ def request(job: Job, subtask: Text = "") -> Text:
 
 
 def name_documents(flock: Flock, sources: Sequence[Source[Text]], most: int, between: str) -> Text:
-    """Of many, the last: an item's own come after its list's."""
-    names = [join(clipped(each.title, 100), _size(flock, each)) for each in sources[-most:]]
+    """Of many, the first, which are an item's own."""
+    names = [join(clipped(each.title, 100), _size(flock, each)) for each in sources[:most]]
     return join(*names, f"and {len(sources) - most:,} more" if len(sources) > most else "", between=between)
 
 

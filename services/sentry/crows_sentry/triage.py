@@ -44,7 +44,7 @@ def _prompt(job: Job, settings: Settings) -> Prompt[Text]:
         lines.append(join("The owner rejected your last plan: ", job.plan_feedback))
     if job.sources:
         lines.append(
-            join("Attached: ", clipped(join(*(each.title for each in job.sources[-20:]), between=", "), 200))
+            join("Attached: ", clipped(join(*(each.title for each in job.sources[:20]), between=", "), 200))
         )
     system = join(_SYSTEM.format(most=settings.max_subtasks))
     return Prompt("triage", system, opening(join(*lines, between="\n")), MAX_TOKENS, subject=job.text)
