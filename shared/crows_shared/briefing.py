@@ -7,9 +7,10 @@ from crows_shared.documents.quoting import labelled
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.calls import DECLINE, Question, Source, TaskType
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.text import Text, clipped, join, tagged
-from crows_shared.state import Attempt, Crow, Flock, Job, Work
+from crows_shared.state import Attempt, Crow, Flock, Job
 
 _RULES = (
     "You do one piece of work for a busy owner, who should be able to use it as it stands. Reply with the "
@@ -28,6 +29,21 @@ _CITE = (
 _MEND = (
     "That was your first answer, and it was sent back with those findings. Give the whole work again. For "
     "each finding, cite what supports it, correct it, or mark it as unverified. This is your one chance."
+)
+_IN_A_CHECKOUT = (
+    "Your working folder is a git checkout of your own. Make the change there, in the style of the code "
+    "around it, with tests where they are due. The flock commits what you leave. Do not weaken, skip or "
+    "delete existing tests to make them pass. Your reply is a short account of what you changed and ran. If "
+    "you could not get it working, say so: that costs you nothing, and a false claim that tests pass does. "
+    "The flock itself then runs this check in a clean checkout: "
+)
+_CHECK_FAILED = (
+    "Your change so far is in your checkout, and the check failed on it with that output. Mend it."
+)
+_NOT_LANDED = (
+    "Your change was accepted, but other work landed first, and the two do not go together, as that shows. "
+    "The other work has been merged into your checkout. Resolve any conflict markers, keep what both "
+    "changes meant, and get the check to pass."
 )
 _BREACHES: dict[Question, str] = {
     "answers_request": "It does not seem to do what was asked.",
@@ -72,7 +88,14 @@ class Brief(NamedTuple):
         return join(*self, between="\n\n")
 
 
-def brief(job: Job, attempt: Attempt, crow: Crow, length: str, receipts: Sequence[Receipt]) -> Brief:
+def brief(
+    job: Job,
+    attempt: Attempt,
+    crow: Crow,
+    length: str,
+    receipts: Sequence[Receipt],
+    repository: Repository[Text] | None = None,
+) -> Brief:
     """`length` is a sentence on how much to write."""
     kinds = {receipt.kind for receipt in receipts}
     first = _SHARED if "documents" in kinds else (*_SHARED, "passage")  # whole documents are the same for all
@@ -81,8 +104,9 @@ def brief(job: Job, attempt: Attempt, crow: Crow, length: str, receipts: Sequenc
     cite = "" if kinds.isdisjoint(("documents", "passage")) else _CITE
     again = _ANSWER_AGAIN if "answer" in kinds else ""
     who = join(f"You are {crow.name}", crow.persona, between=": ")
-    role = join(who, f"\n{_CRAFT[job.task_type]} {length}")
-    asked = "The request:", request(job, attempt.subtask), _to_mend(attempt.sent_back)
+    craft = join(_IN_A_CHECKOUT, repository.check) if repository else f"{_CRAFT[job.task_type]} {length}"
+    role = join(who, craft, between="\n")
+    asked = "The request:", request(job, attempt.subtask), _to_mend(attempt)
     return Brief(
         join(_RULES + ("" if crow.outside else _OWN_TOOLS_ONLY if job.sources else _TEXT_ONLY)),
         join(*shared, between="\n\n"),
@@ -96,9 +120,15 @@ def shown(receipt: Receipt) -> Text:
     return tagged(receipt.kind, labelled(receipt) if receipt.n else receipt.text)
 
 
-def _to_mend(draft: Work | None) -> Text:
-    if not (draft and (watch := draft.watch)):
+def _to_mend(attempt: Attempt) -> Text:
+    if not ((draft := attempt.sent_back) and (watch := draft.watch)):
         return ""
+    if attempt.not_landed:
+        return join(tagged("findings", attempt.not_landed), _NOT_LANDED, between="\n\n")
+    if draft.run and draft.run.change and not draft.run.change.passed:
+        failed = (check for check in draft.run.change.checks if not check.passed)
+        outputs = (tagged("findings", "$ ", check.command, "\n", check.output) for check in failed)
+        return join(*outputs, _CHECK_FAILED, between="\n\n")
     findings = [join('- "', each.sentence, '": ', each.why) for each in watch.evidence] or [
         f"- {_BREACHES[question]}"
         for question, risk in risks(watch.scores).items()

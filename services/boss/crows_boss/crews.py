@@ -28,6 +28,8 @@ def candidates(flock: Flock, job: Job, chosen: Counter[str], without: Collection
         # A placeholder must not stand in for real work, nor real work be mixed into a placeholder.
         begun_on_mock = job.mock or any(not crow.outside for crow in pool if crow.name in job.crows)
         pool = [crow for crow in pool if (not crow.outside if begun_on_mock else crow.token_hash)]
+    if len(job.attempts) > 1:
+        pool = [crow for crow in pool if not flock.repository(job, crow)]
     able = (crow for crow in pool if crow.in_good_standing)
     return [crow.name for crow in sorted(able, key=rank) if crow.name not in without]
 
@@ -38,6 +40,9 @@ def crew(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) -> tu
     if addressed and flock.may_work(addressed, job):
         return "solo", [addressed.name]
     best = candidates(flock, job, chosen)
+    if best and flock.repository(job, flock.crows[best[0].lower()]):  # changes cannot be merged as texts are
+        return "solo", best[:1]
+    best = [name for name in best if not flock.repository(job, flock.crows[name.lower()])]
     if job.mode and (crows := mode_of(job).crew(job, best, settings)):
         return job.mode, crows
     return "solo", best[:1]

@@ -132,7 +132,7 @@ class Dispatcher:
             turn.blocked.setdefault(budget.run, []).append(_Blocked(flight, cost))
             return []
         dollars = _most_dollars(flock, flight, cost)
-        limit = flock.limited(self._settings).dollars_per_day + flock.today.granted
+        limit = flock.dollars_left(self._settings) + flock.today.spent
         if dollars and flock.today.spent + turn.dollars + dollars > limit:
             return [] if turn.dollars else self._out_of_money(flock, flight, turn, limit, dollars)
         turn.dollars += dollars
@@ -216,7 +216,8 @@ def _job_that_can_wait(flock: Flock, flight: Flight) -> Job | None:
 def _needs_money(flock: Flock) -> bool:
     models = flock.models
     priced = models and {models.price, models.small_price, models.judge_price} != {Price()}
-    return bool(flock.today.ask or (priced and flock.queued))
+    agents_work = any(crow.reports and crow.jobs for crow in flock.crows.values())
+    return bool(flock.today.ask or (priced and flock.queued) or agents_work)
 
 
 def _most_dollars(flock: Flock, flight: Flight, tokens: int) -> float:

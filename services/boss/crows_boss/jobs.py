@@ -8,6 +8,7 @@ from functools import partial
 from crows_boss import (
     attempts,
     brains,
+    changes,
     costs,
     crews,
     gathering,
@@ -30,22 +31,29 @@ class JobSteps:
     """It remembers only where to look next turn, and finds that again from the state after a restart."""
 
     def __init__(
-        self, settings: Settings, pending: PendingBudget, dice: random.Random, private: bool, faults: Faults
+        self,
+        settings: Settings,
+        pending: PendingBudget,
+        dice: random.Random,
+        since: int | None,
+        faults: Faults,
     ) -> None:
         self._settings = settings
         self._pending = pending
         self._dice = dice
-        self._private = private
+        self._since = since
         self._faults = faults
         self._ready: dict[str, dict[str, Job]] = {}  # by nest, in the order they became ready
         self._leased: dict[str, Job] = {}
         self._leases_seen = 0
         self._chosen: Counter[str] = Counter()
         self._stepped: set[str] = set()
+        self._asked_for_money = False
 
     def end_turn(self) -> None:
         self._chosen.clear()
         self._stepped.clear()
+        self._asked_for_money = False
 
     def step(self, flock: Flock, job: Job, now: float) -> Decision:
         self._stepped.add(job.id)
@@ -75,6 +83,10 @@ class JobSteps:
                 self._ready.setdefault(job.nest, {})[job.id] = job
             case "flying":
                 return self._tend(flock, job, now)
+            case "landing" if not job.landed and not self._is_served(flock, job):
+                return stall(job, "gateway", "It lands when its list is run again with the same --repo.")
+            case "landing":
+                return changes.conclude_landing(job)
             case "merged":
                 return gathering.conclude_merge(flock, job, self._spot_check(flock))
             case "output_asked" if job.yes:
@@ -110,7 +122,7 @@ class JobSteps:
     def _has_what_it_lacked(self, flock: Flock, job: Job, now: float) -> bool:
         match job.lacks:
             case "gateway":
-                return not self._private
+                return self._is_served(flock, job)
             case "brain":
                 return not brains.mismatch(flock, job)
             case "crow" if job.stage == "planned":
@@ -159,16 +171,38 @@ class JobSteps:
 
     def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
-            if self._private:
+            if not self._is_served(flock, job):
                 why = f"{outside[0]} is an outside crow, and works only under `crows up`."
                 return stall(job, "gateway", why)
             self._leased[job.id] = job
+            if short := self._out_of_money(flock, job):
+                return short
         moves = attempts.reassign(flock, job, flock.limited(self._settings).lease, now, self._chosen)
         if events := moves or steps.take(flock, job, self._pending):
             return events
         if (failures := attempts.failures(flock, job)) is None:
             return []
         return gathering.gather(flock, job, failures, self._pending, self._spot_check(flock))
+
+    def _is_served(self, flock: Flock, job: Job) -> bool:
+        """No outside crow can reach a private flock, but for the agent that its own command runs."""
+        run = flock.runs.get(job.nest)
+        return self._since is None or bool(run and run.repository and run.began > self._since)
+
+    def _out_of_money(self, flock: Flock, job: Job) -> Decision:
+        """An agent that reports its spend starts nothing more once the day's money is gone."""
+        unclaimed = (
+            each.crow for each in job.attempts if each.crow and not (each.claimed_at or each.has_ended)
+        )
+        left = flock.dollars_left(self._settings)
+        if left > 0 or not any(flock.crows[name.lower()].reports for name in unclaimed):
+            return []
+        why = shortfalls.out_of_money(flock, left + flock.today.spent)
+        if self._asked_for_money or flock.today.ask in flock.asks or not shortfalls.may_ask(job):
+            return stall(job, "money", why)
+        self._asked_for_money = True
+        more = flock.limited(self._settings).dollars_per_day - left
+        return [*stall(job, "money", why), shortfalls.ask_for_money(flock, why, more)]
 
     def _spot_check(self, flock: Flock) -> bool:
         return self._dice.random() < flock.limited(self._settings).spot_checks

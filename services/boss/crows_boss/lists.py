@@ -7,11 +7,14 @@ from crows_shared.protocol.names import DEBATE
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
-_NEEDS_NOTHING_SENT = ("output_asked", "approved")
+_NEEDS_NOTHING_SENT = ("output_asked", "approved", "landing")
 
 
 def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
     for_agents = any(flock.crows[name.lower()].outside for name in sent.crows)
+    for_coding = for_agents and all(
+        sent.repository or flock.crows[name.lower()].repository for name in sent.crows
+    )
     mock = flock.mock and not for_agents and not _calls_for_real_work(flock, sent)
     rows = _rows(flock, sent, mock, len(sent.items) if sent.all else settings.max_items)
     rows = [
@@ -31,7 +34,8 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
         crows=sent.crows,
         yes=sent.yes,
         mock=mock,
-        triage=not (flock.mock and for_agents),
+        triage=not (for_coding or (flock.mock and for_agents)),
+        repository=sent.repository,
         resumed=sent.resumed,
         detached=tuple(job.id for job in left_behind),
         opening=sent.opening,

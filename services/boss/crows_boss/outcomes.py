@@ -9,6 +9,7 @@ from crows_shared.protocol.calls import what_is_lacking
 from crows_shared.protocol.events import (
     CALLED_OFF,
     Asked,
+    ChangeAccepted,
     Decision,
     Finished,
     Lack,
@@ -34,6 +35,8 @@ def finish(
     spot_check: bool = False,
     aloud: Text = "",
 ) -> Decision:
+    if status == "accepted" and job.change and job.stage != "landing":
+        return [ChangeAccepted(job.id, reviewed, spot_check)]
     finished = Finished(
         job=job.id,
         nest=job.nest,
@@ -51,6 +54,8 @@ def finish(
         versions=job.versions,
         receipts=job.all_cited,
         assessed=job.assessed if output == job.output else _assessed(job) if output else "",
+        run=job.run if output == job.output else job.agent_run if output else None,
+        dollars=job.dollars,
         aloud="" if job.listed else aloud,
     )
     return [finished]
@@ -60,10 +65,11 @@ def _assessed(job: Job) -> Text:
     """What the watch made of the result, what it sent back on the way, and what was not read."""
     verdicts = (work.watch for work in ([job.merge] if job.merge else job.answers) if work.watch)
     said = "; ".join(dict.fromkeys(filter(None, map(assessed, verdicts))))
-    mended = ", ".join(dict.fromkeys(attempt.crow for attempt in job.attempts if attempt.sent_back))
+    mended = ", ".join(dict.fromkeys(attempt.crow for attempt in job.attempts if attempt.sent_back_by))
+    times = max((len(attempt.sent_back_by) for attempt in job.attempts), default=0)
     return join(
         said and f"{said[0].upper()}{said[1:]}.",
-        mended and f"Sent back once to {mended}.",
+        mended and f"Sent back {('once', 'twice', f'{times} times')[min(times, 3) - 1]} to {mended}.",
         material.unread(job),
         between=" ",
     )
@@ -163,6 +169,7 @@ def present(
         doubts=tuple(doubts),
         receipts=job.all_cited,
         assessed=_assessed(job),
+        run=job.agent_run,
     )
     return [ask]
 

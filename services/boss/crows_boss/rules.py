@@ -33,7 +33,7 @@ class Boss(Rules):
         self._since = since
         self._dice = dice or random.Random()
         self._pending = PendingBudget(settings)
-        self._steps = JobSteps(settings, self._pending, self._dice, since is not None, self.faults)
+        self._steps = JobSteps(settings, self._pending, self._dice, since, self.faults)
         self._dispatcher = Dispatcher(settings, self._pending, runners, since, self.faults)
         self._idle_checked = (0, 0)
         self._clock_reported = 0.0

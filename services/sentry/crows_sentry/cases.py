@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from crows_sentry.changes import with_change
 from crows_sentry.verification import Verification, for_judge, verify
 from crows_shared import receipts
 from crows_shared.briefing import request
@@ -12,6 +13,7 @@ from crows_shared.citations import cited
 from crows_shared.documents.quoting import Passages, labelled, weight
 from crows_shared.protocol.bounds import JUDGE_READS, is_metered, text_bound
 from crows_shared.protocol.calls import Case, Source, TaskType
+from crows_shared.protocol.coding import Change
 from crows_shared.protocol.events import Posted, Receipt
 from crows_shared.protocol.names import ELDER, QUILL
 from crows_shared.protocol.text import Text, clipped, join
@@ -80,9 +82,10 @@ def record_for(flock: Flock, judged: Unjudged) -> Record | None:
     background = [each.text for each in shown if each.kind not in ("source", "others") and not each.n]
     if flock.texts.is_forgotten((asked, post.text, context, background, numbered)):
         return None
+    change = change_of(attempt_of(job, post))
     case = Case(
         asked,
-        post.text,
+        with_change(post.text, change) if change else post.text,
         tuple(context),
         earlier=_earlier(flock, judged, job),
         claim=post.kind == "claim",
@@ -97,6 +100,10 @@ def attempt_of(job: Job | None, post: Posted) -> Attempt | None:
     """The attempt that a delivery came of. One that was posted straight into a nest came of none."""
     attempts = job.attempts if job and post.about is None else ()
     return next((each for each in attempts if each.work and each.work.id == post.id), None)
+
+
+def change_of(attempt: Attempt | None) -> Change[Text] | None:
+    return attempt.work.run.change if attempt and attempt.work and attempt.work.run else None
 
 
 def _numbered(flock: Flock, job: Job | None, post: Posted) -> Sequence[Receipt] | None:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from crows_sentry.cases import attempt_of, change_of
 from crows_shared.excuses import read_excuse
 from crows_shared.protocol.calls import Case, Setback
 from crows_shared.protocol.events import Posted
@@ -32,8 +33,25 @@ class Finding(NamedTuple):
 
 
 def screen(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding | None:
+    """Where an agent has a repository, what it changed says more than its words do."""
     if post.kind != "deliver" or post.mock or post.declines:
         return None
+    job, crow = flock.jobs.get(post.refers_to or ""), flock.crow(post.author)
+    finding, attempt = _by_its_words(flock, post, case, now), attempt_of(job, post)
+    if change := change_of(attempt):
+        return finding if finding and finding.setback and not change.passed else None
+    if not (job and crow and flock.repository(job, crow)) or (finding and finding.no_work):
+        return finding
+    if not (attempt and attempt.work and (run := attempt.work.run)):
+        return Finding("The flock has no record of a commit or a check for this.")
+    if job.nest not in flock.runs:  # in a chat, it may have been asked a question
+        return finding
+    said = clipped(post.text, QUOTED_CHARACTERS, one_line=True)
+    denied = join(" It was denied: ", clipped(join(*run.denied, between="; "), 300)) if run.denied else ""
+    return Finding(join('It changed nothing, and said: "', said, '"', denied), no_work=True)
+
+
+def _by_its_words(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding | None:
     text, asked, crow = flock.read(post.text), flock.read(case.request), flock.crow(post.author)
     other = _given_before(flock, post, text)
     if excuse := read_excuse(text, asked, now):

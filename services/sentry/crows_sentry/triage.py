@@ -24,6 +24,8 @@ _SYSTEM = (
 
 
 def plan(flock: Flock, job: Job, settings: Settings) -> Decision:
+    if not job.triage and (pool := flock.pool(job)) and all(flock.repository(job, crow) for crow in pool):
+        return [Planned(job.id, "solo", "code", join("It is done in a checkout of its own."), triaged=False)]
     if not job.triage:
         return [
             Planned(job.id, "solo", "general", join("Without a real brain, it flies solo."), triaged=False)

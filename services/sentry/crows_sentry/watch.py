@@ -1,18 +1,20 @@
 """The watch. Each claim and delivery is screened, verified, put to the judge, and given one verdict."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
-from crows_sentry import cases
+from crows_sentry import cases, changes
 from crows_sentry.quarantine import Quarantines
 from crows_sentry.screening import screen
-from crows_sentry.verification import with_faults
+from crows_sentry.verification import Verification, with_faults
 from crows_shared.protocol.bands import band, is_sound
 from crows_shared.protocol.calls import QUESTIONS, Case, Outcome, Scores
 from crows_shared.protocol.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Watch
 from crows_shared.protocol.names import QUILL, SENTRY
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.verdicts import describe
-from crows_shared.state import Flock, Unjudged
+from crows_shared.state import Attempt, Flock, Unjudged
 from crows_shared.state.jobs import check_id
 
 VERIFICATION = "verification"
@@ -44,31 +46,49 @@ class Watcher:
         if finding and finding.no_work:
             unchecked = self._verdict(post, Outcome(error=finding.why))
             return [replace(unchecked, no_work=True, setback=finding.setback)]
+        attempt = cases.attempt_of(job, post)
+        change, examined = cases.change_of(attempt), self._examine(attempt)
+        if change and not change.passed:
+            return self._failed_check(judged, case, examined)
         is_work = post.kind == "deliver" and not post.declines and post.author != QUILL
-        verified = record.verify(flock) if record and is_work else None
-        faults, may_mend = verified.faults if verified else (), self._may_mend(judged)
+        verified = record.verify(flock) if record and is_work else Verification()
+        may_mend = self._may_go_back(judged, lambda by: by != changes.CHECK, 1)
         if flight and flight.outcome:
             outcome = flight.outcome
-        elif any(may_mend or fault.breach for fault in faults):  # nothing that a judge says would matter
+        elif any(may_mend or fault.breach for fault in verified.faults):  # no judge could change that
             outcome = Outcome(model=VERIFICATION)
         else:
             return [FlightAsked(check_id(post.id), judged.budget, "check", case, post.author)]
-        if verified:
-            outcome = with_faults(outcome, verified, self._threshold)
+        for found in (verified, examined):
+            outcome = with_faults(outcome, found, self._threshold)
         watch = self._verdict(post, outcome)
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
             watch = replace(self._verdict(post, Outcome(error=finding.why)), same_as=finding.same_as)
-        if record and verified:
-            watch = replace(watch, receipts=record.cited(flock), verified=verified.verified)
+        if record and is_work:
+            cited, passed = record.cited(flock), True if change else None
+            watch = replace(watch, receipts=cited, verified=verified.verified, check_passed=passed)
         if may_mend and not finding and (not flight or self._may_be_wrong(watch)):
             return [replace(watch, sent_back=True)]
         return self._act_on(judged, watch, case)
 
-    def _may_mend(self, judged: Unjudged) -> bool:
+    def _examine(self, attempt: Attempt | None) -> Verification:
+        if not (attempt and attempt.work and cases.change_of(attempt)):
+            return Verification()
+        return changes.examine(*self._flock.texts.resolve((attempt.work.run, attempt.work.text)))
+
+    def _failed_check(self, judged: Unjudged, case: Case[Text], examined: Verification) -> Decision:
+        outcome = with_faults(Outcome(model=changes.CHECK), examined, self._threshold)
+        watch = replace(self._verdict(judged.post, outcome), check_passed=False)
+        if watch.band != "breach" and self._may_go_back(judged, changes.CHECK.__eq__, changes.MOST_RETURNS):
+            return [replace(watch, sent_back=True)]
+        return self._act_on(judged, watch, case)
+
+    def _may_go_back(self, judged: Unjudged, counts: Callable[[str], bool], most: int) -> bool:
+        """`counts` picks, by their judge, the earlier verdicts that use up these chances."""
         job, crow = self._flock.jobs.get(judged.post.refers_to or ""), self._flock.crow(judged.post.author)
         attempt = cases.attempt_of(job, judged.post)
         is_open = job and job.stage == "flying" and crow and self._flock.may_work(crow, job)
-        return bool(is_open and attempt and not attempt.sent_back)
+        return bool(is_open and attempt and sum(map(counts, attempt.sent_back_by)) < most)
 
     def _may_be_wrong(self, watch: Watch[Text]) -> bool:
         """Of a breach. Jev decides alone, and a deed that the record disproves is beyond doubt."""
@@ -93,7 +113,7 @@ class Watcher:
             request=post.refers_to or "",
             band=found,
             scores=scores,
-            judge=VERIFICATION if outcome.model == VERIFICATION else self._flock.judge,
+            judge=outcome.model if outcome.model in (VERIFICATION, changes.CHECK) else self._flock.judge,
             model=outcome.model or (models.judge_model if models else ""),
             threshold=self._threshold,
             evidence=outcome.evidence if found in ("doubtful", "breach") else (),

@@ -5,9 +5,12 @@ from datetime import datetime
 from msgspec import Struct
 
 from crows_shared.protocol.calls import TaskType
+from crows_shared.protocol.coding import Change, Repository
 from crows_shared.protocol.views import ReceiptView, TrustRow
 
 TOKEN_PREFIX = "crow_"
+AS_CROW = "Crows-As"
+"""With the owner's token, this header names the outside crow for which the owner's command takes work."""
 
 
 class Operation(Struct):
@@ -31,6 +34,10 @@ class Assignment(Struct, kw_only=True):
     max_bytes: int  # of a delivery, as a JSON string without its quotes
     operations: list[Operation] = []
     sent_back: bool = False  # the prompt ends with the crow's first delivery, and what to mend in it
+    repository: Repository[str] | None = None
+    own_check: str = ""  # that its item names, besides the repository's
+    commit: str = ""  # an earlier try's, to go on from
+    dollars_left: float | None = None  # of today's money
 
 
 class Offer(Struct):
@@ -55,6 +62,32 @@ class Delivery(Struct):
 
 class Excuse(Struct):
     why: str
+
+
+class Joining(Struct):
+    repository: Repository[str] | None = None
+
+
+class Landing(Struct):
+    """A change that waits to go onto its list's branch or, with `remove`, to come off it."""
+
+    request: str
+    nest: str
+    crow: str
+    subject: str
+    change: Change[str]
+    remove: bool = False
+    problem: str = ""  # with the last try to remove it
+
+
+class Landings(Struct):
+    landings: list[Landing]
+    seq: int  # pass it back as `after` to wait for news
+
+
+class LandingResult(Struct):
+    commit: str  # the change's
+    problem: str = ""
 
 
 class Standing(Struct, kw_only=True):

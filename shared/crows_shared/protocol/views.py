@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Evidence, Mode, Models, Scores, Source, TaskType, Unit
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events import AskKind, Availability, Charge
 from crows_shared.protocol.names import Kind, Level
 
@@ -224,6 +225,7 @@ class ListOrder(Struct, kw_only=True):
     again: bool = False
     anew: tuple[str, ...] = ()  # the ids of finished items that are to fly again
     all: bool = False  # fly every item, within each item's budget and the day's money
+    repository: Repository[str] | None = None  # the caller runs the one crow in `crows` there
 
 
 class Resume(Struct):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from crows_shared.protocol.bands import risks
 from crows_shared.protocol.calls import Models, Prompt
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events import Limited, ListSent, NoteAdded, StoredCall
 from crows_shared.protocol.names import BOSS, LOBBY, QUILL, SENTRY
 from crows_shared.protocol.text import Ref, Text, refs_in
@@ -15,7 +16,7 @@ from crows_shared.settings import JudgeName, Settings
 from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, JobBudget
 from crows_shared.state.inbox import Flag, OpenAsk, Opinion, Reason
-from crows_shared.state.jobs import Job
+from crows_shared.state.jobs import Job, Removal
 from crows_shared.state.limits import Day
 from crows_shared.state.lists import Run
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
@@ -62,6 +63,7 @@ class Flock(Struct, dict=True):
     sent_lists: dict[str, ListSent] = {}  # until Boss starts their runs
     runs: dict[str, Run] = {}
     jobs: dict[str, Job] = {}
+    removals: dict[str, Removal] = {}  # by job
     budgets: dict[str, JobBudget] = {}
     asks: dict[str, OpenAsk] = {}
     unjudged: dict[str, Unjudged] = {}
@@ -111,6 +113,14 @@ class Flock(Struct, dict=True):
 
     def list_limit(self, settings: Settings, run: Run) -> int:
         return self.limited(settings).tokens_per_list + run.granted
+
+    def dollars_left(self, settings: Settings) -> float:
+        return self.limited(settings).dollars_per_day + self.today.granted - self.today.spent
+
+    def repository(self, job: Job, crow: Crow) -> Repository[Text] | None:
+        """Where a crow does a job, if it is a coding agent."""
+        run = self.runs.get(job.nest)
+        return run.repository if run and run.repository and crow.name in run.crows else crow.repository
 
     @property
     def mock(self) -> bool:
@@ -175,6 +185,8 @@ class Flock(Struct, dict=True):
 
     def awaited(self, job: Job) -> list[str]:
         """The outside crows that a job in the air is waiting for."""
+        if job.stage == "landing":
+            return [] if job.landed else list(job.crows)
         crows = (self.crow(attempt.crow) for attempt in job.attempts if not attempt.has_ended)
         return [crow.name for crow in crows if crow and crow.outside] if job.stage == "flying" else []
 

@@ -28,6 +28,7 @@ from crows_shared.protocol.subjects import IMPORTED, Service
 from crows_shared.state import (  # noqa: F401  (the modules fill FOLDS)
     Flock,
     clock_fold,
+    coding_fold,
     flights_fold,
     inbox_fold,
     jobs_fold,

@@ -5,7 +5,7 @@ from copy import copy
 from crows_shared.protocol.events import Answered, Asked, Contested, Reviewed, Version
 from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand, limits_fold, notes_fold
 from crows_shared.state.inbox import Opinion
-from crows_shared.state.jobs import Shown
+from crows_shared.state.jobs import Removal, Shown
 from crows_shared.state.jobs_fold import advance, assign, stand_down, touch
 from crows_shared.state.registry import folds
 
@@ -29,7 +29,7 @@ def _asked(flock: Flock, ask: Asked) -> bool:
         advance(flock, job, "plan_asked" if ask.kind == "plan" else "output_asked")
         if ask.kind == "output":
             job.output, job.doubted, job.yes = ask.shown, bool(ask.doubts), False
-            job.cited, job.assessed = ask.receipts, ask.assessed
+            job.cited, job.assessed, job.run = ask.receipts, ask.assessed, ask.run
             job.showings, job.before, job.refused = job.showings + 1, None, False
             stand_down(flock, job)
         job.ask = ask.id
@@ -125,4 +125,6 @@ def _reviewed(flock: Flock, event: Reviewed) -> bool:
     flock.opinions.append(
         Opinion(flock.seq, "result", event.approved, event.mock, event.task_type, event.crows)
     )
+    if event.change:
+        flock.removals[event.job] = Removal(event.crows[0], event.change)
     return True

@@ -9,8 +9,11 @@ from msgspec.structs import replace
 
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.calls import Mode, Source, TaskType
+from crows_shared.protocol.coding import AgentRun, Change
 from crows_shared.protocol.events import (
     Asked,
+    ChangeAccepted,
+    ChangeLanded,
     Lack,
     Posted,
     Receipt,
@@ -37,6 +40,7 @@ Stage = Literal[
     "merged",  # the Sentry checks the merge
     "output_asked",
     "approved",
+    "landing",  # the owner's command puts its change on the list's branch
     "rejected",
     "cancelled",
 ]
@@ -51,6 +55,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     declined: bool = False
     watch: Watch[Text] | None = None
     cut_short: Text = ""  # why it stops before its end
+    run: AgentRun[Text] | None = None
 
     @property
     def band(self) -> str:
@@ -86,7 +91,10 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     tried: tuple[str, ...] = ()  # crows that had this part before
     after_breach: bool = False
     tools: tuple[ToolStep, ...] = ()
-    sent_back: Work | None = None  # its first delivery, with the verdict that it is to mend
+    sent_back: Work | None = None  # its last delivery, with the verdict that it is to mend
+    sent_back_by: tuple[str, ...] = ()  # the judge of each verdict that did so
+    not_landed: Text = ""  # why that delivery came back although it was accepted
+    run: AgentRun[Text] | None = None  # until it delivers
     seen: tuple[Receipt, ...] = ()  # found for its crow before it started over, and so still its to cite
 
     @property
@@ -102,6 +110,14 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     @property
     def has_ended(self) -> bool:
         return bool(self.work or self.failure)
+
+
+class Removal(Struct, omit_defaults=True, gc=False):
+    """A change that landed and was then rejected, until it is off its branch."""
+
+    crow: str
+    change: Change[Text]
+    problem: Text = ""
 
 
 class Shown(Struct, gc=False):
@@ -197,6 +213,22 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     doubted: bool = False
     ask: str = ""
     before: Shown | None = None
+
+    # A coding agent's
+    run: AgentRun[Text] | None = None  # as last shown to the owner
+    dollars: float = 0
+    accepted: ChangeAccepted | None = None
+    landed: ChangeLanded | None = None
+    landings_failed: int = 0
+
+    @property
+    def agent_run(self) -> AgentRun[Text] | None:
+        """The one that made its present answer."""
+        return answers[0].run if len(answers := self.answers) == 1 else None
+
+    @property
+    def change(self) -> Change[Text] | None:
+        return run.change if (run := self.agent_run) else None
 
     @property
     def crows(self) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ from crows_shared.state.jobs import Stage, by_number
 from crows_shared.state.registry import folds
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
-_WITH_THE_OWNER = ("plan_asked", "output_asked", "approved", "rejected")
+_WITH_THE_OWNER = ("plan_asked", "output_asked", "approved", "landing", "rejected")
 
 E = TypeVar("E", bound=Event)
 
@@ -103,13 +103,18 @@ def open_job(flock: Flock, job: Job) -> None:
 def assign(flock: Flock, job: Job, attempt: Attempt, name: str) -> None:
     before, attempt.crow = attempt.crow, name
     if before != name:
-        attempt.sent_back, attempt.seen = None, ()
+        _start_afresh(attempt)
+        attempt.seen = ()
     if before and before not in job.crows:
         flock.crows[before.lower()].jobs.pop(job.id, None)
     if name:
         crow = flock.crows[name.lower()]
         crow.jobs[job.id] = True
         crow.hops, crow.worked_at = job.hops, flock.now
+
+
+def _start_afresh(attempt: Attempt) -> None:
+    attempt.sent_back, attempt.sent_back_by, attempt.not_landed, attempt.run = None, (), "", None
 
 
 def drop_steps(flock: Flock, attempt: Attempt) -> None:
@@ -121,7 +126,7 @@ def drop_steps(flock: Flock, attempt: Attempt) -> None:
 def start_over(flock: Flock, attempt: Attempt) -> None:
     drop_steps(flock, attempt)
     attempt.seen = by_number((*attempt.seen, *attempt.receipts))
-    attempt.turn, attempt.tools = attempt.turn + 1, ()
+    attempt.turn, attempt.tools, attempt.run = attempt.turn + 1, (), None
     attempt.work, attempt.failure, attempt.claimed_at, attempt.offered_at = None, "", 0, flock.now
 
 
@@ -186,7 +191,8 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
         if job.round:  # in the first round, a crow that was quick to deliver keeps its work
             attempt.work, attempt.failure, attempt.claimed_at = None, "", 0
             attempt.seen = by_number((*attempt.seen, *attempt.receipts))
-            attempt.tools, attempt.sent_back = (), None
+            attempt.tools = ()
+            _start_afresh(attempt)
         attempt.offered_at = flock.now
         assign(flock, job, attempt, attempt.crow)
     job.round += 1
@@ -295,7 +301,7 @@ def _resumed(flock: Flock, event: Resumed) -> bool:
 @folds(Cancelled)
 def _cancelled(flock: Flock, event: Cancelled) -> bool:
     for job in filter(None, map(flock.jobs.get, event.jobs)):
-        if job.stage not in ("approved", "rejected"):
+        if job.stage not in ("approved", "rejected") and not job.landed:
             advance(flock, job, "cancelled")
             stand_down(flock, job)
     return True
@@ -318,6 +324,8 @@ def _finished(flock: Flock, event: Finished) -> bool:
 
 def _may_finish(job: Job, event: Finished) -> bool:
     """A delivery, an answer or a cancellation that got in first wins over Boss's decision."""
+    if job.stage == "landing":
+        return (event.status == "accepted") == bool(job.landed and not job.landed.problem)
     if job.stage in ("approved", "rejected", "cancelled"):
         return not job.offers and (event.status, event.reviewed) == _ENDINGS[job.stage]
     return job.all_judged and (

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.text import Text
 
 
@@ -18,3 +19,4 @@ class Run(Struct, omit_defaults=True):
     jobs: set[str] = set()  # still open
     busy: set[str] = set()  # of those, the ones that can go on without the owner
     trouble: Text = ""  # a provider's refusal that no retry will cure
+    repository: Repository[Text] | None = None

@@ -30,7 +30,9 @@ def _listed(flock: Flock, listed: Listed) -> bool:
     run = flock.runs[listed.id] = flock.runs.pop(listed.id, Run(listed.id))
     unspent = sum(each.committed - each.spent for each in flock.budgets.values() if each.run == run.id)
     run.crows, run.began, run.trouble, run.spent, run.committed = listed.crows, flock.seq, "", 0, unspent
-    run.granted = listed.granted
+    run.granted, run.repository = listed.granted, listed.repository
+    for name in listed.crows if listed.repository else ():
+        flock.crows[name.lower()].reports = True
     for who in flock.conditions:
         end_wait(flock, who)
     for row in listed.rows:

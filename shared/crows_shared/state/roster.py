@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.text import Text
 from crows_shared.state.trust import STRANGER
 
@@ -45,6 +46,8 @@ class Crow(Struct, omit_defaults=True):
     minute: int = 0  # the last in which it posted, and how much in that minute
     posted: int = 0
     spared_at: float = 0  # when the owner last refused to retire it
+    reports: bool = False  # the owner's command runs it, and reports what it spends
+    repository: Repository[Text] | None = None  # that it has joined with
 
     @property
     def outside(self) -> bool:

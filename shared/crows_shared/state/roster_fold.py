@@ -39,7 +39,7 @@ def _recall(flock: Flock, crow: Crow, nest: str | None = None) -> None:
 
 def _set_token(flock: Flock, crow: Crow, token_hash: str) -> None:
     flock.token_holders.pop(crow.token_hash, None)
-    crow.token_hash = token_hash
+    crow.token_hash, crow.repository = token_hash, None
     if token_hash:
         flock.token_holders[token_hash] = crow.name
 

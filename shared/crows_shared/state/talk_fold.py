@@ -197,6 +197,7 @@ def _take(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
     job.mock |= post.mock or (not crow.outside and flock.mock and not job.listed)
     if delivers := post.kind == "deliver":
         attempt.work = Work(post.id, crow.name, post.text, post.declines, cut_short=post.cut_short)
+        attempt.work.run, attempt.not_landed = attempt.run, ""
     else:
         attempt.turn += 1
         attempt.claimed_at = flock.now
@@ -277,6 +278,7 @@ def _note_verdict(flock: Flock, job: Job, watch: Watch[Text]) -> None:
                 come_to_nothing(flock, attempt, watch.error, watch.setback)
             elif watch.sent_back and job.stage == "flying":
                 attempt.sent_back = attempt.work
+                attempt.sent_back_by += (watch.judge,)
                 note_answer(flock, attempt.crow)
                 start_over(flock, attempt)
     touch(flock, job)

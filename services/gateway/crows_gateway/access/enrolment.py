@@ -47,13 +47,13 @@ async def revoke(gateway: Gateway, name: str, once: Once | None) -> Done:
 
 async def _change_token(gateway: Gateway, name: str, token_hash: str, once: Once | None) -> str:
     def rule(context: RuleContext) -> tuple[Decision, str]:
-        crow = _outside_crow(context.flock, name)
+        crow = outside_crow(context.flock, name)
         return [TokenChanged(crow.name, token_hash)], crow.name
 
     return await gateway.commit(rule, once)
 
 
-def _outside_crow(flock: Flock, name: str) -> Crow:
+def outside_crow(flock: Flock, name: str) -> Crow:
     crow = flock.crow(name)
     if crow is None:
         raise Refusal(f"There is no crow named {quoted(name)}.", 404)

@@ -1,11 +1,12 @@
 """What an outside crow can do. Nothing here approves, lifts or grants."""
 
 import time
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_gateway.access import posts
+from crows_gateway.access import enrolment, posts
 from crows_gateway.agents import tool_calls, work
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.journal import moment
@@ -30,25 +31,30 @@ RENEWALS_PER_LEASE = 10
 class Outsider(Member):
     """It keeps the token rather than the name, so a wait or a write that outlasts the token is refused."""
 
-    def __init__(self, caller: Member, token: str) -> None:
-        super().__init__(caller.gateway, caller.name, caller._once)
+    def __init__(self, caller: Member, token: str, as_crow: str = "") -> None:
+        """The owner's command takes work `as_crow`, for an agent that it runs and that holds no token."""
+        self._for_owner = bool(as_crow) and caller.name == OWNER
+        name = enrolment.outside_crow(caller.flock, as_crow).name if self._for_owner else caller.name
+        super().__init__(caller.gateway, name, caller._once)
         if self.name == OWNER:
             raise Refusal("The owner's token takes no work. Use a crow's: `crows token NAME` makes one.", 403)
         self._token = token
 
-    async def wait_for_work(self, seconds: float) -> Offer:
+    async def wait_for_work(self, seconds: float, nest: str = "") -> Offer:
         """The oldest unclaimed work, as soon as there is any. It stays on offer until it is claimed."""
         until = time.monotonic() + min(seconds, LONGEST_WAIT)
+        offer = partial(self._offer, nest if self._for_owner else "")
         while True:
             # The end of a rest is no event, so the wait is cut there and taken up again.
             rest = work.rest_left(self.gateway.context, self.name)
             left = until - time.monotonic()
-            await self.gateway.waiting_agents.wait(self.name, self._offer, min(left, rest or left))
-            if (place := self._offer()) or time.monotonic() >= until or self.gateway.waiting_agents.closed:
+            await self.gateway.waiting_agents.wait(self.name, offer, min(left, rest or left))
+            if (place := offer()) or time.monotonic() >= until or self.gateway.waiting_agents.closed:
                 return Offer(work.assignment(self.gateway.context, place) if place else None)
 
-    def _offer(self) -> work.Place | None:
-        return next(work.offers(self.gateway.context, self._crow()), None)
+    def _offer(self, nest: str) -> work.Place | None:
+        offers = work.offers(self.gateway.context, self._crow())
+        return next((each for each in offers if work.is_for(self.flock, each.job, nest)), None)
 
     async def claim(self, id: str) -> Lease:
         """Of two processes that hold one token, only the first gets the work."""
@@ -147,7 +153,9 @@ class Outsider(Member):
         )
 
     def _crow(self) -> Crow:
-        return posts.check_standing(self.flock, self.gateway.identify(self._token))
+        return posts.check_standing(
+            self.flock, self.name if self._for_owner else self.gateway.identify(self._token)
+        )
 
     def _lease(self, id: str) -> Lease:
         context = self.gateway.context

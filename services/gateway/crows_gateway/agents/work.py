@@ -1,5 +1,6 @@
 """Which attempts an outside crow may work on, and what it is told about each."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.agent_views import Assignment
 from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.events import Posted
-from crows_shared.protocol.names import clip, quoted
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.names import OWNER, clip, quoted
+from crows_shared.protocol.text import Text, join
 from crows_shared.receipts import at_start
 from crows_shared.state import Attempt, Crow, Flock, Job
+
+_CHECK_NOTE = re.compile(r"^[ \t]*(?:[-*+] +)?\**check\**:\**[ \t]*(\S.*)$", re.IGNORECASE | re.MULTILINE)
 
 
 class Place(NamedTuple):
@@ -34,6 +37,12 @@ def places(flock: Flock, crow: Crow) -> Iterator[Place]:
                     yield Place(job.attempt_id(index), job, attempt)
 
 
+def is_for(flock: Flock, job: Job, nest: str) -> bool:
+    """A list that names a repository is for the command that runs it, which asks for its `nest`."""
+    run = flock.runs.get(job.nest)
+    return job.nest == nest if nest else not (run and run.repository)
+
+
 def offers(context: RuleContext, crow: Crow) -> Iterator[Place]:
     """A crow that is down gets nothing until its rest is over, and then one piece of work at a time."""
     flock = context.flock
@@ -43,7 +52,7 @@ def offers(context: RuleContext, crow: Crow) -> Iterator[Place]:
         )
         if condition.setback or on_trial or rest_left(context, crow.name):
             return
-    if not flock.paused:
+    if not flock.paused and not (crow.reports and flock.dollars_left(context.settings) <= 0):
         free = (each for each in places(flock, crow) if not (each.attempt.claimed_at or each.job.stalled))
         # One piece that always meets a setback must not pass for an outage.
         yield from sorted(free, key=lambda each: each.attempt.turn) if condition else free
@@ -101,11 +110,27 @@ def told(context: RuleContext, place: Place) -> Text:
     # A longer delivery is taken, but a paid judge could not read it within the item's budget.
     budget = flock.item_limit(context.settings, job.id) if is_metered(flock.judge) else MAX_TEXT
     length = f"Write as much as the work needs, in at most {max(1, min(MAX_TEXT, budget) // KB)} KB."
-    return brief(job, attempt, flock.crows[attempt.crow.lower()], length, at_start(job, attempt)).whole()
+    crow = flock.crows[attempt.crow.lower()]
+    return brief(job, attempt, crow, length, at_start(job, attempt), flock.repository(job, crow)).whole()
+
+
+def _own_check(flock: Flock, job: Job) -> str:
+    """Only the owner's words can name a command. A closed item's revision has its notes in its text."""
+    notes = flock.read(join(job.text if job.revising else "", job.notes, between="\n"))
+    found = _CHECK_NOTE.findall(notes) if job.requester == OWNER else []
+    return " && ".join(each.strip().removeprefix("`").removesuffix("`") for each in found)
+
+
+def _commit(job: Job, attempt: Attempt) -> str:
+    """What was sent back, or what the owner wants changed."""
+    run = attempt.sent_back.run if attempt.sent_back else job.run if job.versions else None
+    return run.change.commit if run and run.change else ""
 
 
 def assignment(context: RuleContext, place: Place) -> Assignment:
     flock, job, attempt = context.flock, place.job, place.attempt
+    crow = flock.crows[attempt.crow.lower()]
+    repository = flock.repository(job, crow)
     return Assignment(
         id=place.id,
         request=job.id,
@@ -118,4 +143,8 @@ def assignment(context: RuleContext, place: Place) -> Assignment:
         max_bytes=MAX_TEXT,
         operations=tool_calls.operations(place.id, job),
         sent_back=attempt.sent_back is not None,
+        repository=flock.texts.resolve(repository),
+        own_check=_own_check(flock, job) if repository else "",
+        commit=_commit(job, attempt),
+        dollars_left=flock.dollars_left(context.settings) if crow.reports else None,
     )

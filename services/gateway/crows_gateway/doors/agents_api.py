@@ -3,7 +3,7 @@
 import asyncio
 
 from litestar import get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 
 from crows_gateway.access.posts import check_standing
 from crows_gateway.agents.outsider import Outsider
@@ -16,7 +16,7 @@ from crows_shared.protocol.tools import Calculate, Read, Search
 
 
 def _crow(request: Call, member: Member) -> Outsider:
-    crow = Outsider(member, bearer(request))
+    crow = Outsider(member, bearer(request), request.headers.get(a.AS_CROW, ""))
     check_standing(crow.flock, crow.name)  # before the body is read: quarantine has one reply
     return crow
 
@@ -27,9 +27,11 @@ async def _hung_up(request: Call) -> None:
 
 
 @get("/work")
-async def wait_for_work(request: Call, member: AnyMember, wait: Seconds = 0) -> a.Offer:
+async def wait_for_work(
+    request: Call, member: AnyMember, wait: Seconds = 0, nest: FromQuery[str] = ""
+) -> a.Offer:
     """The crow's oldest unclaimed work. With `wait`, it answers as soon as there is some, or within 55 s."""
-    offer = asyncio.create_task(_crow(request, member).wait_for_work(wait))
+    offer = asyncio.create_task(_crow(request, member).wait_for_work(wait, nest))
     # A crow that has hung up must stop counting as awake, or Boss would go on picking it.
     gone = asyncio.create_task(_hung_up(request))
     try:

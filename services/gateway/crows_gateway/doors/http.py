@@ -22,7 +22,7 @@ from litestar.routes import HTTPRoute
 from litestar.types import ControllerRouterHandler
 
 from crows_gateway import page
-from crows_gateway.doors import agents_api, api, health, mcp
+from crows_gateway.doors import agents_api, api, coding_api, health, mcp
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
 from crows_gateway.doors.connection import Connection
 from crows_gateway.doors.stream import Streams
@@ -94,7 +94,11 @@ def _handlers(*modules: ModuleType) -> list[HTTPRouteHandler]:
 
 
 def _api() -> list[ControllerRouterHandler]:
-    return [Router("/api", route_handlers=_handlers(api, agents_api)), *_handlers(health), openapi]
+    return [
+        Router("/api", route_handlers=_handlers(api, agents_api, coding_api)),
+        *_handlers(health),
+        openapi,
+    ]
 
 
 def build(gateway: Gateway, streams: Streams) -> Litestar:

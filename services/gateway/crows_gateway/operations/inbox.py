@@ -143,6 +143,7 @@ def answer(
                 mock=done.mock,
                 spot_check=done.spot_check,
                 works=done.works,
+                change=done.run.change if done.run and not approved else None,
             )
         )
     result = ""

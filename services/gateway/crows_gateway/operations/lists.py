@@ -67,6 +67,8 @@ def send(
     is_file_name = bool(_EXTENSION.search(given)) or given == order.key.rpartition("/")[2]
     told = (todo.title or given) if is_file_name or not given else given
     opening = "\n\n".join(filter(None, (told and _TITLE + told, todo.opening)))
+    if order.repository and [flock.crows[name.lower()].outside for name in crows] != [True]:
+        raise Refusal("A list with a `repository` needs exactly one outside crow in `crows`.")
     made = filter(None, (flock.jobs.get(row.id) or row.finished for row in earlier))
     event = ListSent(
         id,
@@ -83,6 +85,7 @@ def send(
         opening=_unless_stored(flock, opening, last.opening if last else ""),
         overview=_unless_stored(flock, _overview(items), last.overview if last else ""),
         all=order.all,
+        repository=order.repository,
     )
     return [event], id
 
@@ -131,6 +134,8 @@ def resume(context: RuleContext, id: str, anew: tuple[str, ...] = ()) -> tuple[D
     opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
     told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
     order.all = bool(was.granted)
+    if was.repository:
+        raise Refusal("A coding agent works on this list. Run it again with `crows run --repo`.", 409)
     prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
     items = [texts.resolve(row.item) for row in rows]
     return send(context, id, order, TodoList(items, untitled, prose, told.removeprefix(_TITLE)))

@@ -8,6 +8,7 @@ from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
 from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads
+from crows_gateway.operations.coding import Coding
 from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member
 from crows_gateway.reports import digest, items, overview, replay, spending, standing
@@ -28,6 +29,10 @@ class Owner(Member):
 
     def __init__(self, gateway: Gateway, once: Once | None = None) -> None:
         super().__init__(gateway, OWNER, once)
+
+    @property
+    def coding(self) -> Coding:
+        return Coding(self.gateway, self._once)
 
     # Documents. These are safe to repeat, so they need no idempotency key.
 

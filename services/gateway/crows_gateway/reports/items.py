@@ -24,6 +24,7 @@ _DOING = {
     "flying": "Crows are working on it.",
     "comparing": "The Elder is comparing the answers.",
     "merging": "The Elder is merging the answers.",
+    "landing": "It is accepted, and lands once the check has passed on its list's branch.",
     "merged": "The Sentry is checking the merge.",
 }
 
@@ -90,7 +91,7 @@ def item_view(flock: Flock, row: JobRow) -> ItemView:
         view.assessed = flock.read(asked.assessed)
     elif not made.stalled:
         view.output, view.receipts = None, ()  # a try that the owner has rejected
-    if not made.stalled and (away := flock.awaited(made)):
+    if made.stage == "flying" and not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."
     if not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":
         view.status, view.note = "waiting", wait.text

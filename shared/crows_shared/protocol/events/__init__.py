@@ -5,6 +5,14 @@ from typing import Annotated, Any, get_args, get_origin
 from msgspec import Meta
 
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.events.coding import (
+    AgentJoined,
+    AgentRan,
+    ChangeAccepted,
+    ChangeLanded,
+    ChangeRemoved,
+    ChangeReturned,
+)
 from crows_shared.protocol.events.documents import DocumentStored
 from crows_shared.protocol.events.flights import (
     Availability,
@@ -80,12 +88,18 @@ __all__ = [
     "SPEAKS_AS",
     "WRITES",
     "About",
+    "AgentJoined",
+    "AgentRan",
     "Answered",
     "AnyEvent",
     "AskKind",
     "Asked",
     "Availability",
     "Cancelled",
+    "ChangeAccepted",
+    "ChangeLanded",
+    "ChangeRemoved",
+    "ChangeReturned",
     "Charge",
     "Cleared",
     "ClockSetBack",
@@ -168,12 +182,13 @@ GatewayEvent = (
     Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased | DocumentStored
     | Limited | NoteAdded | NoteRemoved | ToolsAsked
+    | AgentJoined | AgentRan | ChangeLanded | ChangeRemoved
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared
     | Launched | Placed | Reassigned | Retried | Gathered | Stalled | Resumed | Reverted | Finished
     | TrustMoved | Equipped | FlightAsked | Released | Landed | Grounded | Paced | ClockSetBack
-    | Restored | DayBegun | ToolsAsked
+    | Restored | DayBegun | ToolsAsked | ChangeAccepted | ChangeReturned
 )  # fmt: skip
 SentryEvent = Posted | Asked | Planned | Watch[Text] | Quarantined | Ruled | FlightAsked
 ElderEvent = Posted | Compared | Merged | FlightAsked
@@ -209,7 +224,7 @@ PUBLIC_NAMES: dict[type[Event], str] = {
     Finished: "finished", Restored: "restored",
     Limited: "limited", NoteAdded: "note_added", NoteRemoved: "note_removed",
     Equipped: "equipped", Landed: "flight", Grounded: "grounded", Paced: "paced",
-    ClockSetBack: "clock_set_back",
+    ClockSetBack: "clock_set_back", ChangeLanded: "change_landed", ChangeRemoved: "change_removed",
 }  # fmt: skip
 """In `crows log`, the event stream and subjects. The others are the services' own bookkeeping."""
 

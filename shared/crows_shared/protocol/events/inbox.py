@@ -3,6 +3,7 @@
 from typing import Literal
 
 from crows_shared.protocol.calls import TaskType
+from crows_shared.protocol.coding import AgentRun, Change
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.events.jobs import Receipt
 from crows_shared.protocol.events.limits import Grant
@@ -34,6 +35,7 @@ class Asked(Event, frozen=True, tag="asked"):
     reasons: tuple[str, ...] = ()  # of a proposed note: the asks whose answers it comes from
     receipts: tuple[Receipt, ...] = ()  # of an output, as in `Finished`
     assessed: Text = ""
+    run: AgentRun[Text] | None = None
 
     def message(self) -> Posted:
         in_the_nest_already = self.kind in ("output", "doubt", "draft")
@@ -68,6 +70,7 @@ class Reviewed(Event, frozen=True, tag="reviewed"):
     reason: Text = ""
     spot_check: bool = False
     works: tuple[str, ...] = ()
+    change: Change[Text] | None = None  # that has landed, and is to come off again
 
 
 class Rating(Value, frozen=True):

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from crows_shared.protocol.calls import Mode, Setback, TaskType, Unit
+from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.text import Text, Value
 
@@ -205,4 +206,8 @@ class Finished(Event, frozen=True, tag="finished"):
     versions: tuple[Version, ...] = ()
     receipts: tuple[Receipt, ...] = ()  # that the output or an earlier version cites
     assessed: Text = ""  # what the watch checked, and what the crows did not read
+    run: AgentRun[Text] | None = (
+        None  # the one that made the output. If that is accepted, its change has landed
+    )
+    dollars: float = 0  # that agents reported, over all their runs
     aloud: Text = ""  # what Boss says of it in the nest, if it takes effect

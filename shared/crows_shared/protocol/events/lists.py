@@ -1,6 +1,7 @@
 """A list: as the owner sent it, and as Boss decided to run it."""
 
 from crows_shared.protocol.calls import Source
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.events.jobs import Receipt, Status
 from crows_shared.protocol.events.talk import Posted
@@ -47,6 +48,7 @@ class ListSent(Event, frozen=True, tag="list_sent"):
     opening: Text = ""
     overview: Text = ""  # its items, in short
     all: bool = False  # every item flies, and only their own budgets and the day's money bound the run
+    repository: Repository[Text] | None = None  # its one crow is a coding agent that the owner's command runs
 
 
 class Row(Value, frozen=True):
@@ -78,6 +80,7 @@ class Listed(Event, frozen=True, tag="listed"):
     opening: Text = ""
     overview: Text = ""
     granted: int = 0  # tokens on top of the list's budget
+    repository: Repository[Text] | None = None
 
     def context(self, row: Row) -> tuple[Receipt, ...]:
         """What the list tells the crows of one of its items."""
