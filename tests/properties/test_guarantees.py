@@ -26,7 +26,8 @@ from crows_shared import todo
 from crows_shared.log.loop import decide
 from crows_shared.log.snapshots import freeze, thaw
 from crows_shared.protocol.calls import Source
-from crows_shared.protocol.events import Cancelled, GaveUp, Paused, Posted
+from crows_shared.protocol.coding import AgentRun, Change, Ran, Repository
+from crows_shared.protocol.events import AgentRan, Cancelled, ChangeLanded, GaveUp, Paused, Posted
 from crows_shared.protocol.views import Enrolment, ListOrder, NewNote, Post
 from crows_shared.settings import Settings
 from tests.properties.policies import OTHERWISE, otherwise
@@ -55,6 +56,10 @@ LIMITS = {
     "max_items": (None, 1),
 }
 
+REPOSITORY = Repository("/hush", "hush", branch="crows/hush")
+ENDINGS = ("passes", "conflicts", "fails", "lies", "edits", "nothing")
+
+endings = st.lists(st.sampled_from(ENDINGS), max_size=5)
 anything = st.integers(0, 11)
 crows = st.sampled_from([*OUTSIDERS, "Bran", "Rook"])
 nests = st.sampled_from(["attic", "lobby"])
@@ -355,6 +360,49 @@ class AnyOrder(RuleBasedStateMachine):
                 pace, crow, job, text=EXCUSE if how == "excuse" else self.world.words(), kind="deliver"
             )
 
+    # Coding agents, as the owner's command runs them
+
+    @rule(items=st.integers(1, 3), yes=st.booleans(), again=st.booleans(), ends=endings, pace=paces)
+    def run_a_backlog(self, items, yes, again, ends, pace):
+        text = "".join(f"- Fix hush {number}\n" for number in range(items))
+        order = ListOrder(
+            text=text, key="hush.md", crows=("Ash",), yes=yes, again=again, repository=REPOSITORY
+        )
+        self.list_order = order
+        self.send_list(order, "settled")
+        self.reply(self.asks("plan"), "y", "settled")
+        for end in ends:
+            self.work_in_a_checkout(0, end, pace)
+            self.land_a_change(0, end != "conflicts", pace)
+
+    @rule(which=anything, end=st.sampled_from(ENDINGS), pace=paces)
+    def work_in_a_checkout(self, which, end, pace):
+        coding = (
+            each for each in self.open_attempts() if self.flock.repository(each[0], self.flock.crow("Ash"))
+        )
+        if not (found := pick(coding, which)):
+            return
+        job, id = found[0], found[0].attempt_id(found[1])
+        checks = (Ran("hush", end not in ("fails", "lies"), "It printed hush."),)
+        change = Change(REPOSITORY, f"{len(self.world.log):040x}", "hush", "hush.py", "+hush", checks)
+        change = replace(change, own_edits="test_hush.py" * (end == "edits"))
+        run = AgentRun(checks, ("hush",), change=None if end == "nothing" else change)
+        self.call("stored", lambda _: [AgentRan(job.id, "Ash", id, run)])
+        said = self.world.words() + " All tests pass." * (end == "lies")
+        work = Post(text=said, kind="deliver", refers_to=job.id)
+        self.call(
+            pace, lambda context: [replace(posts.admit(context, "Ash", job.nest, work, id), about=None)]
+        )
+
+    def landing(self):
+        return [job for job in self.flock.jobs.values() if job.stage == "landing" and not job.landed]
+
+    @rule(which=anything, fits=st.booleans(), pace=paces)
+    def land_a_change(self, which, fits, pace):
+        if job := pick(self.landing(), which):
+            problem = "" if fits and job.change.passed else "A conflict in hush.py."
+            self.call(pace, lambda _: [ChangeLanded(job.id, job.change.commit, problem)])
+
     @rule(
         crow=st.sampled_from(OUTSIDERS),
         trick=st.sampled_from(
@@ -433,6 +481,12 @@ class AnyOrder(RuleBasedStateMachine):
             assert PRIVATE.encode() not in data.lower()
 
     @invariant()
+    def only_a_change_that_passed_is_accepted_unasked(self):
+        for job in self.flock.jobs.values():
+            if job.accepted and not job.accepted.reviewed and job.stage == "landing":
+                assert job.change.passed and not job.change.own_edits
+
+    @invariant()
     def nothing_has_raised(self):
         for record in self.complaints.buffer:
             raise AssertionError(record.getMessage()) from record.exc_info[1]
@@ -486,6 +540,8 @@ class AnyOrder(RuleBasedStateMachine):
                 self.rule_on("reinstate", shut_out.name, "flown")
             elif flock.asks:
                 self.answer(0, "y", "flown")
+            elif self.landing():
+                self.land_a_change(0, True, "flown")
             elif job := next((job for job in flock.jobs.values() if flock.awaited(job)), None):
                 self.speak("flown", flock.awaited(job)[0], job, text=self.world.words(), kind="deliver")
                 if job.stalled:
