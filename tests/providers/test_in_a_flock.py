@@ -2,7 +2,11 @@
 
 import asyncio
 
-from crows_shared.protocol.views import ListOrder
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.views import Forget, ListOrder
+from tests.support.disk import SECRET, holders
+
+MINUTES = Source("minutes.txt", "The committee went on to the next matter. " * 4000 + "The regatta drew 312.")
 
 
 async def test_a_list_flies_on_an_openai_compatible_server_that_is_brain_and_judge(start, api):
@@ -34,3 +38,25 @@ async def test_a_timeout_changed_on_a_running_flock_holds_for_the_next_flight(st
     assert (await flock.http("POST", "/api/limits", {"crow_timeout": 0.1}))[0] < 300
     await flock.owner.run_list(ListOrder(text="- Name a corvid", yes=True))
     await flock.until(lambda: any(flight.breaks for flight in flock.state.flights.values()))
+
+
+async def test_a_crow_that_thinks_and_searches_is_told_to_answer_and_then_forgotten(start, api, brain):
+    search = {"name": "search", "input": {"query": f"regatta {SECRET}"}}
+    api.control(calls=[[search]] * 20, thinking=True, thoughts=40, preamble=f"On {SECRET}.")
+    flock = await start(**api.environ | brain)
+    (item,) = (await flock.fly("- What did the committee do?", sources=(MINUTES,), yes=True)).items
+    assert (item.status, item.output) == ("accepted", "Caw. Here is the answer.")
+    assert item.tokens == api.stats()["tokens"]["combined"] <= 20_000
+    assert "drew 312" in str(api.stats()["requests"]["messages"][-1]) and holders(flock.home.path)
+    await flock.owner.forget(Forget(item.id))
+    await flock.restart()
+    assert holders(flock.home.path) == []
+
+
+async def test_a_model_without_tools_answers_from_its_first_passages(start, api):
+    api.control(refuses={"tools": "smol does not support tools"})
+    flock = await start(**api.openai_environ)
+    (item,) = (await flock.fly("- Answer: what did the regatta draw?", sources=(MINUTES,), yes=True)).items
+    refused, answered = api.stats()["requests"]["messages"][-2:]
+    assert refused["messages"] == answered["messages"] and "drew 312" in str(answered)
+    assert (item.output, item.tokens) == ("Caw. Here is the answer.", api.stats()["tokens"]["combined"])
