@@ -14,6 +14,7 @@ from crows_shared.state import Flock, Job, Work
 WHOLE_SHARE, SEARCH_SHARE = 0.6, 0.3
 """Of an item's budget: the most that its crows' documents take if they are whole, and if they are not."""
 FEWEST, MOST_FOUND = 2500, 12_000
+FOUND_UNMETERED = 30_000  # what outside crows read costs the budget nothing, and a command cannot search
 MOST_WHOLE = 250_000
 """By their bound. That is about 120,000 real tokens, which leaves a large model's context room to answer."""
 PER_DOCUMENT = 30  # tokens around its passage
@@ -62,7 +63,9 @@ def for_round(
     shown = receipts.for_round(flock, job, rivals, [Receipt("documents", listed)])
     if _OVERVIEW.search(flock.read(job.text)):
         return Material(shown, room, overview=True)
-    return Material(shown, max(FEWEST, min(MOST_FOUND, int(limit * SEARCH_SHARE / max(1, metered)))))
+    if not metered:
+        return Material(shown, FOUND_UNMETERED)
+    return Material(shown, max(FEWEST, min(MOST_FOUND, int(limit * SEARCH_SHARE / metered))))
 
 
 def _whole_size(flock: Flock, job: Job) -> int:

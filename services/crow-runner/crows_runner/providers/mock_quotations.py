@@ -20,6 +20,7 @@ _BLOCK_END = re.compile(r"\n\s*\n|\n(?=[ \t]*(?:[-*+#>|\u2022]|\d+[.)] )|[^\n]*(
 _SENTENCE_END = re.compile(r"(?<=[^\W_]{4}[.!?\u061f])\s+(?![a-z])|(?<=[\u0964\u3002\uff01\uff1f])")
 _NOT_QUOTED = re.compile(r"\[\d[^\]\n]*\]|`+|~~~")
 """In an answer these would be read as a citation, or as code."""
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _LEADER = re.compile(r"\.{4,}")
 _MARKER = re.compile(r"\A(?:(?:[-*+>\u2022]|#+|\d+[.)]) )+")
 
@@ -61,8 +62,8 @@ def _matchable(text: str) -> bytes:
 
 
 def _sentences(text: str) -> list[str]:
-    """A table's row counts as one. Scraps are quoted only from a passage that has nothing else."""
-    text = _LEADER.sub(" \u2026 ", text)
+    """A table's row counts as one. Headings and scraps are quoted only from a passage that has nothing else."""
+    text = _LEADER.sub(" \u2026 ", _HEADING.sub("", text).strip() or text)
     sentences = (each for block in _BLOCK_END.split(text) for each in _SENTENCE_END.split(block))
     lines = (line for each in sentences for line in (each.splitlines() if _is_long(each) else (each,)))
     parts = (_MARKER.sub("", " ".join(part.split())) for line in lines for part in _NOT_QUOTED.split(line))
