@@ -62,7 +62,7 @@ def _matchable(text: str) -> bytes:
 
 
 def _sentences(text: str) -> list[str]:
-    """A table's row counts as one. Headings and scraps are quoted only from a passage that has nothing else."""
+    """A table's row counts as one. Headings and scraps are quoted only if a passage has nothing else."""
     text = _LEADER.sub(" \u2026 ", _HEADING.sub("", text).strip() or text)
     sentences = (each for block in _BLOCK_END.split(text) for each in _SENTENCE_END.split(block))
     lines = (line for each in sentences for line in (each.splitlines() if _is_long(each) else (each,)))
