@@ -55,6 +55,10 @@ class Index:
         best = [row for *_, row in in_turn] + _best(range(len(scores)), scores, n)
         return [self._hits[row] for row in dict.fromkeys(best)][:n]
 
+    def named(self, query: str) -> list[int]:
+        """The documents whose file names it writes out."""
+        return self._catalogue.named(Query(query))
+
     def _scores(self, query: Query) -> list[float]:
         """Titles and names add only to passages that match, but a name alone finds its document's first."""
         found = {phrase: self._passages.having(phrase.match) for phrase in query.phrases()}

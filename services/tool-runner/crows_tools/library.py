@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
-from pathlib import PurePath
 from typing import NamedTuple
 
 from crows_shared.documents.quoting import Passages, Reader
@@ -41,8 +40,7 @@ class Library:
 
     def for_request(self, request: str, room: int, overview: bool) -> Iterator[Found]:
         """What a crow starts with, most useful first. The documents that it names come whole if they fit."""
-        lowered, hits = request.casefold(), list(self.search(request))
-        named = [i for i, name in enumerate(self._names) if _is_named(name, lowered)]
+        hits, named = list(self.search(request)), self._index.named(request)
         size = sum(len(self._documents[i].text) for i in named)
         whole = [found for i in named for found in self._from(i, 0)] if size < 2 * room else []
         if whole and sum(found.tokens for found in whole) <= room:
@@ -89,8 +87,3 @@ class Library:
         return Found(
             passages.receipt(place), FRAME + text_bound(self._names[document], passages.words(place))
         )
-
-
-def _is_named(name: str, request: str) -> bool:
-    path = PurePath(name.casefold())
-    return bool(path.suffix and path.name in request) or f"[[{path.stem}" in request
