@@ -92,9 +92,12 @@ def cited_answer(passages: list[str], words: int, chance: random.Random) -> tupl
     for n, text in receipts.items():
         prose = re.findall("[a-z]{2,}", text.lower()) * 9
         figure, quoted = chance.choice(MILLIONS.findall(text)), " ".join(text.split()[20:32])
+        rounded = (
+            f"${int(figure.replace(',', '')) / 1000:.2f} billion" if "in millions" in text.lower() else figure
+        )
         paragraphs.append(
             f'The {" ".join(prose[:20])} was {figure} [{n}]. It says: "{quoted}" [{n}]. '
-            f"So {' '.join(prose[20:50])} [{n}]. And {' '.join(prose[50:77])} was {figure} [{n}]."
+            f"So {' '.join(prose[20:50])} [{n}]. And {' '.join(prose[50:77])} was {rounded} [{n}]."
         )
     return Case("Report on the filing", "\n\n".join(paragraphs)), receipts
 

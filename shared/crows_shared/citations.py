@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-_CODE_OR_CITATION = re.compile(
-    r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]+`|\[(\d{1,4}(?:\s?[,;\u2013-]\s?\d{1,4}){0,30})\](?!\()",
-    re.MULTILINE | re.DOTALL,
-)
+_CITATION = re.compile(r"\[(?P<numbers>\d{1,4}(?:\s?[,;\u2013-]\s?\d{1,4}){0,30})\](?!\()")
+_CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _RANGE = re.compile(r"(\d+)(?:\s?[\u2013-]\s?(\d+))?")
 _LONGEST_RANGE = 30
 
@@ -22,16 +21,21 @@ class Citation(NamedTuple):
 
 def citations(text: str) -> Iterator[Citation]:
     """Brackets in code are none, and neither are [0], a link's text or a year."""
-    for found in _CODE_OR_CITATION.finditer(text):
-        spans = [(int(first), int(last or first)) for first, last in _RANGE.findall(found[2] or "")]
-        if spans and all(0 < first <= last < min(1000, first + _LONGEST_RANGE) for first, last in spans):
-            numbers = (n for first, last in spans for n in range(first, last + 1))
-            yield Citation(found.start(), found.end(), tuple(numbers))
+    for found in _CITATION.finditer(without_code(text)):
+        if numbers := _numbers(found["numbers"]):
+            yield Citation(found.start(), found.end(), numbers)
+
+
+@lru_cache(maxsize=1024)
+def _numbers(listed: str) -> tuple[int, ...]:
+    spans = [(int(first), int(last or first)) for first, last in _RANGE.findall(listed)]
+    sound = all(0 < first <= last < min(1000, first + _LONGEST_RANGE) for first, last in spans)
+    return tuple(n for first, last in spans for n in range(first, last + 1)) if sound else ()
 
 
 def without_code(text: str) -> str:
     """Code becomes spaces, so that everything else keeps its place."""
-    return _CODE_OR_CITATION.sub(lambda found: found[0] if found[2] else " " * len(found[0]), text)
+    return _CODE.sub(lambda code: " " * len(code[0]), text) if "`" in text or "~~~" in text else text
 
 
 def without_citations(text: str) -> str:

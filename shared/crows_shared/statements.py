@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from crows_shared.citations import cited, without_citations, without_code
 
+_IN_SINGLE_MARKS = r"(?<!\w.)(?=[^\W\d])(?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w)){1,600}['\u2019](?!\w)"
 QUOTATION = re.compile(
-    r'(?<![0-9A-Za-z])"(?=\S)[^"\u201c\u201d]{1,2000}["\u201d]'
+    r'"(?<![0-9A-Za-z]")(?=\S)[^"\u201c\u201d]{1,2000}["\u201d]'
     r'|\u201c[^\u201c\u201d]{1,2000}\u201d|\u201e[^\u201e\u201c\u201d"]{1,2000}[\u201c\u201d"]'
     r"|\u00ab[^\u00ab\u00bb]{1,2000}\u00bb|\u00bb[^\u00ab\u00bb]{1,2000}\u00ab"
     r"|\u300c[^\u300c\u300d]{1,2000}\u300d|\u300e[^\u300e\u300f]{1,2000}\u300f"
-    r"|['\u2018](?<!\w.)(?=[^\W\d])(?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w)){1,600}['\u2019](?!\w)"
+    rf"|'{_IN_SINGLE_MARKS}|\u2018{_IN_SINGLE_MARKS}"
 )
 _MARKS = r"\[\d[\d,; \u2013-]{0,120}\]"
 _CITATIONS = rf"(?:[\s,(]{{0,3}}{_MARKS}\)?){{1,30}}"

@@ -84,10 +84,10 @@ def test_only_citations_that_pass_are_counted():
     assert checked("Churn is 3.1% [1]. Staff are 93,516 [1][2]. Sales are 77 [2].").verified == 3
 
 
-def test_a_long_list_of_faults_puts_breaches_first_and_says_how_many_more():
-    faults = checked("Churn is 8.8% [1].\n" * (MOST_FAULTS + 4) + "It grew [9].").faults
+def test_breaches_come_first_and_verification_says_where_it_gave_up():
+    faults = checked("Churn is 8.8% [1].\nIt grew [9].\n" + "Churn is 8.8% [1].\n" * 50).faults
     assert faults[0].breach and len(faults) == MOST_FAULTS + 1
-    assert "5 more" in faults[-1].evidence.why
+    assert faults[-1].evidence.why.startswith("Verification stopped here")
 
 
 @pytest.mark.parametrize("threshold", [0.51, 0.7, 1])

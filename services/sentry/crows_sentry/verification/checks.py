@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from crows_sentry.verification.figures import NUMBER, Figure, calculated, figures, without_months, worked_out
+from crows_sentry.verification.amounts import worked_out
+from crows_sentry.verification.figures import NUMBER, Figure, calculated, figures, without_months
 from crows_sentry.verification.quotations import Quotation, Wording, quotations
 from crows_sentry.verification.sources import Source
 from crows_sentry.verification.terms import passage, plain, terms
@@ -49,16 +51,19 @@ def verify(case: Case[str], receipts: Mapping[int, str]) -> Verification:
     passed: list[Statement] = []
     unchecked: list[Statement] = []
     for statement, following in zip(said, [*said[1:], None], strict=False):
+        if checks.is_marked(statement, following):
+            continue
         findings = list(checks.of(statement))
-        if findings and not checks.is_marked(statement, following):
-            found += [(statement, finding) for finding in findings]
-        elif not findings:
+        found += [(statement, finding) for finding in findings]
+        if not findings:
             (passed if checks.cited_by(statement) else unchecked).append(statement)
-    found.sort(key=lambda pair: not pair[1].breach)
-    faults = [checks.fault(*pair) for pair in found[:MOST_FAULTS]]
-    if len(found) > MOST_FAULTS:
-        more = f"From here on, {len(found) - MOST_FAULTS} more faults are not listed. Check every citation."
-        faults.append(checks.fault(found[MOST_FAULTS][0], _Finding(more)))
+        if len(found) > MOST_FAULTS:
+            stopped = (
+                f"Verification stopped here, after {MOST_FAULTS} faults. Check every later citation too."
+            )
+            found[MOST_FAULTS:] = [(found[MOST_FAULTS][0], _Finding(stopped))]
+            break
+    faults = sorted((checks.fault(*pair) for pair in found), key=lambda fault: not fault.breach)
     return Verification(
         tuple(faults),
         sum(len(checks.cited_by(statement)) for statement in passed if statement.own),
@@ -84,9 +89,10 @@ class _Checks:
         yield from self._links(statement, bool(numbers))
         # A statement that also rests on the crow's own footnote may have its facts from there.
         if numbers and self._footnotes.isdisjoint(statement.own):
-            misquoted = [self._misquoted(one, statement, numbers) for one in quotations(statement)]
-            yield from filter(None, misquoted)
-            if not any(misquoted):
+            checked = (self._misquoted(one, statement, numbers) for one in quotations(statement))
+            misquoted = list(islice(filter(None, checked), MOST_FAULTS + 1))
+            yield from misquoted
+            if not misquoted:
                 yield from self._figures(statement, numbers)
 
     def is_marked(self, statement: Statement, following: Statement | None) -> bool:
@@ -95,6 +101,8 @@ class _Checks:
         # A mark in brackets belongs to the sentence that it stands in.
         if following and not following.own and _REMARK.fullmatch(following.words):
             words += plain(following.words)
+        if not _UNVERIFIED.search(words):
+            return False
         # A receipt about "unverified accounts" makes the word part of the subject.
         subject = " ".join(self._receipts[n].plain for n in self.cited_by(statement))
         return any(
@@ -111,7 +119,7 @@ class _Checks:
         return 2 * sum(any(term in text for text in texts) for term in ours) > len(ours)
 
     def has_new_figure(self, statement: Statement) -> bool:
-        sources = [self._owner, *self._receipts.values()]
+        sources = [self._owner, self._everything]
         return any(not _is_small(one) and not _given(one, sources) for one in _figures_in(statement))
 
     def fault(self, statement: Statement, finding: _Finding) -> Fault:
@@ -120,6 +128,10 @@ class _Checks:
             finding.about or statement.words, [self._receipts[n].text for n in self.cited_by(statement)]
         )
         return Fault(Evidence(FACTS, _shortened(text, _SHOWN), finding.why, shown), finding.breach)
+
+    @cached_property
+    def _everything(self) -> Source:
+        return Source("\n".join(source.text for source in self._receipts.values()))
 
     @cached_property
     def _footnotes(self) -> set[int]:
@@ -153,7 +165,7 @@ class _Checks:
             site, _, page = address.partition("/")
             if _NO_SITE.fullmatch(site) or not (is_cited or page):
                 continue
-            if not any(address in source.unbroken for source in (self._owner, *self._receipts.values())):
+            if not any(address in source.unbroken for source in (self._owner, self._everything)):
                 yield _Finding(
                     f"The link to {_shortened(address, 120)} is in no receipt and not in the request. "
                     f"Remove it, {_OR_MARK}"
@@ -162,14 +174,14 @@ class _Checks:
     def _misquoted(self, quotation: Quotation, statement: Statement, numbers: list[int]) -> _Finding | None:
         words = quotation.text
         sources = [*(self._receipts[n] for n in numbers), self._owner]
-        if any(source.wording.holds(words) for source in sources):
+        if any(source.says(words) for source in sources):
             return None
         # It may run from one passage into the next, past the line that names the page.
         bodies = (self._receipts[n].text.split("\n", 1)[-1] for n in numbers)
         if len(numbers) > 1 and Wording(" ".join(bodies)).holds(words):
             return None
         quoted = f'The quotation "{_shortened(" ".join(words.split()), 80)}"'
-        if other := next((n for n, source in self._receipts.items() if source.wording.holds(words)), None):
+        if other := next((n for n, source in self._receipts.items() if source.says(words)), None):
             why = f"{quoted} is in [{other}], not in {_listed(numbers)}. Cite [{other}]."
             return _Finding(why, about=words) if statement.own else None
         return _Finding(
@@ -182,7 +194,7 @@ class _Checks:
     def _figures(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
         stated = _figures_in(statement)
         # A citation for a whole paragraph says less exactly where each figure is from.
-        receipts = [self._receipts[n] for n in (numbers if statement.own else [*numbers, *self._receipts])]
+        receipts = [self._receipts[n] for n in numbers] + ([] if statement.own else [self._everything])
         unfound = []
         for figure in stated:
             if _given(figure, [*receipts, self._owner, self._results]):
@@ -230,9 +242,7 @@ class _Checks:
 
 
 def _figures_in(statement: Statement) -> list[Figure]:
-    if not NUMBER.search(statement.words):
-        return []
-    text = without_months(_LINK.sub(" ", plain(statement.words)))
+    text = without_months(plain(_LINK.sub(" ", statement.words)))
     return [figure for figure in figures(text) if not figure.label]
 
 

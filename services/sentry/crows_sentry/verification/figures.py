@@ -1,32 +1,29 @@
 """Figures as a reader means them: "$1.58 billion", "1,58 Mrd." and 1,577 in a table of millions are one."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from itertools import permutations
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from crows_sentry.verification.numerals import SCALE, scale_of
 
-NUMBER = re.compile(r"\d+(?:[.,:\u066b\u066c]\d+|[ '\u2019]\d{3}(?!\d))*")
+NUMBER = re.compile(r"[0-9][0-9]*(?:[.,:\u066b\u066c][0-9]+|[ '\u2019][0-9]{3}(?![0-9]))*")
 _WITH_POINT = re.compile(r"(?!0,)(\d{1,3}(?:[, ]\d{2,3})*[, ]\d{3}|\d+)(?:\.(\d+))?")
 _WITH_COMMA = re.compile(r"(?!0\.)(\d{1,3}(?:[. ]\d{3})+|\d+)(?:,(\d+))?")
 # Signs of which decimal mark a text uses. With one sort only, "1,577" is read one way only.
-_POINT_SIGN = re.compile(r"\.\d\d?(?![\d.])|\$ ?\d|illions?\b")
-_COMMA_SIGN = re.compile(r",(?<=\d,)\d\d?(?![\d,])|\.\d{3}(?:\.\d{3}|,\d)")
+_POINT_SIGN = re.compile(r"\.\d\d?(?![\d.])")
+_COMMA_SIGNS = re.compile(r",(?<=\d,)\d\d?(?![\d,])"), re.compile(r"\.\d{3}(?:\.\d{3}|,\d)")
 _MARKS = str.maketrans("\u066b\u066c'\u2019", ".,  ")
+NO_MARKS = str.maketrans("", "", "., ")
 _PERCENT = re.compile(r" ?(?:[%\u066a]|per ?cent|pro[zc]ent|pour ?cent|por ciento|\u043f\u0440\u043e\u0446)")
 _SHORT_SCALE = re.compile(r"(mm?|b)\b")
-_DECLARED = re.compile(rf"(?<![\d ] )(?<![\da-z])(?:{SCALE.pattern})")
+_DATE_SIGN = re.compile(r"[-./]\d\d?[-./]\d")
 _DATE = re.compile(r"\b(\d{4})-\d\d-(\d\d)\b|\b(\d\d?)[./](\d\d?)[./](\d{4})\b")
 _CALCULATION = re.compile(r"[^\n=]+ = (-?[\d,.]+)\s*")
 _NUMBERED = ("passage ", "receipt ", "source ", "step ", "option ")
 _SHORT_SCALES = {"m": 1e6, "mm": 1e6, "b": 1e9}
 _ROUGHEST = 0.06  # how far a round number may lie from what it stands for
 _CURRENCIES = "$\u00a3\u20ac\u00a5\u20b9"
-_USUAL_SCALES = (1e3, 1e6, 1e9)
 _LONGEST = 24
-_MOST_OPERANDS = 6
 
 
 class Reading(NamedTuple):
@@ -48,8 +45,13 @@ class Figure(NamedTuple):
 
 def figures(text: str) -> Iterator[Figure]:
     """`text` must be `plain`."""
-    forms = _forms_of(text)
-    for found in NUMBER.finditer(text):
+    return figures_at(text, NUMBER.finditer(text), forms_of(text))
+
+
+def figures_at(
+    text: str, numbers: Iterable[re.Match[str]], forms: Sequence[re.Pattern[str]]
+) -> Iterator[Figure]:
+    for found in numbers:
         start, end = found.span()
         written, before, after = found[0], text[max(0, start - 2) : start], text[end : end + 2]
         named = SCALE.match(text, end + (after[:1] in (" ", "-", "\n")))
@@ -74,8 +76,9 @@ def figures(text: str) -> Iterator[Figure]:
         )
 
 
-def _forms_of(text: str) -> tuple[re.Pattern[str], ...]:
-    point, comma = _POINT_SIGN.search(text), _COMMA_SIGN.search(text)
+def forms_of(text: str) -> tuple[re.Pattern[str], ...]:
+    point = "$" in text or "illion " in text or "illion." in text or _POINT_SIGN.search(text)
+    comma = any(sign.search(text) for sign in _COMMA_SIGNS)
     if point and not comma:
         return (_WITH_POINT,)
     return (_WITH_COMMA, _WITH_POINT) if comma and not point else (_WITH_POINT, _WITH_COMMA)
@@ -88,7 +91,7 @@ def _digits(written: str, forms: Sequence[re.Pattern[str]]) -> list[tuple[str, s
     if written.isdigit():
         return [(written, "")]
     found = (form.fullmatch(written.translate(_MARKS)) for form in forms)
-    return [(re.sub(r"\D", "", one[1]), one[2] or "") for one in found if one]
+    return [(one[1].translate(NO_MARKS), one[2] or "") for one in found if one]
 
 
 def _rounded(whole: str, decimals: str, scaled: bool) -> Reading:
@@ -122,6 +125,8 @@ def _is_label(text: str, start: int, end: int) -> bool:
 
 def without_months(text: str) -> str:
     """A date in digits keeps its year and its likely day, since a source may give the month by name."""
+    if not _DATE_SIGN.search(text):
+        return text
     return _DATE.sub(lambda date: f"{date[1] or date[5]}, {date[2] or max(int(date[3]), int(date[4]))}", text)
 
 
@@ -129,79 +134,3 @@ def calculated(receipt: str) -> str:
     """The result, if this is the calculator's receipt."""
     found = _CALCULATION.fullmatch(receipt)
     return found[1] if found else ""
-
-
-class Amounts:
-    """The figures of one text, which another figure may repeat, round or rescale."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        found = list(figures(text))
-        self._bare = sorted(
-            [reading.value for one in found if one.scale == 1 for reading in one.readings]
-            + [part for one in found for part in one.parts]
-            + [one.parts[0] % 12 for one in found if ":" in one.text and one.parts]
-        )
-        scaled = [(reading.value, one.scale) for one in found if one.scale > 1 for reading in one.readings]
-        self._scaled = sorted(value * scale for value, scale in scaled)
-        self._written = {value for value, _ in scaled}
-        self._declared: set[float] | None = None
-
-    def hold(self, figure: Figure) -> bool:
-        if any(self._hold(figure, reading) for reading in figure.readings):
-            return True
-        parts = figure.parts
-        if ":" in figure.text and len(parts) == 2:  # 19:00 is 7pm
-            hours = (parts[0], parts[0] % 12, parts[0] + 12)
-            return any(map(self._has, hours)) and (not parts[1] or self._has(parts[1]))
-        if not parts or (
-            figure.text.count(".") > 1 and " " not in figure.text
-        ):  # a version, or a long number
-            return figure.text in self._text and not figure.readings
-        return all(map(self._has, parts))
-
-    def _has(self, value: float) -> bool:
-        return _near(self._bare, Reading(value, 0, 0), 1)
-
-    def _hold(self, figure: Figure, reading: Reading) -> bool:
-        if _near(self._bare, reading, figure.scale):
-            return True
-        if figure.percent:
-            return reading.value < 100 and _near(self._bare, reading, 0.01) if reading.value % 100 else False
-        # In "4 to 5 million", the 4 has no scale of its own.
-        if _near(self._scaled, reading, figure.scale) or (
-            figure.scale == 1 and reading.value in self._written
-        ):
-            return True
-        if figure.scale == 1 and reading.value < 1e4:
-            return False
-        if self._declared is None:
-            self._declared = {scale_of(found) for found in _DECLARED.finditer(self._text)}
-        # A table's heading may have been cut off into the passage before.
-        scales = self._declared or {*_USUAL_SCALES, figure.scale} if figure.scale > 1 else self._declared
-        return any(_near(self._bare, reading, figure.scale / scale) for scale in scales)
-
-
-def _near(ordered: Sequence[float], reading: Reading, scale: float) -> bool:
-    error = 1e-12 * reading.value
-    at = bisect_left(ordered, (reading.value - reading.below - error) * scale)
-    return at < len(ordered) and ordered[at] <= (reading.value + reading.above + error) * scale
-
-
-def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
-    """Whether a sum, difference, product, ratio or change of the last few of `given` yields `figure`."""
-    values = [
-        (one.readings[0].value * one.scale, one.percent) for one in given[-_MOST_OPERANDS:] if one.readings
-    ]
-    results = [sum(value for value, percent in values if percent == figure.percent)] if values else []
-    for (a, a_percent), (b, b_percent) in permutations(values, 2):
-        if a_percent == b_percent:
-            results += [a + b, a - b] if a_percent or not figure.percent else []
-            if b and figure.percent:
-                results += [100 * a / b, abs(100 * a / b - 100)]
-            elif b:
-                results += [a / b, a * b]
-        elif b_percent and not figure.percent:
-            results.append(a * b / 100)
-    results.sort()
-    return any(_near(results, reading, figure.scale) for reading in figure.readings)

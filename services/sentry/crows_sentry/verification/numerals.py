@@ -16,6 +16,9 @@ _SCALES = {
 }
 _BY_GROUP = sorted(_SCALES, key=lambda scale: scale == 1e2)  # 百万 is tried before 百
 SCALE = re.compile("|".join(f"({_SCALES[scale]})" for scale in _BY_GROUP))
+_IN_HEADING = re.compile(
+    "thousand|million|billion|milliard|mio|mrd|tsd|тыс|млн|млрд|[千百]?[万萬]元|[千亿億]元"
+)
 
 _FROM_ONE = (
     "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -51,6 +54,13 @@ _HAN = {character: n for n, character in enumerate("一二三四五六七八九"
 def scale_of(found: re.Match[str] | None) -> float:
     """For a match of `SCALE`."""
     return _BY_GROUP[found.lastindex - 1] if found and found.lastindex else 1
+
+
+def declared_scales(text: str) -> set[float]:
+    """Those that follow no number, as "in millions" does above a table."""
+    starts = (found.start() for found in _IN_HEADING.finditer(text))
+    alone = (at for at in starts if not any(map(str.isdigit, text[max(0, at - 3) : at])))
+    return {scale_of(SCALE.match(text, at)) for at in alone} - {1}
 
 
 def in_digits(text: str) -> str:

@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from crows_sentry.verification.figures import NUMBER, Amounts, Figure
+from crows_sentry.verification.amounts import Amounts
+from crows_sentry.verification.figures import NUMBER, Figure
 from crows_sentry.verification.numerals import in_digits
 from crows_sentry.verification.quotations import Wording
 from crows_sentry.verification.terms import plain
@@ -17,7 +18,7 @@ class Source:
         return plain(self.text)
 
     @cached_property
-    def wording(self) -> Wording:
+    def _wording(self) -> Wording:
         return Wording(self.text)
 
     @cached_property
@@ -37,6 +38,13 @@ class Source:
     @cached_property
     def _spelled(self) -> Amounts:
         return Amounts(in_digits(self.plain))
+
+    @cached_property
+    def _spaced(self) -> str:
+        return f" {' '.join(self.text.split())} "
+
+    def says(self, quotation: str) -> bool:
+        return f" {quotation} " in self._spaced or self._wording.holds(quotation)
 
     def gives(self, figure: Figure) -> bool:
         return self._amounts.hold(figure)

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 """Scripts that put no spaces between words."""
 _TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|(\d[\d.,]*\d|[^\W_{UNSPACED}]{{3,}})")
+_UNUSUAL = re.compile("[^\t-~][^\t-~]{0,63}")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ufffe\x02]")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _RAISED = re.compile("[\u00b2\u00b3\u00b9\u00bc-\u00be\u2070-\u2089]")
@@ -16,9 +18,14 @@ def plain(text: str) -> str:
     """In lower case, with ASCII digits, and without ligatures or invisible characters."""
     if text.isascii():
         return text.lower().replace("\x02", "")
+    return unicodedata.normalize("NFKC", _UNUSUAL.sub(lambda run: _mended(run[0]), text)).casefold()
+
+
+@lru_cache(maxsize=256)
+def _mended(run: str) -> str:
     # A footnote's raised number must not become the last digit of the figure before it.
-    text = unicodedata.normalize("NFKC", _RAISED.sub(" ", _INVISIBLE.sub("", text)))
-    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text).casefold()
+    run = _RAISED.sub(" ", _INVISIBLE.sub("", run))
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), run)
 
 
 def terms(text: str) -> set[str]:
