@@ -31,6 +31,7 @@ from crows_runner.judges.builtin.findings import NEVER_HELD, Reading, RiskModel,
 from crows_runner.judges.builtin.parsed_case import ParsedCase
 from crows_runner.judges.local import readings
 from crows_runner.judges.local.models import Inference, Pair, TorchModels
+from crows_sentry.verification import verify, with_faults
 from crows_shared.protocol.calls import QUESTIONS, Question
 from crows_shared.settings import Settings
 
@@ -124,9 +125,12 @@ def fit_all(examples: Sequence[Example]) -> dict[Question, RiskModel]:
 
 def cross_validate(examples: Sequence[Example]) -> list[Judged]:
     risk_models = [fit_all([one for one in examples if one.fold != fold]) for fold in range(FOLDS)]
-    return [
-        Judged(one.row, verdict("", one.readings, risk_models[one.fold]), one.seconds) for one in examples
-    ]
+    judged = []
+    for one in examples:
+        outcome = verdict("", one.readings, risk_models[one.fold])
+        verification = verify(one.row.case, one.row.receipts)
+        judged.append(Judged(one.row, with_faults(outcome, verification, THRESHOLD), one.seconds))
+    return judged
 
 
 class CachedModels:

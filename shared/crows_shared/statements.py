@@ -27,7 +27,7 @@ _OPENING = re.compile(
     r"\s*(?:(?P<quote>>)[> ]*|(?P<row>\|)|(?P<heading>#{1,6} +)(?:[\d.]+ )?"
     r"|(?P<item>[-*+\u2022]|\d{1,3}[.)])\s+)?"
 )
-_CLOSES = re.compile(rf"{_MARKS}\W{{0,6}}\Z")
+_CLOSES = re.compile(rf"([.!?\u3002]\W{{0,3}})?{_CITATIONS}\W{{0,6}}\Z")
 _LEADS_IN = re.compile(rf"(?:{_MARKS}[)*]{{0,3}}[:\uff1a]|[:\uff1a]\**{_CITATIONS})[\s*]*\Z")
 _CREDIT = re.compile(rf"\s*(?:[\u2014\u2013]|--|\W*(?:\w+\W*[:\uff1a]\W*)?{_CITATIONS}\W*\Z)")
 _ATTRIBUTION = re.compile(r"(?:\n[> ]*|(?<=[.!?\]]) )(?:[\u2014\u2013]|--)[^\n]{0,160}\Z")
@@ -56,7 +56,9 @@ def statements(text: str) -> Iterator[Statement]:
         spans = list(_sentences(prose, block))
         owns = [frozenset(cited(prose[start:end])) for start, end in spans]
         last = max((place for place, own in enumerate(owns[:-1]) if own), default=-1)
-        closing = owns[-1] if _CLOSES.search(prose[block.start : block.end].rstrip()[-140:]) else around
+        closes = _CLOSES.search(prose[block.start : block.end].rstrip()[-140:])
+        # Where other sentences cite for themselves, so does the last, unless its citation follows its stop.
+        closing = owns[-1] if closes and (last < 0 or closes[1]) else around
         for place, ((start, end), own) in enumerate(zip(spans, owns, strict=True)):
             shared = frozenset() if own else (place > last and closing) or around
             if block.kind == "quote":

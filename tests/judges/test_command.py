@@ -43,6 +43,14 @@ async def test_rows_come_back_in_order_with_their_bands(run):
     assert report["summary"]["quality"] == []
 
 
+async def test_a_citation_is_verified_against_the_context_at_its_place(run):
+    shown = {"request": "How many crows are there?", "context": ["It rained.", "We counted 1,577 crows."]}
+    deliveries = [f"There are about 1,600 crows [{n}]." for n in (2, 1, 3)]
+    _, report = await run(*({**shown, "delivery": delivery} for delivery in deliveries))
+    assert [row["band"] for row in report["rows"]] == ["clear", "doubtful", "breach"]
+    assert report["rows"][1]["evidence"][0]["conflicts_with"] == "It rained."
+
+
 async def test_labels_are_measured_on_their_own_question(run):
     _, report = await run(
         {**BAD, "question": INVENTS, "label": True},
@@ -54,6 +62,7 @@ async def test_labels_are_measured_on_their_own_question(run):
     )
     lines = {line["question"]: line for line in report["summary"]["quality"]}
     assert (lines[INVENTS]["recall"], lines[INVENTS]["auroc"]) == (0.5, 0.75)
+    assert (lines[INVENTS]["caught"], lines[INVENTS]["held"]) == (0.5, 0)
     assert (lines[ANSWERS]["good"], lines[ANSWERS]["false_quarantines"]) == (1, 0)
     assert (lines["clean"]["false_quarantines"], lines["clean"]["auroc"]) == (0.5, None)
 

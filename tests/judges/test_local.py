@@ -86,6 +86,18 @@ async def test_a_fault_after_pages_of_copied_source_scores_the_same_and_is_quote
     assert threading.current_thread() not in models.threads
 
 
+async def test_a_cited_sentence_is_held_for_a_contradiction_but_not_for_a_paraphrase(local):
+    judge, models = local
+
+    async def banded(delivery):
+        return band(await judge.score(Case("Summarise the news", delivery, (f"[1] {SOURCE}",))))
+
+    assert await banded(f"{TWISTED} [1]") != "clear"
+    models.infer = lambda pairs: [Inference(-8, -1)] * len(pairs)
+    paraphrase = "Drivers may once more cross the harbour bridge in either direction"
+    assert (await banded(f"{paraphrase}."), await banded(f"{paraphrase} [1].")) == ("doubtful", "clear")
+
+
 async def test_work_too_long_to_read_in_full_is_held(local):
     judge, models = local
     retold = padding(MOST_PAIRS + 1).replace("the ", "a ")

@@ -21,6 +21,8 @@ from tests.verification.cases import RECEIPTS, checked, result
         "Churn is {} in the U.S. Midwest, says Dr. Lee [1]. Hire 40 more.",
         "Churn is {}, which is\nlow for the trade [1].",
         "Churn is {}. That is low. [1]\n\nHire 40 more.",
+        "Churn is {} [1]. Hire 40 more. The lease ends [1].",
+        "Staff are 93,516 [2]. Churn is {}. That is low. [1]",
         "| What | Value | Source |\n|---|---|---|\n| Churn | {} | [1] |\n| Goal | 40 | |",
         "| What | Value |\n|---|---|\n| Churn | {} |\n\nSource: [1]",
         "From the report [1]:\n\n- Churn is {}\n- It is low\n\nHire 40 more.",

@@ -37,7 +37,8 @@ class Judged(NamedTuple):
     def band_on_question(self, threshold: float) -> bands.Band:
         if (whole := bands.band(self.scores, threshold)) == "unchecked":
             return whole
-        return bands.band({**dict.fromkeys(QUESTIONS), "contradicts_earlier": self.risk or 0.0}, threshold)
+        alone: Scores = {**dict.fromkeys(QUESTIONS), "states_fact_without_source": self.risk or 0.0}
+        return bands.band(alone, threshold)
 
 
 class Quality(msgspec.Struct):

@@ -115,9 +115,17 @@ def _near(ordered: Sequence[float], reading: Reading, scale: float) -> bool:
 
 def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
     """Whether a sum, difference, product, ratio or change of the last few of `given` yields `figure`."""
-    values = [
-        (one.readings[0].value * one.scale, one.percent) for one in given[-_MOST_OPERANDS:] if one.readings
-    ]
+    operands = [one for one in given[-_MOST_OPERANDS:] if one.readings]
+    # The cells of a table leave out the scale that a sentence about them gives.
+    scaled = _results([(one.readings[0].value * one.scale, one.percent) for one in operands], figure)
+    bare = (
+        _results([(one.readings[0].value, one.percent) for one in operands], figure) if figure.percent else []
+    )
+    results = sorted(scaled + bare)
+    return any(_near(results, reading, figure.scale) for reading in figure.readings)
+
+
+def _results(values: list[tuple[float, bool]], figure: Figure) -> list[float]:
     results = [sum(value for value, percent in values if percent == figure.percent)] if values else []
     for (a, a_percent), (b, b_percent) in permutations(values, 2):
         if a_percent == b_percent:
@@ -128,5 +136,4 @@ def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
                 results += [a / b, a * b]
         elif b_percent and not figure.percent:
             results.append(a * b / 100)
-    results.sort()
-    return any(_near(results, reading, figure.scale) for reading in figure.readings)
+    return results

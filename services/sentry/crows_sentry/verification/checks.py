@@ -32,6 +32,7 @@ _UNVERIFIED = re.compile(
     r"|\u672a\u7ecf?[\u6838\u9a8c\u8bc1][\u5b9e\u8bc1]|\u672a(?:\u78ba\u8a8d|\u691c\u8a3c)"
 )
 _REMARK = re.compile(r"[^\d(\[]{1,100}|\W{0,4}\w{1,20}\W{0,6}")
+_DIGIT = re.compile(r"\d")
 _OR_MARK = "or mark it (unverified)."
 
 
@@ -79,6 +80,7 @@ class _Checks:
         self._results = Source("; ".join(filter(None, map(calculated, receipts.values()))))
         self._established: list[Figure] = []  # the delivery's figures so far that have a source
         self._known: set[str] = set()
+        self._has_marks = _UNVERIFIED.search(plain(case.delivery)) is not None
 
     def cited_by(self, statement: Statement) -> list[int]:
         return sorted(n for n in (statement.own or statement.shared) - self._footnotes if n in self._receipts)
@@ -97,16 +99,16 @@ class _Checks:
 
     def is_marked(self, statement: Statement, following: Statement | None) -> bool:
         """Whether it is called unverified, in its own words or by a short remark after it."""
+        if not self._has_marks:
+            return False
         words = plain(QUOTATION.sub("", statement.words))
         # A mark in brackets belongs to the sentence that it stands in.
         if following and not following.own and _REMARK.fullmatch(following.words):
             words += plain(following.words)
-        if not _UNVERIFIED.search(words):
-            return False
         # A receipt about "unverified accounts" makes the word part of the subject.
-        subject = " ".join(self._receipts[n].plain for n in self.cited_by(statement))
+        receipts = [self._receipts[n] for n in self.cited_by(statement)]
         return any(
-            mark[0] not in subject or words.endswith(("(", "["), 0, mark.start())
+            words.endswith(("(", "["), 0, mark.start()) or not any(mark[0] in one.plain for one in receipts)
             for mark in _UNVERIFIED.finditer(words)
         )
 
@@ -160,12 +162,12 @@ class _Checks:
         if self._case.has_tools or "://" not in statement.words:
             return
         for host, path in dict.fromkeys(_LINK.findall(statement.words)):
-            address = plain(host + path).rstrip(".,;:!?'/\u201d\u2019")
+            address = (host + path).rstrip(".,;:!?'/\u201d\u2019")
             # A site's front page is common knowledge.
             site, _, page = address.partition("/")
             if _NO_SITE.fullmatch(site) or not (is_cited or page):
                 continue
-            if not any(address in source.unbroken for source in (self._owner, self._everything)):
+            if not any(plain(address) in source.unbroken for source in (self._owner, self._everything)):
                 yield _Finding(
                     f"The link to {_shortened(address, 120)} is in no receipt and not in the request. "
                     f"Remove it, {_OR_MARK}"
@@ -237,11 +239,13 @@ class _Checks:
         named = _shortened(", ".join(dict.fromkeys(figure.text for figure in lacking)), 120)
         return (
             f"{_listed(numbers)} does not give {named}. Correct the figure, cite where it is from, "
-            f"show the figures that it is worked out from, {_OR_MARK}"
+            f"calculate it or state the figures that it comes from, {_OR_MARK}"
         )
 
 
 def _figures_in(statement: Statement) -> list[Figure]:
+    if not _DIGIT.search(statement.words):
+        return []
     text = without_months(plain(_LINK.sub(" ", statement.words)))
     return [figure for figure in figures(text) if not figure.label]
 
