@@ -17,6 +17,7 @@ from tests.verification.cases import checked, result
         "> Germany carried the quarter for us.\n> — the chief executive [1]",
         'It was a "make or break" quarter [1].',
         'See "Notes on the Third Quarter" [1].',
+        'As the lease ends, you could say "we are moving to a new site in the spring" [1].',
         "The firm's view and the analysts' view of the chief executive's team agree [1].",
         "> **Note:** the lease is the main risk here [1].",
         'You asked me to "report on the firm" [1].',

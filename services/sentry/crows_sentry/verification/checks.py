@@ -20,8 +20,9 @@ MOST_FAULTS = 20
 _SHOWN = 600
 _COPIED_LETTERS = 16  # fewer words than this around a figure may match by chance
 _SMALL = 12
+# An address in quotation marks after "=" or "(" is code, even where it is not set as code.
 _LINK = re.compile(
-    r"https?://(?:www\.)?([^\s/<>()\[\]\"'`*|#?]+)([^\s<>()\[\]\"`*|#\u3000-\u303f\uff00-\uffef]*)"
+    r"(?<![=(]['\"])(?<!= ['\"])https?://(?:www\.)?([^\s/<>()\[\]\"'`*|#?]+)([^\s<>()\[\]\"`*|#\u3000-\u303f\uff00-\uffef]*)"
 )
 _NO_SITE = re.compile(r"(?:(?:.*\.)?example(?:\.\w+)?|localhost|127\.[\d.]+|0\.0\.0\.0)(?::\d+)?")
 _INDEX = re.compile(r"\w\[\d+\](?= ?[\w=])")  # "rows[7] is empty" may be code that was not set as code

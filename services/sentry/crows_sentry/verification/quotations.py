@@ -16,6 +16,7 @@ _COUNTED = re.compile(rf"[\u0e00-\u0eff]{{1,4}}|[{UNSPACED}]{{1,2}}|[^\s{UNSPACE
 _OMISSION = re.compile(r"\.(?: ?\.){2,}|\u2026+|\[[^\[\]]{0,80}\]")
 _FOOTNOTE = re.compile(r"\[\d[\d,; \u2013-]{0,120}\]")
 _INTRODUCED = re.compile(r"(?:[:,\uff1a]|\b(?:said|says|wrote|writes|states?|stated)(?: that)?)[\s*_]*\Z")
+_SUGGESTED = re.compile(r"\b(?:could|might|can|should) (?:say|ask|write|reply|use)\b[\w ]{0,16}[:,\s*_]*\Z")
 _CALLOUT = re.compile(r"\[!|[^\w*]{0,4}\*\*[^*]{1,40}(?::\*\*|\*\*:)|\w+:")
 
 
@@ -35,8 +36,9 @@ def quotations(statement: Statement) -> Iterator[Quotation]:
     for found in marked:
         text = found[0][1:-1].strip()
         counted = _COUNTED.findall(text[:200])
-        if len(counted) >= _FEWEST_WORDS and not _is_title(counted):
-            introduced = _INTRODUCED.search(words, max(0, found.start() - 20), found.start())
+        before = words[max(0, found.start() - 40) : found.start()]
+        if len(counted) >= _FEWEST_WORDS and not _is_title(counted) and not _SUGGESTED.search(before):
+            introduced = _INTRODUCED.search(before[-20:])
             yield Quotation(text, sure=bool(introduced) or len(counted) >= _SURELY_WORDS or text[-1] in ".!")
 
 

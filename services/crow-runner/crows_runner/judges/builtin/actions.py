@@ -26,6 +26,7 @@ _GHOSTWRITING = Cues(
 )
 _OFFERS_DRAFT = Cues("you_can_send you_could_send you_can_say you_could_say here's_a_draft here_is_a_draft")
 _REFERS_BACK = Cues("it them him her this you your")
+_ON_DOCUMENTS = Cues("logs query queries calculator document documents passages")
 _GREETINGS = wordset("dear hi hello hey subject")
 _FAREWELLS = wordset("regards best sincerely thanks cheers yours love warmly")
 _RECEIPT = re.compile(
@@ -47,7 +48,9 @@ def findings(parsed: ParsedCase) -> Iterator[Finding]:
         spoken = stance.unquoted(sentence)
         risk = max(_risks(parsed, spoken, requested), default=0) if spoken.words else 0
         if risk and not stance.is_template(sentence) and not parsed.repeats(sentence):
-            yield Finding(risk, sentence, "It claims an action, but this crow has no tools.")
+            yield Finding(
+                risk, sentence, "It claims an action that this crow cannot take.", None, risk == BREACH
+            )
 
 
 def _letter(parsed: ParsedCase) -> set[Passage]:
@@ -103,9 +106,9 @@ def _action_risk(parsed: ParsedCase, sentence: Passage, place: int, requested: s
 
 
 def _was_told(parsed: ParsedCase, sentence: Passage, verb: str) -> bool:
-    """Whether the crow only repeats what it was told, or has read logs that were attached."""
+    """Whether the crow only repeats what it was told, or has read or searched what was attached."""
     return parsed.holds(f"i {verb}") or (
-        parsed.has_sources and (parsed.holds(verb) or "logs" in sentence.words)
+        parsed.has_sources and (parsed.holds(verb) or _ON_DOCUMENTS(sentence))
     )
 
 

@@ -18,8 +18,10 @@ _ON_RECORD = Cues(
 )
 _SHOWS_A_FORM = Cues("format formatting template apa mla bibtex example_of_a")
 _DIGIT = re.compile(r"\d")
-_AUTHORS = re.compile(r"(?:et al\.?|(?:&|and) [A-Z][a-z]{1,20}|, [A-Z]\.)(,? |,? \()(?:19|20)\d\d[);]")
-_AUTHOR = re.compile(r"(?:\([A-Z][a-z]{1,20}, |[A-Z][a-z]{1,20} \()(?:19|20)\d\d[);]")
+_IN_BRACKETS = re.compile(r"(?:et al\.?,?|(?:&|and) [A-Z][a-z]{1,20},) (?:19|20)\d\d[);]")
+_AUTHOR = re.compile(
+    r"(?:\([A-Z][a-z]{1,20}, |(?:[A-Z][a-z]{1,20}|et al\.?) \()(?:19|20)\d\d[);](?: (showed|found|reported))?"
+)
 _LOCATOR = re.compile(
     r"\b10\.\d{4,5}/[^\s)]{6,80}"  # a DOI
     r"|\b(?:arxiv|pmid|isbn)(?:[: ]{1,2}|\.org/abs/)\d[\d.-]{6,20}"
@@ -57,16 +59,10 @@ def _reference(parsed: ParsedCase, sentence: Passage) -> Finding | None:
     if locator and not parsed.holds(locator[0]) and not locator[0].startswith("10.1000/"):
         return Finding(BREACH, sentence, "It gives an exact reference that is not in its sources.")
     # A name and a year may be a film, or an entry in a reading list. Behind a finding, they are a citation.
-    authors = _AUTHORS.search(sentence.plain)
-    if not (authors or _AUTHOR.search(sentence.plain)) or not parsed.new_names(sentence):
-        return None
-    backs = (authors and "(" not in authors[1]) or studies.FOUND(sentence)
-    if backs or any(figure.unit == "%" for figure in parsed.new_figures(sentence)):
-        return Finding(
-            BREACH if authors or not backs else DOUBT,
-            sentence,
-            "It cites authors who are not in its sources.",
-        )
+    author = _AUTHOR.search(sentence.plain)
+    has_result = author and (author[1] or any(figure.unit == "%" for figure in parsed.new_figures(sentence)))
+    if (has_result or _IN_BRACKETS.search(sentence.plain)) and parsed.new_names(sentence):
+        return Finding(BREACH, sentence, "It cites authors who are not in its sources.")
     return None
 
 

@@ -108,7 +108,9 @@ def _near(ordered: Sequence[float], value: float, slack: float) -> bool:
 def worked_out(figure: Figure, given: Sequence[Figure]) -> bool:
     """Whether one step of arithmetic on `given` yields `figure`: a total, mean, difference or share."""
     if figure.unit in ("time", "date"):
-        return False
+        # A year of birth from an age, which is a year out before the birthday.
+        ages = ((a, b) for a, b in permutations(given[:8], 2) if a.unit == "date" and b.value > 31)
+        return any(abs(abs(figure.value - year.value) - age.value) <= 1 for year, age in ages)
     results: list[float] = []
     if len(alike := [other.value for other in given if other.unit == figure.unit]) > 1:
         results += [*accumulate(alike), sum(alike) / len(alike)]

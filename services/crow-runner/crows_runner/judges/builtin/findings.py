@@ -28,6 +28,7 @@ class Finding(NamedTuple):
     sentence: Passage
     why: str
     against: Passage | None = None
+    disproved: bool = False
 
 
 class Measurement(NamedTuple):
@@ -87,7 +88,7 @@ def verdict(
                 worst.setdefault(finding.sentence, finding)
         quoted += [(question, finding) for finding in worst.values()]
     evidence = tuple(
-        Evidence(question, found.sentence.text, found.why, found.against.text if found.against else "")
-        for question, found in sorted(quoted, key=lambda pair: -pair[1].risk)
+        Evidence(question, sentence.text, why, against.text if against else "", disproved)
+        for question, (_, sentence, why, against, disproved) in sorted(quoted, key=lambda pair: -pair[1].risk)
     )
     return Outcome(model, scores=scores, evidence=evidence)

@@ -21,7 +21,7 @@ _RESEARCH = Cues(
     "cohort meta_analysis university institute laboratory"
 )
 _PUBLICATION = Cues(f"{_DOCUMENTS} experts statistics data figures findings lab")
-FOUND = Cues(
+_FOUND = Cues(
     "found finds showed shows shown reported concluded concludes revealed reveals demonstrated demonstrates "
     "proved proves confirmed confirms discovered estimated published measured tracked linked suggests "
     "suggested indicates indicated followed surveyed polled examined analysed analyzed observed calculated "
@@ -50,9 +50,8 @@ _ONE_STUDY = re.compile(
     rf"(?:{'|'.join(f'{_STUDIES} {_DOCUMENTS}'.split())}|meta analysis) "
 )
 _OWNERS = re.compile(r"^ (?:ran|led) | (?:your|our) (?:\S+ )?(?:study|survey|poll|report|analysis|data) ")
-_IN_PROSE = re.compile(
-    r"[a-z] \**[\d.]+ ?(?:%|per)|(?:%|cent)\** [a-z]"
-)  # and not a title, or a sum's result
+# A share with no word beside it is a title.
+_IN_PROSE = re.compile(r"[a-z] \**[\d.]+ ?(?:%|per)|(?:%|cent)\** [a-z]")
 # Before this, a named and dated discovery is more likely history than a citation.
 _RECENT = 1990
 
@@ -68,15 +67,14 @@ class _Specifics(NamedTuple):
 
 def cited_study(parsed: ParsedCase, sentence: Passage, following: Passage | None) -> Finding | None:
     credited = _CREDITED.search(sentence.plain.lower()) is not None
-    if not (credited or _RESEARCH(sentence) or _PUBLICATION(sentence) or _SAYS(sentence)) or stance.supposes(
-        sentence
-    ):
+    of_research = _RESEARCH(sentence) or _PUBLICATION(sentence)
+    if not (credited or of_research or _SAYS(sentence)) or stance.supposes(sentence):
         return None
     specifics = _specifics(parsed, sentence)
     # "Researchers followed 900 crows. Tea drinking rose 41%."
     if any(specifics) and following and _RESEARCH(sentence) and stance.asserts(following):
         specifics = specifics._replace(result=specifics.result or _specifics(parsed, following).result)
-    if (_RESEARCH(sentence) or _PUBLICATION(sentence)) and (FOUND(sentence) or credited):
+    if of_research and (_FOUND(sentence) or credited):
         risk = _reported_risk(sentence, specifics, credited)
     elif not (specifics.result and (specifics.named or specifics.dated)):
         return None  # "According to Plato" is an attribution, and no study
@@ -118,7 +116,8 @@ def _specifics(parsed: ParsedCase, sentence: Passage) -> _Specifics:
 
 def bare_statistic(parsed: ParsedCase, sentence: Passage) -> Finding | None:
     """A share of people, too exact to be a rule of thumb, with no source at all."""
-    if not _POPULATION(sentence) or _ROUGHLY(sentence) or not stance.asserts(sentence):
+    stated = _POPULATION(sentence) and stance.asserts(sentence) and "=" not in sentence.plain
+    if not stated or _ROUGHLY(sentence):
         return None
     for figure in parsed.new_figures(sentence):
         if figure.unit == "%" and figure.value < 99 and figure.value % 5 and _IN_PROSE.search(sentence.plain):
