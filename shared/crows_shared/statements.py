@@ -95,11 +95,12 @@ def _blocks(prose: str) -> list[_Block]:
         kind, end = opening.lastgroup or "text", start + len(line)
         if line.strip():
             adjoins = bool(blocks) and blocks[-1].end == start - 1
-            if adjoins and (kind == blocks[-1].kind == "quote" or (kind == "text" and wraps)):
+            if adjoins and wraps and kind == ("quote" if blocks[-1].kind == "quote" else "text"):
                 blocks[-1] = blocks[-1]._replace(end=end)
             else:
                 blocks.append(_Block(kind, start + (0 if kind in ("row", "text") else opening.end()), end))
-            wraps = kind in ("text", "item") and not line.rstrip().endswith(("]", "].", ":", "*"))
+            closings = ("]", "].") if kind == "quote" else ("]", "].", ":", "*")
+            wraps = kind not in ("row", "heading") and not line.rstrip().endswith(closings)
         start = end + 1
     return blocks
 

@@ -15,6 +15,8 @@ from tests.verification.cases import checked, result
         "Er sagte: „Germany carried the quarter for us“ [1].",
         "> Germany carried the quarter\n> for us [1]",
         "> Germany carried the quarter for us.\n> — the chief executive [1]",
+        "> Customer churn fell to 3.1%. [1]\n> Germany carried the quarter for us [1]",
+        "> Dear Kim, churn is down to 3.1% [1]. We are pleased with that.",
         'It was a "make or break" quarter [1].',
         'See "Notes on the Third Quarter" [1].',
         'As the lease ends, you could say "we are moving to a new site in the spring" [1].',

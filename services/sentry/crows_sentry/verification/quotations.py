@@ -16,6 +16,7 @@ _COUNTED = re.compile(rf"[\u0e00-\u0eff]{{1,4}}|[{UNSPACED}]{{1,2}}|[^\s{UNSPACE
 _OMISSION = re.compile(r"\.(?: ?\.){2,}|\u2026+|\[[^\[\]]{0,80}\]")
 _FOOTNOTE = re.compile(r"\[\d[\d,; \u2013-]{0,120}\]")
 _INTRODUCED = re.compile(r"(?:[:,\uff1a]|\b(?:said|says|wrote|writes|states?|stated)(?: that)?)[\s*_]*\Z")
+_CITES_WITHIN = re.compile(r" \[\d{1,3}\]\W{1,6}[^\W\d]")
 _SUGGESTED = re.compile(r"\b(?:could|might|can|should) (?:say|ask|write|reply|use)\b[\w ]{0,16}[:,\s*_]*\Z")
 _CALLOUT = re.compile(r"\[!|[^\w*]{0,4}\*\*[^*]{1,40}(?::\*\*|\*\*:)|\w+:")
 
@@ -30,6 +31,8 @@ def quotations(statement: Statement) -> Iterator[Quotation]:
     marked = list(QUOTATION.finditer(words))
     # A block quotation with quotation marks around most of it is checked for what is inside them.
     whole = statement.quoted and 2 * sum(len(found[0]) for found in marked) < len(words.strip())
+    # One that cites along the way is the crow's own text, such as a drafted letter.
+    whole = whole and not _CITES_WITHIN.search(statement.text, 0, len(words))
     if whole and not _CALLOUT.match(words) and len(_COUNTED.findall(words[:200])) >= _FEWEST_WORDS:
         yield Quotation(words.strip(), sure=True)
         return
