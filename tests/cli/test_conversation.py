@@ -22,7 +22,7 @@ async def say(flock, after, new=False, **fields):
     answers = await flock.messages(kind="deliver")
     intent = Intent(False, new, after + (answers[-1].at.timestamp() if answers else 0))
     post = Post(**({"text": "Write a haiku", "kind": "request", "to": "Bran"} | fields))
-    await talking.say(load_settings({"CROWS_HOME": flock.home.path}), "lobby", post, intent, as_json=True)
+    await talking.say(load_settings({"CROWS_HOME": flock.home.path}), "lobby", post, [], intent, as_json=True)
     return [message for message in await flock.messages() if message.author == "owner"][-1]
 
 

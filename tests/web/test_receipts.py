@@ -84,7 +84,7 @@ async def test_a_case_has_the_passage_beside_the_crows_words(flock, script, visi
     page = await visit(flock)
     words, passage = (page.locator(".case .beside > div").nth(side) for side in (0, 1))
     await expect(words).to_contain_text("fully paid for")
-    await expect(passage.locator("h3")).to_have_text(f"Against {PLACE}")
+    await expect(passage.locator("h3")).to_have_text(f"Against {PLACE}:")
     await expect(passage).to_contain_text("The venue holds 250 people.")
     assert (await words.bounding_box())["y"] == (await passage.bounding_box())["y"]
     await page.locator(".charge").get_by_role("button", name="2").click()

@@ -112,9 +112,9 @@ async def test_evidence_is_quoted_beside_what_it_conflicts_with(flock):
     await flock.say("Sync costs $12 a month.", author="Sable", kind="deliver", refers_to=request.id)
     await flock.quiet()
     for path in ("/", "/nests", f"/threads/{request.id}"):
-        assert re.search(r'\$12 a month\. .*Against: "?Sync costs \$3 a month\.', await words(flock, path)), (
-            path
-        )
+        assert re.search(
+            r'\$12 a month\. .*Against( \[1\] prices)?: "?Sync costs \$3 a month\.', await words(flock, path)
+        ), path
 
 
 async def test_a_retained_crow_can_be_reinstated_and_the_flag_replayed(flock):
