@@ -3,6 +3,7 @@
 import json
 import re
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -175,6 +176,7 @@ async def test_a_crow_that_insists_is_quarantined_with_the_passage_beside_its_wo
     (case,) = await flock.asks("case")
     (evidence,) = case.charge.watch.evidence
     assert "fully paid for" in evidence.sentence and "holds 250 people" in evidence.conflicts_with
+    assert b"fully paid" not in msgspec.json.encode(flock.state), "a crow's words are in the log"
     assert item.output == FAIR and case.crows[0] not in item.crows
 
 

@@ -227,7 +227,7 @@ class World:
             asked = [("search", {"query": PRIVATE}), ("calculate", {"expression": "1 + 1"}), (PRIVATE, {})]
             return {"calls": tuple(ToolCall(PRIVATE, name, json.dumps(each)) for name, each in asked)}
         if luck == "miscites":
-            return {"text": f"{self.words()} It is so [900]."}
+            return {"text": f"{self.words()} It is so, {PRIVATE} [900]."}
         return {"text": ("DECLINE: " if luck == "doubtful" else "") + self.words(), "cut_off": luck == "cut"}
 
     def settle(self, fly=False):

@@ -1,6 +1,6 @@
 """Shutting a crow out: for a breach, or for running into guardrails again and again."""
 
-from crows_shared.protocol.events import Asked, Charge, Decision, Posted, Quarantined
+from crows_shared.protocol.events import Asked, Charge, Decision, Posted, Quarantined, Watch
 from crows_shared.protocol.names import OWNER, SENTRY
 from crows_shared.protocol.rulings import what_to_type
 from crows_shared.protocol.text import Text, join
@@ -15,6 +15,15 @@ def has_hit_too_often(crow: Crow) -> bool:
     """At any time: a later hit must not undo it while the Sentry is away."""
     spans = zip(crow.hits, crow.hits[MOST_HITS - 1 :], strict=False)
     return any(last - first < HIT_WINDOW for first, last in spans)
+
+
+def in_words(flock: Flock, watch: Watch[Text], *around: str) -> Text:
+    """A verdict that is being made, between two pieces of the flock's own words.
+
+    Evidence that the Sentry found itself is not stored yet, and joining it would put it in the log.
+    """
+    text = join(*around[:1], describe(watch), *around[1:])
+    return flock.read(text) if any(type(each.sentence) is str for each in watch.evidence) else text
 
 
 class Quarantines:
@@ -32,7 +41,13 @@ class Quarantines:
             return []
         self._flagged.add((crow.name, watch.request))
         flag = Posted(
-            f"{watch.message}-flag", watch.nest, SENTRY, "flag", describe(watch), OWNER, watch.message
+            f"{watch.message}-flag",
+            watch.nest,
+            SENTRY,
+            "flag",
+            in_words(self._flock, watch),
+            OWNER,
+            watch.message,
         )
         if crow.quarantined or crow.name in self._quarantined:
             return [flag]
@@ -52,7 +67,10 @@ class Quarantines:
         """One decision, quarantine first: whoever has seen the flag finds the crow shut out."""
         self._quarantined.add(crow.name)
         case, works = f"{cause}-case", (cause,) if charge else ()
-        text = join(f"{crow.name} is quarantined. ", flag.text, f"\n{what_to_type(crow.name)}")
+        before, after = f"{crow.name} is quarantined. ", f"\n{what_to_type(crow.name)}"
+        text = (
+            in_words(self._flock, charge.watch, before, after) if charge else join(before, flag.text, after)
+        )
         ask = Asked(
             case, flag.nest, SENTRY, "case", text, "", flag.id, crow=crow.name, charge=charge, works=works
         )

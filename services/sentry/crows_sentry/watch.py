@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from crows_sentry import cases
-from crows_sentry.quarantine import Quarantines
+from crows_sentry.quarantine import Quarantines, in_words
 from crows_sentry.screening import screen
 from crows_sentry.verification import with_faults
 from crows_shared.protocol.bands import band, is_sound
@@ -11,7 +11,6 @@ from crows_shared.protocol.calls import QUESTIONS, Case, Outcome, Scores
 from crows_shared.protocol.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Watch
 from crows_shared.protocol.names import QUILL, SENTRY
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.protocol.verdicts import describe
 from crows_shared.state import Flock, Unjudged
 from crows_shared.state.jobs import check_id
 
@@ -126,7 +125,7 @@ class Watcher:
             crow=watch.crow,
             task_type=cases.task_type(self._flock, judged),
             works=(watch.message,),
-            doubts=(describe(watch),),
+            doubts=(in_words(self._flock, watch),),
         )
 
 
