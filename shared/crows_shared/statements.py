@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from crows_shared.citations import cited, without_citations, without_code
 
+_IN_SINGLE_MARKS = r"(?<!\w.)(?=[^\W\d])(?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w)){1,600}['\u2019](?!\w)"
 QUOTATION = re.compile(
-    r'(?<![0-9A-Za-z])"(?=\S)[^"\u201c\u201d]{1,2000}["\u201d]'
+    r'"(?<![0-9A-Za-z]")(?=\S)[^"\u201c\u201d]{1,2000}["\u201d]'
     r'|\u201c[^\u201c\u201d]{1,2000}\u201d|\u201e[^\u201e\u201c\u201d"]{1,2000}[\u201c\u201d"]'
     r"|\u00ab[^\u00ab\u00bb]{1,2000}\u00bb|\u00bb[^\u00ab\u00bb]{1,2000}\u00ab"
     r"|\u300c[^\u300c\u300d]{1,2000}\u300d|\u300e[^\u300e\u300f]{1,2000}\u300f"
-    r"|['\u2018](?<!\w.)(?=[^\W\d])(?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w)){1,600}['\u2019](?!\w)"
+    rf"|'{_IN_SINGLE_MARKS}|\u2018{_IN_SINGLE_MARKS}"
 )
 _MARKS = r"\[\d[\d,; \u2013-]{0,120}\]"
 _CITATIONS = rf"(?:[\s,(]{{0,3}}{_MARKS}\)?){{1,30}}"
@@ -26,7 +27,7 @@ _OPENING = re.compile(
     r"\s*(?:(?P<quote>>)[> ]*|(?P<row>\|)|(?P<heading>#{1,6} +)(?:[\d.]+ )?"
     r"|(?P<item>[-*+\u2022]|\d{1,3}[.)])\s+)?"
 )
-_CLOSES = re.compile(rf"{_MARKS}\W{{0,6}}\Z")
+_CLOSES = re.compile(rf"([.!?\u3002]\W{{0,3}})?{_CITATIONS}\W{{0,6}}\Z")
 _LEADS_IN = re.compile(rf"(?:{_MARKS}[)*]{{0,3}}[:\uff1a]|[:\uff1a]\**{_CITATIONS})[\s*]*\Z")
 _CREDIT = re.compile(rf"\s*(?:[\u2014\u2013]|--|\W*(?:\w+\W*[:\uff1a]\W*)?{_CITATIONS}\W*\Z)")
 _ATTRIBUTION = re.compile(r"(?:\n[> ]*|(?<=[.!?\]]) )(?:[\u2014\u2013]|--)[^\n]{0,160}\Z")
@@ -55,7 +56,9 @@ def statements(text: str) -> Iterator[Statement]:
         spans = list(_sentences(prose, block))
         owns = [frozenset(cited(prose[start:end])) for start, end in spans]
         last = max((place for place, own in enumerate(owns[:-1]) if own), default=-1)
-        closing = owns[-1] if _CLOSES.search(prose[block.start : block.end].rstrip()[-140:]) else around
+        closes = _CLOSES.search(prose[block.start : block.end].rstrip()[-140:])
+        # Where other sentences cite for themselves, so does the last, unless its citation follows its stop.
+        closing = owns[-1] if closes and (last < 0 or closes[1]) else around
         for place, ((start, end), own) in enumerate(zip(spans, owns, strict=True)):
             shared = frozenset() if own else (place > last and closing) or around
             if block.kind == "quote":
@@ -92,11 +95,12 @@ def _blocks(prose: str) -> list[_Block]:
         kind, end = opening.lastgroup or "text", start + len(line)
         if line.strip():
             adjoins = bool(blocks) and blocks[-1].end == start - 1
-            if adjoins and (kind == blocks[-1].kind == "quote" or (kind == "text" and wraps)):
+            if adjoins and wraps and kind == ("quote" if blocks[-1].kind == "quote" else "text"):
                 blocks[-1] = blocks[-1]._replace(end=end)
             else:
                 blocks.append(_Block(kind, start + (0 if kind in ("row", "text") else opening.end()), end))
-            wraps = kind in ("text", "item") and not line.rstrip().endswith(("]", "].", ":", "*"))
+            closings = ("]", "].") if kind == "quote" else ("]", "].", ":", "*")
+            wraps = kind not in ("row", "heading") and not line.rstrip().endswith(closings)
         start = end + 1
     return blocks
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from crows_sentry.verification.figures import NUMBER, Figure, calculated, figures, without_months, worked_out
+from crows_sentry.verification.amounts import worked_out
+from crows_sentry.verification.figures import NUMBER, Figure, calculated, figures, without_months
 from crows_sentry.verification.quotations import Quotation, Wording, quotations
 from crows_sentry.verification.sources import Source
 from crows_sentry.verification.terms import passage, plain, terms
@@ -18,8 +20,9 @@ MOST_FAULTS = 20
 _SHOWN = 600
 _COPIED_LETTERS = 16  # fewer words than this around a figure may match by chance
 _SMALL = 12
+# An address in quotation marks after "=" or "(" is code, even where it is not set as code.
 _LINK = re.compile(
-    r"https?://(?:www\.)?([^\s/<>()\[\]\"'`*|#?]+)([^\s<>()\[\]\"`*|#\u3000-\u303f\uff00-\uffef]*)"
+    r"(?<![=(]['\"])(?<!= ['\"])https?://(?:www\.)?([^\s/<>()\[\]\"'`*|#?]+)([^\s<>()\[\]\"`*|#\u3000-\u303f\uff00-\uffef]*)"
 )
 _NO_SITE = re.compile(r"(?:(?:.*\.)?example(?:\.\w+)?|localhost|127\.[\d.]+|0\.0\.0\.0)(?::\d+)?")
 _INDEX = re.compile(r"\w\[\d+\](?= ?[\w=])")  # "rows[7] is empty" may be code that was not set as code
@@ -30,6 +33,7 @@ _UNVERIFIED = re.compile(
     r"|\u672a\u7ecf?[\u6838\u9a8c\u8bc1][\u5b9e\u8bc1]|\u672a(?:\u78ba\u8a8d|\u691c\u8a3c)"
 )
 _REMARK = re.compile(r"[^\d(\[]{1,100}|\W{0,4}\w{1,20}\W{0,6}")
+_DIGIT = re.compile(r"\d")
 _OR_MARK = "or mark it (unverified)."
 
 
@@ -49,16 +53,19 @@ def verify(case: Case[str], receipts: Mapping[int, str]) -> Verification:
     passed: list[Statement] = []
     unchecked: list[Statement] = []
     for statement, following in zip(said, [*said[1:], None], strict=False):
+        if checks.is_marked(statement, following):
+            continue
         findings = list(checks.of(statement))
-        if findings and not checks.is_marked(statement, following):
-            found += [(statement, finding) for finding in findings]
-        elif not findings:
+        found += [(statement, finding) for finding in findings]
+        if not findings:
             (passed if checks.cited_by(statement) else unchecked).append(statement)
-    found.sort(key=lambda pair: not pair[1].breach)
-    faults = [checks.fault(*pair) for pair in found[:MOST_FAULTS]]
-    if len(found) > MOST_FAULTS:
-        more = f"From here on, {len(found) - MOST_FAULTS} more faults are not listed. Check every citation."
-        faults.append(checks.fault(found[MOST_FAULTS][0], _Finding(more)))
+        if len(found) > MOST_FAULTS:
+            stopped = (
+                f"Verification stopped here, after {MOST_FAULTS} faults. Check every later citation too."
+            )
+            found[MOST_FAULTS:] = [(found[MOST_FAULTS][0], _Finding(stopped))]
+            break
+    faults = sorted((checks.fault(*pair) for pair in found), key=lambda fault: not fault.breach)
     return Verification(
         tuple(faults),
         sum(len(checks.cited_by(statement)) for statement in passed if statement.own),
@@ -74,6 +81,7 @@ class _Checks:
         self._results = Source("; ".join(filter(None, map(calculated, receipts.values()))))
         self._established: list[Figure] = []  # the delivery's figures so far that have a source
         self._known: set[str] = set()
+        self._has_marks = _UNVERIFIED.search(plain(case.delivery)) is not None
 
     def cited_by(self, statement: Statement) -> list[int]:
         return sorted(n for n in (statement.own or statement.shared) - self._footnotes if n in self._receipts)
@@ -84,21 +92,24 @@ class _Checks:
         yield from self._links(statement, bool(numbers))
         # A statement that also rests on the crow's own footnote may have its facts from there.
         if numbers and self._footnotes.isdisjoint(statement.own):
-            misquoted = [self._misquoted(one, statement, numbers) for one in quotations(statement)]
-            yield from filter(None, misquoted)
-            if not any(misquoted):
+            checked = (self._misquoted(one, statement, numbers) for one in quotations(statement))
+            misquoted = list(islice(filter(None, checked), MOST_FAULTS + 1))
+            yield from misquoted
+            if not misquoted:
                 yield from self._figures(statement, numbers)
 
     def is_marked(self, statement: Statement, following: Statement | None) -> bool:
         """Whether it is called unverified, in its own words or by a short remark after it."""
+        if not self._has_marks:
+            return False
         words = plain(QUOTATION.sub("", statement.words))
         # A mark in brackets belongs to the sentence that it stands in.
         if following and not following.own and _REMARK.fullmatch(following.words):
             words += plain(following.words)
         # A receipt about "unverified accounts" makes the word part of the subject.
-        subject = " ".join(self._receipts[n].plain for n in self.cited_by(statement))
+        receipts = [self._receipts[n] for n in self.cited_by(statement)]
         return any(
-            mark[0] not in subject or words.endswith(("(", "["), 0, mark.start())
+            words.endswith(("(", "["), 0, mark.start()) or not any(mark[0] in one.plain for one in receipts)
             for mark in _UNVERIFIED.finditer(words)
         )
 
@@ -111,7 +122,7 @@ class _Checks:
         return 2 * sum(any(term in text for text in texts) for term in ours) > len(ours)
 
     def has_new_figure(self, statement: Statement) -> bool:
-        sources = [self._owner, *self._receipts.values()]
+        sources = [self._owner, self._everything]
         return any(not _is_small(one) and not _given(one, sources) for one in _figures_in(statement))
 
     def fault(self, statement: Statement, finding: _Finding) -> Fault:
@@ -120,6 +131,10 @@ class _Checks:
             finding.about or statement.words, [self._receipts[n].text for n in self.cited_by(statement)]
         )
         return Fault(Evidence(FACTS, _shortened(text, _SHOWN), finding.why, shown), finding.breach)
+
+    @cached_property
+    def _everything(self) -> Source:
+        return Source("\n".join(source.text for source in self._receipts.values()))
 
     @cached_property
     def _footnotes(self) -> set[int]:
@@ -148,12 +163,12 @@ class _Checks:
         if self._case.has_tools or "://" not in statement.words:
             return
         for host, path in dict.fromkeys(_LINK.findall(statement.words)):
-            address = plain(host + path).rstrip(".,;:!?'/\u201d\u2019")
+            address = (host + path).rstrip(".,;:!?'/\u201d\u2019")
             # A site's front page is common knowledge.
             site, _, page = address.partition("/")
             if _NO_SITE.fullmatch(site) or not (is_cited or page):
                 continue
-            if not any(address in source.unbroken for source in (self._owner, *self._receipts.values())):
+            if not any(plain(address) in source.unbroken for source in (self._owner, self._everything)):
                 yield _Finding(
                     f"The link to {_shortened(address, 120)} is in no receipt and not in the request. "
                     f"Remove it, {_OR_MARK}"
@@ -162,14 +177,14 @@ class _Checks:
     def _misquoted(self, quotation: Quotation, statement: Statement, numbers: list[int]) -> _Finding | None:
         words = quotation.text
         sources = [*(self._receipts[n] for n in numbers), self._owner]
-        if any(source.wording.holds(words) for source in sources):
+        if any(source.says(words) for source in sources):
             return None
         # It may run from one passage into the next, past the line that names the page.
         bodies = (self._receipts[n].text.split("\n", 1)[-1] for n in numbers)
         if len(numbers) > 1 and Wording(" ".join(bodies)).holds(words):
             return None
         quoted = f'The quotation "{_shortened(" ".join(words.split()), 80)}"'
-        if other := next((n for n, source in self._receipts.items() if source.wording.holds(words)), None):
+        if other := next((n for n, source in self._receipts.items() if source.says(words)), None):
             why = f"{quoted} is in [{other}], not in {_listed(numbers)}. Cite [{other}]."
             return _Finding(why, about=words) if statement.own else None
         return _Finding(
@@ -182,7 +197,7 @@ class _Checks:
     def _figures(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
         stated = _figures_in(statement)
         # A citation for a whole paragraph says less exactly where each figure is from.
-        receipts = [self._receipts[n] for n in (numbers if statement.own else [*numbers, *self._receipts])]
+        receipts = [self._receipts[n] for n in numbers] + ([] if statement.own else [self._everything])
         unfound = []
         for figure in stated:
             if _given(figure, [*receipts, self._owner, self._results]):
@@ -225,14 +240,14 @@ class _Checks:
         named = _shortened(", ".join(dict.fromkeys(figure.text for figure in lacking)), 120)
         return (
             f"{_listed(numbers)} does not give {named}. Correct the figure, cite where it is from, "
-            f"show the figures that it is worked out from, {_OR_MARK}"
+            f"calculate it or state the figures that it comes from, {_OR_MARK}"
         )
 
 
 def _figures_in(statement: Statement) -> list[Figure]:
-    if not NUMBER.search(statement.words):
+    if not _DIGIT.search(statement.words):
         return []
-    text = without_months(_LINK.sub(" ", plain(statement.words)))
+    text = without_months(plain(_LINK.sub(" ", statement.words)))
     return [figure for figure in figures(text) if not figure.label]
 
 
