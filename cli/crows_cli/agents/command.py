@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -17,6 +18,9 @@ GRACE = 2.0
 """Seconds for the last output to arrive, and again between SIGTERM and SIGKILL."""
 MOST_DIAGNOSTICS = 64 * 1024 * 1024
 DIAGNOSTICS_KEPT = 2000
+
+Sift = Callable[[bytes], bytes]
+"""Given each piece of standard output, and an empty one at its end, it returns what counts as printed."""
 
 
 class Result(NamedTuple):
@@ -33,8 +37,11 @@ class CannotStart(Refusal):
 class _Tap:
     """Reads a pipe as it fills, and holds its last `kept` bytes. Past `limit` it reads no more."""
 
-    def __init__(self, pipe: IO[bytes] | None, limit: int, kept: int, overflowed: asyncio.Event) -> None:
+    def __init__(
+        self, pipe: IO[bytes] | None, limit: int, kept: int, overflowed: asyncio.Event, sift: Sift = bytes
+    ) -> None:
         assert pipe
+        self._sift = sift
         self.total = 0
         self.ended = asyncio.Event()
         self._data = b""
@@ -53,8 +60,9 @@ class _Tap:
 
     def _read(self) -> None:
         chunk = os.read(self._pipe.fileno(), 65536)
-        self.total += len(chunk)
-        self._data = (self._data + chunk)[-self._kept :]
+        sifted = self._sift(chunk)
+        self.total += len(sifted)
+        self._data = (self._data + sifted)[-self._kept :]
         if self.total > self._limit:
             self._overflowed.set()
         if self.total > self._limit or not chunk:
@@ -67,10 +75,10 @@ class Command(NamedTuple):
     environment: dict[str, str]
     timeout: float
 
-    async def run(self, prompt: str, limit: int) -> Result:
+    async def run(self, prompt: str, limit: int, sift: Sift = bytes) -> Result:
         """However this ends, cancellation included, the command's whole process group has been ended."""
         process, over = self._start(prompt), asyncio.Event()
-        output = _Tap(process.stdout, limit, limit, over)
+        output = _Tap(process.stdout, limit, limit, over, sift)
         diagnostics = _Tap(process.stderr, MOST_DIAGNOSTICS, DIAGNOSTICS_KEPT, over)
         exited = asyncio.get_running_loop().run_in_executor(None, process.wait)
         exited.add_done_callback(lambda _: over.set())

@@ -32,7 +32,7 @@ def secrets_in(environ: Mapping[str, str], passed: Sequence[str]) -> set[str]:
 def reason(result: Result, prompt: str, secrets: Collection[str], now: float) -> str:
     """One line. It may quote standard output, and never quotes standard error."""
     printed = _telling(result.printed, prompt, now)
-    said = _one_line(_telling(_hide(result.printed, secrets), prompt, now), secrets)
+    said = _one_line(_telling(hide(result.printed, secrets), prompt, now), secrets)
     for excuse in (_passing(printed, now), _passing(_telling(result.diagnostics, prompt, now), now)):
         if excuse:
             if _passing(said, now) == excuse:
@@ -71,9 +71,9 @@ def _unwrapped(line: str, now: float) -> str:
 
 
 def _one_line(text: str, secrets: Collection[str]) -> str:
-    return clip(plain(" ".join(_hide(text, secrets).split())), LONGEST)
+    return clip(plain(" ".join(hide(text, secrets).split())), LONGEST)
 
 
-def _hide(text: str, secrets: Collection[str]) -> str:
+def hide(text: str, secrets: Collection[str]) -> str:
     known = [re.escape(secret) for secret in sorted(secrets, key=len, reverse=True) if secret]
     return re.sub("|".join([*known, r"(?<=://)[^/\s]+(?=@)"]), "[hidden]", text)
