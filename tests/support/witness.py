@@ -151,6 +151,13 @@ class Witness:
     def _watch(self, watch):
         self._first_time("judged", watch.message)
         self.bands[watch.message] = watch.band
+        if watch.sent_back:
+            self._given_up.add(watch.message)
+
+    def _change_returned(self, event):
+        """What the owner approved could not land, so their yes is used up."""
+        self._approved -= {ask.id for ask in self._approvals(event.job, "output")}
+        self._shown.pop(event.job, None)
 
     def _retried(self, retried):
         for message in retried.checks:
