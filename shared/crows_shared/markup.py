@@ -80,6 +80,17 @@ def quote(text: str) -> str:
     return "\n".join(f"> {line}" if line else ">" for line in lines)
 
 
+def fenced(text: str, language: str = "", indent: str = "") -> str:
+    """`text` as a Markdown code block, which nothing inside can close."""
+    return "\n".join(indent + line for line in _fence(plain(text).strip("\n").split("\n"), language))
+
+
+def _fence(body: list[str], language: str) -> list[str]:
+    longest = max(map(len, re.findall("`+", "\n".join(body))), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [fence + language, *body, fence]
+
+
 def _defuse(match: re.Match[str]) -> str:
     if match["keep"]:
         return match[0]
@@ -107,9 +118,7 @@ def _code(opening: re.Match[str], lines: Iterator[str]) -> list[str]:
     ]
     if rest := opening["rest"].strip():
         body.insert(0, rest)
-    longest = max(map(len, re.findall("`+", "\n".join(body))), default=0)
-    fence = "`" * max(3, longest + 1)
-    return [fence + opening["language"], *body, fence]
+    return _fence(body, opening["language"])
 
 
 def _prose(line: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import get_args
 
+from crows_shared import runs
 from crows_shared.excerpts import CUT, excerpts, place
-from crows_shared.markup import inline, literal, quote
-from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, ReceiptView
+from crows_shared.markup import fenced, inline, literal, quote
+from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, ReceiptView, RunView
 
 _MOCK = (
     "Items marked *mock* hold placeholder text from the mock brain. "
@@ -41,12 +42,20 @@ def facts(item: ItemView) -> list[str]:
         ("reviewed" if item.reviewed else "unreviewed") if item.status == "accepted" else "",
         f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
         "the crows disagreed" if item.disagreed else "",
+        *runs.warnings(item),
         f"{item.tokens:,} tokens" if item.tokens else "",
+        f"{runs.dollars(item.dollars)} by the agent" if item.dollars else "",
         "mock" if item.mock else "",
         f"version {len(item.versions) + 1}" if item.versions and item.output else "",
         f"id {item.id}" if item.id else "",
     ]
     return list(filter(None, found))
+
+
+def before_taking(report: ListReport) -> str:
+    """What the owner should know of the list's branch before they merge it."""
+    rejected = [item.id for item in (*report.items, *report.earlier) if item.landing == "to_remove"]
+    return f"Rejected work is still on the branch: {', '.join(rejected)}." if rejected else ""
 
 
 def outputs(document: str) -> set[tuple[str, str]]:
@@ -76,6 +85,9 @@ def _blocks(report: ListReport) -> Iterator[str]:
         above = versions | {(item.text, item.output) for item in (*report.items, *earlier)}
         for item in earlier:
             yield from _item(item, above)
+    if report.take:
+        yield from filter(None, (_heading(2, "Take the work"), before_taking(report)))
+        yield fenced(report.take, "sh")
 
 
 def _item(item: ItemView, elsewhere: Container[tuple[str, str | None]] = ()) -> Iterator[str]:
@@ -88,6 +100,8 @@ def _item(item: ItemView, elsewhere: Container[tuple[str, str | None]] = ()) -> 
         yield f"Note: {inline(item.note)}"
     if item.output:
         yield from _output(item.output, item.receipts, item.id)
+    if item.run:
+        yield from _run(item.run)
     for number, version in reversed(list(enumerate(item.versions, 1))):
         yield f"**Version {number}**, which you sent back with: {inline(version.wish)}"
         if (item.text, version.output) not in elsewhere:
@@ -102,6 +116,24 @@ def _output(text: str, receipts: Sequence[ReceiptView], id: str) -> Iterator[str
         )
     if any(each.is_cut for each in found):
         yield f"{CUT} marks a cut. `crows receipts {id}` shows the passages whole."
+
+
+def _run(run: RunView) -> Iterator[str]:
+    """As a list. No line of it is at the margin, so none can pass for an output, a heading or the seal."""
+
+    def entry(lead: str, text: str) -> str:
+        return f"- {lead}\n\n{fenced(text, indent='  ')}" if text.strip() else f"- {lead}"
+
+    if change := run.change:
+        yield entry(f"**Change** on {literal(change.branch)}", change.summary)
+        yield entry("**To see the diff**", change.command)
+        if change.own_edits:
+            yield entry(f"**{runs.OWN_EDITS}**", change.own_edits)
+        for check in change.checks:
+            lead = f"**Check {'passed' if check.passed else 'failed'}:** {literal(check.command)}"
+            yield entry(lead, runs.ending(check.output) if check.passed else check.output)
+    if run.denied:
+        yield entry("**The agent was denied**", "\n".join(run.denied))
 
 
 def _heading(level: int, text: str) -> str:

@@ -7,6 +7,7 @@ from crows_cli.attach import Client, settle
 from crows_cli.terminal.keyboard import Keyboard, read_answer
 from crows_cli.terminal.plans import question_for_all, show_plan, show_plans
 from crows_cli.terminal.receipts import show_assessed, show_findings, show_receipts, show_way_to_passages
+from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
 from crows_shared.errors import Refusal
@@ -94,6 +95,7 @@ class Asker:
         """Ask about an output in a conversation. A line that is no answer is returned: it is a reply."""
         self._seen.add(ask.id)
         if ask.shown == on_screen:
+            show_run(self._screen, ask.run, ask.job, ask.dollars)
             self._show_doubts(ask)
         else:
             self._show(ask)
@@ -117,6 +119,7 @@ class Asker:
         if ask.shown:
             screen.quote(ask.shown)
         show_receipts(screen, ask.shown, ask.receipts, ask.job or ask.id)
+        show_run(screen, ask.run, ask.job, ask.dollars)
         self._show_doubts(ask)
 
     def _show_doubts(self, ask: AskView) -> None:
@@ -174,7 +177,10 @@ class Asker:
             screen.quote(ask.charge.case.request)
             screen.detail("and wrote:")
             screen.quote(ask.charge.case.delivery)
-            show_findings(screen, ask.charge.watch.evidence, ask.receipts)
+            watch = ask.charge.watch
+            show_run(screen, ask.run, watch.request, 0)
+            against = "the check's output" if watch.check_passed is False else ""
+            show_findings(screen, watch.evidence, ask.receipts, against)
             if ask.receipts:
                 show_way_to_passages(screen, ask.charge.watch.request)
             screen.line(ask.question.rpartition("\n")[2])

@@ -2,6 +2,7 @@
 
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import count
+from crows_shared import runs
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, PlanView
 
@@ -9,21 +10,28 @@ from crows_shared.protocol.views import AskView, PlanView
 def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     """Needs come last, next to the question, where a long table cannot push them off the screen."""
     sized, priced = any(plan.words for _, plan in plans), any(plan.cost for _, plan in plans)
-    header = [">#", "Mode", "Type", *[">Words"] * sized, ">Tokens", *[">Cost"] * priced]
+    counted = not all(plan.repository for _, plan in plans)
+    priced &= counted
+    header = [">#", "Mode", "Type", *[">Words"] * sized, *[">Tokens"] * counted, *[">Cost"] * priced]
     rows: list[list[Span]] = []
     for number, (ask, plan) in enumerate(plans, 1):
         tokens = "unmetered" if plan.unmetered else f"{plan.estimate:,}"
         mark = "+ " * bool(plan.needs) + "! " * (not plan.fits)
         words = [f"{plan.words:,}" if plan.words else ""] * sized
-        cost = [_price(plan.cost) if plan.cost and not plan.unmetered else ""] * priced
+        cost = [runs.dollars(plan.cost) if plan.cost and not plan.unmetered else ""] * priced
         estimate = (mark + tokens, "yellow" if mark else "")
-        rows.append([str(number), plan.mode, plan.task_type, *words, estimate, *cost, ask.subject])
+        rows.append(
+            [str(number), plan.mode, plan.task_type, *words, *[estimate] * counted, *cost, ask.subject]
+        )
         rows += [[*[""] * len(header), (line, "dim")] for line in _crew(plan)]
         rows += [[*[""] * len(header), (plan.note, "yellow")]] if plan.note else []
     screen.table([*header, "Item, and who flies it"], rows)
     for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
         screen.line(sent)
-    _sum_up(screen, plans)
+    for terms in dict.fromkeys(runs.terms(plan.repository) for _, plan in plans if plan.repository):
+        screen.line(terms)
+    if counted:
+        _sum_up(screen, plans)
     for number, (ask, plan) in enumerate(plans, 1):
         if plan.needs:
             screen.line(
@@ -35,7 +43,7 @@ def _sum_up(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     mock = " on the mock brain" if any(ask.mock for ask, _ in plans) else ""
     besides = ", besides what outside crows spend" * any(plan.unmetered for _, plan in plans)
     cost = sum(plan.cost or 0 for _, plan in plans)
-    price = f" ({_price(cost)})" if cost else ""
+    price = f" ({runs.dollars(cost)})" if cost else ""
     total = f"About {sum(plan.estimate for _, plan in plans):,} tokens{price}{mock}{besides}."
     if over := sum(not plan.fits for _, plan in plans):
         screen.line(
@@ -60,22 +68,20 @@ def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
         plan.mode,
         plan.task_type,
         f"about {plan.words:,} words" if plan.words else "",
-        "unmetered" if plan.unmetered else f"about {plan.estimate:,} tokens",
-        _price(plan.cost) if plan.cost and not plan.unmetered else "",
+        "" if plan.repository else "unmetered" if plan.unmetered else f"about {plan.estimate:,} tokens",
+        runs.dollars(plan.cost) if plan.cost and not plan.unmetered else "",
         "mock" * ask.mock,
     )
     for line in filter(
         None, (" · ".join(filter(None, facts)), *_crew(plan), plan.why, plan.note, plan.sends)
     ):
         screen.detail(line)
+    if plan.repository:
+        screen.detail(runs.terms(plan.repository), "")
     if not plan.fits:
         screen.detail("The list's budget may not reach this far. If not, you are asked for more.", "yellow")
     if plan.needs:
         screen.detail(plan.needs, "yellow")
-
-
-def _price(cost: float) -> str:
-    return "<$0.01" if cost < 0.005 else f"${cost:,.2f}"
 
 
 def _crew(plan: PlanView) -> list[str]:

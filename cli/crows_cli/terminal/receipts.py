@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crows_cli.attach import Client
+from crows_cli.terminal.runs import show_run, show_whole_run
 from crows_cli.terminal.screen import GUTTER, Screen
 from crows_shared.errors import Refusal
 from crows_shared.excerpts import excerpts, origin, place
@@ -13,6 +14,7 @@ from crows_shared.protocol.views import ItemView, Receipts, ReceiptView
 def show_output(screen: Screen, item: ItemView) -> None:
     screen.quote(item.output or "")
     show_receipts(screen, item.output or "", item.receipts, item.id)
+    show_run(screen, item.run, item.id, 0)  # its facts give the cost
     show_assessed(screen, item.assessed)
 
 
@@ -35,22 +37,25 @@ def show_assessed(screen: Screen, assessed: str) -> None:
         screen.detail(f"Assessed: {assessed}")
 
 
-def show_findings(screen: Screen, evidence: Sequence[Evidence], receipts: Sequence[ReceiptView]) -> None:
+def show_findings(
+    screen: Screen, evidence: Sequence[Evidence], receipts: Sequence[ReceiptView], against: str = ""
+) -> None:
     """Each fault, with the crow's words and what they are set against."""
     for found in evidence:
         screen.line((found.why, "yellow"), lead=[("  ! ", "bold yellow")])
         screen.line(found.sentence, lead=["  ", GUTTER], repeat=True)
         if found.conflicts_with:
-            screen.detail(f"  Against {origin(found, receipts)}".rstrip() + ":")
+            screen.detail(f"  Against {against or origin(found, receipts)}".rstrip() + ":")
             screen.line(found.conflicts_with, lead=["  ", GUTTER], repeat=True)
 
 
 async def read_receipts(client: Client, id: str, numbers: Sequence[int]) -> Receipts:
-    found = {receipt.n: receipt for receipt in (await client.receipts(id)).receipts}
+    every = await client.receipts(id)
+    found = {receipt.n: receipt for receipt in every.receipts}
     if missing := [n for n in numbers if n not in found]:
         cited = ", ".join(map(str, found)) or "none"
         raise Refusal(f"No answer to {id} cites a receipt [{missing[0]}]. Those cited: {cited}.", 404)
-    return Receipts([found[n] for n in numbers or found])
+    return Receipts([found[n] for n in numbers]) if numbers else every
 
 
 def draw_receipts(screen: Screen, found: Receipts) -> None:
@@ -59,5 +64,9 @@ def draw_receipts(screen: Screen, found: Receipts) -> None:
             screen.line()
         screen.line((place(receipt), "bold"), lead=[(f"[{receipt.n}] ", "cyan")])
         screen.quote(receipt.text)
-    if not found.receipts:
+    for number, run in enumerate(found.runs, 1):
+        if number > 1 or found.receipts:
+            screen.line()
+        show_whole_run(screen, run, number)
+    if not (found.receipts or found.runs):
         screen.line("No answer to it cites a receipt.")

@@ -151,6 +151,8 @@ def draw_budget(screen: Screen, budget: Budget) -> None:
     total = budget.total
     cost = "" if total.cost is None else f", about {dollars(total.cost)} at list prices"
     screen.line((f"Spent: {total.tokens or 0:,} tokens in {count(total.flights, 'flight')}{cost}.", "bold"))
+    if total.agent_dollars:
+        screen.line(f"Coding agents reported {dollars(total.agent_dollars)} of what was spent.")
     screen.line(
         f"Today: {dollars(budget.today)} of {dollars(budget.today_limit)} (`crows limit dollars_per_day`)."
     )

@@ -78,6 +78,13 @@ class Screen:
     def detail(self, text: str, style: str = "dim") -> None:
         self.line((text, style), lead=["  "])
 
+    def command(self, lead: str, command: str) -> None:
+        """One to be copied, so no line break is put into it."""
+        if self._console:
+            self._console.print(plain(lead + command), markup=False, emoji=False, soft_wrap=True)
+        else:
+            print(plain(lead + command), file=self._stream, flush=True)
+
     def quote(self, text: str) -> None:
         """Somebody's words. Every line has the gutter, so none can pass for the command's own."""
         self.line(text.strip("\n"), lead=[GUTTER], repeat=True)

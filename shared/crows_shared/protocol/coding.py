@@ -33,6 +33,7 @@ class Change(Value, Generic[T], frozen=True):
     checks: tuple[Ran[T], ...]  # in a clean checkout: the list's, then the item's own
     passed_elsewhere: bool = False  # a failed check passed on a rerun, or in the agent's own checkout
     own_edits: T = ""  # type: ignore[assignment]  # existing tests or configuration: it passes only as edited
+    base: str = ""  # the commit that `diff` starts from
 
     @property
     def passed(self) -> bool:

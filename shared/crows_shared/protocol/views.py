@@ -7,11 +7,13 @@ from msgspec import Struct, field
 
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Evidence, Mode, Models, Scores, Source, TaskType, Unit
-from crows_shared.protocol.coding import Repository
+from crows_shared.protocol.coding import Ran, Repository
 from crows_shared.protocol.events import AskKind, Availability, Charge
 from crows_shared.protocol.names import Kind, Level
 
 ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
+LandingState = Literal["waiting", "returned", "landed", "to_remove"]
+"""Of a change. One that is `to_remove` was rejected, and is still on its list's branch."""
 
 
 class Problem(Struct):
@@ -91,8 +93,33 @@ class ReceiptView(Struct):
     unit: Unit = "page"  # what its document calls a page
 
 
-class Receipts(Struct):
+class ChangeView(Struct, kw_only=True):
+    repository: str
+    branch: str  # the item's own
+    lands_on: str
+    commit: str
+    summary: str
+    diff: str
+    files_left_out: int = 0  # of `diff`
+    command: str  # the git command that shows all of it
+    checks: tuple[Ran[str], ...]
+    own_edits: str = ""  # existing tests or configuration: it passes only as edited
+
+
+class RunView(Struct, kw_only=True):
+    """One run of a coding agent. It is whole among a request's receipts, and short everywhere else."""
+
+    change: ChangeView | None = None
+    commands: tuple[Ran[str], ...] = ()  # when short, the last few without their output
+    earlier_commands: int = 0
+    denied: tuple[str, ...] = ()
+    tokens: int = 0
+    dollars: float = 0
+
+
+class Receipts(Struct, omit_defaults=True):
     receipts: list[ReceiptView]
+    runs: list[RunView] = []  # oldest first
 
 
 class Verdict(Struct):
@@ -264,6 +291,11 @@ class ItemView(Struct, kw_only=True):
     versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
     receipts: tuple[ReceiptView, ...] = ()  # those that its output cites
     assessed: str = ""  # what the watch checked, and what the crows did not read
+    checks: tuple[Ran[str], ...] = ()  # that the flock ran on its change
+    branch: str | None = None  # that holds its change
+    landing: LandingState | None = None
+    run: RunView | None = None  # that made its output or, without one, the latest
+    dollars: float = 0  # that agents reported, over all their runs
 
 
 class Outdated(Struct):
@@ -276,6 +308,8 @@ class ListReport(Struct):
     title: str = ""
     key: str = ""
     earlier: list[ItemView] = []  # results of items since edited, removed or flown again
+    branch: str | None = None  # that holds all accepted code
+    take: str = ""  # the git command that merges it, once anything has landed
 
 
 class ListSummary(Struct):
@@ -328,6 +362,7 @@ class PlanView(Struct):
     words: int = 0  # how long the result is expected to be, if the Sentry has said
     cost: float | None = None  # of the estimate, in US dollars
     needs: str = ""  # the budget beyond the limit that a yes grants, and its price
+    repository: Repository[str] | None = None  # in which a coding agent does it
 
 
 class AskView(Struct, omit_defaults=True):
@@ -348,6 +383,8 @@ class AskView(Struct, omit_defaults=True):
     charge: Charge[str] | None = None
     receipts: tuple[ReceiptView, ...] = ()  # as on an item
     assessed: str = ""
+    run: RunView | None = None
+    dollars: float = 0
 
 
 class Asks(Struct):
@@ -496,6 +533,7 @@ class Digest(Struct, kw_only=True):
     latest: list[ItemView]
     tokens: int
     cost: float | None
+    agent_dollars: float = 0  # the part of it that coding agents reported
     waiting: dict[str, int]  # open asks by kind, stalled jobs, items left undone, and unreviewed results
     quarantined: list[str]
     moves: list[Move]
@@ -571,6 +609,7 @@ class Spend(Struct):
     flights: int
     tokens: int | None  # None: an outside crow, whose spend is unmetered
     cost: float | None  # US dollars at list prices; None where a model's price is not known
+    agent_dollars: float = 0  # the part of it that coding agents reported
 
 
 class Budget(Struct, kw_only=True):

@@ -101,6 +101,7 @@ def _withdraw_questions(flock: Flock, gone: Set[Ref]) -> None:
 
 def _drop_memories(flock: Flock, gone: Set[Ref]) -> None:
     flock.notes = {id: note for id, note in flock.notes.items() if not names(note, gone)}
+    flock.removals = {id: each for id, each in flock.removals.items() if not names(each.change, gone)}
     flock.reasons = [reason for reason in flock.reasons if not names(reason, gone)]
     flock.proposed_notes = [text for text in flock.proposed_notes if not names(text, gone)]
     for nest in flock.nests.values():

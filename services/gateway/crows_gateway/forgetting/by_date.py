@@ -70,6 +70,7 @@ class DateSelection(Selection):
             self._needed.update(refs_in([row.sources for row in listed.rows]))
             self._needed.update(refs_in([listed.context(row) for row in listed.rows]))
             self._needed.update(refs_in((listed.title, listed.key, listed.sources, waiting)))
+            self._needed.update(refs_in(listed.repository))
 
     def _note_open_work(self) -> None:
         """A nest's recent lines are not needed: a job that was shown one goes on without it."""
@@ -84,7 +85,8 @@ class DateSelection(Selection):
                     [(job.feedback, job.stalled, job.works, job.numbered) for job in flock.jobs.values()],
                     [(job.context, job.versions) for job in flock.jobs.values()],
                     [*flock.notes.values()],
-                    [crow.persona for crow in flock.roster()],
+                    [(crow.persona, crow.repository) for crow in flock.roster()],
+                    [*flock.removals.values()],
                     [command.text for command in commands],
                     [*flock.unjudged.values(), *flock.sent_lists.values(), flock.trouble],
                 )

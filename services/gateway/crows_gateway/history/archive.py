@@ -10,6 +10,7 @@ import msgspec
 from crows_gateway.history import journal
 from crows_gateway.history.documents import DocumentIndex
 from crows_shared.protocol.bundles import Bundle, Stored
+from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events import AnyEvent, Charge, Finished, Listed, Posted, Said, Watch
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import BriefView, Message
@@ -19,19 +20,22 @@ from crows_shared.todo import Item
 V = TypeVar("V")
 
 PAGE_BYTES = 128 * 1024
+AGENT = "(agent)"
+"""In place of a model, on what a coding agent has spent. All its tokens stand as input."""
 
 _event: Callable[[bytes], AnyEvent] = msgspec.json.Decoder(AnyEvent).decode
 _text: Callable[[bytes], Text] = msgspec.json.Decoder(Text).decode
 _posted = msgspec.json.Decoder(Posted).decode
 _watch = msgspec.json.Decoder(Watch[Text]).decode
 _finished = msgspec.json.Decoder(Finished).decode
+_run = msgspec.json.Decoder(AgentRun[Text]).decode
 _item = msgspec.json.Decoder(Item[Text]).decode
 
 _MESSAGES = "SELECT seq, at, body, verdict FROM events"
 _AFTER = "WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?"
 _BEFORE = "WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
-_JOBS = """SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason, revises
-    FROM jobs"""
+_JOBS = """SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason, revises,
+    dollars, last_run FROM jobs"""
 
 
 class JobRow(NamedTuple):
@@ -45,6 +49,8 @@ class JobRow(NamedTuple):
     finished: Finished | None  # as it stands after any later review
     review: str | None
     revises: bool
+    dollars: float
+    last_run: AgentRun[Text] | None
 
     @property
     def stands(self) -> bool:
@@ -59,6 +65,7 @@ class SpendRow(NamedTuple):
     flights: int
     input: int
     output: int
+    dollars: float
 
 
 class Archive:
@@ -209,6 +216,14 @@ class Archive:
         rows = self.db.execute("SELECT crow, id, at, text FROM briefs WHERE job = ? ORDER BY seq", (job,))
         return [BriefView(crow, id, journal.moment(at), self._read(text)) for crow, id, at, text in rows]
 
+    def runs(self, job: str, attempt: str = "") -> list[AgentRun[Text]]:
+        """Those that reported anything, oldest first."""
+        query = "SELECT body FROM runs WHERE job = ? AND ? IN ('', attempt) ORDER BY seq"
+        return [_run(body) for (body,) in self.db.execute(query, (job, attempt))]
+
+    def has_runs(self) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM runs LIMIT 1").fetchall())
+
     def spent_unasked(self, budget: str) -> int:
         row = self.db.execute("SELECT tokens FROM unasked WHERE budget = ?", (budget,)).fetchone()
         return int(row[0]) if row else 0
@@ -289,9 +304,25 @@ def _job(
     approved: int | None,
     reason: bytes,
     revises: int,
+    dollars: float,
+    last_run: bytes | None,
 ) -> JobRow:
     finished = _finished(body) if body else None
     if finished and approved is not None:
         status = "accepted" if approved else "rejected"
         finished = msgspec.structs.replace(finished, status=status, reviewed=True, note=_text(reason))
-    return JobRow(seq, id, _item(item), key, sources, tokens, closed_at or 0, finished, review, bool(revises))
+    run = _run(last_run) if last_run else None
+    return JobRow(
+        seq,
+        id,
+        _item(item),
+        key,
+        sources,
+        tokens,
+        closed_at or 0,
+        finished,
+        review,
+        bool(revises),
+        dollars,
+        run,
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 10
+VERSION = 11
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 ERASED = "texts.erased"
@@ -43,6 +43,7 @@ CREATE INDEX latest_lists ON lists (seq);
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
     crows BLOB,  -- in a list's nest, those that its run named
+    dollars REAL DEFAULT 0, last_run BLOB,  -- of coding agents
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
     review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
     approved INT, reason BLOB,  -- its later review
@@ -56,12 +57,14 @@ CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
 CREATE TABLE briefs (
     job TEXT, seq INT, at REAL, id TEXT, crow TEXT, text BLOB, PRIMARY KEY (job, seq)
 ) WITHOUT ROWID;
+CREATE TABLE runs (job TEXT, seq INT, attempt TEXT, body BLOB, PRIMARY KEY (job, seq)) WITHOUT ROWID;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
 CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
 CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;
 CREATE TABLE endings (hour INT, status TEXT, n INT, PRIMARY KEY (hour, status)) WITHOUT ROWID;
 CREATE TABLE spend (
     hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
+    dollars REAL,  -- as a coding agent reported them
     PRIMARY KEY (hour, payer, model)
 ) WITHOUT ROWID;
 CREATE TABLE unasked (budget TEXT PRIMARY KEY, tokens INT) WITHOUT ROWID;  -- spent on checking such posts

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_gateway.history import briefs, erasing, journal
+from crows_gateway.history.archive import AGENT
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import item_keys
@@ -15,6 +16,7 @@ from crows_shared.errors import Refusal
 from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Prompt
+from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
 from crows_shared.protocol.text import Ref, Text
 from crows_shared.state.fold import Entry
@@ -128,6 +130,8 @@ class Writer:
             case e.ToolsRan():
                 for crow, told in briefs.of_outside_calls(self._flock, event):
                     self._brief(event.job, seq, at, event.step, crow, told)
+            case e.AgentRan() if event.run != AgentRun():
+                self._ran(seq, at, event)
             case e.DocumentStored():
                 self._documents.add_stored(event)
             case e.Noted():
@@ -194,6 +198,22 @@ class Writer:
     def _brief(self, job: str, seq: int, at: float, id: str, crow: str, text: Text) -> None:
         self._db.execute(
             "REPLACE INTO briefs VALUES (?, ?, ?, ?, ?, ?)", (job, seq, at, id, crow, _encode(text))
+        )
+
+    def _ran(self, seq: int, at: float, ran: e.AgentRan) -> None:
+        run, body = ran.run, _encode(ran.run)
+        self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", (ran.job, seq, ran.attempt, body))
+        query = "UPDATE jobs SET dollars = dollars + ?, last_run = ? WHERE id = ?"
+        self._db.execute(query, (run.dollars, body, ran.job))
+        if run.tokens or run.dollars:
+            self._add_spend(at, [(ran.crow, AGENT, 0, run.tokens, 0, run.dollars)])
+
+    def _add_spend(self, at: float, rows: list[tuple[object, ...]]) -> None:
+        self._db.executemany(
+            """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            flights = flights + excluded.flights, dollars = dollars + excluded.dollars,
+            input = input + excluded.input, output = output + excluded.output""",
+            [(hour, *row) for row in rows for hour in (0, int(at // 3600))],
         )
 
     def _list(self, seq: int, at: float, listed: e.Listed) -> None:
@@ -276,12 +296,7 @@ class Writer:
             total[0] += 1
             total[1] += landed.tokens - landed.outcome.output_tokens
             total[2] += landed.outcome.output_tokens
-        self._db.executemany(
-            """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-            flights = flights + excluded.flights,
-            input = input + excluded.input, output = output + excluded.output""",
-            [(hour, *key, *total) for key, total in totals.items() for hour in (0, int(at // 3600))],
-        )
+        self._add_spend(at, [(*key, *total, 0) for key, total in totals.items()])
         charges = [(landed.tokens, landed.job) for landed in landings if landed.tokens]
         self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)
         self._db.executemany(

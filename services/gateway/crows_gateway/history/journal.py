@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from crows_gateway.history import documents
 from crows_shared.citations import cited
 from crows_shared.protocol import events as e
+from crows_shared.protocol.names import clip
 from crows_shared.protocol.verdicts import assessed
 from crows_shared.protocol.views import Message, ReceiptView, Verdict
 from crows_shared.state.texts import Texts
@@ -17,8 +18,9 @@ from crows_shared.state.texts import Texts
 DOCUMENTS_SHOWN = 50
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Listed: ("rows", "sources", "opening", "overview"),
-    e.Asked: ("shown", "charge", "receipts"),
-    e.Finished: ("output", "versions", "receipts"),
+    e.Asked: ("shown", "charge", "receipts", "run"),
+    e.Finished: ("output", "versions", "receipts", "run"),
+    e.Reviewed: ("change",),
     e.Enrolled: ("token_hash",),
     e.TokenChanged: ("token_hash",),
     e.Forgotten: ("through", "texts"),
@@ -103,6 +105,8 @@ def _fields(texts: Texts, event: e.AnyEvent) -> dict[str, Any]:
             "tokens": event.tokens,
             "error": texts.read(event.outcome.error),
         }
+    if isinstance(event, e.ChangeLanded | e.ChangeRemoved):  # a check's output follows the first line
+        event = replace(event, problem=clip(texts.read(event.problem).partition("\n")[0], 300))
     if isinstance(event, e.Watch):
         fields = msgspec.to_builtins(texts.resolve(replace(event, receipts=())))
         receipts = [receipt_view(texts, each) for each in event.receipts]

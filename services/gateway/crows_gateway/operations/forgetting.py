@@ -23,6 +23,7 @@ _OUT_OF_REACH = (
     "Out of reach: your own files and results files, backups and logs set aside by a restore, and whatever "
     "was already sent to a model provider, an outside crow or a notification."
 )
+_IN_GIT = "So is git: coding agents' commits, their messages and their branches stay in your repository."
 _IN_A_CLUSTER = "A NATS cluster also keeps recent writes in its Raft log, until it compacts that."
 SHOWN = 20
 FOUND = 50
@@ -60,6 +61,7 @@ async def forget(gateway: Gateway, wish: v.Forget) -> v.Forgot:
     flock, chosen = gateway.flock, await _select(gateway, wish)
     done: set[Ref] = set()
     called_off: set[str] = set()
+    removals = dict(flock.removals)
     # A service may have decided something just before it read `Forgotten`, so look again afterwards.
     while True:
         while some := await _record_some(gateway, chosen, done, called_off):
@@ -74,13 +76,19 @@ async def forget(gateway: Gateway, wish: v.Forget) -> v.Forgot:
     left = sum(map(len, flock.erasing.values()))
     staying = await _things(chosen.catalogue, chosen.staying)
     message = _outcome(len(done), len(called_off), staying, erased)
+    if dropped := [id for id, removal in removals.items() if names(removal.change, done)]:
+        message += (
+            f" Rejected work had yet to come off its branch, and now stays there: {', '.join(dropped)}."
+            " Revert it with git."
+        )
     beyond = await out_of_reach(gateway)
     return v.Forgot(len(done), len(called_off), len(staying), left, erased, message, beyond)
 
 
 async def out_of_reach(gateway: Gateway) -> str:
     info = await gateway.service.bus.stream_info(TEXTS)
-    return f"{_OUT_OF_REACH} {_IN_A_CLUSTER}" if info and is_replicated(info) else _OUT_OF_REACH
+    in_git, in_a_cluster = gateway.archive.has_runs(), bool(info and is_replicated(info))
+    return " ".join([_OUT_OF_REACH, *[_IN_GIT] * in_git, *[_IN_A_CLUSTER] * in_a_cluster])
 
 
 async def _record_some(gateway: Gateway, chosen: Selection, done: set[Ref], called_off: set[str]) -> set[Ref]:

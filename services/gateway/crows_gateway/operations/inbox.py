@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterable
 from typing import get_args
 
+from msgspec.structs import replace
+
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
+from crows_gateway.reports import runs
 from crows_shared import todo
 from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
 from crows_shared.prices import about_dollars, usual_cost
+from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
 from crows_shared.protocol.names import OWNER, SENTRY, clip, quoted
 from crows_shared.protocol.rulings import parse_ruling, what_to_type
+from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import AskView, ListOrder, PlanView, ReceiptView
 from crows_shared.state import Flock, OpenAsk
 
@@ -42,6 +47,12 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
         view.kind, view.crows = asked.kind, (asked.crow,) if asked.crow else ()
         view.charge = flock.texts.resolve(asked.charge)
         view.receipts, view.assessed = _checked(context, asked)
+        _add_run(flock, view, asked.run or _charged_run(context, asked), job.dollars if job else 0)
+        if view.charge and view.run and (said := context.archive.post(view.charge.watch.message)):
+            case = replace(view.charge.case, delivery=read(said.text))  # the judge's copy holds the diff too
+            view.charge = replace(view.charge, case=case)
+        if job and job.landings_failed and asked.kind == "output":
+            view.assessed += " An earlier version was accepted, but could not land."
         if job:
             view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
@@ -60,8 +71,23 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
                 )
             view.plan.sends = read(sends(flock, job))
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
+            terms = (flock.repository(job, flock.crows[name.lower()]) for name in crows)
+            view.plan.repository = flock.texts.resolve(next(filter(None, terms), None))
         views.append(view)
     return views
+
+
+def _charged_run(context: RuleContext, asked: Asked) -> AgentRun[Text] | None:
+    watch = asked.charge.watch if asked.charge else None
+    return next(reversed(context.archive.runs(watch.request, watch.message)), None) if watch else None
+
+
+def _add_run(flock: Flock, view: AskView, run: AgentRun[Text] | None, dollars: float) -> None:
+    """`text` gains what a caller that reads nothing else must know."""
+    view.run, view.dollars = runs.short(flock.texts, run), round(dollars, 6)
+    if view.run and (change := view.run.change) and view.kind != "case":
+        failed = (f"Check failed: {each.command}\n{each.output}" for each in change.checks if not each.passed)
+        view.text = "\n\n".join((view.text, change.summary, *failed, change.command))
 
 
 def _checked(context: RuleContext, asked: Asked) -> tuple[tuple[ReceiptView, ...], str]:
@@ -98,6 +124,7 @@ def review_view(flock: Flock, row: JobRow) -> AskView:
     view.debatable = done.mode == "murder" and done.disagreed
     view.receipts = cited_receipts(flock.texts, view.shown, done.receipts)
     view.assessed = flock.read(done.assessed)
+    _add_run(flock, view, done.run, row.dollars)
     return view
 
 

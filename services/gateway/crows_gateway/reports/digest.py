@@ -6,6 +6,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import spending
 from crows_gateway.reports.items import item_view
+from crows_shared import runs
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.views import Digest, Move
 from crows_shared.state.trust import LEVELS
@@ -56,6 +57,7 @@ def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, li
         latest=[item_view(flock, row) for row in latest],
         tokens=spent.tokens or 0,
         cost=spent.cost,
+        agent_dollars=spent.agent_dollars,
         waiting=dict(+waiting),
         quarantined=[crow.name for crow in flock.roster() if crow.quarantined],
         moves=[
@@ -76,14 +78,19 @@ def _in_words(made: Digest, latest: list[JobRow]) -> Text:
     finished = ", ".join(f"{count:,} {status}" for status, count in made.finished.items())
     waiting = ", ".join(f"{_WAITING[kind]} ({count:,})" for kind, count in made.waiting.items())
     cost = "" if made.cost is None else f", about ${made.cost:,.2f}"
+    agents = f" Coding agents reported {runs.dollars(made.agent_dollars)}." * bool(made.agent_dollars)
     items = (
-        join(f"- {item.status}: ", clipped(row.item.text, 80, one_line=True), " [mock]" * item.mock)
+        join(
+            f"- {item.status}: ",
+            clipped(row.item.text, 80, one_line=True),
+            *(f" [{mark}]" for mark in (*["mock"] * item.mock, *runs.warnings(item))),
+        )
         for item, row in zip(made.latest, latest, strict=True)
     )
     moves = [f"- {move.crow} {_way(move)} to {move.now} in {move.task_type}" for move in made.moves]
     paragraphs = [
         join(f"Finished in the last {made.hours:g} hours: {finished or 'nothing'}.", *items, between="\n"),
-        f"Spent: {made.tokens:,} tokens{cost}.",
+        f"Spent: {made.tokens:,} tokens{cost}.{agents}",
         f"Waiting for you: {waiting or 'nothing'}.",
         f"In quarantine: {', '.join(made.quarantined)}." if made.quarantined else "",
         "\n".join(["Trust:", *moves]) if moves else "Nobody rose or fell.",

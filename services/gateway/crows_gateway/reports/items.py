@@ -5,16 +5,18 @@ from collections.abc import Collection
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts
-from crows_gateway.reports import waits
+from crows_gateway.reports import runs, waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Listed, Receipt, Version
 from crows_shared.protocol.names import quoted
-from crows_shared.protocol.text import FORGOTTEN, Text
+from crows_shared.protocol.text import FORGOTTEN, Text, clipped
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, Receipts, VersionView
+from crows_shared.runs import git
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item
 
 NOT_STARTED = "Boss has yet to start this run."
+PROBLEM_SHOWN = 600
 
 _DOING = {
     "plan_asked": "Its plan waits for the owner's approval.",
@@ -39,11 +41,11 @@ def report(context: RuleContext, id: str) -> ListReport:
     flock = context.flock
     jobs = {row.id: row for row in context.archive.jobs_in(id)}
     if sent := flock.sent_lists.get(id):
-        title, key = sent.title, sent.key
+        title, key, repository = sent.title, sent.key, sent.repository
         items = [_view(flock, each.item, "open", NOT_STARTED) for each in sent.items]
     else:
         listed = last_run(context, id)
-        title, key = listed.title, listed.key
+        title, key, repository = listed.title, listed.key, listed.repository
         revisions = {
             row.key: row for row in jobs.values() if row.revises and (row.stands or not row.finished)
         }
@@ -60,7 +62,22 @@ def report(context: RuleContext, id: str) -> ListReport:
             view.outdated = row.outdated and view.id == row.job and view.status in ("accepted", "waiting")
     made = (row for row in jobs.values() if row.finished and row.finished.output)
     earlier = [view for row in made if (view := item_view(flock, row)).output != FORGOTTEN]
-    return ListReport(items, id, flock.read(title), flock.read(key), earlier)
+    found = ListReport(items, id, flock.read(title), flock.read(key), earlier)
+    _add_branch(found, flock.read(repository.branch) if repository else "")
+    return found
+
+
+def _add_branch(report: ListReport, named: str) -> None:
+    """Agents that joined with different repositories leave a branch in each, so `take` has a line each."""
+    changes = [
+        (item.landing, item.run.change)
+        for item in (*report.items, *report.earlier)
+        if item.run and item.run.change
+    ]
+    landed = dict.fromkeys((each.repository, each.lands_on) for state, each in changes if state == "landed")
+    branches = (*(branch for _, branch in landed), named, *(each.lands_on for _, each in changes))
+    report.branch = next((each for each in branches if each not in ("", FORGOTTEN)), None)
+    report.take = "\n".join(git(path, "merge", branch) for path, branch in landed)
 
 
 def _latest(jobs: dict[str, JobRow], revisions: dict[str, JobRow], id: str) -> JobRow:
@@ -70,6 +87,34 @@ def _latest(jobs: dict[str, JobRow], revisions: dict[str, JobRow], id: str) -> J
 
 
 def item_view(flock: Flock, row: JobRow) -> ItemView:
+    view = _standing(flock, row)
+    if row.last_run:
+        _add_run(flock, row, view)
+    return view
+
+
+def _add_run(flock: Flock, row: JobRow, view: ItemView) -> None:
+    made = row.finished or flock.jobs[row.id]
+    run, problem = made.run if view.output else row.last_run, None
+    if removal := flock.removals.get(row.id):
+        view.landing, problem = "to_remove", removal.problem
+        why = "taking it out failed: " if problem else "its agent's command takes it out when it next runs."
+        view.note = f"{view.note}\nIt is still on the list's branch, and {why}".lstrip()
+    elif not isinstance(made, Job):
+        view.landing = "landed" if made.status == "accepted" and run and run.change else None
+    elif made.stage in ("approved", "landing") and made.change:
+        view.landing, run, view.output = "waiting", made.agent_run, flock.read(made.answers[0].text)
+    elif made.landings_failed:
+        view.landing = "returned"
+        if problem := next((each.not_landed for each in made.attempts if each.not_landed), None):
+            view.note += "\nIt was accepted, but could not land, and went back to its agent: "
+    view.note += flock.read(clipped(problem, PROBLEM_SHOWN)) if problem else ""
+    view.run, view.dollars = runs.short(flock.texts, run), round(row.dollars, 6)
+    if view.run and (change := view.run.change):
+        view.checks, view.branch = change.checks, change.branch
+
+
+def _standing(flock: Flock, row: JobRow) -> ItemView:
     view = _view(flock, row.item, "open")
     view.id, view.tokens = row.id, row.tokens
     made = row.finished or flock.jobs[row.id]
@@ -105,7 +150,9 @@ def receipts(context: RuleContext, id: str) -> Receipts:
         item = item_view(context.flock, row)
         lists += [*(version.receipts for version in item.versions), item.receipts]
     found = {receipt.n: receipt for each in lists for receipt in each}
-    return Receipts([found[n] for n in sorted(found)])
+    texts = context.flock.texts
+    ran = [runs.whole(texts, run) for run in context.archive.runs(id) if not runs.is_forgotten(texts, run)]
+    return Receipts([found[n] for n in sorted(found)], ran)
 
 
 def _version(flock: Flock, version: Version, receipts: Collection[Receipt]) -> VersionView:

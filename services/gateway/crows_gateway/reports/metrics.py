@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from crows_gateway.history.archive import Archive
+from crows_gateway.history.archive import AGENT, Archive
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.events import Status
 from crows_shared.protocol.views import FlockStatus
@@ -54,7 +54,9 @@ class Figures(Collector):
         flights: Counter[str] = Counter()
         tokens = CounterMetricFamily("crows_tokens", "Tokens charged.", labels=["model", "direction"])
         spent: Counter[tuple[str, str]] = Counter()
-        for row in self._archive.spend(0, 0):
+        rows = self._archive.spend(0, 0)
+        agents = [row for row in rows if row.model == AGENT]
+        for row in (row for row in rows if row.model != AGENT):
             flights[row.model] += row.flights
             spent.update({(row.model, "input"): row.input, (row.model, "output"): row.output})
         for labels, count in spent.items():
@@ -63,6 +65,11 @@ class Figures(Collector):
         verdicts = {band: counts[f"verdicts.{band}"] for band in get_args(Band)}
         jobs = {status: counts[f"jobs.{status}"] for status in get_args(Status)}
         yield tokens
+        for name, meaning, reported in (
+            ("dollars", "US dollars", {row.payer: row.dollars for row in agents}),
+            ("tokens", "Tokens", {row.payer: row.input for row in agents}),
+        ):
+            yield _counter(f"crows_agent_{name}", f"{meaning} that coding agents reported.", "crow", reported)
         yield _counter("crows_flights", "Flights that have landed.", "model", flights)
         yield _counter("crows_verdicts", "Checks, by their band.", "band", verdicts)
         yield _counter("crows_jobs", "Jobs as they ended, before any review.", "status", jobs)
@@ -72,7 +79,7 @@ class Figures(Collector):
         yield CounterMetricFamily("crows_quarantines", "Quarantines imposed.", counts["quarantines"])
 
 
-def _counter(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> Metric:
+def _counter(name: str, meaning: str, label: str, counts: Mapping[str, float]) -> Metric:
     family = CounterMetricFamily(name, meaning, labels=[label])
     for value, count in counts.items():
         family.add_metric([value], count)

@@ -6,7 +6,7 @@ from datetime import date
 from itertools import islice
 
 from crows_gateway.gateway import RuleContext
-from crows_gateway.history.archive import Archive, SpendRow
+from crows_gateway.history.archive import AGENT, Archive, SpendRow
 from crows_gateway.history.journal import moment
 from crows_shared.prices import rates
 from crows_shared.protocol.names import clip
@@ -19,7 +19,7 @@ ITEMS_SHOWN = 200
 
 async def load_prices(archive: Archive) -> None:
     """Look up the models used so far in a thread, since genai-prices takes long enough to stall the flock."""
-    models = {row.model for row in archive.spend(0, 0) if row.input + row.output}
+    models = {row.model for row in archive.spend(0, 0) if row.input + row.output} - {AGENT}
     await asyncio.to_thread(lambda: [rates(model) for model in models])
 
 
@@ -61,7 +61,7 @@ def budget(context: RuleContext) -> Budget:
         ],
         crows=[
             *(total(payer, rows) for payer, rows in by_payer.items()),
-            *(Spend(crow.name, 0, None, None) for crow in flock.roster() if crow.outside),
+            *(Spend(c.name, 0, None, None) for c in flock.roster() if c.outside and c.name not in by_payer),
         ],
         today=round(flock.today.spent, 6) if is_today else 0,
         today_limit=settings.dollars_per_day + (flock.today.granted if is_today else 0),
@@ -72,10 +72,13 @@ def budget(context: RuleContext) -> Budget:
 def total(name: str, rows: list[SpendRow]) -> Spend:
     costs = [_cost(row) for row in rows]
     cost = None if None in costs else round(sum(filter(None, costs)), 6)
-    return Spend(name, sum(row.flights for row in rows), sum(row.input + row.output for row in rows), cost)
+    flights, tokens = sum(row.flights for row in rows), sum(row.input + row.output for row in rows)
+    return Spend(name, flights, tokens, cost, round(sum(row.dollars for row in rows), 6))
 
 
 def _cost(row: SpendRow) -> float | None:
+    if row.model == AGENT:
+        return row.dollars or None
     if not row.input + row.output:
         return 0
     known = rates(row.model)
