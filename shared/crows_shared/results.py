@@ -131,7 +131,7 @@ def _run(run: RunView) -> Iterator[str]:
             yield entry(f"**{runs.OWN_EDITS}**", change.own_edits)
         for check in change.checks:
             lead = f"**Check {'passed' if check.passed else 'failed'}:** {literal(check.command)}"
-            yield entry(lead, runs.ending(check.output) if check.passed else check.output)
+            yield entry(lead, runs.gist(check))
     if run.denied:
         yield entry("**The agent was denied**", "\n".join(run.denied))
 

@@ -4,7 +4,7 @@ import os
 import shlex
 
 from crows_shared.markup import plain
-from crows_shared.protocol.coding import Repository
+from crows_shared.protocol.coding import Ran, Repository
 from crows_shared.protocol.views import ChangeView, ItemView, LandingState, RunView
 
 OWN_EDITS = "It passes only with its own edits to existing tests, or to the check's configuration"
@@ -50,11 +50,11 @@ def left_out(change: ChangeView) -> str:
     return f"Too long to show here: the diff of {files}." if change.files_left_out else ""
 
 
-def ending(output: str) -> str:
-    """Of a check that passed, the lines that sum it up."""
-    lines = output.strip("\n").split("\n")
-    before = ["[…]"] * (len(lines) > PASSED_LINES)
-    return "\n".join([*before, *lines[-PASSED_LINES:]])
+def gist(check: Ran) -> str:
+    """Its output or, if it passed, the last lines, which sum that up."""
+    lines = check.output.strip("\n").split("\n")
+    is_cut = check.passed and len(lines) > PASSED_LINES + 1
+    return "\n".join(["[…]", *lines[-PASSED_LINES:]] if is_cut else lines)
 
 
 def git(repository: str, *arguments: str) -> str:

@@ -178,7 +178,7 @@ class Asker:
             screen.detail("and wrote:")
             screen.quote(ask.charge.case.delivery)
             watch = ask.charge.watch
-            show_run(screen, ask.run, watch.request, 0)
+            show_run(screen, ask.run, watch.request, outputs=False)  # the findings quote it
             against = "the check's output" if watch.check_passed is False else ""
             show_findings(screen, watch.evidence, ask.receipts, against)
             if ask.receipts:

@@ -14,7 +14,7 @@ from crows_shared.protocol.views import ItemView, Receipts, ReceiptView
 def show_output(screen: Screen, item: ItemView) -> None:
     screen.quote(item.output or "")
     show_receipts(screen, item.output or "", item.receipts, item.id)
-    show_run(screen, item.run, item.id, 0)  # its facts give the cost
+    show_run(screen, item.run, item.id)  # its facts give the cost
     show_assessed(screen, item.assessed)
 
 

@@ -9,7 +9,7 @@ from crows_shared.protocol.views import ChangeView, ListReport, RunView
 _STYLES: dict[diffs.LineKind, str] = {"added": "green", "removed": "red", "hunk": "cyan", "note": "dim"}
 
 
-def show_run(screen: Screen, run: RunView | None, id: str, dollars: float) -> None:
+def show_run(screen: Screen, run: RunView | None, id: str, dollars: float = 0, outputs: bool = True) -> None:
     """The checks come last, next to the question, where a long diff cannot push them off the screen."""
     if run is None:
         return
@@ -17,7 +17,7 @@ def show_run(screen: Screen, run: RunView | None, id: str, dollars: float) -> No
     if change := run.change:
         _show_change(screen, change)
         for check in change.checks:
-            _show_check(screen, check, runs.ending(check.output) if check.passed else check.output)
+            _show_check(screen, check, runs.gist(check) if outputs else "")
     spent = f"The agent reported {runs.dollars(dollars)} for this item. " if dollars else ""
     screen.detail(f"{spent}For every run, whole: crows receipts {id}")
 

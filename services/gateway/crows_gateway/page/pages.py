@@ -23,7 +23,7 @@ from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.revisions import latest_version
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
-from crows_gateway.reports import waits
+from crows_gateway.reports import runs, waits
 from crows_gateway.reports.items import item_view
 from crows_shared import results
 from crows_shared.errors import Refusal
@@ -161,6 +161,7 @@ async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page
         owner,
         "list.html",
         report=report,
+        before_taking=results.before_taking(report),
         progress=progress,
         documents=documents,
         writing=_writing(owner),
@@ -226,6 +227,23 @@ async def briefs(owner: TheOwner, id: FromPath[str], of: FromQuery[str] = "") ->
         message=_message(owner, id),
         briefs=found,
         brief=brief,
+        titles=await _titles(owner),
+    )
+
+
+@get("/threads/{id:str}/runs")
+async def agent_runs(owner: TheOwner, id: FromPath[str], n: Start = 0) -> Page:
+    """One at a time, and whole: the `n`th, or else the latest."""
+    message, found = _message(owner, id), runs.recorded(owner.gateway.context, id)
+    if n > len(found):
+        raise Refusal(f"There is no run {n}.", 404)
+    return await _page(
+        owner,
+        "run.html",
+        message=message,
+        run=runs.whole(owner.flock.texts, found[n - 1]) if found else None,
+        number=n or len(found),
+        total=len(found),
         titles=await _titles(owner),
     )
 
@@ -346,6 +364,7 @@ ROUTES = [
     nest,
     thread,
     briefs,
+    agent_runs,
     forget,
     cited,
     flock,

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
+from crows_shared import diffs, runs
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import risks
@@ -79,7 +80,14 @@ _templates.filters |= {
     "for_buttons": _for_buttons,
     "clip": clip,
     "risks": risks,
+    "diff_files": diffs.files,
+    "gist": runs.gist,
+    "left_out": runs.left_out,
+    "spent": runs.spent,
+    "terms": runs.terms,
+    "warnings": runs.warnings,
 }
+_templates.globals["OWN_EDITS"] = runs.OWN_EDITS
 _templates.tests["granting"] = _grants
 
 

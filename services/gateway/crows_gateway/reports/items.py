@@ -150,8 +150,7 @@ def receipts(context: RuleContext, id: str) -> Receipts:
         item = item_view(context.flock, row)
         lists += [*(version.receipts for version in item.versions), item.receipts]
     found = {receipt.n: receipt for each in lists for receipt in each}
-    texts = context.flock.texts
-    ran = [runs.whole(texts, run) for run in context.archive.runs(id) if not runs.is_forgotten(texts, run)]
+    ran = [runs.whole(context.flock.texts, run) for run in runs.recorded(context, id)]
     return Receipts([found[n] for n in sorted(found)], ran)
 
 

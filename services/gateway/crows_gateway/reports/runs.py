@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from crows_gateway.gateway import RuleContext
 from crows_shared import diffs
 from crows_shared.protocol.coding import AgentRun, Change, Ran
 from crows_shared.protocol.text import Text
@@ -15,6 +16,10 @@ COMMAND_SHOWN = 300
 COMMANDS_SHOWN = 15
 
 
+def recorded(context: RuleContext, id: str) -> list[AgentRun[Text]]:
+    return [run for run in context.archive.runs(id) if not _is_forgotten(context.flock.texts, run)]
+
+
 def whole(texts: Texts, stored: AgentRun[Text]) -> RunView:
     run: AgentRun = texts.resolve(stored)
     change = _change(run.change) if run.change else None
@@ -25,7 +30,7 @@ def whole(texts: Texts, stored: AgentRun[Text]) -> RunView:
 
 def short(texts: Texts, stored: AgentRun[Text] | None) -> RunView | None:
     """None if it reported nothing, or is forgotten."""
-    if stored is None or stored == AgentRun() or is_forgotten(texts, stored):
+    if stored is None or stored == AgentRun() or _is_forgotten(texts, stored):
         return None
     last = tuple(replace(each, output="") for each in stored.commands[-COMMANDS_SHOWN:])
     run = whole(texts, replace(stored, commands=last))
@@ -41,7 +46,7 @@ def short(texts: Texts, stored: AgentRun[Text] | None) -> RunView | None:
     return run
 
 
-def is_forgotten(texts: Texts, run: AgentRun[Text]) -> bool:
+def _is_forgotten(texts: Texts, run: AgentRun[Text]) -> bool:
     """One that has lost only a text that quoted something still shows the rest."""
     return texts.is_forgotten(run.change.repository.path if run.change else run)
 
