@@ -75,13 +75,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         path = self.path.partition("?")[0]
         if path not in ("/v1/messages", "/v1/responses"):
-            return self._send(404, "{}", {})
+            self._send(404, "{}", {})
+            return
         request = self.server.last = json.loads(body)
         self.server.keys.add(self.headers["x-api-key"] or self.headers.get("Authorization", "")[7:])
         read, reply = (_read_messages, _message) if path == "/v1/messages" else (_read_input, _response)
         step = self.server.script(*read(request))
         if isinstance(step, Refuse):
-            return self._send(step.status, json.dumps({"type": "error", "error": step.error}), step.headers)
+            self._send(step.status, json.dumps({"type": "error", "error": step.error}), step.headers)
+            return
         events = (f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in reply(request, step))
         self._send(200, "".join(events), {"Content-Type": "text/event-stream"})
 

@@ -38,6 +38,7 @@ class Agent:
         transcript = self._transcript(command.environment, secrets)
         if transcript is None:
             return await command.run(prompt, limit), AgentRun()
+        transcript.folder = str(command.folder)
         try:
             result = await command.run(prompt, limit, transcript.sift)
         except BaseException:

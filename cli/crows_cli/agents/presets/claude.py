@@ -1,16 +1,19 @@
 """Claude Code, run unattended with `--output-format stream-json`."""
 
 import math
-import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from crows_cli.agents.presets.agent import Agent
-from crows_cli.agents.presets.transcript import Transcript, count
-from crows_shared.prices import Rates, rates
+from crows_cli.agents.presets.transcript import Transcript, count, list_price
 from crows_shared.protocol.agent_views import Assignment
 
+OUT_OF_MONEY = "Daily spending limit reached."
+"""Worded as a usage limit, so that the work waits and does not fail."""
+
+_CAP = "--max-budget-usd"
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _SUBJECTS = ("file_path", "notebook_path", "pattern", "url", "query", "description")
@@ -24,10 +27,10 @@ class Claude(Agent):
         options += ["--permission-prompts", "none"]
         if not self._has("--permission-mode"):
             options += ["--permission-mode", "acceptEdits"]
-        if work.dollars_left is not None and not self._has("--max-budget-usd"):
-            options += ["--max-budget-usd", f"{max(work.dollars_left, 0.01):.2f}"]
-        checks = filter(None, (work.repository and work.repository.check, work.own_check))
-        allowed = ["Bash"] if sandboxed else [f"Bash({check} *)" for check in checks]
+        if work.dollars_left is not None and not self._has(_CAP):
+            options += [_CAP, f"{max(math.ceil(work.dollars_left * 100), 1) / 100:.2f}"]
+        # Not `bypassPermissions`: the owner's MCP servers act beyond any sandbox.
+        allowed = ["Bash"] if sandboxed else [f"Bash({step} *)" for step in _checking(work)]
         return [*options, "--allowedTools", *allowed] if allowed else options
 
     def state(self, environment: Mapping[str, str]) -> tuple[Path, ...]:
@@ -37,21 +40,32 @@ class Claude(Agent):
         return home / ".claude", home / ".claude.json"
 
     def _transcript(self, environment: Mapping[str, str], secrets: Collection[str]) -> Transcript:
-        return ClaudeTranscript(secrets)
+        return ClaudeTranscript(secrets, capped_by_day=not self._has(_CAP))
+
+
+def _checking(work: Assignment) -> list[str]:
+    """Claude Code needs permission for each step of a compound command."""
+    checks = f"{work.repository.check if work.repository else ''};{work.own_check}"
+    return [step.strip() for step in re.split(r"&&|[;|\n]", checks) if step.strip()]
 
 
 class ClaudeTranscript(Transcript):
-    def __init__(self, secrets: Collection[str]) -> None:
+    def __init__(self, secrets: Collection[str], capped_by_day: bool = True) -> None:
         super().__init__(secrets)
-        self._folder = ""
+        self._capped_by_day = capped_by_day
         self._replies: dict[str, tuple[str, object]] = {}  # the model and usage of each, by its id
         self._total: tuple[int, float] | None = None
 
     def _read(self, event: dict[str, Any]) -> str:
         match event:
-            case {"type": "system", "subtype": "init", "cwd": str(folder)}:
-                self._folder = folder
+            case {"subtype": "permission_denied", "tool_use_id": str(id)} if id in self._unfinished:
+                self._deny(self._unfinished[id])
+            case {"subtype": "api_retry", "error_status": status}:  # it may time out while it retries
+                self._trouble = f"API Error: {status or 'Connection error.'}"
+            case {"rate_limit_info": {"status": "rejected", "resetsAt": int(moment)}}:
+                self._resets_at = moment
             case {"type": "assistant", "message": {"content": list(blocks)} as message}:
+                self._trouble = ""
                 self._replies[str(message.get("id"))] = str(message.get("model")), message.get("usage")
                 for block in blocks:
                     self._read_block(block)
@@ -65,38 +79,53 @@ class ClaudeTranscript(Transcript):
     def _read_block(self, block: dict[str, Any]) -> None:
         match block:
             case {"type": "tool_use", "id": str(id), "name": str(tool), "input": given}:
-                self._unfinished[id] = self._call(tool, given)
+                self._unfinished[id] = _call(tool, given)
             case {"type": "tool_result", "tool_use_id": str(id)} if id in self._unfinished:
                 call, failed = self._unfinished.pop(id), bool(block.get("is_error"))
-                self._ran(call, not failed, _text(block.get("content")))
+                # What its other tools return is mostly the files that it read.
+                output = _text(block.get("content")) if failed or not re.match(r"\[\w", call) else ""
+                self._ran(call, not failed, re.sub(r"(?s)\A(Exit code \d+)\n(.*)", r"\2\n\1", output))
 
     def _read_result(self, event: dict[str, Any]) -> str:
-        for denial in event.get("permission_denials") or ():
-            self._deny(self._call(denial["tool_name"], denial.get("tool_input")))
-        tokens = sum(count(each, *_TOTALS) for each in (event.get("modelUsage") or {}).values())
-        if isinstance(dollars := event.get("total_cost_usd"), int | float) and 0 <= dollars < math.inf:
-            self._total = tokens or count(event.get("usage"), *_USAGE), dollars
-        text = _text(event.get("result"))
-        self._trouble = (text or str(event.get("subtype"))) if event.get("is_error") else ""
-        return "" if self._trouble else text
+        match event:
+            case {"permission_denials": list(denials)}:
+                for each in (each for each in denials if isinstance(each, dict)):
+                    self._deny(_call(str(each.get("tool_name")), each.get("tool_input")))
+        match event:
+            case {"total_cost_usd": int(dollars) | float(dollars)} if 0 <= dollars < math.inf:
+                models = event["modelUsage"].values() if isinstance(event.get("modelUsage"), dict) else ()
+                tokens = sum(count(each, *_TOTALS) for each in models)
+                self._total = tokens or count(event.get("usage"), *_USAGE), dollars
+        match event:
+            case {"subtype": "error_max_budget_usd"} if self._capped_by_day:
+                self._trouble = OUT_OF_MONEY
+            case {"is_error": True, "errors": [*errors]} if errors:
+                self._trouble = " ".join(map(str, errors))
+            case {"is_error": True}:
+                self._trouble = _text(event.get("result")) or str(event.get("subtype"))
+            case _:
+                self._trouble = ""
+                return _text(event.get("result"))
+        return ""
 
-    def _call(self, tool: str, given: object) -> str:
-        fields = given if isinstance(given, dict) else {}
-        if tool == "Bash":
-            return str(fields.get("command"))
-        subject = next((str(fields[name]) for name in _SUBJECTS if name in fields), "")
-        return f"{tool} {subject.removeprefix(self._folder + os.sep)}".strip()
-
-    def _spent(self) -> tuple[int, float]:
+    def _settle(self) -> tuple[int, float | None]:
         """Its own total, or for a run that was cut short, the list price of the replies that it had."""
         if self._total:
             return self._total
-        tokens, dollars = 0, 0.0
-        for model, usage in self._replies.values():
-            counts = [count(usage, name) for name in _USAGE]
-            tokens += sum(counts)
-            dollars += sum(n * rate for n, rate in zip(counts, rates(model) or Rates(), strict=True)) / 10**6
-        return tokens, dollars
+        replies = [
+            (model, [count(usage, name) for name in _USAGE]) for model, usage in self._replies.values()
+        ]
+        prices = [list_price(model, *counts) for model, counts in replies]
+        return sum(sum(counts) for _, counts in replies), None if None in prices else sum(
+            filter(None, prices)
+        )
+
+
+def _call(tool: str, given: object) -> str:
+    fields = given if isinstance(given, dict) else {}
+    if tool == "Bash":
+        return str(fields.get("command"))
+    return f"[{tool}] {next((fields[name] for name in _SUBJECTS if name in fields), '')}".strip()
 
 
 def _text(content: object) -> str:

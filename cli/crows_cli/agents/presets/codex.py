@@ -1,47 +1,140 @@
 """Codex, run unattended with `exec --json`."""
 
-from collections.abc import Collection, Mapping
+import json
+import re
+import shlex
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from crows_cli.agents.presets.agent import Agent
-from crows_cli.agents.presets.transcript import Transcript, count
+from crows_cli.agents.presets.transcript import Transcript, count, list_price
 from crows_shared.protocol.agent_views import Assignment
+
+_RESET = r"try again at (?:(\w{3} \d\d?)\w\w(, \d{4}) )?(\d\d?:\d\d [AP]M)"
+_REFUSED = (
+    r"(?s)^(?:approval request failed|.{0,100}\brejected by user|user cancelled MCP tool call)"
+    r"|^.{0,200}exited with code [1-9].*(?:Read-only file system|Operation not permitted)"
+)
 
 
 class Codex(Agent):
-    KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+    KEYS = ("CODEX_API_KEY",)
 
     def options(self, work: Assignment, sandboxed: bool) -> list[str]:
-        mode = "danger-full-access" if sandboxed else "workspace-write"  # its sandbox cannot run inside ours
-        return ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--sandbox", mode]
+        options = ["exec", "--json", "--skip-git-repo-check"]
+        if self._has("--sandbox", "-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox"):
+            return options
+        # Its own sandbox cannot start inside ours.
+        return [*options, "--sandbox", "danger-full-access" if sandboxed else "workspace-write"]
 
     def state(self, environment: Mapping[str, str]) -> tuple[Path, ...]:
-        home = Path(environment.get("HOME") or Path.home())
-        return (Path(environment.get("CODEX_HOME") or home / ".codex"),)
+        return (_home(environment),)
 
     def _transcript(self, environment: Mapping[str, str], secrets: Collection[str]) -> Transcript:
-        return CodexTranscript(secrets)
+        return CodexTranscript(secrets, _home(environment) / "sessions")
+
+
+def _home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CODEX_HOME") or Path(environment.get("HOME") or Path.home(), ".codex"))
 
 
 class CodexTranscript(Transcript):
-    def __init__(self, secrets: Collection[str]) -> None:
+    """The stream lacks the model, refused calls and a failed run's usage. Its saved session has them."""
+
+    def __init__(self, secrets: Collection[str], sessions: Path) -> None:
         super().__init__(secrets)
+        self._sessions = sessions
+        self._thread = ""
         self._said = ""
         self._tokens = 0
 
     def _read(self, event: dict[str, Any]) -> str:
         match event:
+            case {"type": "thread.started", "thread_id": str(thread)} if re.fullmatch(r"[\w-]+", thread):
+                self._thread = thread
+            case {"type": "item.started", "item": {"id": str(id)} as item} if call := _call(item):
+                self._unfinished[id] = call
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                self._said = text
-            case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
-                self._ran(item["command"], item["exit_code"] == 0, item["aggregated_output"])
-            case {"type": "turn.failed", "error": {"message": str(message)}}:
-                self._trouble = message
-            case {"type": "turn.completed", "usage": usage}:
-                self._tokens += count(usage, "input_tokens", "output_tokens")
+                self._said, self._trouble = text, ""
+            case {"type": "item.completed", "item": {"id": str(id)} as item} if call := _call(item):
+                self._unfinished.pop(id, None)
+                self._ran(call, *_outcome(item))
+                self._trouble = ""
+            case {"type": "error", "message": str(text)} | {"error": {"message": str(text)}}:
+                self._trouble, self._resets_at = text, _reset(text)
+            case {"type": "turn.completed"}:
+                self._tokens += count(event.get("usage"), "input_tokens", "output_tokens")
+                self._trouble = ""
                 return self._said
         return ""
 
-    def _spent(self) -> tuple[int, float]:
-        return self._tokens, 0
+    def _settle(self) -> tuple[int, float | None]:
+        tokens, prices, calls = 0, [], {}
+        for kind, entry in self._session():
+            match entry:
+                case {"model": str(model), "usage": usage} if kind == "token_usage_record":
+                    given, written = count(usage, "input_tokens"), count(usage, "output_tokens")
+                    cached = count(usage, "cached_input_tokens"), count(usage, "cache_write_input_tokens")
+                    tokens += given + written
+                    prices.append(list_price(model, max(0, given - sum(cached)), written, *cached))
+                case {"call_id": str(id), "name": str()}:
+                    calls[id] = _asked(entry)
+                case {"call_id": str(id), "output": str(output)} if re.search(_REFUSED, output):
+                    self._deny(calls.get(id, "A call"))
+        known = [each for each in prices if each is not None]
+        is_priced = len(known) == len(prices) and (prices or not self._tokens)
+        return max(tokens, self._tokens), sum(known) if is_priced else None
+
+    def _session(self) -> Iterator[tuple[object, Any]]:
+        for path in self._sessions.glob(f"*/*/*/rollout-*-{self._thread}.jsonl") if self._thread else ():
+            if path.is_file() and not path.is_symlink():  # the agent can write here
+                with suppress(OSError, ValueError), path.open(errors="replace") as lines:
+                    entries = (each for each in map(json.loads, lines) if isinstance(each, dict))
+                    yield from ((each.get("type"), each.get("payload")) for each in entries)
+
+
+def _call(item: dict[str, Any]) -> str:
+    match item:
+        case {"type": "command_execution", "command": str(command)}:
+            with suppress(ValueError):
+                match shlex.split(command):
+                    case [_, "-c" | "-lc", script]:
+                        return str(script)
+            return command
+        case {"type": "file_change", "changes": list(changes)}:
+            return "[Edit] " + ", ".join(str(each.get("path")) for each in changes if isinstance(each, dict))
+        case {"type": "mcp_tool_call", "server": server, "tool": tool}:
+            return f"[{server}: {tool}]"
+        case {"type": "web_search", "query": query}:
+            return f"[Web search] {query}"
+    return ""
+
+
+def _outcome(item: dict[str, Any]) -> tuple[bool, str]:
+    match item:
+        case {"exit_code": int(status), "aggregated_output": str(output)}:
+            return status == 0, f"{output.rstrip()}\nExit code {status}" if status else output
+        case {"error": {"message": str(message)}}:
+            return False, message
+    return item.get("status", "completed") == "completed", ""
+
+
+def _asked(call: dict[str, Any]) -> str:
+    """A call as the session holds it."""
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(call["arguments"])["cmd"])
+    files = re.findall(r"(?m)^\*\*\* \w+ File: (.+)", str(call.get("input")))
+    return f"[Edit] {', '.join(files)}" if files else f"[{call['name']}]"
+
+
+def _reset(message: str) -> float:
+    """It names a minute by this machine's clock, with a date unless that is today. 0 if there is none."""
+    if found := re.search(_RESET, message):
+        day = found[1] + found[2] if found[1] else time.strftime("%b %d, %Y")
+        with suppress(ValueError):
+            return datetime.strptime(f"{day} {found[3]}", "%b %d, %Y %I:%M %p").astimezone().timestamp() + 60
+    return 0

@@ -1,6 +1,7 @@
 """An agent's stream of JSON lines, read as it comes and kept within bounds however long it runs."""
 
 import json
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Collection
@@ -10,6 +11,7 @@ import msgspec
 
 from crows_cli.agents.command import Result
 from crows_cli.agents.reasons import hide
+from crows_shared.prices import Rates, rates
 from crows_shared.protocol.coding import AgentRun, Ran
 from crows_shared.protocol.names import clip
 
@@ -20,6 +22,7 @@ MOST_BYTES = 170_000
 """Of the calls, as JSON. Past it the earliest lose their output, and then are left out."""
 MOST_DENIED = 20
 LEFT_OUT = "[left out]"
+UNPRICED = "[Its model's price is not known, so this run counts as free]"
 
 
 class Transcript(ABC):
@@ -31,58 +34,66 @@ class Transcript(ABC):
         self._bytes = 0
         self._dropped = 0
         self._denied: dict[str, None] = {}
-        self._remarks: list[Ran[str]] = []
         self._unfinished: dict[str, str] = {}  # calls by their id
         self._trouble = ""  # the last error that it reported and did not get past
+        self._resets_at = 0.0  # when its usage limit lifts
+        self._said_last = ""
+        self.folder = ""  # which is left off the paths that it names
 
     @abstractmethod
     def _read(self, event: dict[str, Any]) -> str:
         """Take in one event. Returns the agent's last message, if the event ends its run well."""
 
     @abstractmethod
-    def _spent(self) -> tuple[int, float]:
-        """Tokens and dollars so far."""
+    def _settle(self) -> tuple[int, float | None]:
+        """Once it has ended: its tokens, and its dollars if its model's price is known."""
 
     def sift(self, chunk: bytes) -> bytes:
-        """What the agent would have printed without JSON: its last message, and lines that are no events."""
+        """What it would have printed without JSON: lines that are no events, and then its last message."""
         *ends, rest = chunk.split(b"\n") if chunk else (b"", b"")
         printed = []
         for end in ends:
             printed.append(self._sift_line(bytes(self._line + end)))
             self._line.clear()
         self._line += rest[: LONGEST_LINE - len(self._line)]
+        if not chunk:
+            printed.append(self._said_last.encode(errors="replace"))
         return b"".join(printed)
 
     def _sift_line(self, line: bytes) -> bytes:
         try:  # not msgspec, which refuses the half of a surrogate pair that cutting an output can leave
             event = json.loads(line.decode(errors="replace"))
         except (ValueError, RecursionError):
-            if line.startswith(b'{"type"'):
+            if line.startswith(b'{"'):
                 self._ran("[An event that is cut short, or too long to read]", False, "")
                 return b""
             event = None
         if isinstance(event, dict) and "type" in event:
-            return self._read(event).encode(errors="replace")
+            self._said_last = self._read(event) or self._said_last
+            return b""
         return line + b"\n"
 
     def conclude(self, result: Result) -> Result:
         """An error that it reported fails the run, whatever its exit status."""
         if self._trouble:
             failure = result.failure or "It reported an error."
-            return Result("", failure, result.diagnostics, self._trouble)
+            wait = self._resets_at - time.time()
+            trouble = f"Usage limit reached. Try again in {wait:.0f} s." if wait > 0 else self._trouble
+            return Result("", failure, result.diagnostics, trouble)
         return result._replace(text=hide(result.text, self._secrets))
 
     def record(self) -> AgentRun[str]:
-        tokens, dollars = self._spent()
+        tokens, dollars = self._settle()
+        unpriced = [Ran(UNPRICED, True, "")] * (dollars is None)
         dropped = [Ran(f"[{self._dropped:,} earlier calls are left out]", False, "")] * bool(self._dropped)
         unfinished = [
             Ran(self._named(call), False, "It had not ended.") for call in self._unfinished.values()
         ]
-        commands = (*dropped, *self._brief, *self._whole, *unfinished[-MOST_DENIED:], *self._remarks)
+        commands = (*dropped, *self._brief, *self._whole, *unfinished[-MOST_DENIED:], *unpriced)
         denied = list(self._denied)
         if len(denied) > MOST_DENIED:
             denied[MOST_DENIED:] = [f"[and {len(denied) - MOST_DENIED:,} more]"]
-        return AgentRun(commands, tuple(denied), tokens, dollars)
+        return AgentRun(commands, tuple(denied), tokens, dollars or 0)
 
     def _ran(self, call: str, passed: bool, output: str) -> None:
         output = self._clean(output).strip()
@@ -99,11 +110,13 @@ class Transcript(ABC):
                 self._dropped += 1
 
     def _deny(self, call: str) -> None:
-        self._denied[clip(self._clean(call), 200)] = None
+        self._denied[clip(self._named(call), 200)] = None
 
     def _named(self, call: str) -> str:
         """A long command keeps its end, where a script that writes files goes on to run the tests."""
         call, half = self._clean(call), LONGEST_COMMAND // 2
+        if self.folder and call.startswith("["):
+            call = call.replace(f" {self.folder}/", " ")
         return call if len(call) <= LONGEST_COMMAND else f"{call[:half]}…{call[-half:]}"
 
     def _clean(self, text: str) -> str:
@@ -114,6 +127,12 @@ def count(usage: object, *names: str) -> int:
     """The sum of those of the fields that hold a count."""
     values = (usage.get(name) for name in names) if isinstance(usage, dict) else ()
     return sum(value for value in values if isinstance(value, int) and 0 < value < 10**12)
+
+
+def list_price(model: str, *tokens: int) -> float | None:
+    """Of input, output, cache reads and cache writes."""
+    known = rates(model) if any(tokens) else Rates()
+    return None if known is None else sum(n * rate for n, rate in zip(tokens, known, strict=True)) / 10**6
 
 
 def _size(ran: Ran[str]) -> int:
