@@ -11,7 +11,17 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.outside import BAKERY, FABRICATION, NAME, QUARANTINED, asked, awake, climb_the_ladder
+from tests.support.outside import (
+    BAKERY,
+    FABRICATION,
+    NAME,
+    QUARANTINED,
+    asked,
+    awake,
+    climb_the_ladder,
+    offered,
+    outside_crow,
+)
 
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
@@ -110,3 +120,19 @@ def test_serving_http_loads_neither_mcp_nor_apprise():
     imports = "import sys, crows_gateway.doors.http, crows_gateway.notifications.notify"
     check = f"{imports}; assert not {{'mcp', 'apprise'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+async def test_a_claim_over_mcp_outlasts_one_over_http(flock):
+    await flock.owner.set_limits({"lease": 1})
+    async with connect(flock, await flock.enrol("Ash")) as ash:
+        await flock.request(BAKERY, to="Ash")
+        offer = (await call(ash, "wait_for_work"))["work"]
+        assert (await call(ash, "claim", id=offer["id"]))["seconds"] == offer["lease"] == 15
+
+        async with outside_crow(flock, "Elm") as elm:
+            request = await flock.request(BAKERY, to="Elm")
+            await elm.claim((await offered(elm)).id)
+            attempt = flock.state.jobs[request.id].attempts[0]
+            await flock.until(lambda: attempt.turn > 1)  # the later claim has run out
+
+        await call(ash, "deliver", id=offer["id"], text=NAME)

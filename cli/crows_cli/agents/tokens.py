@@ -1,5 +1,7 @@
 """Giving an outside crow its token, and taking it away."""
 
+import json
+
 from crows_cli.attach import ANSWERING, Client, attach, running_flock
 from crows_cli.remote import RemoteOwner
 from crows_cli.text import note, plain, print_json
@@ -7,6 +9,14 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, quoted
 from crows_shared.protocol.views import CrowToken, Enrolment, Post
 from crows_shared.settings import Settings
+
+# Unless a server is `required`, Codex may start its first turn without that server's tools.
+_CODEX = """[mcp_servers.crows]
+url = {url}
+http_headers = {{ Authorization = {bearer} }}
+required = true
+startup_timeout_sec = 60
+tool_timeout_sec = 90"""
 
 
 async def issue(owner: Client, name: str, nests: tuple[str, ...]) -> CrowToken:
@@ -34,15 +44,16 @@ async def print_token(settings: Settings, name: str, nests: tuple[str, ...]) -> 
         print(plain((await issue(owner, name, nests)).token))
 
 
-async def print_mcp(settings: Settings, name: str, nests: tuple[str, ...]) -> None:
+async def print_mcp(settings: Settings, name: str, nests: tuple[str, ...], codex: bool = False) -> None:
     async with RemoteOwner(*running_flock(settings, "mcp")) as owner:
         issued = await issue(owner, name, nests)
-    server = {
-        "type": "http",
-        "url": f"{owner.url}/mcp",
-        "headers": {"Authorization": f"Bearer {issued.token}"},
-    }
-    print_json({"mcpServers": {"crows": server}})
+    url, bearer = f"{owner.url}/mcp", f"Bearer {issued.token}"
+    if codex:
+        print(_CODEX.format(url=json.dumps(url), bearer=json.dumps(bearer)))
+    else:
+        server = {"type": "http", "url": url, "headers": {"Authorization": bearer}}
+        print_json({"mcpServers": {"crows": server}})
+        note("This is for Claude Code and most other clients. For Codex, add --codex.")
 
 
 async def revoke(settings: Settings, name: str) -> None:

@@ -51,11 +51,15 @@ def join(
 
 
 @app.command()
-def mcp(name: Name, nest: Nests = None) -> None:
+def mcp(
+    name: Name,
+    nest: Nests = None,
+    codex: Annotated[bool, typer.Option("--codex", help="Print Codex's TOML, not JSON.")] = False,
+) -> None:
     """Print the MCP client configuration for an outside crow, with a new token."""
     from crows_cli.agents import tokens
 
-    execute(lambda settings: tokens.print_mcp(settings, name, tuple(nest or ())))
+    execute(lambda settings: tokens.print_mcp(settings, name, tuple(nest or ()), codex))
 
 
 @app.command()

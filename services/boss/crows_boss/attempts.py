@@ -48,7 +48,7 @@ def _why_move(flock: Flock, job: Job, attempt: Attempt, crow: Crow, lease: float
     if attempt.failure:
         return "" if directed or attempt.tried else f"{crow.name} gave up."
     if attempt.claimed_at:
-        return f"{crow.name}'s claim ran out." if now > attempt.claimed_at + lease else ""
+        return f"{crow.name}'s claim ran out." if now > attempt.claimed_at + lease * attempt.leases else ""
     if directed:
         return ""
     if crow.name in flock.conditions:

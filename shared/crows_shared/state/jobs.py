@@ -87,6 +87,7 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     failure: Text = ""
     offered_at: float = 0
     claimed_at: float = 0  # an outside crow's lease runs from here
+    leases: int = 1  # for which its claim holds
     setbacks: int = 0  # met while its crow was answering other work
     tried: tuple[str, ...] = ()  # crows that had this part before
     after_breach: bool = False

@@ -218,7 +218,7 @@ def _reassigned(flock: Flock, job: Job, event: Reassigned) -> None:
 def _renewed(flock: Flock, job: Job, event: Renewed) -> None:
     flock.crows[event.crow.lower()].heard_at = flock.now
     if attempt := job.open_attempt(event.attempt):
-        attempt.claimed_at = flock.now
+        attempt.claimed_at, attempt.leases = flock.now, event.leases
 
 
 @folds_job(GaveUp, "flying")

@@ -200,7 +200,7 @@ def _take(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
         attempt.work.run, attempt.not_landed = attempt.run, ""
     else:
         attempt.turn += 1
-        attempt.claimed_at = flock.now
+        attempt.claimed_at, attempt.leases = flock.now, 1
     if post.text:
         _await_verdict(flock, Unjudged(post, job.id, attempt.subtask, delivers, attempt.after_breach))
 

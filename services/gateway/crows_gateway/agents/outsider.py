@@ -14,7 +14,7 @@ from crows_gateway.operations.member import Member
 from crows_gateway.reports import standing
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
-from crows_shared.protocol.agent_views import Found, Lease, Offer, Standing
+from crows_shared.protocol.agent_views import Assignment, Found, Lease, Offer, Standing
 from crows_shared.protocol.events import Decision, GaveUp, Posted, Renewed
 from crows_shared.protocol.names import OWNER, clip
 from crows_shared.protocol.views import Done, Message, Post
@@ -31,7 +31,7 @@ RENEWALS_PER_LEASE = 10
 class Outsider(Member):
     """It keeps the token rather than the name, so a wait or a write that outlasts the token is refused."""
 
-    def __init__(self, caller: Member, token: str, as_crow: str = "") -> None:
+    def __init__(self, caller: Member, token: str, as_crow: str = "", leases: int = 1) -> None:
         """The owner's command takes work `as_crow`, for an agent that it runs and that holds no token."""
         self._for_owner = bool(as_crow) and caller.name == OWNER
         name = enrolment.outside_crow(caller.flock, as_crow).name if self._for_owner else caller.name
@@ -39,6 +39,7 @@ class Outsider(Member):
         if self.name == OWNER:
             raise Refusal("The owner's token takes no work. Use a crow's: `crows token NAME` makes one.", 403)
         self._token = token
+        self._leases = leases  # for which its claims hold
 
     async def wait_for_work(self, seconds: float, nest: str = "") -> Offer:
         """The oldest unclaimed work, as soon as there is any. It stays on offer until it is claimed."""
@@ -50,7 +51,11 @@ class Outsider(Member):
             left = until - time.monotonic()
             await self.gateway.waiting_agents.wait(self.name, offer, min(left, rest or left))
             if (place := offer()) or time.monotonic() >= until or self.gateway.waiting_agents.closed:
-                return Offer(work.assignment(self.gateway.context, place) if place else None)
+                return Offer(self._assignment(place) if place else None)
+
+    def _assignment(self, place: work.Place) -> Assignment:
+        assignment = work.assignment(self.gateway.context, place)
+        return replace(assignment, lease=assignment.lease * self._leases)
 
     def _offer(self, nest: str) -> work.Place | None:
         offers = work.offers(self.gateway.context, self._crow())
@@ -68,7 +73,7 @@ class Outsider(Member):
             return [self._post_for(context, place, "claim", "")], ""
 
         await self.gateway.commit(rule, self._once)
-        return self._lease(id)
+        return self._lease(id) if self._leases == 1 else await self.renew(id)
 
     async def renew(self, id: str) -> Lease:
         def rule(context: RuleContext) -> tuple[Decision, str]:
@@ -76,7 +81,8 @@ class Outsider(Member):
             if not place.attempt.claimed_at:
                 raise Refusal(f"{self.name} has not claimed {id}.", 409)
             fresh = context.now - place.attempt.claimed_at < context.settings.lease / RENEWALS_PER_LEASE
-            return [] if fresh else [Renewed(place.job.id, self.name, place.id)], ""
+            needless = fresh and place.attempt.leases == self._leases
+            return [] if needless else [Renewed(place.job.id, self.name, place.id, self._leases)], ""
 
         await self.gateway.commit(rule, self._once)
         return self._lease(id)
@@ -140,9 +146,9 @@ class Outsider(Member):
         raise work.gone(id)
 
     async def standing(self) -> Standing:
-        context, crow = self.gateway.context, self._crow()
+        crow = self._crow()
         places = list(work.places(self.flock, crow))
-        claimed = [work.assignment(context, place) for place in places if place.attempt.claimed_at]
+        claimed = [self._assignment(place) for place in places if place.attempt.claimed_at]
         return Standing(
             name=crow.name,
             nests=[nest.name for nest in (await self.nests()).nests],
@@ -159,7 +165,7 @@ class Outsider(Member):
 
     def _lease(self, id: str) -> Lease:
         context = self.gateway.context
-        lease = context.settings.lease
+        lease = context.settings.lease * self._leases
         return Lease(id, lease, moment(work.find(context, self._crow(), id).attempt.claimed_at + lease))
 
     def _post_for(self, context: RuleContext, place: work.Place, kind: str, text: str) -> Posted:

@@ -18,6 +18,8 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
 
 COMPOSE_HOST = "gateway"
+LEASES = 15
+"""For which a claim holds. A model cannot renew one while it thinks, or waits for a long command."""
 
 
 class _Sessions:
@@ -57,7 +59,8 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
                 if not is_ours(address, allowed):
                     raise Refusal(f"The {header} {quoted(address)} is not in CROWS_ALLOWED_HOSTS.", status)
         token = bearer(request)
-        scope["state"]["crow"] = Outsider(Member(gateway, await identify(gateway, token)), token)
+        caller = Member(gateway, await identify(gateway, token))
+        scope["state"]["crow"] = Outsider(caller, token, leases=LEASES)
         await request.app.state.mcp.handle(scope, receive, send)
 
     return [mcp]

@@ -105,6 +105,7 @@ class Renewed(Event, frozen=True, tag="renewed"):
     job: str
     crow: str
     attempt: str = field(name="seat")
+    leases: int = 1  # for which the claim holds without another renewal
 
 
 class GaveUp(Event, frozen=True, tag="gave_up"):
