@@ -42,7 +42,7 @@ async def test_the_command_recipe(flock, shell, tmp_path):
 
 @pytest.mark.parametrize("heading", ["MCP", "HTTP"])
 async def test_the_client_recipes(flock, shell, tmp_path, heading):
-    set_up, client = blocks(heading)
+    set_up, *_, client = blocks(heading)
     (tmp_path / "work/client.py").write_text(client)
     ash = await shell(f'{set_up}CROWS_URL={flock.url} exec "{sys.executable}" client.py')
     await ash.says("Ash is enrolled")

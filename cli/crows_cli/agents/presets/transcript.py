@@ -27,7 +27,7 @@ UNPRICED = "[Its model's price is not known, so this run counts as free]"
 
 class Transcript(ABC):
     def __init__(self, secrets: Collection[str]) -> None:
-        self._secrets = secrets
+        self._secrets = [secret for secret in secrets if len(secret) >= 8]  # a `1` would be hidden all over
         self._line = bytearray()
         self._brief: deque[Ran[str]] = deque()  # earlier calls, without their output
         self._whole: deque[Ran[str]] = deque()
