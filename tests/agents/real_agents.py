@@ -204,7 +204,9 @@ async def test_without_our_sandbox_it_may_run_the_check_but_not_write_elsewhere(
     outside = Path(environment["HOME"], "outside.txt")
     model.script = steps(Write(str(outside), "x\n"), *feature("pair", "n * 2"), Shell(CHECK), "Added pair.")
     await commit_shop(project, shell)
-    await enrolled(flock, shell(f'exec crows join Ash --repo . --agent {agent} --check "{CHECK}" --no-sandbox'))
+    await enrolled(
+        flock, shell(f'exec crows join Ash --repo . --agent {agent} --check "{CHECK}" --no-sandbox')
+    )
     request = await flock.request("Add a pair function", to="Ash")
     await until(flock, lambda: flock.state.asks)
 
@@ -256,7 +258,9 @@ async def test_the_mcp_recipe(agent, flock, model, shell):
         if not results:
             return Mcp("wait_for_work", {})
         id = re.search(r"\w+(-\d+){3}", results[0])[0]
-        return steps("", Mcp("claim", {"id": id}), Mcp("deliver", {"id": id, "text": NAME}), "Done.")("", results)
+        return steps("", Mcp("claim", {"id": id}), Mcp("deliver", {"id": id, "text": NAME}), "Done.")(
+            "", results
+        )
 
     model.script = script
     await flock.enrol("Ash")

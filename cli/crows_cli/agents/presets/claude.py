@@ -54,6 +54,7 @@ class ClaudeTranscript(Transcript):
         super().__init__(secrets)
         self._capped_by_day = capped_by_day
         self._replies: dict[str, tuple[str, object]] = {}  # the model and usage of each, by its id
+        self._commands: set[str] = set()  # the ids of its calls to Bash
         self._total: tuple[int, float] | None = None
 
     def _read(self, event: dict[str, Any]) -> str:
@@ -79,18 +80,20 @@ class ClaudeTranscript(Transcript):
     def _read_block(self, block: dict[str, Any]) -> None:
         match block:
             case {"type": "tool_use", "id": str(id), "name": str(tool), "input": given}:
-                self._unfinished[id] = _call(tool, given)
+                self._unfinished[id] = self._call(tool, given)
+                if tool == "Bash":
+                    self._commands.add(id)
             case {"type": "tool_result", "tool_use_id": str(id)} if id in self._unfinished:
                 call, failed = self._unfinished.pop(id), bool(block.get("is_error"))
                 # What its other tools return is mostly the files that it read.
-                output = _text(block.get("content")) if failed or not re.match(r"\[\w", call) else ""
+                output = _text(block.get("content")) if failed or id in self._commands else ""
                 self._ran(call, not failed, re.sub(r"(?s)\A(Exit code \d+)\n(.*)", r"\2\n\1", output))
 
     def _read_result(self, event: dict[str, Any]) -> str:
         match event:
             case {"permission_denials": list(denials)}:
                 for each in (each for each in denials if isinstance(each, dict)):
-                    self._deny(_call(str(each.get("tool_name")), each.get("tool_input")))
+                    self._deny(self._call(str(each.get("tool_name")), each.get("tool_input")))
         match event:
             case {"total_cost_usd": int(dollars) | float(dollars)} if 0 <= dollars < math.inf:
                 models = event["modelUsage"].values() if isinstance(event.get("modelUsage"), dict) else ()
@@ -120,12 +123,12 @@ class ClaudeTranscript(Transcript):
             filter(None, prices)
         )
 
-
-def _call(tool: str, given: object) -> str:
-    fields = given if isinstance(given, dict) else {}
-    if tool == "Bash":
-        return str(fields.get("command"))
-    return f"[{tool}] {next((fields[name] for name in _SUBJECTS if name in fields), '')}".strip()
+    def _call(self, tool: str, given: object) -> str:
+        fields = given if isinstance(given, dict) else {}
+        if tool == "Bash":
+            return str(fields.get("command"))
+        subject = next((fields[name] for name in _SUBJECTS if name in fields), "")
+        return self._tool(*(("Call", tool) if tool.startswith("mcp__") else (tool, subject)))
 
 
 def _text(content: object) -> str:

@@ -14,7 +14,7 @@ from crows_cli.agents.presets.agent import Agent
 from crows_cli.agents.presets.transcript import Transcript, count, list_price
 from crows_shared.protocol.agent_views import Assignment
 
-_RESET = r"try again at (?:(\w{3} \d\d?)\w\w(, \d{4}) )?(\d\d?:\d\d [AP]M)"
+_RESET = r"[Tt]ry again at (?:(\w{3} \d\d?)\w\w(, \d{4}) )?(\d\d?:\d\d [AP]M)"
 _REFUSED = (
     r"(?s)^(?:approval request failed|.{0,100}\brejected by user|user cancelled MCP tool call)"
     r"|^.{0,200}exited with code [1-9].*(?:Read-only file system|Operation not permitted)"
@@ -56,11 +56,11 @@ class CodexTranscript(Transcript):
         match event:
             case {"type": "thread.started", "thread_id": str(thread)} if re.fullmatch(r"[\w-]+", thread):
                 self._thread = thread
-            case {"type": "item.started", "item": {"id": str(id)} as item} if call := _call(item):
+            case {"type": "item.started", "item": {"id": str(id)} as item} if call := self._call(item):
                 self._unfinished[id] = call
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self._said, self._trouble = text, ""
-            case {"type": "item.completed", "item": {"id": str(id)} as item} if call := _call(item):
+            case {"type": "item.completed", "item": {"id": str(id)} as item} if call := self._call(item):
                 self._unfinished.pop(id, None)
                 self._ran(call, *_outcome(item))
                 self._trouble = ""
@@ -82,7 +82,7 @@ class CodexTranscript(Transcript):
                     tokens += given + written
                     prices.append(list_price(model, max(0, given - sum(cached)), written, *cached))
                 case {"call_id": str(id), "name": str()}:
-                    calls[id] = _asked(entry)
+                    calls[id] = self._asked(entry)
                 case {"call_id": str(id), "output": str(output)} if re.search(_REFUSED, output):
                     self._deny(calls.get(id, "A call"))
         known = [each for each in prices if each is not None]
@@ -96,22 +96,28 @@ class CodexTranscript(Transcript):
                     entries = (each for each in map(json.loads, lines) if isinstance(each, dict))
                     yield from ((each.get("type"), each.get("payload")) for each in entries)
 
+    def _call(self, item: dict[str, Any]) -> str:
+        match item:
+            case {"type": "command_execution", "command": str(command)}:
+                with suppress(ValueError):
+                    match shlex.split(command):
+                        case [_, "-c" | "-lc", script]:
+                            return str(script)
+                return command
+            case {"type": "file_change", "changes": list(changes)}:
+                return self._tool("Edit", *(each.get("path") for each in changes if isinstance(each, dict)))
+            case {"type": "mcp_tool_call", "server": server, "tool": tool}:
+                return self._tool("Call", f"mcp__{server}__{tool}")
+            case {"type": "web_search", "query": query}:
+                return self._tool("WebSearch", query)
+        return ""
 
-def _call(item: dict[str, Any]) -> str:
-    match item:
-        case {"type": "command_execution", "command": str(command)}:
-            with suppress(ValueError):
-                match shlex.split(command):
-                    case [_, "-c" | "-lc", script]:
-                        return str(script)
-            return command
-        case {"type": "file_change", "changes": list(changes)}:
-            return "[Edit] " + ", ".join(str(each.get("path")) for each in changes if isinstance(each, dict))
-        case {"type": "mcp_tool_call", "server": server, "tool": tool}:
-            return f"[{server}: {tool}]"
-        case {"type": "web_search", "query": query}:
-            return f"[Web search] {query}"
-    return ""
+    def _asked(self, call: dict[str, Any]) -> str:
+        """A call as the session holds it."""
+        with suppress(ValueError, LookupError, TypeError):
+            return str(json.loads(call["arguments"])["cmd"])
+        files = re.findall(r"(?m)^\*\*\* \w+ File: (.+)", str(call.get("input")))
+        return self._tool("Edit", *files) if files else self._tool("Call", call["name"])
 
 
 def _outcome(item: dict[str, Any]) -> tuple[bool, str]:
@@ -121,14 +127,6 @@ def _outcome(item: dict[str, Any]) -> tuple[bool, str]:
         case {"error": {"message": str(message)}}:
             return False, message
     return item.get("status", "completed") == "completed", ""
-
-
-def _asked(call: dict[str, Any]) -> str:
-    """A call as the session holds it."""
-    with suppress(ValueError, LookupError, TypeError):
-        return str(json.loads(call["arguments"])["cmd"])
-    files = re.findall(r"(?m)^\*\*\* \w+ File: (.+)", str(call.get("input")))
-    return f"[Edit] {', '.join(files)}" if files else f"[{call['name']}]"
 
 
 def _reset(message: str) -> float:

@@ -22,7 +22,7 @@ MOST_BYTES = 170_000
 """Of the calls, as JSON. Past it the earliest lose their output, and then are left out."""
 MOST_DENIED = 20
 LEFT_OUT = "[left out]"
-UNPRICED = "[Its model's price is not known, so this run counts as free]"
+UNPRICED = "Its model's price is not known, so this run counts as free."
 
 
 class Transcript(ABC):
@@ -49,15 +49,13 @@ class Transcript(ABC):
         """Once it has ended: its tokens, and its dollars if its model's price is known."""
 
     def sift(self, chunk: bytes) -> bytes:
-        """What it would have printed without JSON: lines that are no events, and then its last message."""
+        """What it would have printed without JSON: its last message, and lines that are no events."""
         *ends, rest = chunk.split(b"\n") if chunk else (b"", b"")
         printed = []
         for end in ends:
             printed.append(self._sift_line(bytes(self._line + end)))
             self._line.clear()
         self._line += rest[: LONGEST_LINE - len(self._line)]
-        if not chunk:
-            printed.append(self._said_last.encode(errors="replace"))
         return b"".join(printed)
 
     def _sift_line(self, line: bytes) -> bytes:
@@ -69,8 +67,9 @@ class Transcript(ABC):
                 return b""
             event = None
         if isinstance(event, dict) and "type" in event:
-            self._said_last = self._read(event) or self._said_last
-            return b""
+            said = self._read(event).encode(errors="replace")
+            self._said_last = said.decode().strip() or self._said_last
+            return said
         return line + b"\n"
 
     def conclude(self, result: Result) -> Result:
@@ -80,7 +79,7 @@ class Transcript(ABC):
             wait = self._resets_at - time.time()
             trouble = f"Usage limit reached. Try again in {wait:.0f} s." if wait > 0 else self._trouble
             return Result("", failure, result.diagnostics, trouble)
-        return result._replace(text=hide(result.text, self._secrets))
+        return result._replace(text=result.text and hide(self._said_last or result.text, self._secrets))
 
     def record(self) -> AgentRun[str]:
         tokens, dollars = self._settle()
@@ -109,14 +108,17 @@ class Transcript(ABC):
                 self._bytes -= _size(self._brief.popleft())
                 self._dropped += 1
 
+    def _tool(self, name: str, *subjects: object) -> str:
+        """On one line that starts with a capital, by which the Sentry tells it from a shell's command."""
+        named = ", ".join(str(each).removeprefix(f"{self.folder}/") for each in subjects)
+        return " ".join(f"{name} {named}".split())
+
     def _deny(self, call: str) -> None:
         self._denied[clip(self._named(call), 200)] = None
 
     def _named(self, call: str) -> str:
         """A long command keeps its end, where a script that writes files goes on to run the tests."""
         call, half = self._clean(call), LONGEST_COMMAND // 2
-        if self.folder and call.startswith("["):
-            call = call.replace(f" {self.folder}/", " ")
         return call if len(call) <= LONGEST_COMMAND else f"{call[:half]}…{call[-half:]}"
 
     def _clean(self, text: str) -> str:
