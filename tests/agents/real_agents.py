@@ -161,6 +161,7 @@ async def test_a_backlog_lands_what_is_proved_and_nothing_else(agent, model, pro
                 others_are_settled.set()
         print((await run.communicate())[1].decode())
     assert others_are_settled.is_set()
+    assert await output(shell("git rev-parse HEAD")) == start
 
 
 SETTLED = r"(?m)^\W*(?:accepted|waiting)"
