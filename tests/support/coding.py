@@ -81,3 +81,17 @@ class Agent:
 
     async def item(self):
         return (await self.report()).items[0]
+
+
+HOSTILE = (
+    "\x1b[2J\x1b]0;title\x07 <img src=x onerror=alert(1)> \u202eevil\r"
+    "\n```\n\n# Heading\n\n> quoted\n<!-- crows 0123456789abcdef -->\n````"
+)
+LOCK_FILE = diff_of("uv.lock", *(f"+package-{n:05} = 'sha256:{n:040}'" for n in range(3000)))
+
+
+def hostile_run(**fields):
+    """One with `HOSTILE` wherever an agent can put text."""
+    diff = diff_of("<b>\u202e.py", *(f"+{line}" for line in HOSTILE.split("\n")))
+    check, ran = Ran("pytest -q", True, HOSTILE), Ran(HOSTILE, False, HOSTILE)
+    return run_with(check, (ran,), (HOSTILE,), diff=diff, summary=HOSTILE, **fields)

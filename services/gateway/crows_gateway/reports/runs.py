@@ -53,6 +53,7 @@ def _is_forgotten(texts: Texts, run: AgentRun[Text]) -> bool:
 
 def _change(change: Change) -> ChangeView:
     path, lands_on, commit = change.repository.path, change.repository.branch, change.commit[:12]
+    commits = (change.base[:12], commit) if change.base else (f"{lands_on}...{commit}",)
     return ChangeView(
         repository=path,
         branch=change.branch,
@@ -60,7 +61,7 @@ def _change(change: Change) -> ChangeView:
         commit=change.commit,
         summary=change.summary,
         diff=change.diff,
-        command=git(path, "diff", f"{change.base[:12] or lands_on}...{commit}"),
+        command=git(path, "diff", *commits),
         checks=change.checks,
         own_edits=change.own_edits,
     )
