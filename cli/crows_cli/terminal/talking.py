@@ -14,6 +14,7 @@ from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.messages import show_message
 from crows_cli.terminal.replies import Intent, Recent, is_answer
+from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import PAUSED, Screen
 from crows_cli.text import argument, print_json
 from crows_shared.errors import Refusal
@@ -87,6 +88,7 @@ class _Talk:
         self._answer: Message | None = None  # the latest to the request that is being followed
         self._unheard: Message | None = None  # an answer that talk may have been meant for
         self._answered: AskView | None = None  # by the post itself
+        self._runs_shown: set[str] = set()
         self._left_open = False  # an ask that no prompt here has put
 
     async def open(self, post: Post, intent: Intent, mock: bool) -> Message:
@@ -178,6 +180,11 @@ class _Talk:
             if message.kind == "ask_owner" and self._answer:  # it quotes the answer that stands above it
                 message = replace(message, text=message.text.removesuffix(self._answer.text))
             show_message(self.screen, message)
+        item = thread.item
+        if item and item.run and not (self._quiet or self._answered or item.id in self._runs_shown):
+            self._runs_shown.add(item.id)
+            if not to_be_put:  # a prompt shows it
+                show_run(self.screen, item.run, item.id, item.dollars)
 
     def say_what_is_next(self, thread: Thread) -> None:
         reply = f"crows say{f' --nest {self._nest}' * (self._nest != LOBBY)} --reply TEXT"

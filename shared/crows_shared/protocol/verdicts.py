@@ -44,6 +44,8 @@ def describe(watch: Watch[Text]) -> Text:
     detail = f"{describe_scores(watch.scores)} (threshold {watch.threshold:g}, judge {watch.judge})."
     if watch.band == "unchecked":
         detail = f"The {watch.judge} judge could assess neither the answer nor its facts. Read it yourself."
+    elif watch.check_passed is not None and watch.evidence:  # what was found says more than scores would
+        detail = f"the check {'passed' if watch.check_passed else 'failed'}."
     headline = "{}'s work was sent back" if watch.sent_back else _HEADLINES[watch.band]
     lines = [join(f"{headline.format(watch.crow)}: ", watch.error or detail)]
     for evidence in watch.evidence:

@@ -156,14 +156,15 @@ async def lists(owner: TheOwner) -> Page:
 @get("/lists/{id:str}")
 async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page:
     report, progress = await owner.report(id), await owner.progress(id, after=owner.flock.seq)
-    documents = _documents(owner, owner.gateway.archive.listed(id))
+    listed = owner.gateway.archive.listed(id)
     return await _page(
         owner,
         "list.html",
         report=report,
         before_taking=results.before_taking(report),
         progress=progress,
-        documents=documents,
+        documents=_documents(owner, listed),
+        resumable=not (listed and listed.repository),  # only the command that runs its agent can
         writing=_writing(owner),
         revisable={item.id for item in report.items if _is_revisable(owner.flock, item)},
         start=start,
