@@ -31,6 +31,7 @@ async def rejected_after_landing(flock):
 async def test_every_run_is_erased_and_no_removal_is_left_waiting(flock, thing):
     agent, id = await rejected_after_landing(flock)
     assert holders(flock.home.path)
+    assert (await agent.item()).run
     forgot = await flock.owner.forget(Forget(id if thing == "item" else agent.list))
     assert holders(flock.home.path) == []
     assert "git" in forgot.out_of_reach

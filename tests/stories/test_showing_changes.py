@@ -62,7 +62,7 @@ async def test_reported_dollars_are_in_the_budget_the_digest_and_the_metrics(flo
     assert (ash.cost, ash.tokens, budget.total.agent_dollars, budget.today) == (1.5, 24_000, 1.5, 1.5)
     assert "Coding agents reported $1.50." in digest.text
     async with flock.session.get("/metrics", headers={"Authorization": f"Bearer {flock.token}"}) as reply:
-        assert 'crows_agent_dollars_total{crow="Ash"} 1.5' in (await reply.text()).splitlines()
+        assert "crows_agent_dollars_total 1.5" in (await reply.text()).splitlines()
 
 
 async def test_rejected_work_says_that_it_is_on_the_branch_until_it_is_not(flock):

@@ -65,7 +65,7 @@ class SpendRow(NamedTuple):
     flights: int
     input: int
     output: int
-    dollars: float
+    dollars: float = 0
 
 
 class Archive:

@@ -66,10 +66,12 @@ class Figures(Collector):
         jobs = {status: counts[f"jobs.{status}"] for status in get_args(Status)}
         yield tokens
         for name, meaning, reported in (
-            ("dollars", "US dollars", {row.payer: row.dollars for row in agents}),
-            ("tokens", "Tokens", {row.payer: row.input for row in agents}),
+            ("dollars", "US dollars", sum(row.dollars for row in agents)),
+            ("tokens", "Tokens", sum(row.input for row in agents)),
         ):
-            yield _counter(f"crows_agent_{name}", f"{meaning} that coding agents reported.", "crow", reported)
+            yield CounterMetricFamily(
+                f"crows_agent_{name}", f"{meaning} that coding agents reported.", reported
+            )
         yield _counter("crows_flights", "Flights that have landed.", "model", flights)
         yield _counter("crows_verdicts", "Checks, by their band.", "band", verdicts)
         yield _counter("crows_jobs", "Jobs as they ended, before any review.", "status", jobs)
@@ -79,7 +81,7 @@ class Figures(Collector):
         yield CounterMetricFamily("crows_quarantines", "Quarantines imposed.", counts["quarantines"])
 
 
-def _counter(name: str, meaning: str, label: str, counts: Mapping[str, float]) -> Metric:
+def _counter(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> Metric:
     family = CounterMetricFamily(name, meaning, labels=[label])
     for value, count in counts.items():
         family.add_metric([value], count)

@@ -1,5 +1,7 @@
 """Coding agents' runs as the owner sees them. A view that is polled has them short, with each cut marked."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from crows_gateway.gateway import RuleContext
@@ -30,7 +32,12 @@ def whole(texts: Texts, stored: AgentRun[Text]) -> RunView:
 
 def short(texts: Texts, stored: AgentRun[Text] | None) -> RunView | None:
     """None if it reported nothing, or is forgotten."""
-    if stored is None or stored == AgentRun() or _is_forgotten(texts, stored):
+    return _short(texts, texts.generation, stored) if stored and stored != AgentRun() else None
+
+
+@lru_cache(maxsize=512)  # or each poll would read every diff. Forgetting starts a new generation
+def _short(texts: Texts, generation: int, stored: AgentRun[Text]) -> RunView | None:
+    if _is_forgotten(texts, stored):
         return None
     last = tuple(replace(each, output="") for each in stored.commands[-COMMANDS_SHOWN:])
     run = whole(texts, replace(stored, commands=last))
