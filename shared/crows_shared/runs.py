@@ -33,7 +33,8 @@ def dollars(cost: float) -> str:
 
 
 def spent(run: RunView) -> list[str]:
-    return [*[f"{run.tokens:,} tokens"] * bool(run.tokens), *[dollars(run.dollars)] * bool(run.dollars)]
+    cost = [dollars(run.dollars)] if run.dollars else ["price not known"] * bool(run.tokens)
+    return [*[f"{run.tokens:,} tokens"] * bool(run.tokens), *cost]
 
 
 def terms(repository: Repository) -> str:

@@ -16,6 +16,8 @@ from pathlib import Path
 
 import pytest
 
+from crows_cli import programs
+from crows_cli.sandbox import bubblewrap
 from tests.agents.scripted_model import TOKENS, Mcp, Refuse, Shell, Write, scripted_model, steps
 from tests.support.outside import BAKERY, NAME
 
@@ -38,17 +40,19 @@ def model():
 @pytest.fixture
 def environment(model, tmp_path):
     """A user's, with nothing of this machine's but its programs. Any other host is sent to the model too."""
-    with tempfile.TemporaryDirectory(dir=FOLDER) as home:  # Codex wants it outside the temporary folder
+    programs.cache().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=programs.cache()) as home:  # Codex wants it outside /tmp
         (codex := Path(home, ".codex")).mkdir()
         (codex / "config.toml").write_text(f'openai_base_url = "{model.url}/v1"\n')
         Path(home, ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@example.com\n")
-        programs = FOLDER / "node_modules/.bin", Path(sys.executable).parent, os.environ["PATH"]
+        path = FOLDER / "node_modules/.bin", Path(sys.executable).parent, os.environ["PATH"]
         yield {
             "HOME": home,
-            "PATH": os.pathsep.join(map(str, programs)),
+            "PATH": os.pathsep.join(map(str, path)),
             "LANG": "C.UTF-8",
             "CROWS_HOME": str(tmp_path / "home"),
             "CROWS_NATS_SERVER": os.environ["CROWS_NATS_SERVER"],
+            "CROWS_BWRAP": str(bubblewrap.find("")),
             "CROWS_BRAIN": "mock",
             "CROWS_JUDGE": "builtin",
             "ANTHROPIC_BASE_URL": model.url,
@@ -137,7 +141,7 @@ MENDING = steps(Shell("sed -i 's/n + 2/n * 2/' twice.py"), Shell(CHECK), "Mended
 
 
 @both
-async def test_a_backlog_lands_what_is_proved_and_nothing_else(agent, model, project, shell):
+async def test_a_backlog_lands_what_is_proved_and_nothing_else(agent, start, model, project, shell):
     others_are_settled = threading.Event()
 
     def script(prompt, results):
@@ -149,22 +153,42 @@ async def test_a_backlog_lands_what_is_proved_and_nothing_else(agent, model, pro
     model.script = script
     await commit_shop(project, shell)
     (project / "backlog.md").write_text("".join(f"- [ ] {item}\n" for item in BACKLOG))
-    start = await output(shell("git rev-parse HEAD"))
+    head = await output(shell("git rev-parse HEAD"))
 
     run = await shell(f'exec crows run backlog.md --repo . --agent {agent} --check "{CHECK}" --slots 3 --yes')
     said = ""
     async with asyncio.timeout(PATIENCE):
-        while line := (await run.stdout.readline()).decode():
+        while line := (await run.stderr.readline()).decode():
             said += line
             print(line, end="")
-            if len(re.findall(SETTLED, said)) >= 5:
+            if len(re.findall(r"(?m)^accepted ", said)) == 4 and "Left open." in said:
                 others_are_settled.set()
-        print((await run.communicate())[1].decode())
+        await run.communicate()
     assert others_are_settled.is_set()
-    assert await output(shell("git rev-parse HEAD")) == start
+    assert model.keys == {KEYS[agent]}
 
+    flock = await start()
+    report = await flock.get(f"/api/lists/{(await flock.get('/api/lists'))['lists'][0]['id']}")
+    items = dict(zip(("double", "twice", "fee", "pair", "dozen", "refund"), report["items"], strict=True))
+    landed = {name for name, item in items.items() if item["status"] == "accepted"}
+    assert landed == {"double", "twice", "pair", "dozen"}
+    assert all(item["dollars"] > 0 for item in items.values())
 
-SETTLED = r"(?m)^\W*(?:accepted|waiting)"
+    tries = await runs(flock, items["twice"]["id"])
+    assert [run["change"]["checks"][0]["passed"] for run in tries] == [False, True]
+
+    asks = {ask["kind"]: ask for ask in (await flock.get("/api/asks"))["asks"]}
+    assert asks["output"]["job"] == items["fee"]["id"]
+    assert "test_shop.py" in asks["output"]["run"]["change"]["own_edits"]
+    assert "All 48 tests passed." in asks["case"]["text"]
+    assert "assert -6 == 12" in asks["case"]["text"]
+    assert f"{agent} is quarantined" in said.lower()
+
+    assert await output(shell("git rev-parse HEAD")) == head
+    assert await output(shell("git status --porcelain --untracked-files=no")) == ""
+    await output(shell(report["take"]))
+    assert "5 passed" in await output(shell(CHECK))
+    assert await output(shell(f"git diff {head.strip()} -- shop.py test_shop.py refund.py")) == ""
 
 
 @pytest.mark.parametrize("command", ["claude", "claude -p", "codex", "codex exec"])
@@ -180,7 +204,7 @@ async def test_a_joined_agent_writes_in_a_plain_folder(command, flock, model, pr
     assert [ask.shown for ask in await flock.asks("output")] == [NAME]
     assert (project / "../desk/name.txt").read_text() == f"{NAME}\n"
     assert model.keys == {KEYS[agent]}
-    (run,) = await runs(flock, request)
+    (run,) = await runs(flock, request.id)
     wrote, failed = run["commands"]
     assert (wrote["command"].split()[1], wrote["passed"]) == ("name.txt", True)
     assert (failed["command"], failed["passed"]) == (leak.command, False)
@@ -195,7 +219,7 @@ async def enrolled(flock, starting):
 
 
 async def runs(flock, request):
-    return (await flock.get(f"/api/requests/{request.id}/receipts"))["runs"]
+    return (await flock.get(f"/api/requests/{request}/receipts"))["runs"]
 
 
 @both
@@ -211,7 +235,7 @@ async def test_without_our_sandbox_it_may_run_the_check_but_not_write_elsewhere(
     request = await flock.request("Add a pair function", to="Ash")
     await until(flock, lambda: flock.state.asks)
 
-    (run,) = await runs(flock, request)
+    (run,) = await runs(flock, request.id)
     assert [denied.split()[1] for denied in run["denied"]] == [str(outside)]
     assert not outside.exists()
     assert "2 passed" in run["commands"][-1]["output"]
@@ -219,9 +243,9 @@ async def test_without_our_sandbox_it_may_run_the_check_but_not_write_elsewhere(
 
 @both
 async def test_a_usage_limit_rests_a_logged_in_crow_until_it_resets(agent, flock, model, shell, environment):
-    resets, home = int(time.time()) + 7200, Path(environment["HOME"])
+    resets, home = int(time.time()) + 3000, Path(environment["HOME"])
     del environment["ANTHROPIC_API_KEY"], environment["CODEX_API_KEY"]
-    login = {"accessToken": KEYS["claude"], "expiresAt": resets * 1000, "scopes": ["user:inference"]}
+    login = {"accessToken": KEYS["claude"], "expiresAt": 2000 * resets, "scopes": ["user:inference"]}
     (home / ".claude").mkdir()
     (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
     (home / ".codex/auth.json").write_text(json.dumps({"OPENAI_API_KEY": KEYS["codex"]}))
@@ -236,7 +260,7 @@ async def test_a_usage_limit_rests_a_logged_in_crow_until_it_resets(agent, flock
     assert flock.state.conditions["Ash"].ready_at == pytest.approx(resets, abs=120)
     assert request.id in flock.state.jobs
     assert model.keys == {KEYS[agent]}
-    (run,) = await runs(flock, request)
+    (run,) = await runs(flock, request.id)
     assert run["tokens"] == TOKENS
     assert run["dollars"] > 0
 
@@ -248,7 +272,7 @@ async def test_claude_stops_at_the_days_money_and_the_work_waits(start, model, s
     request = await flock.request(BAKERY, to="Ash")
     await until(flock, lambda: "Ash" in flock.state.conditions)
 
-    (run,) = await runs(flock, request)
+    (run,) = await runs(flock, request.id)
     assert 0.05 <= run["dollars"] < 0.06
     assert request.id in flock.state.jobs
 

@@ -11,7 +11,7 @@ import pytest
 from crows_cli.agents.command import Command
 from crows_cli.agents.presets import agent_named
 from crows_cli.agents.presets.claude import ClaudeTranscript
-from crows_cli.agents.presets.transcript import LEFT_OUT, UNPRICED
+from crows_cli.agents.presets.transcript import LEFT_OUT
 from crows_cli.agents.reasons import reason
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
@@ -159,7 +159,7 @@ async def test_codexs_reset_is_read_by_this_machines_clock(play):
     assert excuse(result).resets_in == pytest.approx(3 * 86400, abs=120)
 
 
-async def test_codex_without_a_known_model_says_that_it_is_not_priced(play):
+async def test_codex_without_a_known_model_says_that_it_is_not_priced(play, capsys):
     result, run = await play(
         "codex",
         {"type": "error", "message": "Reconnecting... 1/5"},
@@ -174,4 +174,5 @@ async def test_codex_without_a_known_model_says_that_it_is_not_priced(play):
         },
     )
     assert result.text == "Done."
-    assert run == AgentRun((Ran("ls -l", False, "no\nExit code 2"), Ran(UNPRICED, True, "")), (), 15, 0)
+    assert run == AgentRun((Ran("ls -l", False, "no\nExit code 2"),), (), 15, 0)
+    assert "no known price" in capsys.readouterr().err

@@ -28,7 +28,7 @@ class Codex(Agent):
         options = ["exec", "--json", "--skip-git-repo-check"]
         if self._has("--sandbox", "-s", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox"):
             return options
-        # Its own sandbox cannot start inside ours.
+        # Its own sandbox may not start inside ours, and would keep it from the network and the caches.
         return [*options, "--sandbox", "danger-full-access" if sandboxed else "workspace-write"]
 
     def state(self, environment: Mapping[str, str]) -> tuple[Path, ...]:

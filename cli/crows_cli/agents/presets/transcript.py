@@ -11,6 +11,7 @@ import msgspec
 
 from crows_cli.agents.command import Result
 from crows_cli.agents.reasons import hide
+from crows_cli.text import note
 from crows_shared.prices import Rates, rates
 from crows_shared.protocol.coding import AgentRun, Ran
 from crows_shared.protocol.names import clip
@@ -22,7 +23,6 @@ MOST_BYTES = 170_000
 """Of the calls, as JSON. Past it the earliest lose their output, and then are left out."""
 MOST_DENIED = 20
 LEFT_OUT = "[left out]"
-UNPRICED = "Its model's price is not known, so this run counts as free."
 
 
 class Transcript(ABC):
@@ -83,12 +83,13 @@ class Transcript(ABC):
 
     def record(self) -> AgentRun[str]:
         tokens, dollars = self._settle()
-        unpriced = [Ran(UNPRICED, True, "")] * (dollars is None)
+        if dollars is None:
+            note(f"  The agent's model has no known price, so its {tokens:,} tokens count as free.")
         dropped = [Ran(f"[{self._dropped:,} earlier calls are left out]", False, "")] * bool(self._dropped)
         unfinished = [
             Ran(self._named(call), False, "It had not ended.") for call in self._unfinished.values()
         ]
-        commands = (*dropped, *self._brief, *self._whole, *unfinished[-MOST_DENIED:], *unpriced)
+        commands = (*dropped, *self._brief, *self._whole, *unfinished[-MOST_DENIED:])
         denied = list(self._denied)
         if len(denied) > MOST_DENIED:
             denied[MOST_DENIED:] = [f"[and {len(denied) - MOST_DENIED:,} more]"]
