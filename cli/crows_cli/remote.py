@@ -11,7 +11,9 @@ import aiohttp
 import msgspec
 
 from crows_shared.errors import Refusal
+from crows_shared.protocol import agent_views as a
 from crows_shared.protocol import views as v
+from crows_shared.protocol.coding import AgentRun
 
 T = TypeVar("T")
 
@@ -25,6 +27,10 @@ class Unreachable(Refusal):
 
 class Gone(Unreachable):
     """Nothing answers for the flock, as while it restarts."""
+
+
+def is_outage(refusal: Refusal) -> bool:
+    return isinstance(refusal, Unreachable) or refusal.status >= 500
 
 
 class Remote:
@@ -214,6 +220,18 @@ class RemoteOwner(Remote):
 
     async def revoke(self, name: str) -> v.Done:
         return await self.send(f"/crows/{segment(name)}/revoke", {}, v.Done)
+
+    async def join(self, name: str, joining: a.Joining) -> v.Done:
+        return await self.send(f"/crows/{segment(name)}/join", joining, v.Done)
+
+    async def record_run(self, name: str, id: str, run: AgentRun[str]) -> v.Done:
+        return await self.send(f"/crows/{segment(name)}/runs/{segment(id)}", run, v.Done)
+
+    async def landings(self, after: int = 0, wait: float = 0) -> a.Landings:
+        return await self.get("/landings", a.Landings, after=after, wait=wait)
+
+    async def end_landing(self, id: str, result: a.LandingResult) -> v.Done:
+        return await self.send(f"/landings/{segment(id)}", result, v.Done)
 
     async def pause(self, switch: v.Switch) -> v.Switch:
         return await self.send("/pause", switch, v.Switch)

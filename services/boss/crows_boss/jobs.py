@@ -173,6 +173,8 @@ class JobSteps:
         if outside := flock.awaited(job):
             if not self._is_served(flock, job):
                 why = f"{outside[0]} is an outside crow, and works only under `crows up`."
+                if (run := flock.runs.get(job.nest)) and run.repository:
+                    why = f"{outside[0]} goes on with it when its list is run again with the same --repo."
                 return stall(job, "gateway", why)
             self._leased[job.id] = job
             if short := self._out_of_money(flock, job):

@@ -22,7 +22,8 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
         for row, each in zip(rows, sent.items, strict=True)
     ]
     kept = [(row, job) for row in rows if (job := flock.jobs.get(row.job))]
-    dropped = (flock.runs[sent.id].jobs if sent.id in flock.runs else set()) - {row.job for row in rows}
+    earlier = flock.runs[sent.id].jobs if sent.id in flock.runs else set()
+    dropped = {id for id in earlier if flock.jobs[id].listed} - {row.job for row in rows}
     left_behind = _left_behind(flock, sent)
     dropped.update(job.id for job in left_behind if job.stage not in _NEEDS_NOTHING_SENT)
     listed = Listed(

@@ -14,6 +14,8 @@ class Repository(Value, Generic[T], frozen=True):
     branch: T = ""  # type: ignore[assignment]  # on which accepted work lands. Empty: one for each nest
     sandbox: bool = True
     timeout: float = 1800  # seconds, for the set-up and for each check
+    command: T = ""  # type: ignore[assignment]  # the owner's `crows run`, to show. Nothing runs it
+    passed: tuple[T, ...] = ()  # the names of variables that are withheld from other commands
 
 
 class Ran(Value, Generic[T], frozen=True):

@@ -412,6 +412,7 @@ class Progress(Struct, kw_only=True):
     asks: list[AskView]
     finished: list[ItemView]
     writing: list[Writing] = []
+    repository: Repository[str] | None = None  # the terms of a run by a coding agent
 
 
 # Notes and limits

@@ -65,7 +65,7 @@ def _is_overtaken(job: Job, event: Event) -> bool:
 def touch(flock: Flock, job: Job) -> None:
     """Tell the services to look at a job again."""
     flock.touched[job.id] = True
-    if job.listed and (run := flock.runs.get(job.nest)):
+    if (run := flock.runs.get(job.nest)) and job.id in run.jobs:
         (run.busy.discard if job.waits_for_owner else run.busy.add)(job.id)
 
 
@@ -96,6 +96,8 @@ def stand_down(flock: Flock, job: Job) -> None:
 
 def open_job(flock: Flock, job: Job) -> None:
     flock.jobs[job.id] = job
+    if (run := flock.runs.get(job.nest)) and run.repository:  # only its run has an agent for a revision
+        run.jobs.add(job.id)
     use_budget(flock, job.id, job.id, run=job.nest if job.listed else "")
     touch(flock, job)
 

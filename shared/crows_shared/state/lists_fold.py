@@ -44,6 +44,10 @@ def _listed(flock: Flock, listed: Listed) -> bool:
             job.context, job.refused = listed.context(row), False
             flock.budgets[job.id].woken = flock.seq
             resume(flock, job)
+    for revision in [job for job in map(flock.jobs.__getitem__, sorted(run.jobs)) if not job.listed]:
+        revision.yes = listed.yes and revision.stage != "output_asked"
+        flock.budgets[revision.id].woken = flock.seq
+        resume(flock, revision)
     for other in filter(None, map(flock.jobs.get, listed.detached)):
         other.detached = True
     for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:

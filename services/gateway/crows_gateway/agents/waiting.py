@@ -26,8 +26,12 @@ class WaitingAgents:
         self.awake: Counter[str] = Counter()  # how many calls each crow has waiting here
         self._flock = follower.flock
         self._bells: dict[str, asyncio.Event] = {}
-        self.closed = False
+        self.closing = asyncio.Event()
         follower.listeners.append(self._on_entries)
+
+    @property
+    def closed(self) -> bool:
+        return self.closing.is_set()
 
     async def wait(self, name: str, condition: Callable[[], object], timeout: float) -> None:
         """Return once `condition` holds, the crow's rest changes, the time is up or the gateway closes."""
@@ -45,7 +49,7 @@ class WaitingAgents:
                 self._bells.pop(name, None)
 
     def close(self) -> None:
-        self.closed = True
+        self.closing.set()
         self._ring(*self._bells)
 
     def _rest(self, name: str) -> float:

@@ -1,5 +1,6 @@
 """What the owner's own command records of a coding agent. No crow's token reaches any of it."""
 
+import asyncio
 import math
 import re
 
@@ -49,9 +50,15 @@ class Coding:
     async def landings(self, after: int = 0, wait: float = 0) -> Landings:
         """All that wait. With `wait`, it answers once there are some and the log has passed `after`."""
         flock = self._flock
-        await self._gateway.follower.until(
+        news = self._gateway.follower.until(
             lambda: flock.seq > after and (flock.removals or any(_to_land(flock))), min(wait, LONGEST_WAIT)
         )
+        waits = asyncio.create_task(news), asyncio.create_task(self._gateway.waiting_agents.closing.wait())
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for each in waits:
+                each.cancel()
         found = [
             self._view(id, each.crow, each.change, remove=True, problem=flock.read(each.problem))
             for id, each in flock.removals.items()

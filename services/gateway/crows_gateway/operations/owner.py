@@ -15,6 +15,7 @@ from crows_gateway.reports import digest, items, overview, replay, spending, sta
 from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
+from crows_shared.protocol.agent_views import LandingResult, Landings
 from crows_shared.protocol.events import Cancelled, Decision, Paused
 from crows_shared.protocol.names import OWNER, quoted
 
@@ -33,6 +34,12 @@ class Owner(Member):
     @property
     def coding(self) -> Coding:
         return Coding(self.gateway, self._once)
+
+    async def landings(self, after: int = 0, wait: float = 0) -> Landings:
+        return await self.coding.landings(after, wait)
+
+    async def end_landing(self, id: str, result: LandingResult) -> v.Done:
+        return await self.coding.end_landing(id, result)
 
     # Documents. These are safe to repeat, so they need no idempotency key.
 

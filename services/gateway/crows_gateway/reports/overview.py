@@ -81,6 +81,7 @@ def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progres
         settled=is_settled(flock, id),
         paused=flock.paused,
         trouble=flock.read(run.trouble),
+        repository=None if flock.texts.is_forgotten(run.repository) else flock.texts.resolve(run.repository),
         awaiting=sorted({name for job in jobs if job.pinned for name in flock.awaited(job)}),
         working=sum(bool(a.claimed_at) and not a.work for job in jobs if job.pinned for a in job.attempts),
         waits=[*waits.for_storage(context, pulse), *waits.for_jobs(flock, run.jobs)],
