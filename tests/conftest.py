@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from crows_cli import nats_binary
+from crows_cli.sandbox import bubblewrap
 from crows_shared import settings
 from tests.support.flock import open_flock
 from tests.support.stand_in import StandIn
@@ -14,6 +15,12 @@ BINARY = nats_binary.find(
 )
 
 
+try:
+    BWRAP = str(bubblewrap.find(os.environ.get("CROWS_BWRAP", "")))
+except bubblewrap.Unavailable:
+    BWRAP = ""
+
+
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
     """No test may reach a real provider or somebody's flock."""
@@ -21,6 +28,7 @@ def _no_settings_from_outside(monkeypatch):
         if name.startswith(("ANTHROPIC_", "OPENAI_", "TYPESAFE_", "CROWS_", "NATS_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CROWS_NATS_SERVER", str(BINARY))
+    monkeypatch.setenv("CROWS_BWRAP", BWRAP)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crows_cli import nats_binary
+from crows_cli import nats_binary, programs
 from crows_cli.nats_binary import find
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
@@ -27,7 +27,7 @@ def bare_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}/first:{tmp_path}/second")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(nats_binary, "SYSTEM_FOLDER", str(tmp_path / "sbin"))
-    monkeypatch.setattr(nats_binary, "_system", dict)
+    monkeypatch.setattr(programs, "system", dict)
 
 
 def test_the_setting_wins_over_path(tmp_path):
@@ -65,7 +65,7 @@ def test_a_mac_is_told_the_one_command_to_run(monkeypatch):
 
 
 def test_commands_racing_on_debian_fetch_once(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(nats_binary, "_system", lambda: DEBIAN)
+    monkeypatch.setattr(programs, "system", lambda: DEBIAN)
     packaged = server(tmp_path / "package", "2.10.27")
     script(tmp_path / "first/apt-get", "echo bookworm file:/mirror")
     script(tmp_path / "first/dpkg-deb", f'/bin/mkdir -p "$2/usr/sbin" && /bin/cp "{packaged}" "$2/usr/sbin"')
@@ -77,7 +77,7 @@ def test_commands_racing_on_debian_fetch_once(tmp_path, monkeypatch, capsys):
 
 
 def test_a_failed_fetch_quotes_apt_and_leaves_no_binary(tmp_path, monkeypatch):
-    monkeypatch.setattr(nats_binary, "_system", lambda: DEBIAN)
+    monkeypatch.setattr(programs, "system", lambda: DEBIAN)
     script(tmp_path / "first/apt-get", "echo E: no network >&2; exit 100")
     with pytest.raises(Refusal, match=r"E: no network.*CROWS_NATS_SERVER"):
         find(Settings())

@@ -12,6 +12,7 @@ from crows_cli.agents.remote import RemoteCrow
 from crows_cli.agents.work_loop import WorkLoop
 from crows_cli.attach import locator, running_flock
 from crows_cli.remote import RemoteOwner
+from crows_cli.sandbox import Sandbox, known_state
 from crows_cli.text import note
 from crows_shared.errors import Refusal
 from crows_shared.protocol.agent_views import TOKEN_PREFIX
@@ -27,6 +28,7 @@ class Terms(NamedTuple):
     timeout: float
     from_crows: bool
     passed: tuple[str, ...] = ()
+    sandboxed: bool = True
 
 
 async def join(settings: Settings, terms: Terms) -> None:
@@ -40,7 +42,9 @@ async def join(settings: Settings, terms: Terms) -> None:
     if settings.token.startswith(TOKEN_PREFIX):
         token = settings.token
     environment = workspace.environment(os.environ, folder, token, terms.passed)
-    command = Command(arguments, folder, environment, terms.timeout)
+    sandbox = await Sandbox.open(settings, terms.sandboxed)
+    sandbox.check_folder(folder)
+    command = Command(arguments, folder, environment, terms.timeout, sandbox, state=known_state(environment))
     workspace.make_folder(folder)
     issued = await _issue(url, token, terms)
     async with RemoteCrow(url, issued or token, locator(settings)) as crow:

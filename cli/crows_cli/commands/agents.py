@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import execute
+from crows_cli.running import NoSandbox, execute
 
 app = typer.Typer()
 
@@ -39,6 +39,7 @@ def join(
         list[str] | None,
         typer.Option("--pass", metavar="VARIABLE", help="Give it a withheld variable, such as an API key."),
     ] = None,
+    no_sandbox: NoSandbox = False,
 ) -> None:
     """Work as an outside crow: run COMMAND for each request, prompt in and delivery out.
 
@@ -46,7 +47,9 @@ def join(
     """
     from crows_cli.agents import joining
 
-    terms = joining.Terms(name, tuple(nest or ()), command, folder, timeout, from_crows, tuple(passed or ()))
+    terms = joining.Terms(
+        name, tuple(nest or ()), command, folder, timeout, from_crows, tuple(passed or ()), not no_sandbox
+    )
     execute(lambda settings: joining.join(settings, terms), stopped=0)
 
 
