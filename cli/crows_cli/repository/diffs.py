@@ -1,6 +1,5 @@
 """A change as people read it. What is too large to show is named, with the command that shows it."""
 
-import re
 from typing import NamedTuple
 
 import msgspec
@@ -70,7 +69,7 @@ def _patches(store: Store, old: str, new: str, files: list[_File], whole: str) -
         if not patch or encoded_size(patch) > FILE_BYTES:
             header = f"diff --git a/{named(file.paths[0])} b/{named(file.paths[-1])}"
             patch = f"{header}\n[Not shown: a large change, {file.size}. See `{whole}`.]\n"
-        patches.append(re.sub(r"^index \w+\.\.\w+.*\n", "", patch, count=1, flags=re.MULTILINE))
+        patches.append(patch)
         if (size := size + len(patch)) > DIFF_BYTES:
             break
     return patches
