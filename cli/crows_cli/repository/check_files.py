@@ -51,8 +51,10 @@ _CHECKING_NAME = re.compile(
     re.IGNORECASE,
 )
 _RUNS = re.compile(
-    r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|deno|bun|tsx|source|\.|env|exec|uv|run|time"
+    r"(?:.*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|deno|bun|tsx|env)|"
+    r"source|\.|exec|uv|poetry|npx|run|time|timeout|\d+|if|then|do|!|-.*|.*=.*"
 )
+_WAY_THERE = re.compile(r"^(?:\$\{?\w+\}?)?(?:\.*/)*")
 _TASK_FILES = ("Makefile", "package.json", "justfile", "tox.ini")
 
 _DEFINITION = re.compile(
@@ -172,19 +174,19 @@ def scripts(commands: list[str], read: Callable[[str], str], own: bool) -> Scrip
 
     An item's own check often runs the very program that the item is about, so there the name must tell too.
     """
-    direct = {path for each in commands for path in _run_by(each) if not own or _CHECKING_NAME.search(path)}
-    texts = [*commands, *map(read, (*direct, *_TASK_FILES))]
-    further = {path for text in texts for path in _run_by(text) if _CHECKING_NAME.search(path)}
+    paths = {path for each in commands for path in _run_by(each) if not own or _CHECKING_NAME.search(path)}
+    texts, unread = list(commands), {*paths, *_TASK_FILES}
+    while unread:
+        texts += (more := [read(each) for each in unread])
+        unread = {path for text in more for path in _run_by(text) if _CHECKING_NAME.search(path)} - paths
+        paths |= unread
     modules = {name for text in texts for name in re.findall(r"-m\s+(\w+)", text)}
-    return Scripts(
-        direct | further, modules & {"pytest", "unittest", "mypy", "ruff", "tox", "nox", "coverage"}
-    )
+    return Scripts(paths, modules & {"pytest", "unittest", "mypy", "ruff", "tox", "nox", "coverage"})
 
 
 def _run_by(script: str) -> Iterator[str]:
+    """The program of each step, or the file that its interpreter is given."""
     for step in re.split(r"[;&|\n()`]|\":", script):
-        for word in re.findall(r"[^\s\"',@]+", step):
-            if not (word.startswith("-") or "=" in word or _RUNS.fullmatch(posixpath.basename(word))):
-                if re.fullmatch(r"[\w./-]*[./][\w-]+", word) and not word.startswith(("/", "..")):
-                    yield posixpath.normpath(word)
-                break
+        words = (word for word in re.findall(r"[^\s\"',@]+", step) if not _RUNS.fullmatch(word))
+        if re.fullmatch(r"[\w./-]+", path := _WAY_THERE.sub("", next(words, ""))):
+            yield posixpath.normpath(path)

@@ -36,7 +36,10 @@ class Origin:
         self.top = Path(git("rev-parse", "--show-toplevel")) if found[1] == "true" else None
         self.head()
         self.objects = (self.common / "objects").resolve()
-        self._settings = dict(each.partition("\n")[::2] for each in git.fields("config", "--list", "-z"))
+        fields = git.fields("config", "--list", "--show-scope", "-z")
+        owners = (each for scope, each in zip(fields[::2], fields[1::2], strict=True) if scope != "command")
+        self._pairs = [each.partition("\n")[::2] for each in owners]
+        self._settings = dict(self._pairs)
 
     def head(self) -> str:
         if commit := self.git("rev-parse", "-q", "--verify", "HEAD^{commit}", may_fail=True):
@@ -65,7 +68,7 @@ class Origin:
             return []
         hooks = self.top / os.path.expanduser(self._settings.get("core.hookspath", self.common / "hooks"))
         paths = [hooks.parent if hooks.name == "_" else hooks, *hooks.glob("*")]  # husky's are one level up
-        included = (each for name, each in self._settings.items() if re.fullmatch(r"include.*\.path", name))
+        included = (each for name, each in self._pairs if re.fullmatch(r"include.*\.path", name))
         paths += (self.common / os.path.expanduser(each) for each in included)
         inside = (each for each in map(Path.resolve, paths) if self.top in each.parents)
         return [str(each.relative_to(self.top)) for each in inside if not each.is_relative_to(self.common)]
