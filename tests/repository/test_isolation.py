@@ -183,3 +183,10 @@ def test_what_is_no_repository_is_refused(tmp_path: Path) -> None:
     git(tmp_path, "init")
     with pytest.raises(Refusal, match="Commit first"):
         Origin(tmp_path)
+
+
+async def test_the_flocks_own_settings_are_not_committed(backlog: Backlog) -> None:
+    async with backlog.checkout() as checkout:
+        write(checkout.folder, {".env": "CROWS_NATS_SERVER=./mine", ".crows/secrets/owner": ""})
+        assert await backlog.checkouts.change(checkout, "Work") is None
+    assert checkout.omissions[0].endswith(".crows/secrets/owner, .env")

@@ -158,3 +158,12 @@ async def test_a_change_that_the_owner_reverted_counts_as_removed(backlog: Backl
     commit(backlog.path, {"a": "the owner's own"})
     assert await backlog.remove(a) == ""
     assert len(subjects(backlog.path, BRANCH)) == 4
+
+
+async def test_undone_work_does_not_return_with_an_item_that_started_from_it(backlog: Backlog) -> None:
+    undone = await backlog.landed({"a": "a"})
+    b, c = await backlog.change({"b": "b"}), await backlog.change({"c": "c"})
+    await backlog.checkouts.undo(landing(undone))
+    assert await backlog.land(await backlog.change({"d": "d"}, after=c)) == ""
+    assert await backlog.land(b) == ""
+    assert files_on(backlog.path, BRANCH) == ["b", "c", "calc.py", "d", "test_calc.py"]

@@ -45,6 +45,7 @@ class Checkout(NamedTuple):
     start: _Start
     files: Folder
     prepared: Prepared
+    omissions: list[str]  # sentences on what `change` left out, which may be why it found no change
 
 
 class Checkouts:
@@ -100,7 +101,7 @@ class Checkouts:
                     raise SetupFailed(notes[-1])
             prepared = await in_thread(files.prepared) if self.repository.setup else Prepared()
             places = files.path, files.path / self.origin.subfolder, self._prover.readable, files.caches
-            yield Checkout(*places, "\n".join(notes), branch, item_branch, start, files, prepared)
+            yield Checkout(*places, "\n".join(notes), branch, item_branch, start, files, prepared, [])
 
     async def change(self, checkout: Checkout, message: str, own_check: str = "") -> Change[str] | None:
         """Commits and checks what the agent left. None if that is no different from the list's branch."""
@@ -138,20 +139,21 @@ class Checkouts:
         store, tip = self._store, self.origin.start(branch)
         if not (commit and store.has(commit)):
             return _Start(tip, tip)
-        if store.contains(commit, tip):
+        if (base := store.base(commit)) == tip:
             return _Start(tip, commit)
         if any(each.change == commit for each in landed(store, tip, commit)):
             tree, conflicts = store.tree(tip), list[str]()
         else:
-            tree, conflicts = store.merge(commit, tip)
+            tree, conflicts = store.merge(base, commit, tip)
         return _Start(tip, store.commit(tree, [commit, tip], f"Merge {branch}"), conflicts)
 
     def _commit(self, checkout: Checkout, message: str) -> Change[str] | None:
         store, start = self._store, checkout.start
         tree, omissions = checkout.files.left(checkout.prepared)
+        checkout.omissions[:] = omissions
         if tree == store.tree(start.tip):
             return None
-        commit = store.commit(tree, [start.commit], message.strip() or "Change")
+        commit = store.commit_change(tree, start.commit, message, start.tip)
         summary, diff = describe(store, start.tip, commit, omissions)
         terms = replace(self.repository, branch=checkout.branch)
         return Change(terms, commit, self._keep(commit, checkout.item_branch), summary, diff, ())

@@ -8,11 +8,12 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from crows_cli.repository.git import ended, listed
+from crows_cli.repository.git import Git, ended, listed
 from crows_cli.repository.scratch import delete
 from crows_cli.repository.store import Store
 
@@ -43,16 +44,15 @@ class Folder:
     def fill(self, commit: str, branch: str) -> None:
         """Afterwards it holds that commit's files and nothing else, whatever was done to it before."""
         tracked = set(self._git.fields("ls-files", "-z"))
-        folders = {""}
-        for path in tracked:
-            while (path := path.rpartition("/")[0]) not in folders:
-                folders.add(path)
+        parents = {path.rpartition("/")[0] for path in tracked}
+        folders = {folder for each in parents for folder in _with_folders(each)}
         self._prune("", tracked, folders)
         delete(self.caches)  # what one commit's commands installed must not help another's to pass
         self._git("read-tree", "--reset", "-u", commit)
         self._store.write_directory(self.path / ".git", f"refs/heads/{branch}", commit)
         shutil.copy2(self._index, self.path / ".git/index")
-        (self.path / self._store.origin.subfolder).mkdir(parents=True, exist_ok=True)
+        if (workplace := self.path / self._store.origin.subfolder).resolve() == workplace:
+            workplace.mkdir(parents=True, exist_ok=True)
 
     def _prune(self, folder: str, tracked: set[str], folders: set[str]) -> None:
         place = os.path.join(self.path, folder)
@@ -66,41 +66,48 @@ class Folder:
 
     def prepared(self) -> Prepared:
         made = frozenset(self._untracked("--directory", "--no-empty-directory"))
-        return Prepared(made, {path: self._mark(path) for path in self._changed()})
+        with self._draft() as git:
+            return Prepared(made, {path: self._mark(path) for path in _changed(git)})
 
     def left(self, prepared: Prepared) -> Left:
-        """The tree of what is there now, less what the set-up left and what the owner's git could run."""
-        paths = self._changed() + self._new(prepared)
-        by_setup = {path for path, mark in prepared.changed.items() if self._mark(path) == mark}
-        guarded = [each.casefold() for each in (".gitmodules", *self._store.origin.run_by_git())]
-        embedded = self._git_directories(paths)
-        unsafe = {path for path in paths if _under(path.casefold(), guarded) or _under(path, embedded)}
-        special = {path for path in paths if self._kind(path) not in (0, stat.S_IFREG, stat.S_IFLNK)}
-        gone = special | {path for path in paths if not self._kind(path)}
-        wanted = set(paths) - by_setup - unsafe
-        with self._store.index() as index:
-            shutil.copy2(self._index, index)
-            git = self._git.using(GIT_INDEX_FILE=index)
-            if wanted & gone:
-                git("update-index", "-z", "--force-remove", "--stdin", feed=ended(wanted & gone))
+        """The tree of what is there now, less what the set-up left and what could later run by itself."""
+        with self._draft() as git:
+            paths = {*_changed(git), *self._new(prepared)}
+            by_setup = {path for path, mark in prepared.changed.items() if self._mark(path) == mark}
+            unsafe = self._unsafe(paths)
+            wanted = paths - by_setup - unsafe
+            gone = {path for path in wanted if self._kind(path) not in (stat.S_IFREG, stat.S_IFLNK)}
+            if gone:
+                git("update-index", "-z", "--force-remove", "--stdin", feed=ended(gone))
             git("update-index", "-z", "--add", "--replace", "--stdin", feed=ended(sorted(wanted - gone)))
             tree = git("write-tree")
         reasons = (
             ("the set-up command left them", by_setup | prepared.made),
-            ("git could run them as hooks or configuration", unsafe),
+            ("git or the flock could take them for hooks or configuration", unsafe),
         )
         return Left(tree, [f"Left out, as {why}: {listed(sorted(each))}" for why, each in reasons if each])
 
-    def _changed(self) -> list[str]:
-        """Submodules are not looked into, since git would obey their configuration."""
-        return self._git.fields("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all")
+    @contextmanager
+    def _draft(self) -> Iterator[Git]:
+        """Git on a copy of the index. `fill` relies on the original, so it records only what git wrote."""
+        with self._store.index() as index:
+            shutil.copy2(self._index, index)
+            yield self._git.using(GIT_INDEX_FILE=index)
+
+    def _unsafe(self, paths: set[str]) -> set[str]:
+        origin = self._store.origin
+        flocks = (folder + name for folder in ("", origin.subfolder) for name in (".env", ".crows"))
+        named = ".gitmodules", *flocks, *origin.run_by_git(), *self._git_directories(paths)
+        guarded = {each.casefold() for each in named}
+        ways_there = {folder for each in guarded for folder in _with_folders(each)}  # which a link could divert
+        return {path for path in paths if path.casefold() in ways_there or _under(path.casefold(), guarded)}
 
     def _untracked(self, *options: str) -> list[str]:
         return self._git.fields("ls-files", "-z", "--others", "--exclude-standard", *options)
 
     def _new(self, prepared: Prepared) -> list[str]:
         """A repository that the agent made inside its own loses its `.git`, and counts as plain files."""
-        made = [each.removesuffix("/") for each in prepared.made]
+        made = {each.removesuffix("/") for each in prepared.made}
         while True:
             paths = [each for each in self._untracked() if not _under(each, made)]
             if not (nested := [each for each in paths if each.endswith("/")]):
@@ -109,9 +116,9 @@ class Folder:
                 os.chmod(self.path / each, 0o755)
                 delete(self.path / each / ".git")
 
-    def _git_directories(self, paths: list[str]) -> list[str]:
+    def _git_directories(self, paths: set[str]) -> list[str]:
         """Git takes a folder with a HEAD for a repository, and obeys its `config` when run inside it."""
-        folders = {str(parent) for path in paths for parent in Path(path).parents[:-1]}
+        folders = {folder for path in paths for folder in _with_folders(path.rpartition("/")[0])}
         return [each for each in folders if self._is_head(f"{each}/HEAD")]
 
     def _is_head(self, path: str) -> bool:
@@ -133,5 +140,16 @@ class Folder:
         return os.readlink(self.path / path) if kind == stat.S_IFLNK else kind
 
 
-def _under(path: str, places: list[str]) -> bool:
-    return any(path == each or path.startswith(f"{each}/") for each in places)
+def _changed(git: Git) -> list[str]:
+    """Submodules are not looked into, since git would obey their configuration."""
+    return git.fields("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all")
+
+
+def _with_folders(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def _under(path: str, places: set[str]) -> bool:
+    return not places.isdisjoint(_with_folders(path))

@@ -119,7 +119,7 @@ class Lander:
         if any(each.change == change.commit for each in landed(store, tip, change.commit)):
             return _Step()
         self._origin.check_free(branch)
-        tree, conflicts = store.merge(change.commit, tip)
+        tree, conflicts = store.merge(store.base(change.commit), change.commit, tip)
         if conflicts:
             return _Step(problem=f"It conflicts with work that is now on {branch}, in {listed(conflicts)}.")
         if tree == store.tree(tip):
@@ -139,7 +139,7 @@ class Lander:
         self._origin.check_free(landing.change.repository.branch)
         tree = store.tree(tip)
         for commit in commits:
-            tree, conflicts = store.revert(tree, commit)
+            tree, conflicts = store.merge(commit, tree, f"{commit}^")
             if conflicts:
                 later = store.git("log", "-5", "--format=%h %s", f"{commit}..{tip}", "--", *conflicts[:100])
                 by = "; ".join(clip(each, 100) for each in legible(later).splitlines())

@@ -13,6 +13,7 @@ from crows_cli.agents.command import Command, shell
 from crows_cli.repository.folders import Folder
 from crows_cli.repository.store import Store
 from crows_cli.sandbox import Sandbox
+from crows_shared.errors import Refusal
 from crows_shared.protocol.coding import Ran, Repository
 
 OUTPUT_KEPT = 8000
@@ -28,6 +29,8 @@ async def in_thread(work: Callable[..., T], *arguments: object) -> T:
     except asyncio.CancelledError:
         await asyncio.gather(done, return_exceptions=True)
         raise
+    except OSError as error:
+        raise Refusal(f"A checkout's files could not be read or written: {error}.") from None
 
 
 class Prover:

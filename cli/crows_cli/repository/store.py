@@ -129,16 +129,20 @@ class Store:
             git("update-index", "-z", "--index-info", feed=lines)
             return git("write-tree")
 
-    def merge(self, ours: str, theirs: str) -> Merge:
-        # Unrelated only if the owner has replaced the branch. All that differs is then a conflict.
-        options = "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"
-        tree, *conflicts = self.git.fields("merge-tree", *options, ours, theirs, may_fail=True)
-        return Merge(tree, conflicts)
+    def commit_change(self, tree: str, parent: str, message: str, base: str) -> str:
+        """`base` is the commit of the list's branch against which it is a change."""
+        return self.commit(tree, [parent], f"{message.strip() or 'Change'}\n\nCrows-Base: {base}")
 
-    def revert(self, tree: str, commit: str) -> Merge:
-        """`tree` without what `commit` changed."""
-        ours, theirs = (self.commit(each, [commit], "Revert") for each in (tree, self.tree(f"{commit}^")))
-        return self.merge(ours, theirs)
+    def base(self, change: str) -> str:
+        """Not git's merge base, by which work that has since been dropped from the branch would return."""
+        return self.git("cat-file", "commit", change).split()[-1]
+
+    def merge(self, base: str, ours: str, theirs: str) -> Merge:
+        """`ours` and `theirs` may be trees. They get `base` as parent, as git before 2.40 cannot be told it."""
+        sides = (self.commit(f"{each}^{{tree}}", [base], "Side") for each in (ours, theirs))
+        options = "--write-tree", "-z", "--name-only", "--no-messages"
+        tree, *conflicts = self.git.fields("merge-tree", *options, *sides, may_fail=True)
+        return Merge(tree, conflicts)
 
     def unresolved(self, old: str, new: str) -> list[str]:
         """Files that gained markers from one of the flock's merges, which names the sides by commit."""
