@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from crows_cli.repository import Origin
+from crows_cli.sandbox import Sandbox
+from crows_shared import settings
 from crows_shared.errors import Refusal
 from tests.support.backlog import BRANCH, Backlog, Opener
 from tests.support.repositories import CALCULATOR, commit, files_on, git, make_repository, write
@@ -190,3 +192,16 @@ async def test_the_flocks_own_settings_are_not_committed(backlog: Backlog) -> No
         write(checkout.folder, {".env": "CROWS_NATS_SERVER=./mine", ".crows/secrets/owner": ""})
         assert await backlog.checkouts.change(checkout, "Work") is None
     assert checkout.omissions[0].endswith(".crows/secrets/owner, .env")
+
+
+async def test_in_the_sandbox_git_works_and_the_repository_cannot_be_written(
+    backlog_in: Opener, tmp_path: Path
+) -> None:
+    path = make_repository(tmp_path / "project")
+    loaded = settings.load({"CROWS_HOME": str(tmp_path / "home")}, Path(os.devnull))
+    sandbox = await Sandbox.open(loaded, repository=path)
+    check = f"git log && git commit --allow-empty -m x && test -e ready && ! touch {path}/.git/objects/x"
+    backlog = await backlog_in(path, check=check, setup="touch ready", sandbox=sandbox)
+    assert (ran := await backlog.checkouts.baseline(BRANCH)).passed, ran.output
+    await backlog.landed({"a": ""})
+    assert files_on(path, BRANCH) == ["a", *CALCULATOR]

@@ -99,7 +99,9 @@ class Folder:
         flocks = (folder + name for folder in ("", origin.subfolder) for name in (".env", ".crows"))
         named = ".gitmodules", *flocks, *origin.run_by_git(), *self._git_directories(paths)
         guarded = {each.casefold() for each in named}
-        ways_there = {folder for each in guarded for folder in _with_folders(each)}  # which a link could divert
+        ways_there = {
+            folder for each in guarded for folder in _with_folders(each)
+        }  # which a link could divert
         return {path for path in paths if path.casefold() in ways_there or _under(path.casefold(), guarded)}
 
     def _untracked(self, *options: str) -> list[str]:

@@ -138,7 +138,7 @@ class Store:
         return self.git("cat-file", "commit", change).split()[-1]
 
     def merge(self, base: str, ours: str, theirs: str) -> Merge:
-        """`ours` and `theirs` may be trees. They get `base` as parent, as git before 2.40 cannot be told it."""
+        """`ours` and `theirs` may be trees. Git before 2.40 takes a base only as their common parent."""
         sides = (self.commit(f"{each}^{{tree}}", [base], "Side") for each in (ours, theirs))
         options = "--write-tree", "-z", "--name-only", "--no-messages"
         tree, *conflicts = self.git.fields("merge-tree", *options, *sides, may_fail=True)
