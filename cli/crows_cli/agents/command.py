@@ -97,6 +97,7 @@ class Command(NamedTuple):
     sandbox: Sandbox = Sandbox()
     readable: Sequence[Path] = ()  # shown read-only, even inside `folder` or the flock's home
     state: Sequence[Path] = ()  # the agent's own, of which it gets a copy
+    records: Sequence[tuple[Path, Path]] = ()  # a folder in that copy, and one of ours that takes its place
     caches: Path | None = None  # made if need be, to keep what package managers fetch for a later command
     disposable: bool = False  # `folder` is the flock's checkout, where nothing runs outside the sandbox
 
@@ -139,6 +140,7 @@ class Command(NamedTuple):
             self.environment,
             readable=self.readable,
             state=self.state,
+            records=self.records,
             caches=self.caches,
             disposable=self.disposable,
         )

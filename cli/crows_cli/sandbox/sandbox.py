@@ -79,6 +79,7 @@ class Sandbox:
         *,
         readable: Sequence[Path] = (),
         state: Sequence[Path] = (),
+        records: Sequence[tuple[Path, Path]] = (),
         caches: Path | None = None,
         disposable: bool = False,
     ) -> AsyncIterator[Launch]:
@@ -98,6 +99,8 @@ class Sandbox:
             package_caches.prepare(caches := caches or own / "caches", home, environment)
             mounts.replace(package_caches.INSIDE, caches)
             logins = _lend_state(mounts, own, home, state)
+            for path, ours in records:
+                mounts.replace(real(path.parent) / path.name, ours)
             for path in (folder, *self.writable):
                 mounts.allow_writing(path)
             if not disposable:

@@ -1,6 +1,7 @@
 """An agent about which nothing is known: the brief goes in, and what it prints is its delivery."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 from crows_cli.agents.command import Command, Result
@@ -35,20 +36,24 @@ class Agent:
         stopped: Callable[[AgentRun[str]], None] = lambda run: None,
     ) -> tuple[Result, AgentRun[str]]:
         """A run that is cancelled has spent money too: `stopped` is given its record."""
-        transcript = self._transcript(command.environment, secrets)
-        if transcript is None:
-            return await command.run(prompt, limit), AgentRun()
-        transcript.folder = str(command.folder)
-        try:
-            result = await command.run(prompt, limit, transcript.sift)
-        except BaseException:
-            stopped(transcript.record())
-            raise
-        return transcript.conclude(result), transcript.record()
+        with self._reading(command, secrets) as (command, transcript):
+            if transcript is None:
+                return await command.run(prompt, limit), AgentRun()
+            transcript.folder = str(command.folder)
+            try:
+                result = await command.run(prompt, limit, transcript.sift)
+            except BaseException:
+                stopped(transcript.record())
+                raise
+            return transcript.conclude(result), transcript.record()
 
     def _has(self, *options: str) -> bool:
         """Whether the owner chose one of these, which the preset then leaves alone."""
         return any(word.partition("=")[0] in options for word in self.words[1:])
 
-    def _transcript(self, environment: Mapping[str, str], secrets: Collection[str]) -> Transcript | None:
-        return None
+    @contextmanager
+    def _reading(
+        self, command: Command, secrets: Collection[str]
+    ) -> Iterator[tuple[Command, Transcript | None]]:
+        """The command as it is to be run, and what reads its stream."""
+        yield command, None

@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from crows_cli.agents.command import Command
 from crows_cli.agents.presets.agent import Agent
 from crows_cli.agents.presets.transcript import Transcript, count, list_price
 from crows_shared.protocol.agent_views import Assignment
@@ -39,8 +41,9 @@ class Claude(Agent):
             return (Path(chosen),)
         return home / ".claude", home / ".claude.json"
 
-    def _transcript(self, environment: Mapping[str, str], secrets: Collection[str]) -> Transcript:
-        return ClaudeTranscript(secrets, capped_by_day=not self._has(_CAP))
+    @contextmanager
+    def _reading(self, command: Command, secrets: Collection[str]) -> Iterator[tuple[Command, Transcript]]:
+        yield command, ClaudeTranscript(secrets, capped_by_day=not self._has(_CAP))
 
 
 def _checking(work: Assignment) -> list[str]:

@@ -5,11 +5,13 @@ import re
 import shlex
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from crows_cli.agents.command import Command
 from crows_cli.agents.presets.agent import Agent
 from crows_cli.agents.presets.transcript import Transcript, count, list_price
 from crows_shared.protocol.agent_views import Assignment
@@ -34,8 +36,15 @@ class Codex(Agent):
     def state(self, environment: Mapping[str, str]) -> tuple[Path, ...]:
         return (_home(environment),)
 
-    def _transcript(self, environment: Mapping[str, str], secrets: Collection[str]) -> Transcript:
-        return CodexTranscript(secrets, _home(environment) / "sessions")
+    @contextmanager
+    def _reading(self, command: Command, secrets: Collection[str]) -> Iterator[tuple[Command, Transcript]]:
+        sessions = _home(command.environment) / "sessions"
+        if not command.sandbox.enabled:
+            yield command, CodexTranscript(secrets, sessions)
+            return
+        # The sandbox throws its copy of Codex's state away before the session could be read.
+        with TemporaryDirectory(prefix="crows-codex-", ignore_cleanup_errors=True) as ours:
+            yield command._replace(records=[(sessions, Path(ours))]), CodexTranscript(secrets, Path(ours))
 
 
 def _home(environment: Mapping[str, str]) -> Path:
