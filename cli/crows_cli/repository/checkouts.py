@@ -156,7 +156,9 @@ class Checkouts:
         commit = store.commit_change(tree, start.commit, message, start.tip)
         summary, diff = describe(store, start.tip, commit, omissions)
         terms = replace(self.repository, branch=checkout.branch)
-        return Change(terms, commit, self._keep(commit, checkout.item_branch), summary, diff, ())
+        return Change(
+            terms, commit, self._keep(commit, checkout.item_branch), summary, diff, (), base=start.tip
+        )
 
     def _keep(self, commit: str, wanted: str) -> str:
         """A branch that the owner has checked out, or that holds other commits, is left for the next name."""
