@@ -7,6 +7,7 @@ for name in sys.argv[1:] or (
     "compare",
     "watch",
     "agents",
+    "attaching",
     "page",
     "forget",
     "growth",

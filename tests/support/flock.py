@@ -15,7 +15,7 @@ from crows_gateway.doors.listener import listen
 from crows_gateway.operations.owner import Owner
 from crows_sentry.quarantine import has_hit_too_often
 from crows_shared import settings
-from crows_shared.protocol.views import Answers, ListOrder, Post
+from crows_shared.protocol.views import Answers, File, ListOrder, Post
 
 PATIENCE = 20
 
@@ -117,6 +117,11 @@ class RunningFlock:
 
     async def request(self, text, nest="lobby", **fields):
         return await self.say(text, nest, kind="request", **fields)
+
+    async def store(self, texts):
+        """The ids of documents, given the text of each by its name."""
+        stored = await self.owner.store_files([File(name, text.encode()) for name, text in texts.items()])
+        return tuple(each.document.id for each in stored.files)
 
     async def order(self, text):
         """Give Boss an order, and return its reply."""

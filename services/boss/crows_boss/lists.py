@@ -67,8 +67,7 @@ def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
 
     def is_attached(job: Job) -> bool:
         sources = job.sources[:-1] if job.to == DEBATE else job.sources
-        own = max(0, len(sources) - len(sent.sources))
-        return sources[:own] in named and sources[own:] == sent.sources
+        return sources[: len(sent.sources)] == sent.sources and sources[len(sent.sources) :] in named
 
     return [job for job in others if job.pinned != sent.crows or not is_attached(job)]
 

@@ -25,7 +25,7 @@ _FEW_SOURCES = 20
 
 
 class _Shared(msgspec.Struct):
-    """The last sources of some jobs, which are left out of each. A list's jobs all have its documents."""
+    """The first sources of some jobs, which are left out of each. A list's jobs all have its documents."""
 
     sources: tuple[Source[Text], ...]
     jobs: list[str]
@@ -47,7 +47,7 @@ def freeze(flock: Flock) -> bytes:
     shared, jobs = _share(flock), dict(flock.jobs)
     for each in shared:
         for id in each.jobs:
-            jobs[id] = replace(jobs[id], sources=jobs[id].sources[: -len(each.sources)])
+            jobs[id] = replace(jobs[id], sources=jobs[id].sources[len(each.sources) :])
     return zlib.compress(msgspec.msgpack.encode(_Snapshot(FORMAT, replace(flock, jobs=jobs), shared)), 1)
 
 
@@ -55,17 +55,17 @@ def _share(flock: Flock) -> list[_Shared]:
     alike: dict[tuple[str, Source[Text]], list[Job]] = {}
     for job in flock.jobs.values():
         if len(job.sources) > _FEW_SOURCES:
-            alike.setdefault((job.nest, job.sources[-1]), []).append(job)
-    return [_Shared(_common_end(jobs), [job.id for job in jobs]) for jobs in alike.values()]
+            alike.setdefault((job.nest, job.sources[0]), []).append(job)
+    return [_Shared(_common_start(jobs), [job.id for job in jobs]) for jobs in alike.values()]
 
 
-def _common_end(jobs: list[Job]) -> tuple[Source[Text], ...]:
-    end = jobs[0].sources
+def _common_start(jobs: list[Job]) -> tuple[Source[Text], ...]:
+    start = jobs[0].sources
     for job in jobs:
-        if job.sources is not end and job.sources[-len(end) :] != end:
-            pairs = zip(reversed(job.sources), reversed(end), strict=False)
-            end = end[-sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs)) :]
-    return end
+        if job.sources is not start and job.sources[: len(start)] != start:
+            pairs = zip(job.sources, start, strict=False)
+            start = tuple(same for same, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return start
 
 
 def thaw(data: bytes | None) -> Flock:
@@ -74,8 +74,8 @@ def thaw(data: bytes | None) -> Flock:
         snapshot = msgspec.msgpack.decode(zlib.decompress(data or b""), type=_Snapshot)
         if snapshot.format == FORMAT:
             for each in snapshot.shared:
-                for id in each.jobs:
-                    snapshot.flock.jobs[id].sources += each.sources
+                for job in map(snapshot.flock.jobs.__getitem__, each.jobs):
+                    job.sources = each.sources + job.sources
             return snapshot.flock
     return Flock()
 

@@ -20,6 +20,7 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|.)")
 _TOKEN = re.compile(rf"[^\s=:/,;\"'`(){_UNSPACED}]{{6,}}")
 _NUMBER = re.compile(r"\d(?:[ -]?\d){5,}")
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d|\d\d)?")
+_ANNOUNCING = ("pass", "pin", "secret", "token")  # looking for these first is many times faster
 _ANNOUNCED = re.compile(
     r"\b(?:pass(?:word|phrase|code)|pin|secret|token)\b(?:[\w ]{0,40}? is\b:?|\s*[:=])\s*([^\n,;]{1,200})",
     re.I,
@@ -40,20 +41,22 @@ class Marks:
 
     def __init__(self) -> None:
         self._by_length: dict[int, set[Mark]] = defaultdict(set)
+        self._seen: set[str] = set()  # whatever stands between spaces, once it has been searched for secrets
 
     def add(self, text: str, sparsely: bool = False) -> None:
         all_words = words(text)
         if sparsely:
             self._by_length[RUN].update(zip(*[iter(all_words)] * RUN, strict=False))
-            self.add_secrets(" ".join(set(text.split())))
-            return
-        self._by_length[RUN].update(_runs(all_words, RUN))
+        else:
+            self._by_length[RUN].update(_runs(all_words, RUN))
         if len(" ".join(all_words)) >= SHORTEST:
             self._add(all_words)
         self.add_secrets(text)
 
     def add_secrets(self, text: str) -> None:
-        for secret in _secrets(text):
+        new = set(text.split()) - self._seen
+        self._seen |= new
+        for secret in {*_secret_words(" ".join(new)), *_secret_phrases(text)}:
             self._add(words(secret))
 
     def found_in(self, text: str) -> set[Mark]:
@@ -76,13 +79,17 @@ def _runs(all_words: list[str], length: int) -> Iterator[Mark]:
     return zip(*(all_words[start:] for start in range(length)), strict=False)
 
 
-def _secrets(text: str) -> Iterator[str]:
+def _secret_words(text: str) -> Iterator[str]:
     for token in _TOKEN.findall(text):
         yield from filter(_looks_secret, {token, *_WORD.findall(token)})
+
+
+def _secret_phrases(text: str) -> Iterator[str]:
     for number in _NUMBER.findall(text):
         if not _DATE.fullmatch(number):
             yield from (number, re.sub(r"\D", "", number))
-    for announced in _ANNOUNCED.findall(text):
+    lower = text.lower()
+    for announced in _ANNOUNCED.findall(text) if any(word in lower for word in _ANNOUNCING) else ():
         phrase = re.split(r"[.?!](?:\s|$)", announced)[0]
         first = (phrase.split() or [""])[0]
         yield from (each for each in (phrase, first) if len(each) >= 6 or (len(each) >= 4 and each.isdigit()))

@@ -6,8 +6,9 @@ from collections.abc import Set
 import msgspec
 
 from crows_gateway.history.documents import source_of, sources_of
+from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Finished
-from crows_shared.protocol.text import Ref, Text, names
+from crows_shared.protocol.text import Composed, Ref, Text, names
 from crows_shared.todo import Item
 
 item_of = msgspec.json.Decoder(Item[Text]).decode
@@ -23,7 +24,7 @@ def overwrite(db: sqlite3.Connection, gone: Set[Ref]) -> None:
 
 def drop_digests(db: sqlite3.Connection, gone: Set[Ref]) -> None:
     documents = db.execute("SELECT id, source FROM documents WHERE digest NOT NULL")
-    if known := [id for id, source in documents if names(source_of(source), gone)]:
+    if known := [id for id, source in documents if _loses(source_of(source), gone)]:
         db.executemany("UPDATE documents SET digest = NULL, content = NULL WHERE id = ?", zip(known))
         _rewrite(db, "documents")
     items = db.execute("SELECT id, item FROM jobs WHERE key NOT IN ('', id)")
@@ -45,9 +46,17 @@ def _rewrite(db: sqlite3.Connection, table: str) -> None:
 def jobs_given(db: sqlite3.Connection, documents: Set[Ref]) -> list[str]:
     """The items and requests that had any of these attached."""
     runs = db.execute("SELECT sources, jobs FROM attached")
-    return [
-        job for each, jobs in runs if names(sources_of(each), documents) for job in msgspec.json.decode(jobs)
-    ]
+    losing = (jobs for sources, jobs in runs if any(_loses(each, documents) for each in sources_of(sources)))
+    return [job for jobs in losing for job in msgspec.json.decode(jobs)]
+
+
+def _loses(source: Source[Text], gone: Set[Ref]) -> bool:
+    """As `names` would say, but quickly enough for every document of every run."""
+    return (
+        source.title in gone
+        or source.text in gone
+        or (type(source.text) is Composed and names(source.text, gone))
+    )
 
 
 def unreviewed_among(db: sqlite3.Connection, gone: Set[Ref]) -> list[Finished]:

@@ -89,8 +89,8 @@ class Listed(Event, frozen=True, tag="listed"):
         return tuple(receipt for receipt in receipts if receipt.text)
 
     def sources_of(self, row: Row) -> tuple[Source[Text], ...]:
-        """Its own come first, so that a plan with room for only a few names has those."""
-        return row.sources + self.sources
+        """Its own come last, where a plan with room for only a few names looks."""
+        return self.sources + row.sources
 
     def requests(self) -> list[Posted]:
         return [Posted(row.job, self.id, OWNER, "request", row.item.text) for row in self.rows if row.new]
