@@ -86,6 +86,10 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode(data, name, limit)
 
 
+def on_one_line(name: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "?", name)
+
+
 def shown(name: str) -> str:
     """A name may hold a line break or an escape code, and a refusal is one harmless line."""
     return name if name.isprintable() else repr(name)

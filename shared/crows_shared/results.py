@@ -41,6 +41,7 @@ def facts(item: ItemView) -> list[str]:
         ("reviewed" if item.reviewed else "unreviewed") if item.status == "accepted" else "",
         f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
         "the crows disagreed" if item.disagreed else "",
+        "made from other documents" if item.outdated else "",
         f"{item.tokens:,} tokens" if item.tokens else "",
         "mock" if item.mock else "",
         f"version {len(item.versions) + 1}" if item.versions and item.output else "",

@@ -13,7 +13,7 @@ def project(crows):
     crows.write(TODO)
     crows.write("Sam earns five crowns.", "payroll.md")
     (docs := crows.folder / "docs").mkdir()
-    (docs / 'the "100%" dïary.pdf').write_bytes(pdf(["Nothing here.", "The rooks came on Monday."]))
+    (docs / 'the "100%"\u3000dïary.pdf').write_bytes(pdf(["Nothing here.", "The rooks came on Monday."]))
     (docs / "locked.pdf").write_bytes(encrypted_pdf())
     (docs / ".env").write_text("KEY=hush")
     return crows
@@ -35,7 +35,9 @@ async def test_a_folder_and_a_named_file_are_attached_and_a_change_flies_nothing
     for said in (".env (hidden)", "locked.pdf is encrypted", "payroll.md goes with item 2"):
         assert first.err.index(said) < first.err.index("accepted")
     rooks, payroll = first.json["items"]
-    assert ('the "100%" dïary.pdf', 2) in [(each["document"], each["page"]) for each in rooks["receipts"]]
+    assert ('the "100%"\u3000dïary.pdf', 2) in [
+        (each["document"], each["page"]) for each in rooks["receipts"]
+    ]
     assert "Sam earns" in payroll["output"] and "Sam earns" not in rooks["output"]
 
     anywhere.write("Sam earns six crowns.", "payroll.md")

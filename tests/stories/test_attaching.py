@@ -7,6 +7,7 @@ import pytest
 
 from crows_gateway.doors import uploads
 from crows_gateway.forgetting.sweeper import last_bundle
+from crows_gateway.operations import revisions
 from crows_gateway.operations.documents import PIECE, pieces
 from crows_shared.documents.reading import Readers
 from crows_shared.errors import Refusal
@@ -137,7 +138,7 @@ async def test_no_view_or_rerun_reads_a_stored_text(flock):
     texts.drop_all()
     await flock.owner.resume(listed.id)
     await flock.fly(TWO, documents=ids, yes=True)
-    await flock.owner.revise(listed.items[0].id, Wish("Shorter"))
+    revisions.revise(flock.gateway.context, listed.items[0].id, "Shorter")  # decided, but not flown
     await flock.messages(), await flock.asks(), await flock.owner.log(1000), await flock.owner.documents()
     assert len(bundles) > 1 and not any(map(texts.held, bundles))
 
@@ -231,3 +232,24 @@ async def test_a_snapshot_holds_the_documents_of_a_list_once(flock):
         assert snapshots.thaw(snapshot).jobs == flock.state.jobs
         sizes.append(len(snapshot))
     assert sizes[1] < 2 * sizes[0]
+
+
+async def test_a_debate_after_a_murder_has_its_documents_and_its_receipts(flock, script):
+    script.answers("On Monday [1].", "Early in the week [1].", "On Monday [1].")
+    own = await flock.store({"diary.txt": DIARY})
+    (item,) = (await flock.fly("Compare the days of the rooks", item_documents={1: own}, yes=True)).items
+    debate = flock.gateway.archive.post((await flock.owner.debate(item.id)).id)
+    assert [flock.state.read(each.text) for each in debate.receipts] == [DIARY]
+    assert flock.state.read(debate.sources[0].title) == "diary.txt"
+    await flock.fly("Compare the days of the rooks", yes=True)
+    assert debate.id not in flock.state.jobs or flock.state.jobs[debate.id].detached
+    with pytest.raises(Refusal, match="earlier run"):
+        await flock.owner.debate(item.id)
+
+
+async def test_a_run_that_would_not_fit_its_record_is_refused_before_it_starts(flock):
+    ids = await flock.store({f"{number}.txt": f"Note {number}." for number in range(60)})
+    text = "".join(f"- Say thing {number}\n" for number in range(400))
+    with pytest.raises(Refusal, match="too many for one run"):
+        await flock.fly(text, item_documents=dict.fromkeys(range(1, 401), ids))
+    assert not flock.state.sent_lists

@@ -14,7 +14,7 @@ from crows_cli.text import count
 from crows_shared.documents.finding import Folder, find, named_in
 from crows_shared.documents.reading import Readers, bytes_of
 from crows_shared.errors import Refusal
-from crows_shared.files import shown
+from crows_shared.files import on_one_line, shown
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import DocumentView, File, FileDigest, FileDigests, StoredFile
 from crows_shared.todo import Item
@@ -176,7 +176,7 @@ def _batches(names: dict[Path, str], problems: dict[Path, str]) -> Iterator[dict
         if batch and (len(batch) == BATCH_FILES or size + len(data) > BATCH_BYTES):
             yield batch
             batch, size = {}, 0
-        batch[path] = File(name if name.isprintable() else repr(name)[1:-1], data)
+        batch[path] = File(on_one_line(name), data)
         size += len(data)
     yield batch
 

@@ -56,7 +56,7 @@ async def say(
         posted = await talk.open(post, intent, mock=not status.models or status.models.brain == "mock")
         if is_private(client) and posted.to != BOSS and (posted.kind == "request" or posted.to):
             aside.line((describe_models(status.models), "dim"))
-        thread = await talk.follow(posted)
+        thread = await talk.follow(posted, post.documents)
         status, waiting = await client.status(), talk.follower.waiting
         if waiting.too_long:
             aside.line((waiting.farewell(is_private(client), "`crows up` takes it up again."), "yellow"))
@@ -123,8 +123,8 @@ class _Talk:
                 return posted
         return await client.post(nest, post)
 
-    async def follow(self, posted: Message) -> Thread:
-        """Show what comes of it, and of each follow-up that is typed at a prompt."""
+    async def follow(self, posted: Message, documents: tuple[str, ...]) -> Thread:
+        """Show what comes of it, and of each follow-up that is typed at a prompt and has the same files."""
         id, after = posted.id, 0
         if ask := self._answered:
             await self.follower.rest_private(posted.seq - 1)
@@ -148,7 +148,7 @@ class _Talk:
             elif thread.asks or not (reply := await self._next_reply(thread)):
                 return thread
             assert self._answer
-            post = Post(text=reply, kind="request", refers_to=self._answer.id)
+            post = Post(text=reply, kind="request", refers_to=self._answer.id, documents=documents)
             self._left_open |= bool(thread.asks)
             id, after, self._answer = (await self._client.post(self._nest, post)).id, 0, None
 

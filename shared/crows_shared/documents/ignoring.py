@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
 
 class Rule(NamedTuple):
     start: int  # where a path continues after the folder that the rule applies to
@@ -58,6 +56,8 @@ def _rules_in(file: Path, folder: Path) -> Rules:
 
 
 def rules_of(text: str, folder: Path) -> Rules:
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # most commands meet no ignore file
+
     rules = []
     for line in re.split(r"\r?\n", text):
         # pathspec's own matching lets `!a/` bring back all that is in `a`, which git does not. So its

@@ -28,10 +28,10 @@ def in_present_run(context: RuleContext, listed: Listed, row: JobRow, request: P
     """
     index = context.archive.documents
     had = index.contents(filter(document_id, request.sources or index.given_to(listed.id, row.id)))
-    place = next((each for each in listed.rows if each.item == row.item), None)
-    if place is None:  # a debate, or an item that has left the list
-        place = next(
-            (each for each in listed.rows if each.sources and index.contents(each.sources) <= had), None
-        )
-    sources = listed.sources_of(place) if place else listed.sources
-    return sources if had <= index.contents(sources) else None
+    lacking = had - index.contents(listed.sources)
+    places = [each for each in listed.rows if each.item == row.item]
+    if not places:  # a debate, or an item that has left the list
+        if not lacking:
+            return listed.sources
+        places = [each for each in listed.rows if each.sources and index.contents(each.sources) <= had]
+    return next((listed.sources_of(each) for each in places if lacking <= index.contents(each.sources)), None)

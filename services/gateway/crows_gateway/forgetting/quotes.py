@@ -20,7 +20,7 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|.)")
 _TOKEN = re.compile(rf"[^\s=:/,;\"'`(){_UNSPACED}]{{6,}}")
 _NUMBER = re.compile(r"\d(?:[ -]?\d){5,}")
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d|\d\d)?")
-_ANNOUNCING = ("pass", "pin", "secret", "token")  # looking for these first is many times faster
+_ANNOUNCING = {"password", "passphrase", "passcode", "pin", "secret", "token"}  # quicker to look for first
 _ANNOUNCED = re.compile(
     r"\b(?:pass(?:word|phrase|code)|pin|secret|token)\b(?:[\w ]{0,40}? is\b:?|\s*[:=])\s*([^\n,;]{1,200})",
     re.I,
@@ -41,12 +41,13 @@ class Marks:
 
     def __init__(self) -> None:
         self._by_length: dict[int, set[Mark]] = defaultdict(set)
+        self._sparse: set[int] = set()  # hashes, which take a tenth of the memory
         self._seen: set[str] = set()  # whatever stands between spaces, once it has been searched for secrets
 
     def add(self, text: str, sparsely: bool = False) -> None:
         all_words = words(text)
         if sparsely:
-            self._by_length[RUN].update(zip(*[iter(all_words)] * RUN, strict=False))
+            self._sparse.update(map(hash, zip(*[iter(all_words)] * RUN, strict=False)))
         else:
             self._by_length[RUN].update(_runs(all_words, RUN))
         if len(" ".join(all_words)) >= SHORTEST:
@@ -68,6 +69,8 @@ class Marks:
                 marks = set(filter(vocabulary.issuperset, marks))
             if marks:
                 found.update(marks.intersection(_runs(all_words, length)))
+        if self._sparse and not self._sparse.isdisjoint(map(hash, _runs(all_words, RUN))):
+            found.update(run for run in _runs(all_words, RUN) if hash(run) in self._sparse)
         return found
 
     def _add(self, mark: list[str]) -> None:
@@ -88,8 +91,7 @@ def _secret_phrases(text: str) -> Iterator[str]:
     for number in _NUMBER.findall(text):
         if not _DATE.fullmatch(number):
             yield from (number, re.sub(r"\D", "", number))
-    lower = text.lower()
-    for announced in _ANNOUNCED.findall(text) if any(word in lower for word in _ANNOUNCING) else ():
+    for announced in () if _ANNOUNCING.isdisjoint(words(text)) else _ANNOUNCED.findall(text):
         phrase = re.split(r"[.?!](?:\s|$)", announced)[0]
         first = (phrase.split() or [""])[0]
         yield from (each for each in (phrase, first) if len(each) >= 6 or (len(each) >= 4 and each.isdigit()))

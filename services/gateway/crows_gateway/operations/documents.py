@@ -11,7 +11,7 @@ from crows_gateway.gateway import Gateway, RuleContext, new_id
 from crows_gateway.history.documents import document_id, view
 from crows_shared.documents.reading import Document, Readers
 from crows_shared.errors import Refusal
-from crows_shared.files import shown
+from crows_shared.files import on_one_line, shown
 from crows_shared.protocol import views as v
 from crows_shared.protocol.events import Decision, DocumentStored
 from crows_shared.protocol.names import quoted
@@ -64,7 +64,11 @@ async def known(gateway: Gateway, files: list[v.FileDigest]) -> v.StoredFiles:
     if len(files) > FILES_A_CALL:
         raise Refusal(f"There are {len(files):,} files; the limit is {FILES_A_CALL:,} in one call.", 413)
     for file in files:
-        if not (file.name.strip() and file.name.isprintable() and len(file.name.encode()) <= LONGEST_NAME):
+        if not (
+            file.name.strip()
+            and file.name == on_one_line(file.name)
+            and len(file.name.encode()) <= LONGEST_NAME
+        ):
             raise Refusal(
                 f"{quoted(file.name)} is no name for a file: one line of up to {LONGEST_NAME:,} bytes."
             )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from crows_gateway.access import attachments
 from crows_gateway.access.cooldown import check_rate
-from crows_gateway.access.posts import check_sources, check_standing
+from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_standing
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
@@ -29,7 +29,7 @@ LONGEST_KEY = 4096
 OVERVIEW = "Each item of this list is worked on separately:"
 OVERVIEW_ITEMS = 25
 OVERVIEW_CHARACTERS = 60
-_ROW_BYTES = 100  # the most that an item adds to a run's record, beside its notes and headings
+_ROW_BYTES, _HEADING_BYTES = 200, 16  # the most that each adds to a run's record
 _TITLE = "Title: "
 _EXTENSION = re.compile(r"\w\.[A-Za-z]{1,9}$")
 
@@ -163,14 +163,15 @@ def _sent_items(
         past = _past(context, history[key], key_with(own), crows)
         each = _sent_item(flock, item, prose, before.get(key), past)
         # An id stands for its item only while that is the item's result, so no order flies it twice.
-        sent.append(replace(each, sources=own, anew=bool(past) and past[0].job in anew))
+        sent.append(replace(each, sources=own, anew=any(earlier.job in anew for earlier in past)))
     return sent, [key in before for key in keys]
 
 
 def _check_size(sources: Sources, items: list[SentItem]) -> None:
     """A run names all its documents in one record."""
     documents = [*filter(is_stored, sources), *(each for item in items for each in item.sources)]
-    if documents and len(msgspec.json.encode(documents)) + _ROW_BYTES * len(items) > MAX_BYTES * 0.95:
+    rows = sum(_ROW_BYTES + _HEADING_BYTES * len(each.item.headings) for each in items)
+    if len(documents) > MAX_SOURCE_COUNT and len(msgspec.json.encode(documents)) + rows > MAX_BYTES * 0.98:
         raise Refusal(
             f"{len(documents):,} documents and {len(items):,} items are too many for one run. "
             "Attach fewer, or split the list.",

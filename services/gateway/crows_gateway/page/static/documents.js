@@ -46,7 +46,7 @@ function* batches(files) {
 async function stored(batch) {
   if (batch[0].size > MAX_BYTES) return [{ problem: `${nameOf(batch[0])} is too large: the limit is 200 MB a file. Split it.` }];
   const form = new FormData();
-  for (const file of batch) form.append("file", file, nameOf(file));
+  for (const file of batch) form.append("file", file, nameOf(file).replace(/[\p{Cc}\u2028\u2029]/gu, "?"));
   return (await send("/documents", form)).files;
 }
 
