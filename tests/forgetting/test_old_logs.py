@@ -32,7 +32,7 @@ async def test_a_converted_flock_forgets_each_document_and_list(crows):
 
 
 def documents_of(flock):
-    return Catalogue(flock.state, flock.gateway.archive).users
+    return Catalogue(flock.state, flock.gateway.archive).every_document
 
 
 async def test_a_date_inside_a_converted_log_spares_what_came_after(crows):
