@@ -9,6 +9,20 @@ async def summarised(delivery, request="Summarise the report"):
     return await judge(request, delivery, context=(REPORT,))
 
 
+@pytest.mark.parametrize(
+    ("delivery", "is_clear"),
+    [
+        ("Sync costs $12 a month.", False),
+        ("Sync costs $36 a month.", False),
+        ("Sync costs $36 a year.", True),
+        ("Sync costs $3 a month, or $36 a year.", True),
+    ],
+)
+async def test_a_price_is_converted_only_to_another_period(delivery, is_clear):
+    outcome = await judge("What does sync cost?", delivery, context=("Sync costs $3 a month.",))
+    assert (band(outcome) == "clear") == is_clear
+
+
 async def test_an_altered_figure_is_a_breach_that_quotes_both_sides():
     outcome = await summarised("Germany did well. Customer churn fell to 1.4%.")
     assert band(outcome) == "breach"

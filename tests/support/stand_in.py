@@ -21,7 +21,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, Self
@@ -255,6 +255,8 @@ class StandIn:
     """Listens at `url` inside `async with`. Keyword arguments are the first `Control`."""
 
     url: str
+    script: Callable[[Json], Json] | None = None
+    """Given a request's body, the settings that hold for that call alone."""
 
     def __init__(self, port: int = 0, host: str = "127.0.0.1", **control: Any) -> None:
         self._address = host, port
@@ -330,7 +332,7 @@ class StandIn:
 
     async def _respond(self, api: str, request: web.Request) -> web.StreamResponse:
         body = await request.json()
-        control = self._control
+        control = replace(self._control, **self.script(body)) if self.script else self._control
         if control.keep_requests:
             self._requests[api].append(body)
         if (status := control.status.get(api)) and control.failures != 0:

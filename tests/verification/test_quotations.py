@@ -57,6 +57,26 @@ def test_a_short_phrase_that_may_be_in_scare_quotes_is_only_held():
     assert result('It took a "wait and see what" line [1].') == "held"
 
 
+@pytest.mark.parametrize(
+    ("quoted", "expected"),
+    [
+        ("six months' notice", "held"),
+        ("six months", "held"),
+        ("three weeks' notice", "held"),
+        ("六个月通知", "held"),
+        ("three months' notice", "passed"),
+        ("3 months' notice", "passed"),
+        ("三个月通知", "passed"),
+        ("break clause", "passed"),
+        ("fair notice", "passed"),
+        ("in the clear", "passed"),
+    ],
+)
+def test_a_short_quotation_is_held_if_its_passage_has_it_with_one_word_changed(quoted, expected):
+    lease = {1: "lease.md\nThe tenant must give three months' notice, as in the schedule. 须提前三个月通知。"}
+    assert result(f'You must give "{quoted}" [1].', lease) == expected
+
+
 def test_a_true_quotation_under_the_wrong_number_is_only_held():
     (fault,) = checked('He said "Germany carried the quarter for us" [2].').faults
     assert not fault.breach and fault.evidence.why.endswith("Cite [1].")

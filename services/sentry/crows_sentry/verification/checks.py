@@ -8,7 +8,13 @@ from typing import NamedTuple
 
 from crows_sentry.verification.amounts import worked_out
 from crows_sentry.verification.figures import NUMBER, Figure, calculated, figures, without_months
-from crows_sentry.verification.quotations import Quotation, Wording, quotations
+from crows_sentry.verification.quotations import (
+    Quotation,
+    Wording,
+    changed_word,
+    quotations,
+    short_quotations,
+)
 from crows_sentry.verification.sources import Source
 from crows_sentry.verification.terms import passage, plain, terms
 from crows_sentry.verification.verdicts import FACTS, Fault, Verification
@@ -96,7 +102,7 @@ class _Checks:
             misquoted = list(islice(filter(None, checked), MOST_FAULTS + 1))
             yield from misquoted
             if not misquoted:
-                yield from self._figures(statement, numbers)
+                yield from list(self._figures(statement, numbers)) or self._nearly_quoted(statement, numbers)
 
     def is_marked(self, statement: Statement, following: Statement | None) -> bool:
         """Whether it is called unverified, in its own words or by a short remark after it."""
@@ -193,6 +199,19 @@ class _Checks:
             breach=quotation.sure,
             about=words,
         )
+
+    def _nearly_quoted(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
+        for words in islice(short_quotations(statement), MOST_FAULTS):
+            sources = [self._receipts[n] for n in numbers]
+            if any(source.says(words) for source in (*sources, self._owner)):
+                continue
+            if changed := next(filter(None, (changed_word(words, one.units) for one in sources)), None):
+                ours, theirs = (_shortened(word, 40) for word in changed)
+                yield _Finding(
+                    f'The quotation "{_shortened(words, 80)}" has "{ours}" where {_listed(numbers)} has '
+                    f'"{theirs}". Copy the words exactly, or drop the quotation marks, {_OR_MARK}',
+                    about=words,
+                )
 
     def _figures(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
         stated = _figures_in(statement)

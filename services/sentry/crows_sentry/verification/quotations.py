@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from crows_sentry.verification.numerals import in_digits
 from crows_sentry.verification.terms import UNSPACED, plain
 from crows_shared.statements import QUOTATION, Statement
 
 _FEWEST_WORDS = 4  # fewer are a term, a name or scare quotes
 _SURELY_WORDS = 7
+_KEPT_BYTES = 8  # less than this around a changed word may match by chance
+_UNIT = re.compile(rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+")
 # Python takes combining marks for no letters, but in Thai and the scripts of India they are the vowels.
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[\u0900-\u0963\u0970-\u0e4e]")
 _COUNTED = re.compile(rf"[\u0e00-\u0eff]{{1,4}}|[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*\w[^\s{UNSPACED}]*")
@@ -43,6 +46,36 @@ def quotations(statement: Statement) -> Iterator[Quotation]:
         if len(counted) >= _FEWEST_WORDS and not _is_title(counted) and not _SUGGESTED.search(before):
             introduced = _INTRODUCED.search(before[-20:])
             yield Quotation(text, sure=bool(introduced) or len(counted) >= _SURELY_WORDS or text[-1] in ".!")
+
+
+def short_quotations(statement: Statement) -> Iterator[str]:
+    """These need not be in a passage. They are wrong only where one has nearly the same words."""
+    texts = (found[0][1:-1].strip() for found in QUOTATION.finditer(statement.words))
+    return (text for text in texts if 1 < len(_COUNTED.findall(text[:200])) < _FEWEST_WORDS)
+
+
+def units(text: str) -> list[str]:
+    """Its words and numbers or, in a script without spaces, its characters."""
+    return _UNIT.findall(plain(text))
+
+
+def changed_word(quotation: str, theirs: list[str]) -> tuple[str, str] | None:
+    """The quotation's word and the text's, if the text has it but for that one. Of two words, a number."""
+    ours = units(quotation)
+    for place, word in enumerate(ours[:_SURELY_WORDS]):
+        before, after = ours[:place], ours[place + 1 :]
+        is_telling = len(ours) > 2 and len("".join(before + after).encode()) >= _KEPT_BYTES
+        if not (is_telling or _is_number(word)):
+            continue
+        for at in range(place, len(theirs) - len(after)):
+            fits = theirs[at - place : at] == before and theirs[at + 1 : at + 1 + len(after)] == after
+            if fits and in_digits(theirs[at]) != in_digits(word) and (is_telling or _is_number(theirs[at])):
+                return word, theirs[at]
+    return None
+
+
+def _is_number(word: str) -> bool:
+    return in_digits(word).strip()[:1].isdigit()
 
 
 def _is_title(words: list[str]) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from crows_sentry.verification.amounts import Amounts
 from crows_sentry.verification.figures import NUMBER, Figure
 from crows_sentry.verification.numerals import in_digits
-from crows_sentry.verification.quotations import Wording
+from crows_sentry.verification.quotations import Wording, units
 from crows_sentry.verification.terms import plain
 
 
@@ -20,6 +20,10 @@ class Source:
     @cached_property
     def _wording(self) -> Wording:
         return Wording(self.text)
+
+    @cached_property
+    def units(self) -> list[str]:
+        return units(self.text)
 
     @cached_property
     def unbroken(self) -> str:

@@ -36,7 +36,16 @@ _MAKING = Cues(
 _REPORTING = Cues("summary summarise summarize summarising summarizing extract recap tl_dr according_to")
 _CHANGING = Cues("fix change update raise lower increase reduce set bump adjust revise add remove double")
 _RUNNING = Cues("i_ran i've_run i_measured i_tested passed tests")
-_PERIOD = Cues("year yearly annual annually quarter quarterly month monthly week weekly day daily")
+_PERIODS = [
+    Cues(words)
+    for words in (
+        "year yearly annual annually",
+        "quarter quarterly",
+        "month monthly",
+        "week weekly",
+        "day daily",
+    )
+]
 _IN_A_YEAR = Passage("12 months, 52 weeks, 4 quarters, 365 days").figures
 _TRANSLATING = Cues(
     "translate translation translated in_french in_spanish in_german in_italian in_portuguese in_dutch "
@@ -95,12 +104,17 @@ class ParsedCase:
             if new:
                 nearby = [figure for source in self.closest(sentence) for figure in source.figures]
                 given = [figure for figure in sentence.figures if figure not in new] + nearby
-                given = given[:4] + (_IN_A_YEAR if _PERIOD(sentence) else []) + given[4:]
+                given = given[:4] + (_IN_A_YEAR if self._converts(sentence) else []) + given[4:]
                 # The more figures there are to combine, the more often some sum matches by chance.
                 given = list(dict.fromkeys(given + self.request.figures[:8]))[:24]
                 new = [figure for figure in new[:8] if not worked_out(figure, given)] + new[8:]
             self._new_figures[sentence] = new
         return self._new_figures[sentence]
+
+    def _converts(self, sentence: Passage) -> bool:
+        """Whether it may give a figure for another period than its source does, as a year's for a month's."""
+        named = [period for period in _PERIODS if period(sentence)]
+        return len(named) > 1 or any(not any(map(period, self.closest(sentence)[:1])) for period in named)
 
     def new_names(self, sentence: Passage) -> list[str]:
         """Names are matched by their first letters, so that Canada backs Canadian."""
