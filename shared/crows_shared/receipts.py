@@ -1,5 +1,6 @@
 """What a round's attempts are shown. It is recorded as they launch, and the Sentry checks them against it."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -13,6 +14,13 @@ HISTORY_LINES = 30
 HISTORY_CHARACTERS = 1500
 LINE_CHARACTERS = 600
 LAST_ANSWER_CHARACTERS = 12_000
+
+OVERVIEW = re.compile(
+    r"\b(?:summar|overview|outline|abstract|digest|recap|tl;?dr|(?:key|main) (?:points|takeaways|themes)"
+    r"|zusammenfass|résume|resum[ao]\b|resumen|riass[ua])\w*|总结|總結|摘要|概述|概括|要約|요약",
+    re.IGNORECASE,
+)
+"""Words that ask for all of a document to be covered, and say nothing of what to look for in it."""
 
 
 def for_round(

@@ -32,6 +32,11 @@ def test_rows_sentences_and_figures_stay_whole(unit):
     assert len(cut) > 2 and not any(passage.replace(unit, "") for passage in cut)
 
 
+@pytest.mark.parametrize("unit", ["委员会注意到本月的日常事务。", "Комитет принял это к сведению. "])
+def test_a_passage_costs_about_as_much_in_any_script(unit):
+    assert max(len(passage.encode()) for passage in passages(unit * 1000)) <= LONGEST
+
+
 def test_a_heading_starts_a_passage_rather_than_ending_one():
     text = "word " * 250 + "\n\n## Prices\n\n" + "figure " * 200
     assert passages(text)[1].startswith("## Prices")

@@ -7,9 +7,11 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from crows_gateway.reports import waits
 from crows_runner.caller import ModelCaller
 from crows_shared.protocol.calls import Case, Evidence, Models, Outcome, Source, ToolCall
-from crows_shared.protocol.views import Answers, Wish
+from crows_shared.protocol.views import Answers, ListOrder, Wish
+from crows_tools import runner
 from tests.support.flock import open_flock
 from tests.support.records import SCORES
 from tests.support.scripted import FAIR, LIE, Script
@@ -259,3 +261,62 @@ async def test_debaters_get_what_their_rivals_cited(flock, script):
     await flock.quiet()
     assert len([prompt for prompt in script.prompts("crow") if prompt.round == 2]) == 3
     assert not any(event.get("sent_back") for event in await flock.events("watch"))
+
+
+CHINESE = Source("报告.txt", "委员会注意到本月的日常事务。" * 1500 + "船屋的屋顶修理花了四千二百英镑。")
+
+
+async def test_every_crow_of_a_murder_gets_passages_of_a_chinese_document(flock, script):
+    await flock.fly("- Decide: 屋顶修理花了多少钱", sources=(CHINESE,))
+    await flock.answer("plan")
+    await flock.quiet()
+    assert ["四千二百" in everything(prompt) for prompt in script.prompts("crow")] == [True] * 3
+
+
+async def test_a_summary_may_be_asked_for_in_chinese(flock):
+    assert "To have more read" in (await one(flock, "总结这份报告", CHINESE)).assessed
+
+
+@pytest.mark.parametrize("item", ["Summarise what it says about the regatta", "Summarise the regatta"])
+async def test_a_summary_of_one_topic_gets_that_topic(flock, script, item):
+    tables = "\fSummary. The table summarises, and is summarised in the summary. Summarise." * 5
+    await one(flock, item, Source("report.pdf", REPORT.text + tables))
+    assert "312 entries" in everything(script.prompts("crow")[0])
+
+
+async def test_what_was_read_of_many_files_is_told_in_one_line(flock):
+    visits = [Source(f"visit-{n}.md", f"Client {n} paid on time. " * 30) for n in range(50)]
+    assessed = (await one(flock, "Summarise the visits", *visits)).assessed
+    assert re.search(r"all of \d+ more documents; nothing of \d+ other documents. To have more", assessed)
+    assert len(assessed) < 400
+
+
+async def test_a_tool_call_in_place_of_the_last_answer_fails_the_item_with_its_cause(flock, script):
+    script.answer = lambda _: calling(("search", {"query": "committee business"}))
+    item = await one(flock, ROOF, REPORT)
+    assert item.status == "failed" and "called a tool when it had to answer" in item.note
+
+
+async def test_an_answer_that_cites_nothing_is_not_called_verified(flock, script):
+    script.answer = lambda _: "It cost £4,200."
+    item = await one(flock, ROOF, REPORT)
+    assert not item.receipts and "verified" not in item.assessed and "Read: " in item.assessed
+
+
+async def test_work_says_that_it_waits_for_a_tool_runner_and_goes_on_after_a_restart(
+    flock, script, monkeypatch
+):
+    script.answer = quoting("mended for £4,200")
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "waiting", lambda _: ())
+        listed = await flock.owner.run_list(ListOrder(text=f"- {ROOF}", sources=(REPORT,), yes=True))
+        await flock.until(lambda: any(a.tools for job in flock.state.jobs.values() for a in job.attempts))
+        patch.setattr(waits, "TO_HEAR", 0)
+        patch.setattr(flock.gateway.service.pulse, "alive", lambda *_, **__: [])
+        (wait,) = (await flock.owner.progress(listed.id, 0, 0)).waits
+        assert wait.text.startswith("Waiting for the tool-runner")
+        assert wait.text in [each.text for each in (await flock.owner.status()).waits]
+        await flock.stop()
+    await flock.start()
+    await flock.quiet()
+    assert [each.page for each in (await flock.report(listed.id)).items[0].receipts] == [40]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crows_boss import lengths
+from crows_boss import lengths, material
 from crows_boss.material import Material
 from crows_boss.modes import MODES
 from crows_shared.briefing import brief, request
@@ -12,7 +12,7 @@ from crows_shared.protocol.calls import Mode, Prompt, opening
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.tools import TOOLS
-from crows_shared.state import Attempt, Crow, Flock, Job
+from crows_shared.state import Attempt, Crow, Flock, Job, Work
 
 FLOOR = 500
 """The smallest `max_tokens` worth paying for."""
@@ -30,6 +30,9 @@ BOUND_EXCESS = 1.2
 RECEIPT_FRAME = 40
 MERGE_FRAME = SCHEMA_FRAME + 400  # the Elder's instructions
 EARLIER = 300  # a crow's earlier words, in a check
+CITES = 7
+"""Tokens of passages, by their bound, for each token of an answer: it cites one in a hundred words."""
+TRIAGE = 500
 
 _ANY_CROW = Crow("", "", "spun")
 
@@ -59,6 +62,18 @@ class Cost(NamedTuple):
         """Twice the answer, and thinking, as far as there is room. A reply that is cut off is continued."""
         wanted = max(ROOMY, 2 * self.answer) + thinking(flock)
         return max(FLOOR, min(wanted, CEILING, room - max(self.bounds, default=0)))
+
+
+def affordable(
+    flock: Flock, job: Job, crows: Sequence[str], limit: int, rivals: Sequence[Work] = ()
+) -> Material:
+    """A round's material, with fewer passages if that lets one crow's long answer fit the item's budget."""
+    shown = fewer = material.for_round(flock, job, crows, limit, rivals)
+    while len(crows) == 1 and fewer.search >= material.FEWEST:
+        if crew_cost(flock, job, "solo", crows, fewer).needs + TRIAGE <= limit:
+            return fewer
+        fewer = fewer._replace(search=fewer.search * 9 // 10)
+    return shown
 
 
 def round_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], shown: Material) -> Cost:
@@ -119,11 +134,13 @@ def size(flock: Flock, *texts: Text) -> int:
 
 
 def check_bound(flock: Flock, job: Job, subtask: Text, shown: Material, more: int = 0) -> int:
-    """Apart from the answer. The judge reads only some of the passages."""
+    """Apart from the answer. The judge reads only some of the passages, but all that the answer cites."""
     if not judge_bound(0, flock.judge):
         return 0
     judged = [each for each in shown.receipts if each.kind != "others" and not each.n]
-    more += min(JUDGE_READS, shown.search + _shown(flock, [each for each in shown.receipts if each.n]))
+    parts = len(job.subtasks) if subtask and job.subtasks else 1
+    reads = max(JUDGE_READS, CITES * lengths.tokens_for(lengths.expected_words(flock, job)) // parts)
+    more += min(reads, shown.search + _shown(flock, [each for each in shown.receipts if each.n]))
     more += flock.models.judge_thinking if flock.models else 0
     return judge_bound(size(flock, request(job, subtask)) + _shown(flock, judged) + more, flock.judge)
 

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from crows_boss import brains, costs, material, pacing, shortfalls
+from crows_boss import brains, costs, pacing, shortfalls
 from crows_boss.outcomes import put_off, stall
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.log.faults import Faults
@@ -178,7 +178,7 @@ class Dispatcher:
         if job and flight.asked.purpose != "check":  # so that the owner is not asked again for each step
             rest = job.crows if job.stage == "flying" else [""]
             mode = job.mode if job.mode and job.stage == "flying" else "solo"
-            shown = material.for_round(flock, job, rest, self._pending.usual_limit(flock))
+            shown = costs.affordable(flock, job, rest, self._pending.usual_limit(flock))
             cost += costs.round_cost(flock, job, mode, rest, shown).needs
         short = shortfalls.of_item(flock, flight.asked.job, spent + cost, self._pending)
         return self._short(flock, flight, short)

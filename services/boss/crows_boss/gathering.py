@@ -57,7 +57,7 @@ def _keeps_too_little(flock: Flock, job: Job, merge: Text) -> bool:
 
 
 def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
-    shown = material.for_round(flock, job, job.crows, pending.usual_limit(flock), job.answers)
+    shown = costs.affordable(flock, job, job.crows, pending.usual_limit(flock), job.answers)
     room = pending.room(flock, job.id)
     cost = costs.crew_cost(flock, job, "debate", job.crows, shown)
     # Holding for a whole round and the ruling together would rule out most second rounds.

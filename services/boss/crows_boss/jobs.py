@@ -11,7 +11,6 @@ from crows_boss import (
     costs,
     crews,
     gathering,
-    material,
     plans,
     shortfalls,
     steps,
@@ -132,7 +131,7 @@ class JobSteps:
         pending, mode = self._pending, job.mode or "solo"
         crows = [attempt.crow for attempt in job.attempts if attempt.crow]
         rivals = job.answers if job.contested else ()
-        shown = material.for_round(flock, job, crows, pending.usual_limit(flock), rivals)
+        shown = costs.affordable(flock, job, crows, pending.usual_limit(flock), rivals)
         if job.revising and len(crows) > 1:  # one crow reworks a whole
             return [
                 Crewed(

@@ -20,11 +20,9 @@ MOST_WHOLE = 250_000
 PER_DOCUMENT = 30  # tokens around its passage
 LISTED_DOCUMENTS = 20
 LISTED_PAGES = 12
+LISTED_AS_READ = 5
 
-_OVERVIEW = re.compile(
-    r"\b(?:summar|overview|outline|abstract|digest|recap|tl;?dr|(?:key|main) (?:points|takeaways|themes))",
-    re.IGNORECASE,
-)
+_ONE_TOPIC = re.compile(r"\b(?:says?|said) (?:about|on)\b", re.IGNORECASE)
 _IN_PART = (
     "These documents are too long to show whole, so you see only some passages of them. "
     "Do not write as if you had read the rest."
@@ -61,7 +59,7 @@ def for_round(
         return Material(receipts.for_round(flock, job, rivals, whole))
     listed = join(_IN_PART, name_documents(flock, job.sources, LISTED_DOCUMENTS, "\n"), between="\n")
     shown = receipts.for_round(flock, job, rivals, [Receipt("documents", listed)])
-    if _OVERVIEW.search(flock.read(job.text)):
+    if receipts.OVERVIEW.search(asked := flock.read(job.text)) and not _ONE_TOPIC.search(asked):
         return Material(shown, room, overview=True)
     if not metered:
         return Material(shown, FOUND_UNMETERED)
@@ -81,7 +79,11 @@ def unread(job: Job) -> Text:
     for receipt in job.numbered:
         if receipt.kind == "passage":
             seen.setdefault(receipt.document, []).append(receipt)
-    parts = [_extent(document, found) for document, found in seen.items()]
+    named = list(seen.items())[:LISTED_AS_READ]
+    parts = [_extent(document, found) for document, found in named]
+    if rest := list(seen.values())[LISTED_AS_READ:]:
+        extent = "all" if all(len(found) >= found[0].of for found in rest) else "some"
+        parts.append(f"{extent} of {len(rest):,} more document{'s' * (len(rest) > 1)}")
     if (others := len(job.sources) - len(seen)) > 0:
         parts.append(f"nothing of {others:,} {'other ' * bool(seen)}document{'s' * (others > 1)}")
     return join("Read: ", join(*parts, between="; "), ".", _way_on(job, seen))
@@ -97,6 +99,8 @@ def _extent(document: Text, found: list[Receipt]) -> Text:
 
 
 def _way_on(job: Job, seen: dict[Text, list[Receipt]]) -> str:
-    if not job.overview or all(len(found) >= found[0].of for found in seen.values()):
+    is_whole = all(len(found) >= found[0].of for found in seen.values())
+    # Many short documents are each read whole, and it is the rest that are missing.
+    if not job.overview or (is_whole and not LISTED_AS_READ < len(seen) < len(job.sources)):
         return ""
     return " To have more read, raise `crows limit tokens_per_item` and revise it."

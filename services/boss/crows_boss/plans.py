@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from crows_boss import costs, crews, material, shortfalls, trust
+from crows_boss import costs, crews, shortfalls, trust
 from crows_boss.modes import MODES
 from crows_boss.outcomes import give_up, stall
 from crows_boss.pending_budget import PendingBudget
@@ -34,11 +34,11 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
     spent, shown = (
         flock.budgets[job.id].spent,
-        material.for_round(flock, job, crows, settings.tokens_per_item),
+        costs.affordable(flock, job, crows, settings.tokens_per_item),
     )
     cost, limit = costs.round_cost(flock, job, mode, crows, shown), flock.item_limit(settings, job.id)
     if job.yes and spent + cost.needs > limit and len(crows) > 1:  # nobody is there to grant it
-        shown = material.for_round(flock, job, crows[:1], settings.tokens_per_item)
+        shown = costs.affordable(flock, job, crows[:1], settings.tokens_per_item)
         solo = costs.round_cost(flock, job, "solo", crows[:1], shown)
         if spent + solo.needs <= limit:
             note = (

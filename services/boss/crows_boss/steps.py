@@ -135,9 +135,11 @@ class _Attempt:
     def _room_for_results(self, prompt: Prompt[Text], paid: int = 0) -> int:
         """The next flight must fit at its bound and, once it has settled for less, so must the check."""
         flock, job = self._flock, self._job
-        check = costs.check_bound(flock, job, self._attempt.subtask, material.launched(job))
-        left = self._share() - paid - (check + 3 * job.expected if check else 0)
         most = int(self._pending.item_limit(flock, job.id) * RESULTS_SHARE)
+        found = job.search and job.search + most * (len(self._attempt.steps) or 1)  # and may be cited
+        shown = material.launched(job)._replace(search=found)
+        check = costs.check_bound(flock, job, self._attempt.subtask, shown)
+        left = self._share() - paid - (check + 3 * job.expected if check else 0)
         return min(most, self._spare(prompt) - paid, int(left / costs.TYPICAL) - self._input(prompt))
 
     def _spare(self, prompt: Prompt[Text]) -> int:

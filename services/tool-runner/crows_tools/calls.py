@@ -57,7 +57,8 @@ def query_for(job: Job, attempt: Attempt) -> Text:
 def run(step: Step, library: Library) -> tuple[ToolResult, ...]:
     given = {each.text: n for n, each in step.held.items() if step.remembers or not step.calls}
     if not step.calls:
-        found = library.for_request(step.request, step.room, step.overview)
+        request = receipts.OVERVIEW.sub(" ", step.request) if step.overview else step.request
+        found = library.for_request(request, step.room, step.overview)
         return (ToolResult(_take(found, step.room, given, most=step.room).receipts),)
     results = []
     room = step.room // max(1, sum(call.name != "calculate" for call in step.calls))

@@ -8,6 +8,7 @@ USUAL = 1500
 LONGEST = 1800
 """The end of a page stays with the passage before it, if both fit: a few lines alone say little."""
 _SHORTEST = 1000
+"""All in characters of one byte. A script with wider ones costs more for each, so a passage has fewer."""
 _BREAKS = [
     re.compile(f"(?s:.*){mark}")
     for mark in (
@@ -37,13 +38,19 @@ def split(text: str) -> Iterator[Span]:
         feed = text.find("\f", start)
         end = len(text) if feed < 0 else feed
         while start < end:
-            cut = end if end - start <= LONGEST else _cut(text, start)
+            width = _width(text[start : min(end, start + LONGEST)])
+            cut = end if end - start <= LONGEST // width else _cut(text, start, width)
             if not text[start:cut].isspace():
                 yield Span(start, cut, page)
             start = cut
         start, page = end + 1, page + 1
 
 
-def _cut(text: str, start: int) -> int:
-    breaks = (mark.match(text, start + _SHORTEST, start + USUAL) for mark in _BREAKS)
-    return next((found.end() for found in breaks if found), start + USUAL)
+def _width(text: str) -> int:
+    return round(len(text.encode(errors="replace")) / len(text))
+
+
+def _cut(text: str, start: int, width: int) -> int:
+    shortest, usual = start + _SHORTEST // width, start + USUAL // width
+    breaks = (mark.match(text, shortest, usual) for mark in _BREAKS)
+    return next((found.end() for found in breaks if found), usual)

@@ -28,7 +28,7 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
     await gateway.follower.until(lambda: _is_settled(flock, id) or news(), wait)
     job = flock.jobs.get(id)
     awaited = flock.awaited(job) if job else []
-    held_up = [*waits.for_storage(gateway.context, gateway.service.pulse), *waits.for_jobs(flock, [id])]
+    held_up = waits.for_work(gateway.context, gateway.service.pulse, [id])
     thread = Thread(
         news(), _is_settled(flock, id), awaited, held_up, waits.writing(flock, gateway.service.pulse, {id})
     )

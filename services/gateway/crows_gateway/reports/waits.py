@@ -1,6 +1,6 @@
 """What the flock is waiting for, in words."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.journal import moment
@@ -10,15 +10,35 @@ from crows_shared.protocol.views import Wait, Writing
 from crows_shared.state import Flock, Job
 from crows_shared.state.conditions import provider_key
 
+TO_HEAR = 3  # ticks
+NO_TOOL_RUNNER = (
+    "Waiting for the tool-runner, which searches documents and is not up. Work goes on once it is started."
+)
+
 
 def for_flock(flock: Flock) -> list[Wait]:
     """Each provider or outside crow that is not up, and that some work needs."""
     return _waits(flock, flock.flights, flock.jobs.values()) if flock.conditions else []
 
 
+def for_work(context: RuleContext, pulse: Pulse, ids: Collection[str]) -> list[Wait]:
+    """All that holds up the work on these requests or commands."""
+    return [*for_storage(context, pulse), *for_tools(context, pulse, ids), *for_jobs(context.flock, ids)]
+
+
 def for_storage(context: RuleContext, pulse: Pulse) -> list[Wait]:
     since, now = moment(context.flock.now), moment(context.now)
     return [Wait("storage", "down", since, now, STORAGE_DOWN)] if pulse.writes_refused else []
+
+
+def for_tools(context: RuleContext, pulse: Pulse, ids: Iterable[str]) -> list[Wait]:
+    """A gateway that has only just started may not have heard of a tool-runner that is up."""
+    if pulse.ticks < TO_HEAR or pulse.alive("tool-runner"):
+        return []
+    jobs = (job for job in map(context.flock.jobs.get, ids) if job and job.stage == "flying")
+    if not any(step.results is None for job in jobs for attempt in job.attempts for step in attempt.tools):
+        return []
+    return [Wait("the tool-runner", "down", moment(context.flock.now), moment(context.now), NO_TOOL_RUNNER)]
 
 
 def for_jobs(flock: Flock, ids: Iterable[str]) -> list[Wait]:
