@@ -8,7 +8,8 @@ from crows_shared.protocol.bands import risks
 from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.calls import DECLINE, Question, Source, TaskType
 from crows_shared.protocol.events import Receipt
-from crows_shared.protocol.text import Text, clipped, join, tagged
+from crows_shared.protocol.packing import pack
+from crows_shared.protocol.text import Composed, Text, clipped, join, tagged
 from crows_shared.state import Attempt, Crow, Flock, Job, Work
 
 _RULES = (
@@ -76,7 +77,7 @@ def brief(job: Job, attempt: Attempt, crow: Crow, length: str, receipts: Sequenc
     """`length` is a sentence on how much to write."""
     kinds = {receipt.kind for receipt in receipts}
     first = _SHARED if "documents" in kinds else (*_SHARED, "passage")  # whole documents are the same for all
-    shared = [shown(receipt) for receipt in receipts if receipt.kind in first]
+    shared = [shown(receipt) for receipt in pack(receipts) if receipt.kind in first]
     own = [shown(receipt) for receipt in receipts if receipt.kind not in first]
     cite = "" if kinds.isdisjoint(("documents", "passage")) else _CITE
     again = _ANSWER_AGAIN if "answer" in kinds else ""
@@ -91,6 +92,8 @@ def brief(job: Job, attempt: Attempt, crow: Crow, length: str, receipts: Sequenc
 
 
 def shown(receipt: Receipt) -> Text:
+    if receipt.cuts:
+        return Composed((receipt.text, receipt.document, receipt.unit), cuts=receipt.cuts)
     if receipt.kind == "date":
         return receipt.text
     return tagged(receipt.kind, labelled(receipt) if receipt.n else receipt.text)

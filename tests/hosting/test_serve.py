@@ -28,7 +28,7 @@ async def test_a_service_that_is_not_set_up_says_why_in_one_line(tmp_path, name,
 
 @pytest.mark.parametrize("name", SERVICES)
 async def test_an_entry_point_loads_neither_the_cli_nor_another_service(tmp_path, name):
-    package = f"crows_{name.removeprefix('crow-')}"
+    package = {"crow-runner": "crows_runner", "tool-runner": "crows_tools"}.get(name, f"crows_{name}")
     ended = await run(sys.executable, "-X", "importtime", "-m", package, cwd=tmp_path)
     *imports, last = ended.err.splitlines()
     assert set(re.findall(r"\| +(crows_\w+)", "\n".join(imports))) == {package, "crows_shared"}

@@ -36,7 +36,7 @@ async def test_up_prints_a_link_and_no_secret_and_holds_its_home(tmp_path):
     output = "".join(flock.lines)
     assert "Brain: " in output and "Judge: builtin" in output
     secrets = [path.read_text().strip() for path in (tmp_path / ".crows/secrets").glob("[a-z]*")]
-    assert len(secrets) == 8
+    assert len(secrets) == 9
     assert not [secret for secret in secrets if secret in output]
 
 

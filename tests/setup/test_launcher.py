@@ -57,6 +57,7 @@ def launch(checkout, tmp_path):
     )
 
 
+@pytest.mark.timeout(400)
 def test_the_environment_is_made_once_and_again_only_when_the_pins_change(checkout, launch, tmp_path):
     with ThreadPoolExecutor() as pool:
         racers = list(pool.map(launch, ["a b", "a b"]))

@@ -52,6 +52,13 @@ async def test_a_rejected_plan_flies_nothing(flock, script):
     assert script.prompts("crow") == []
 
 
+async def test_a_reason_that_names_a_mode_is_obeyed_without_a_model(flock, script):
+    await flock.fly("- Count the crows")
+    await flock.answer("plan", "n", "Use a murder.")
+    (ask,) = await flock.asks()
+    assert (ask.plan.mode, len(ask.plan.crows), len(script.prompts("triage"))) == ("murder", 3, 1)
+
+
 async def test_a_reason_earns_the_crow_another_try(flock, script):
     script.answers("Lots.", "Exactly five.")
     report = await flock.fly("- Count the crows")

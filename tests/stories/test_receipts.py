@@ -9,8 +9,13 @@ from msgspec.structs import replace
 
 from crows_gateway.reports import waits
 from crows_runner.caller import ModelCaller
+from crows_shared.briefing import shown
+from crows_shared.documents.quoting import Passages
 from crows_shared.protocol.calls import Case, Evidence, Models, Outcome, Source, ToolCall
+from crows_shared.protocol.events import Receipt
+from crows_shared.protocol.packing import pack, unpack
 from crows_shared.protocol.views import Answers, ListOrder, Wish
+from crows_shared.state.texts import Texts
 from crows_tools import runner
 from tests.support.flock import open_flock
 from tests.support.records import SCORES
@@ -320,3 +325,14 @@ async def test_work_says_that_it_waits_for_a_tool_runner_and_goes_on_after_a_res
     await flock.start()
     await flock.quiet()
     assert [each.page for each in (await flock.report(listed.id)).items[0].receipts] == [40]
+
+
+def test_packed_passages_read_and_unpack_as_they_were():
+    texts, source = Texts({}), Source("report.pdf", REPORT.text[:6000] + "</passage>")
+    passages = [replace(each, n=n) for n, each in enumerate(Passages(source, texts.read).receipts(), 4)]
+    receipts = [Receipt("date", "Today."), *passages[:2], *passages[3:]]
+    packed = list(pack(receipts))
+    assert len(packed) == 3 < len(receipts) and list(unpack(packed)) == receipts
+    assert "\n\n".join(texts.read(shown(each)) for each in packed) == "\n\n".join(
+        texts.read(shown(each)) for each in receipts
+    )

@@ -8,6 +8,7 @@ from crows_shared import receipts
 from crows_shared.briefing import name_documents
 from crows_shared.documents.quoting import Passages, weight
 from crows_shared.protocol.events import Launched, Receipt
+from crows_shared.protocol.packing import pack
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Flock, Job, Work
 
@@ -37,8 +38,9 @@ class Material(NamedTuple):
     def launch(
         self, job: Job, hold: int, max_tokens: int, independent: bool, revise: bool, expected: int
     ) -> Launched:
+        packed = tuple(pack(self.receipts))
         return Launched(
-            job.id, hold, max_tokens, self.receipts, independent, revise, expected, self.search, self.overview
+            job.id, hold, max_tokens, packed, independent, revise, expected, self.search, self.overview
         )
 
 

@@ -1,9 +1,11 @@
 """Triage: is an item one crow's job, several parts, or a question for a murder?"""
 
+import re
+
 import msgspec
 
 from crows_shared.briefing import request
-from crows_shared.protocol.calls import Outcome, Prompt, TriageReply, opening
+from crows_shared.protocol.calls import Mode, Outcome, Prompt, TriageReply, opening
 from crows_shared.protocol.events import Decision, FlightAsked, Planned
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.text import Text, clipped, join, tagged
@@ -15,6 +17,8 @@ ITEM_CHARACTERS = 2000
 OPENING_CHARACTERS = 400
 MOST_WORDS = 20_000
 
+_MODE_NAMED = re.compile(r"(?:(?:use|fly|make|it|as|a) )*(murder|solo)\W*", re.IGNORECASE)
+"""A reason for rejecting a plan that needs no model, which might not heed it."""
 _SYSTEM = (
     "Triage one todo item for writers who handle text only. mode: solo for most items; split if it has "
     "2 to {most} separate parts, given as subtasks; murder if it is a judgement call that is worth "
@@ -28,6 +32,9 @@ def plan(flock: Flock, job: Job, settings: Settings) -> Decision:
         return [
             Planned(job.id, "solo", "general", join("Without a real brain, it flies solo."), triaged=False)
         ]
+    if named := _MODE_NAMED.fullmatch(flock.read(job.plan_feedback)):
+        mode: Mode = "murder" if named[1].lower() == "murder" else "solo"
+        return [Planned(job.id, mode, job.task_type, "", triaged=False, words=job.words)]
     flight = flock.flights.get(job.triage_id)
     if flight is None:
         return [FlightAsked(job.triage_id, job.id, "triage", _prompt(job, settings))]

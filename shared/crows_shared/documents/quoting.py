@@ -8,7 +8,7 @@ from crows_shared.documents.passages import split
 from crows_shared.protocol.bounds import text_bound
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Receipt
-from crows_shared.protocol.text import Composed, Text, excerpt, join
+from crows_shared.protocol.text import Composed, Text, excerpt, heading, join
 
 Reader = Callable[[Text], str]
 
@@ -47,5 +47,4 @@ def weight(sources: Iterable[Source[Text]], read: Reader) -> int:
 
 def labelled(receipt: Receipt) -> Text:
     """As crows and judges read it: its number and where it is from, then its text."""
-    page = f", {receipt.unit} {receipt.page}" if receipt.page else ""
-    return join(f"[{receipt.n}] ", receipt.document, page, "\n" if receipt.document else "", receipt.text)
+    return join(heading(receipt.n, receipt.document, receipt.unit, receipt.page), receipt.text)

@@ -5,6 +5,7 @@ So whatever is folded holds a `Ref`, and quoting it with `join`, `clipped` or `t
 """
 
 from collections.abc import Iterator, Set
+from itertools import count, repeat
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeAlias
 
 from msgspec import Struct
@@ -36,6 +37,18 @@ class Ref(NamedTuple):
         raise TypeError("Read a stored text, or join it.")
 
 
+class Cuts(Value, frozen=True):
+    """Where a text is cut into passages, which are numbered from `first`. It saves naming each in full."""
+
+    first: int
+    edges: tuple[int, ...]  # the start and the end of each
+    pages: tuple[int, ...] = ()  # of each, if it has pages
+
+    def each(self) -> Iterator[tuple[int, int, int, int]]:
+        """Its number, page, start and end."""
+        return zip(count(self.first), self.pages or repeat(0), self.edges[::2], self.edges[1::2])
+
+
 class Composed(Value, frozen=True):
     """Parts to be read as one text. A string among them stays in the log, so it must be the flock's own."""
 
@@ -44,6 +57,7 @@ class Composed(Value, frozen=True):
     limit: int = 0  # characters
     tag: str = ""
     span: tuple[int, int] | None = None  # only these characters of it
+    cuts: Cuts | None = None  # then the parts are a document's text, name and unit, and it reads as passages
 
     def __format__(self, _: str) -> NoReturn:
         raise TypeError("Read a stored text, or join it.")
@@ -68,6 +82,11 @@ def clipped(text: Text, limit: int, one_line: bool = False) -> Text:
 
 def excerpt(text: Text, start: int, end: int) -> Text:
     return Composed((text,), span=(start, end))
+
+
+def heading(n: int, document: Text, unit: str, page: int) -> Text:
+    """What stands before a numbered receipt."""
+    return join(f"[{n}] ", document, f", {unit} {page}" if page else "", "\n" if document else "")
 
 
 def tagged(tag: str, *parts: Text) -> Text:

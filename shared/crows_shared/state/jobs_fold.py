@@ -23,6 +23,7 @@ from crows_shared.protocol.events import (
     Reverted,
     Stalled,
 )
+from crows_shared.protocol.packing import unpack
 from crows_shared.protocol.text import Text
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
@@ -192,8 +193,9 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
     job.round += 1
     job.contested, job.expected = False, event.expected
     job.search, job.overview = event.search, event.overview
-    job.numbered = by_number((*job.numbered, *event.receipts))
-    job.max_tokens, job.receipts, job.independent = event.max_tokens, event.receipts, event.independent
+    job.receipts = tuple(unpack(event.receipts))
+    job.numbered = by_number((*job.numbered, *job.receipts))
+    job.max_tokens, job.independent = event.max_tokens, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 
 

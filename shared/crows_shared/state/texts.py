@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crows_shared.protocol.bundles import Bundle, text_fields
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.text import FORGOTTEN, Composed, Ref, Text, refs_in
+from crows_shared.protocol.text import FORGOTTEN, Composed, Ref, Text, heading, refs_in, tagged
 
 CACHED_CHARACTERS = 8_000_000
 _PER_TEXT = 150  # what its objects weigh
@@ -40,6 +40,12 @@ class Texts:
         if isinstance(text, Ref):
             body = self._body(text)
             return FORGOTTEN if body is None else body
+        if text.cuts:
+            whole, name, unit = map(self.read, text.parts)
+            cut = (
+                (heading(n, name, unit, page), whole[start:end]) for n, page, start, end in text.cuts.each()
+            )
+            return "\n\n".join(self.read(tagged("passage", *each)) for each in cut)
         words = "".join([part if type(part) is str else self.read(part) for part in text.parts])
         if text.span:
             words = words[slice(*text.span)]

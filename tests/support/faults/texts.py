@@ -3,7 +3,7 @@
 import msgspec
 
 UNREADABLE = "[unreadable]"
-_NOT_TEXT = ("places", "texts")  # lists of numbers that only look like a reference
+_NOT_TEXT = ("places", "texts", "span", "cuts")  # lists of numbers that only look like a reference
 
 
 def is_ref(value):
@@ -35,5 +35,6 @@ def with_words(value, bundles):
     if type(value) is not dict:
         return value
     if "parts" in value:
-        return "".join(with_words(each, bundles) for each in value["parts"])[: value.get("limit")]
+        words = "".join(with_words(each, bundles) for each in value["parts"])
+        return words[slice(*value.get("span", [None]))][: value.get("limit")]
     return {name: each if name in _NOT_TEXT else with_words(each, bundles) for name, each in value.items()}

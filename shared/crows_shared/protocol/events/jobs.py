@@ -6,7 +6,7 @@ from msgspec import field
 
 from crows_shared.protocol.calls import Mode, Setback, TaskType, Unit
 from crows_shared.protocol.events.base import Event
-from crows_shared.protocol.text import Text, Value
+from crows_shared.protocol.text import Cuts, Text, Value
 
 Status = Literal["accepted", "rejected", "failed", "waiting"]
 Lack = Literal["budget", "money", "crow", "brain", "gateway", "provider", "retry"]
@@ -57,6 +57,7 @@ class Receipt(Value, frozen=True):
     page: int = 0  # from 1. 0: its document has no pages
     unit: Unit = "page"
     of: int = 0  # passages in its document
+    cuts: Cuts | None = None  # in a launch: it stands for these passages of its text
 
 
 class Version(Value, frozen=True):
