@@ -43,6 +43,7 @@ def facts(item: ItemView) -> list[str]:
         f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
         "the crows disagreed" if item.disagreed else "",
         *runs.warnings(item),
+        "made from other documents" if item.outdated else "",
         f"{item.tokens:,} tokens" if item.tokens else "",
         f"{runs.dollars(item.dollars)} by the agent" if item.dollars else "",
         "mock" if item.mock else "",
