@@ -8,6 +8,7 @@ for name in sys.argv[1:] or (
     "watch",
     "agents",
     "attaching",
+    "coding",
     "page",
     "forget",
     "growth",

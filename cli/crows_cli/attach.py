@@ -40,14 +40,14 @@ async def attach(
     """
     if settings.url:
         async with _remote(settings, settings.url, _token_for_url(settings)) as remote:
-            yield _patient(remote)
+            yield patient(remote)
         return
     home = Home(settings.home)
     # A private flock ends with its own command, so only a quick report may lean on it.
     if running := await take_turn(home, lambda running: not running.private or services == REPORTING):
         locate = None if running.private else locator(settings)
         async with _remote(settings, running.url, home.secret("token"), locate) as remote:
-            yield remote if running.private else _patient(remote)  # a private one never comes back
+            yield remote if running.private else patient(remote)  # a private one never comes back
         return
     if settings.nats_url:
         note(f"CROWS_NATS_URL is for `crows up` and `crows serve`. This is a private flock in {home.path}.")
@@ -103,6 +103,14 @@ def running_flock(settings: Settings, command: str) -> tuple[str, str]:
     raise Refusal(f"`crows {command}` needs a running flock. Start one with `crows up`, or set CROWS_URL.")
 
 
+def address(settings: Settings) -> tuple[str, str]:
+    """The address and token of the flock that this command is attached to, private or not."""
+    if settings.url:
+        return settings.url, _token_for_url(settings)
+    home = Home(settings.home)
+    return running.url if (running := home.running()) else "", home.secret("token")
+
+
 def locator(settings: Settings) -> Callable[[], str] | None:
     """What finds `crows up` again, on whichever port. Its old port may be another program's by then."""
     if settings.url:
@@ -144,7 +152,7 @@ def _token_for_url(settings: Settings) -> str:
     return settings.token
 
 
-def _patient(remote: "RemoteOwner") -> "RemoteOwner":
+def patient(remote: "RemoteOwner") -> "RemoteOwner":
     from crows_cli.remote import Gone
 
     return cast("RemoteOwner", Patient(remote.keyed, also=(Gone,)))

@@ -7,12 +7,9 @@ import typer
 
 from crows_shared.hosting.process import execute, refusals
 
-__all__ = ["Json", "NoSandbox", "ResultId", "Sources", "execute", "refusals"]
+__all__ = ["Json", "ResultId", "Sources", "execute", "refusals"]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-NoSandbox = Annotated[
-    bool, typer.Option("--no-sandbox", help="Let the agent read and change all that you can, keys included.")
-]
 ResultId = Annotated[
     str, typer.Argument(metavar="ID", help="The id that stands beside a result, also in the results file.")
 ]

@@ -7,6 +7,7 @@ import pytest
 
 from crows_cli.agents.command import Result
 from crows_cli.agents.reasons import reason
+from crows_cli.agents.slots import Slot
 from crows_cli.agents.work_loop import WorkLoop
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
@@ -70,12 +71,12 @@ async def test_the_terminal_and_the_item_show_what_the_command_printed(flock, cr
 
 
 async def test_an_excuse_whose_delivery_was_refused_is_not_handed_in_again():
-    crow, command = AsyncMock(), AsyncMock()
-    command.run.side_effect = [Result("You've hit your limit"), Result(NAME)]
+    crow, runner = AsyncMock(), AsyncMock()
+    runner.run.side_effect = [Result("You've hit your limit"), Result(NAME)]
     crow.deliver.side_effect = [Refusal("It has started over.", 409), None]
-    shift = WorkLoop(crow, "Ash", command, False, ())
-    work = SimpleNamespace(id="1", request="r", prompt=BAKERY, max_bytes=1000, lease=120)
+    loop = WorkLoop(crow, "Ash", runner)
+    work = SimpleNamespace(id="1", request="r", prompt=BAKERY, repository=None, lease=120)
     with pytest.raises(Refusal):
-        await shift._answer(work)
-    await shift._answer(work)
+        await loop._answer(Slot(work))
+    await loop._answer(Slot(work))
     crow.deliver.assert_awaited_with("1", NAME)

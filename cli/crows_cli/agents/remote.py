@@ -1,13 +1,20 @@
 """The gateway's `Outsider`, over HTTP."""
 
+from typing import Self
+
 from crows_cli.remote import Remote, segment
 from crows_shared.protocol import agent_views as a
 from crows_shared.protocol import views as v
 
 
 class RemoteCrow(Remote):
-    async def wait_for_work(self, seconds: float) -> a.Offer:
-        return await self.get("/work", a.Offer, wait=seconds)
+    def acting_as(self, name: str) -> Self:
+        """With the owner's token, for a crow that holds none."""
+        self._session.headers[a.AS_CROW] = name
+        return self
+
+    async def wait_for_work(self, seconds: float, nest: str = "") -> a.Offer:
+        return await self.get("/work", a.Offer, wait=seconds, nest=nest or None)
 
     async def claim(self, id: str) -> a.Lease:
         return await self.send(f"/work/{segment(id)}/claim", {}, a.Lease)

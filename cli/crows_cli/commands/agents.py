@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import NoSandbox, execute
+from crows_cli.agents.options import TIMEOUT, AgentOptions
+from crows_cli.commands import agent_options
+from crows_cli.running import execute
 
 app = typer.Typer()
 
@@ -22,34 +24,34 @@ Nests = Annotated[
 def join(
     name: Name,
     command: Annotated[
-        list[str], typer.Argument(metavar="COMMAND", help="The agent, after `--`. No shell reads it.")
-    ],
+        list[str] | None,
+        typer.Argument(metavar="COMMAND", help="The agent, after `--`. No shell reads it."),
+    ] = None,
     nest: Nests = None,
     folder: Annotated[
         Path | None,
         typer.Option("--dir", metavar="DIR", help="Where the command runs. By default, a folder of its own."),
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The time that one request may take.")
-    ] = 1800,
     from_crows: Annotated[
         bool, typer.Option("--from-crows", help="Also take other crows' requests, which you have not seen.")
     ] = False,
-    passed: Annotated[
-        list[str] | None,
-        typer.Option("--pass", metavar="VARIABLE", help="Give it a withheld variable, such as an API key."),
-    ] = None,
-    no_sandbox: NoSandbox = False,
+    repo: agent_options.Repo = None,
+    agent: agent_options.Agent = None,
+    check: agent_options.Check = None,
+    setup: agent_options.Setup = None,
+    slots: agent_options.Slots = 1,
+    no_sandbox: agent_options.NoSandbox = False,
+    passed: agent_options.Passed = None,
+    timeout: agent_options.Timeout = TIMEOUT,
 ) -> None:
     """Work as an outside crow: run COMMAND for each request, prompt in and delivery out.
 
-    For example: crows join Ash -- python3 agent.py
+    For example: crows join Ash -- python3 agent.py, or crows join Ash --agent claude
     """
     from crows_cli.agents import joining
 
-    terms = joining.Terms(
-        name, tuple(nest or ()), command, folder, timeout, from_crows, tuple(passed or ()), not no_sandbox
-    )
+    options = AgentOptions(agent, repo, check, setup, slots, no_sandbox, tuple(passed or ()), timeout)
+    terms = joining.Terms(name, tuple(nest or ()), command or [], folder, from_crows, options)
     execute(lambda settings: joining.join(settings, terms), stopped=0)
 
 

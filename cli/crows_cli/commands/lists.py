@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import Json, ResultId, Sources, execute
+from crows_cli.agents.options import TIMEOUT, AgentOptions
+from crows_cli.commands import agent_options
+from crows_cli.running import Json, ResultId, Sources, execute, refusals
 
 app = typer.Typer()
 
@@ -41,6 +43,14 @@ def run(
         bool, typer.Option("--all", help="Go on until the list is done, or the day's money is.")
     ] = False,
     as_json: Json = False,
+    repo: agent_options.Repo = None,
+    agent: agent_options.Agent = None,
+    check: agent_options.Check = None,
+    setup: agent_options.Setup = None,
+    slots: agent_options.Slots = 1,
+    no_sandbox: agent_options.NoSandbox = False,
+    passed: agent_options.Passed = None,
+    timeout: agent_options.Timeout = TIMEOUT,
 ) -> None:
     """Fly a todo list. The results go beside it, in <stem>.crows.md.
 
@@ -51,11 +61,17 @@ def run(
     A file that an item names goes to that item alone, if it lies under the list's folder.
 
     Running a list again resumes it: finished items cost nothing, and edited ones fly. Ctrl-C is safe.
+
+    With --repo, --agent and --check, a coding agent does each item in a checkout of its own. The flock runs
+    the check itself, and accepted work lands on one branch for the list.
     """
+    options = AgentOptions(agent, repo, check, setup, slots, no_sandbox, tuple(passed or ()), timeout)
+    with refusals():
+        options.validate_for_list(crows or [])
     if dry_run:
         from crows_cli.terminal import reading
 
-        execute(lambda settings: reading.dry_run(settings, file, sources or [], as_json))
+        execute(lambda settings: reading.dry_run(settings, file, sources or [], as_json, options))
         return
     from crows_cli.terminal import flying
 
@@ -70,6 +86,7 @@ def run(
             outdated=outdated,
             whole=whole,
             as_json=as_json,
+            options=options,
         )
     )
 

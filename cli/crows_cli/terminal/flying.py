@@ -3,9 +3,11 @@
 import asyncio
 import sys
 import time
-from contextlib import suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from crows_cli.agents.options import AgentOptions
 from crows_cli.attach import Client, attach, is_private, latest_seq
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.attaching import Choice, describe, hand_in
@@ -19,7 +21,7 @@ from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.waiting import Waiting
-from crows_cli.text import argument, count, print_json
+from crows_cli.text import argument, count, dollars, print_json
 from crows_shared import results
 from crows_shared.errors import Refusal
 from crows_shared.model_names import describe_models
@@ -27,6 +29,9 @@ from crows_shared.protocol.events import CALLED_OFF
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress
 from crows_shared.settings import Settings
+
+if TYPE_CHECKING:
+    from crows_cli.agents.backlog import Backlog
 
 ITEMS_PER_SECOND = 1000
 """A poll looks at every open item, so a long list is polled more seldom: the cost per item stays flat."""
@@ -46,6 +51,7 @@ async def run(
     outdated: bool,
     whole: bool,
     as_json: bool,
+    options: AgentOptions,
 ) -> int:
     text, items = read_list(file)
     choice = Choice(sources, settings.home, file, items)
@@ -59,7 +65,13 @@ async def run(
     )
     results_file, screen = ResultsFile(file), Screen(sys.stderr)
     results_file.check()
-    async with attach(settings) as client:
+    async with AsyncExitStack() as held:
+        backlog = None
+        if options.repo:
+            from crows_cli.agents.backlog import open_backlog
+
+            backlog = await held.enter_async_context(open_backlog(settings, file, options, order.crows))
+        client = await held.enter_async_context(attach(settings))
         attached = await hand_in(client, choice, screen)
         for number, own in attached.named.items():  # no option names these, and `--yes` shows no plan
             screen.line(
@@ -69,24 +81,34 @@ async def run(
         order.documents, order.item_documents = attached.ids, attached.item_ids
         order = await with_key(client, order, file)
         order.anew = await to_fly_anew(client, order, screen, outdated)
+        if backlog:
+            order = await backlog.prepare(client, order, screen)
         status, since = await client.status(), await latest_seq(client)
         id = (await client.run_list(order)).id
         waiting = Waiting(screen, settings.patience)
-        narrator = _Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting)
+        narrator = _Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting, backlog)
         try:
-            if is_private(client):
+            if is_private(client) and not (backlog and status.models and status.models.brain == "mock"):
                 screen.line((describe_models(status.models), "dim"))
-            progress = await narrator.follow(since)
+            async with backlog.worked_on(client, id) if backlog else nullcontext():
+                progress = await narrator.follow(since)
         except (asyncio.CancelledError, OSError):  # stopped, or its terminal or pipe has gone
-            await _stop_early(client, screen, id, results_file, as_json)
+            narrator.pass_on_news()
+            await _stop_early(client, screen, id, results_file, as_json, bool(backlog) or is_private(client))
+            raise
+        except Refusal as refusal:
+            if backlog and refusal.status < 500:  # it is the agent that could not go on
+                results_file.write(await client.report(id))
             raise
         finally:
             screen.clear_status()
+            narrator.pass_on_news()
         report = await client.report(id)
         results_file.write(report)
         proposed = await proposed_notes(client)
         if waiting.too_long:
-            screen.line((waiting.farewell(is_private(client), "Run the list again to go on."), "yellow"))
+            needs_us = bool(backlog) or is_private(client)
+            screen.line((waiting.farewell(needs_us, "Run the list again to go on."), "yellow"))
     if as_json:
         print_json(report)
     if progress.trouble:
@@ -96,17 +118,21 @@ async def run(
     if proposed:
         summary.line(proposed)
     summary.line("Results: ", (str(results_file.path), "bold"))
+    if report.take:
+        summary.command("To take the work: ", report.take)
     return 0 if all(item.status == "accepted" for item in report.items) else 1
 
 
-async def _stop_early(client: Client, screen: Screen, id: str, file: ResultsFile, as_json: bool) -> None:
+async def _stop_early(
+    client: Client, screen: Screen, id: str, file: ResultsFile, as_json: bool, needs_us: bool
+) -> None:
     with suppress(TimeoutError):
         report = await asyncio.wait_for(client.report(id), LAST_LOOK)
         file.write(report)
         screen.clear_status()
         if as_json:
             print_json(report)
-        next_step = "Run it again to go on." if is_private(client) else "The flock flies on without you."
+        next_step = "Run it again to go on." if needs_us else "The flock flies on without you."
         screen.line(f"Stopped. The results so far are in {file.path}. {next_step}")
 
 
@@ -122,7 +148,9 @@ class _Narrator:
         quiet: bool,
         quarantined: set[str],
         waiting: Waiting,
+        backlog: "Backlog | None",
     ) -> None:
+        self._backlog = backlog
         self._waiting = waiting
         self._client = client
         self._screen = screen
@@ -142,12 +170,14 @@ class _Narrator:
             if progress.trouble:
                 return progress
             after, wait = progress.seq, max(POLL, progress.open / ITEMS_PER_SECOND)
+            self.pass_on_news()
             for item in progress.finished:
                 self._show(item)
             absent = bool(progress.awaiting) and not (progress.working or progress.flying)
-            self._waiting.look(
-                progress.waits, (self._finished, progress.planning, len(progress.asks)), absent
-            )
+            # An agent at work, or resting until a stated time, is no standstill.
+            moving = time.monotonic() if self._backlog and self._backlog.is_moving(progress) else 0
+            mark = (self._finished, progress.planning, len(progress.asks), moving)
+            self._waiting.look(progress.waits, mark, absent)
             if asks := [*await self._new_cases(), *self._ripe(progress)]:
                 self._shown.update(ask.job for ask in asks if ask.kind == "output")
                 self._screen.clear_status()
@@ -156,6 +186,12 @@ class _Narrator:
                 return progress
             else:
                 self._tell(progress)
+
+    def pass_on_news(self) -> None:
+        """The agent's lines wait for this, so that none is written over a prompt."""
+        while self._backlog and self._backlog.news:
+            with suppress(OSError):
+                self._screen.line((self._backlog.news.pop(0), "dim"))
 
     def _ripe(self, progress: Progress) -> list[AskView]:
         """Plans wait for each other, so that they come in one table."""
@@ -201,10 +237,13 @@ class _Narrator:
             f"waiting for {', '.join(awaited)}" if awaited else "",
             _spend(progress),
         ]
+        if self._backlog and (doing := self._backlog.doing()):
+            parts[1:] = doing
         line = " · ".join(filter(None, parts))
+        newcomers = not self._backlog and set(progress.awaiting) - self._awaited
         if self._screen.is_terminal:
             self._screen.status(line)
-        elif time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY or set(progress.awaiting) - self._awaited:
+        elif time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY or newcomers:
             self._spoke_at = time.monotonic()
             self._awaited.update(progress.awaiting)
             self._screen.line(line)
@@ -226,7 +265,10 @@ def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined:
     if len(unfinished) > UNFINISHED_SHOWN:
         screen.line((f"and {len(unfinished) - UNFINISHED_SHOWN:,} more", "dim"))
     mock = " on the mock brain" if any(item.mock for item in report.items) else ""
-    screen.line((f"{results.tally(report.items)}.", "bold"), f" This run spent {_spend(progress)}{mock}.")
+    spent = f" This run spent {_spend(progress)}{mock}." * bool(progress.tokens or not progress.repository)
+    if reported := sum(item.dollars for item in report.items):
+        spent += f" The agent reported {dollars(reported)} for these items."
+    screen.line((f"{results.tally(report.items)}.", "bold"), spent)
     if kept := what_was_kept(report.items):
         screen.line((kept, "yellow"))
     if progress.paused and unfinished:

@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
+from crows_cli.agents.options import AgentOptions
 from crows_cli.terminal.attaching import Choice, describe, try_out
 from crows_cli.terminal.results_file import is_results
 from crows_cli.terminal.screen import Screen
-from crows_cli.text import argument, count, print_json
+from crows_cli.text import argument, count, note, print_json
 from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.files import read_text
@@ -24,8 +25,14 @@ def read_list(file: Path) -> tuple[str, list[todo.Item]]:
         raise Refusal(f"{file}: {refusal.message}", refusal.status) from None
 
 
-async def dry_run(settings: Settings, file: Path, paths: list[Path], as_json: bool) -> int:
+async def dry_run(
+    settings: Settings, file: Path, paths: list[Path], as_json: bool, options: AgentOptions
+) -> int:
     _, items = read_list(file)
+    if options.repo:
+        from crows_cli.agents.backlog import rehearse
+
+        note(await rehearse(file, options))
     attached = await try_out(Choice(paths, settings.home, file, items), Screen(sys.stderr))
     if as_json:
         views = [ItemView(text=i.text, notes=i.notes, headings=i.headings, status="open") for i in items]

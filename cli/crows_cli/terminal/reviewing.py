@@ -7,6 +7,7 @@ from crows_cli.attach import ANSWERING, Client, attach, is_private, private_stat
 from crows_cli.terminal.asking import Asker, calls_for_work
 from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard
+from crows_cli.terminal.landing import land_answered, way_on
 from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
@@ -47,7 +48,9 @@ async def review(settings: Settings) -> int:
         try:
             while True:
                 while not keyboard.closed and (batch := await _next_batch(client, asker)):
+                    known = len(asker.answered)
                     await asker.put(batch, until_closed=True)
+                    await land_answered(client, screen, settings, {a.job for a, _ in asker.answered[known:]})
                 work = [ask for ask, answer in asker.answered[flown:] if calls_for_work(ask, answer)]
                 if all(map(_can_wait, work)):
                     break
@@ -125,7 +128,11 @@ async def _follow_up(
     )
     for nest in dict.fromkeys(ask.nest for ask, _ in answered if _is_listed(ask)):
         listed = await client.report(nest)
-        if ready := sum(item.status == "open" for item in listed.items):
+        if command := await way_on(client, nest):
+            if left := sum(item.status != "accepted" for item in listed.items):
+                screen.line(f"{listed.title} has {count(left, 'item')} not done. This goes on with it:")
+                screen.command("  ", command)
+        elif ready := sum(item.status == "open" for item in listed.items):
             how = (
                 "Run it again with `crows run`" if is_private(client) else "`crows run` collects the results"
             )

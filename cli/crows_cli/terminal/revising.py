@@ -4,6 +4,7 @@ import asyncio
 import sys
 
 from crows_cli.attach import Client, attach, is_private
+from crows_cli.terminal import landing
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.following import Follower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
@@ -29,19 +30,23 @@ async def revise(settings: Settings, id: str, wish: str, as_json: bool) -> int:
         if private:
             screen.line((describe_models((await client.status()).models), "dim"))
         try:
-            thread = await _see_through(client, screen, follower, request.id)
+            thread = await _see_through(client, screen, settings, follower, request.id)
         except asyncio.CancelledError:
             screen.line(f"Stopped. {way_on} to go on." if private else "The flock flies on without you.")
             raise
         await refresh(client, {request.nest})
         path, status = await results_path(client, request.nest), await client.status()
         proposed = await proposed_notes(client)
+        command = await landing.way_on(client, request.nest)
     if as_json:
         print_json(thread.item or {"id": request.id, "status": "open"})
     accepted = bool(thread.item and thread.item.status == "accepted")
     if status.trouble and not (accepted or thread.asks):
         raise Refusal(status.trouble)
     _sum_up(summary, thread)
+    if command and not (accepted or thread.asks):
+        summary.line("Its coding agent works while its list runs. Unless it is running, this goes on:")
+        summary.command("  ", command)
     if follower.waiting.too_long:
         summary.line((follower.waiting.farewell(private, f"{way_on} to go on."), "yellow"))
     if status.paused and not accepted:
@@ -53,10 +58,13 @@ async def revise(settings: Settings, id: str, wish: str, as_json: bool) -> int:
     return 0 if accepted else 1
 
 
-async def _see_through(client: Client, screen: Screen, follower: Follower, id: str) -> Thread:
+async def _see_through(
+    client: Client, screen: Screen, settings: Settings, follower: Follower, id: str
+) -> Thread:
     asker = Asker(client, screen, Keyboard(screen))
     while asks := asker.unseen((thread := await follower.rest(id)).asks):
         await asker.put(asks)
+        await landing.land_answered(client, screen, settings, {id})
     return thread
 
 

@@ -19,6 +19,10 @@ class Agent:
     def name(self) -> str:
         return PurePath(self.words[0]).name
 
+    @property
+    def is_preset(self) -> bool:
+        return type(self) is not Agent
+
     def options(self, work: Assignment, sandboxed: bool) -> list[str]:
         """To follow `words`."""
         return []
