@@ -8,6 +8,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -39,6 +40,8 @@ class Scratch:
     def close(self) -> None:
         assert self._held
         with self._held, suppress(OSError):  # the next start tries again
+            with ThreadPoolExecutor(8) as threads:  # deleting mostly waits for the disk
+                list(threads.map(delete, [each for each in self.folder.iterdir() if each.is_dir()]))
             delete(self.folder)
 
     @asynccontextmanager
