@@ -53,7 +53,7 @@ class Backlog:
             raise Refusal(f"{crow.name} is a built-in crow. Give the agent's crow another name with --crow.")
         if crow and crow.quarantined:
             raise Refusal(f"{crow.name} is in quarantine. `crows review` shows its case, and takes a ruling.")
-        branch = await self._branch(client, order.key)
+        branch = await self._branch(client, order.key, screen)
         await self._runner.prove_start(branch, screen)
         self._name = crow.name if crow else await self._enrol(client)
         at_once = f", {self._slots} items at a time" * (self._slots > 1)
@@ -63,10 +63,15 @@ class Backlog:
         terms = replace(self._terms, branch=branch, command=command)
         return replace(order, crows=(self._name,), repository=terms)
 
-    async def _branch(self, client: Client, key: str) -> str:
+    async def _branch(self, client: Client, key: str, screen: Screen) -> str:
         """A list keeps its branch, also when its file has moved with the flock."""
         for id, known in (await client.list_keys()).keys.items():
             if known == key and (earlier := (await client.progress(id, after=2**61)).repository):
+                if earlier.path != self._terms.path:
+                    was = (
+                        f"This list last ran in {earlier.path}. Only --again repeats what it finished there."
+                    )
+                    screen.line((was, "yellow"))
                 return earlier.branch
         return branches.for_list(self._file, self._terms.path)
 
