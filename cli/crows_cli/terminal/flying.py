@@ -19,6 +19,7 @@ from crows_cli.terminal.outdated import to_fly_anew, what_was_kept
 from crows_cli.terminal.reading import read_list
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.results_file import ResultsFile
+from crows_cli.terminal.runs import show_take
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, count, dollars, print_json
@@ -118,8 +119,7 @@ async def run(
     if proposed:
         summary.line(proposed)
     summary.line("Results: ", (str(results_file.path), "bold"))
-    if report.take:
-        summary.command("To take the work: ", report.take)
+    show_take(summary, report)
     return 0 if all(item.status == "accepted" for item in report.items) else 1
 
 

@@ -32,9 +32,6 @@ def show_whole_run(screen: Screen, run: RunView, number: int) -> None:
 
 
 def show_take(screen: Screen, report: ListReport) -> None:
-    """The last lines of a run: what agents spent, and the command that takes the work."""
-    if dollars := sum(item.dollars for item in (*report.items, *report.earlier)):
-        screen.line(f"Agents have reported {runs.dollars(dollars)} for this list.")
     if warning := results.before_taking(report):
         screen.line((warning, "yellow"))
     if report.take:
