@@ -10,7 +10,8 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
 
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "TYPESAFE_API_KEY")
-_WITHHELD = ("CROWS_", "NATS_", "OLDPWD", *MODEL_KEYS)
+_PUSH_TOKENS = ("GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN")
+_WITHHELD = ("CROWS_", "NATS_", "OLDPWD", *MODEL_KEYS, *_PUSH_TOKENS)
 
 
 def arguments(command: Sequence[str], folder: Path) -> list[str]:

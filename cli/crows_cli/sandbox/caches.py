@@ -1,8 +1,11 @@
 """Package managers get caches of their own, since the owner's hold code that later runs outside."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
+
+from crows_cli.sandbox.mounts import Mounts, real
 
 INSIDE = Path("/run/crows-caches")
 _VARIABLES = {
@@ -11,7 +14,7 @@ _VARIABLES = {
     "UV_CACHE_DIR": "uv",
     "PYTHONUSERBASE": "python",
     "npm_config_cache": "npm",
-    "npm_config_store_dir": "pnpm",
+    "pnpm_config_store_dir": "pnpm",
     "YARN_GLOBAL_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
     "CARGO_HOME": "cargo",
@@ -48,3 +51,10 @@ def prepare(folder: Path, home: Path, environment: Mapping[str, str]) -> None:
         own = folder / "python" / packages.relative_to(base)
         own.mkdir(parents=True)
         (own / "owner.pth").write_text(f"import site; site.addsitedir({str(packages)!a})\n")
+
+
+def lend_shims(copy: Path, home: Path, environment: Mapping[str, str], mounts: Mounts) -> None:
+    """pyenv rewrites its shims after `pip install`, and fails that command if it cannot."""
+    shims = real(Path(environment.get("PYENV_ROOT") or home / ".pyenv", "shims"))
+    if shims.is_dir():
+        mounts.replace(shims, shutil.copytree(shims, copy, symlinks=True, copy_function=shutil.copy))

@@ -98,6 +98,7 @@ class Sandbox:
             _replace_home(mounts, own / "home", home, state)
             package_caches.prepare(caches := caches or own / "caches", home, environment)
             mounts.replace(package_caches.INSIDE, caches)
+            package_caches.lend_shims(own / "shims", home, environment, mounts)
             logins = _lend_state(mounts, own, home, state)
             for path, ours in records:
                 mounts.replace(real(path.parent) / path.name, ours)

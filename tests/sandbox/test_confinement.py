@@ -1,0 +1,87 @@
+"""Git's passwords and hooks, pyenv, and a killed `crows`. Every file and process is the test's own."""
+
+import asyncio
+import os
+import subprocess
+import sys
+
+import pytest
+
+from crows_cli.agents import workspace
+from crows_cli.agents.command import Command, shell
+from crows_cli.sandbox import Sandbox
+from crows_shared.settings import Settings
+from tests.support.outside import Lifeline
+
+
+@pytest.fixture(autouse=True)
+def _owner(tmp_path, monkeypatch):
+    for folder in ("user", "project", "checkout"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+async def run(folder, script, **options):
+    sandbox = await Sandbox.open(Settings(bwrap=os.environ["CROWS_BWRAP"]))
+    environment = {name: os.environ[name] for name in ("HOME", "PATH")}
+    return (await Command(shell(script), folder, environment, 30, sandbox, **options).capture(10_000)).output
+
+
+@pytest.mark.parametrize("folder", ["checkout", "project"])
+async def test_secrets_are_hidden_and_other_files_are_not(tmp_path, folder):
+    names = (
+        "project/.env project/.crows/secrets/owner user/.ssh/id user/.aws/credentials user/.codex/auth.json"
+    )
+    paths = [write(tmp_path / name, "SECRET") for name in names.split()]
+    paths += [write(tmp_path / "user/.gitconfig", '[url "https://me:SECRET@host.invalid"]\n')]
+    paths += [write(tmp_path / "user/notes", "plain")]
+    seen = await run(tmp_path / folder, f"cat {' '.join(map(str, paths))}")
+    assert "plain" in seen and "SECRET" not in seen
+
+
+async def test_a_kept_repository_gains_nothing_that_runs_unasked(tmp_path):
+    project = tmp_path / "project"
+    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run(["git", "config", "core.hooksPath", "tools/hooks"], check=True)
+    hook, config = write(project / "tools/hooks/pre-commit", "mine"), (project / ".git/config").read_text()
+    targets = ".git/config .git/hooks/post-merge tools/hooks/pre-commit .mcp.json .env code.py"
+    await run(project, f"mv .git old; mv tools old; echo x | tee -a {targets}")
+    assert (hook.read_text(), (project / ".git/config").read_text()) == ("mine", config)
+    assert not (project / ".git/hooks/post-merge").exists() and not (project / ".mcp.json").exists()
+    assert ((project / ".env").read_text(), (project / "code.py").read_text()) == ("", "x\n")
+
+
+async def test_kill_9_of_the_caller_ends_even_a_new_session(tmp_path):
+    line = Lifeline(tmp_path)
+    script = f"setsid sh -c '{line.hold}; sleep 60' & sleep 60"
+    code = f"""import asyncio, pathlib
+from crows_cli.agents.command import Command, Sandbox, shell
+sandbox = Sandbox(pathlib.Path({os.environ["CROWS_BWRAP"]!r}))
+asyncio.run(Command(shell({script!r}), pathlib.Path.cwd(), {{}}, 60, sandbox, disposable=True).capture(9))"""
+    caller = await asyncio.create_subprocess_exec(sys.executable, "-c", code)
+    try:
+        await line.held()
+    finally:
+        caller.kill()
+        await caller.wait()
+    await line.let_go()
+
+
+def test_a_token_that_could_push_is_withheld_unless_passed(tmp_path):
+    given = workspace.environment({"GH_TOKEN": "a", "GITLAB_TOKEN": "b"}, tmp_path, "", ["GITLAB_TOKEN"])
+    assert "GH_TOKEN" not in given and given["GITLAB_TOKEN"] == "b"
+
+
+async def test_pyenv_can_rewrite_its_shims_after_pip_but_not_the_owners(tmp_path):
+    shim = write(tmp_path / "user/.pyenv/shims/pip", "mine\n")
+    assert await run(tmp_path / "checkout", f"cat {shim} && echo x > {shim}") == "mine\n"
+    assert shim.read_text() == "mine\n"
