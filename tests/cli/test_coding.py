@@ -321,12 +321,41 @@ async def test_a_stopped_or_killed_run_is_resumed_at_once(project, tmp_path, how
     assert not list((tmp_path / "cache").rglob("shop"))
 
 
-async def test_the_days_money_stops_an_agent_that_reports_its_spend(project, crows, tmp_path):
+def play_claude(project, tmp_path):
+    """The script by which it then ends, given its words and whether they are an error."""
     (claude := tmp_path / "bin" / "claude").parent.mkdir()
     claude.write_text(f"#!/bin/sh\nexec {project.agent}\n")
     claude.chmod(0o755)
     project.agent = str(claude)
-    result = """echo '{"type": "result", "result": "%s", "is_error": %s, "total_cost_usd": 0.6}'"""
+    return """echo '{"type": "result", "result": "%s", "is_error": %s, "total_cost_usd": 0.6}'"""
+
+
+async def test_a_joined_preset_has_its_spend_recorded_without_a_repository(project, crows, flock, tmp_path):
+    crows.use(flock)
+    project.will(play_claude(project, tmp_path) % ("Name it Crumb and Crow.", "false"))
+    ash = await crows.start("join", "Ash", "--agent", project.agent, "--dir", str(tmp_path / "work"))
+    await ash.says("waits for work")
+    await flock.request("Name my bakery", to="Ash")
+    await ash.says("Delivered")
+    assert flock.state.today.spent == 0.6
+
+
+async def test_a_terminal_shows_each_slot_and_work_waits_while_its_branch_is_checked_out(project, crows):
+    crows.write(ONE, "backlog.md")
+    terminal = await crows.on_terminal("run", "backlog.md", *project.options(), "--yes")
+    call = await project.called()
+    await terminal.shows("Add the apples: agent at work")
+    project.git("switch", BRANCH)
+    call.do(APPLES)
+    await terminal.shows("is checked out")
+    assert project.added() == []
+    project.git("switch", "main")
+    await terminal.shows("To take the work")
+    assert project.added() == ["apples"]
+
+
+async def test_the_days_money_stops_an_agent_that_reports_its_spend(project, crows, tmp_path):
+    result = play_claude(project, tmp_path)
     project.will(result % ("It broke.", "true") + "; exit 1", "touch pears; " + result % ("Added.", "false"))
     ran = await project.run(f"{TWO}- [ ] Add the plums\n", "--yes", "--json", CROWS_DOLLARS_PER_DAY="1")
     assert (ran.statuses, len(project.calls)) == (["failed", "accepted", "waiting"], 2)
