@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from crows_cli.deleting import delete
 from crows_cli.repository.git import Git, ended, listed
-from crows_cli.repository.scratch import delete
 from crows_cli.repository.store import Store
 
 _HEAD = re.compile(rb"ref:\s*refs/|[0-9a-fA-F]{40}")

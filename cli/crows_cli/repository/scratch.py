@@ -4,14 +4,13 @@ import asyncio
 import fcntl
 import hashlib
 import os
-import shutil
-import stat
 import tempfile
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from crows_cli.deleting import delete
 from crows_cli.home import open_private, try_flock
 from crows_shared.errors import Refusal
 
@@ -52,17 +51,3 @@ class Scratch:
             await asyncio.sleep(LOCK_RETRY)
         with held:
             yield
-
-
-def delete(path: Path | str) -> None:
-    """Follows no link, and is not stopped by read-only folders, such as Go leaves."""
-    with suppress(FileNotFoundError):
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            return os.unlink(path)
-        try:
-            shutil.rmtree(path)
-        except PermissionError:
-            os.chmod(path, 0o700)
-            for name in os.listdir(path):
-                delete(os.path.join(path, name))
-            os.rmdir(path)

@@ -3,12 +3,12 @@
 import asyncio
 import fcntl
 import os
-import shutil
-import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+
+from crows_cli.deleting import delete
 
 
 @asynccontextmanager
@@ -30,10 +30,8 @@ def sweep(root: Path) -> None:
 
 
 def remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # Go, for one, leaves folders that cannot be written. chmod follows no link in them
-        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
-        shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):  # the next sweep tries again
+        delete(folder)
 
 
 @contextmanager
