@@ -16,6 +16,7 @@ from crows_cli.agents.presets import agent_named
 from crows_cli.agents.slots import Slot, share
 from crows_shared.protocol.views import Answers
 from tests.support.flock import PATIENCE
+from tests.support.stand_in import StandIn
 
 CHECK = 'for test in tests/*.sh; do sh -e "$test" || exit 1; done'
 AGENT = Path(__file__).parents[1] / "support" / "remote_controlled.py"
@@ -394,6 +395,27 @@ async def test_senseless_options_are_refused(project, crows, words, refusal):
     crows.write()
     ended = await crows(*words.split())
     assert ended.status == 2 and refusal in ended.err
+
+
+async def test_an_item_that_was_answered_in_words_is_not_done(project, crows):
+    crows.write(ONE, "backlog.md")
+    async with StandIn() as api:
+        brain = {"ANTHROPIC_API_KEY": "stand-in", "ANTHROPIC_BASE_URL": api.url, "CROWS_JUDGE": "builtin"}
+        assert (await crows("run", "backlog.md", "--yes", "--json", **brain)).statuses == ["accepted"]
+    project.will(APPLES)
+    ran = await project.run(ONE, "--yes")
+    assert (ran.status, len(project.calls), project.added()) == (0, 1, ["apples"]), ran.err
+
+
+async def test_codex_is_not_said_to_lack_anthropics_key(crows, flock, tmp_path):
+    crows.use(flock)
+    (codex := tmp_path / "codex").write_text("#!/bin/sh\n")
+    codex.chmod(0o755)
+    words = "join", "Ash", "--dir", str(tmp_path / "work"), "--", str(codex)
+    ash = await crows.start(*words, ANTHROPIC_API_KEY="stand-in")
+    await ash.says("waits for work")
+    ash.process.send_signal(signal.SIGINT)
+    assert "ANTHROPIC_API_KEY" not in (await ash.end()).err
 
 
 async def test_a_dry_run_runs_nothing(project, crows):

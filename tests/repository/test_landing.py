@@ -167,3 +167,22 @@ async def test_undone_work_does_not_return_with_an_item_that_started_from_it(bac
     assert await backlog.land(await backlog.change({"d": "d"}, after=c)) == ""
     assert await backlog.land(b) == ""
     assert files_on(backlog.path, BRANCH) == ["b", "c", "calc.py", "d", "test_calc.py"]
+
+
+@pytest.mark.parametrize("how", ["--ff-only", "--no-ff"])
+async def test_a_merged_branch_catches_up_and_its_work_can_still_be_taken_out(
+    backlog: Backlog, how: str
+) -> None:
+    change = await backlog.landed({"a": ""})
+    git(backlog.path, "merge", how, "-m", "Take the work", BRANCH)
+    tip = git(backlog.path, "rev-parse", BRANCH)
+    commit(backlog.path, {"calc.py": ""})
+    assert not (await backlog.checkouts.baseline(BRANCH)).passed
+    assert git(backlog.path, "rev-parse", BRANCH) == tip
+    git(backlog.path, "revert", "--no-edit", "HEAD")
+    commit(backlog.path, {"mine": ""})
+    assert "goes on from where you are" in (await backlog.checkouts.notices(BRANCH))[0]
+    assert (await backlog.checkouts.baseline(BRANCH)).passed
+    assert await backlog.checkouts.notices(BRANCH) == []
+    assert await backlog.remove(change) == ""
+    assert files_on(backlog.path, BRANCH) == ["calc.py", "mine", "test_calc.py"]

@@ -1,4 +1,5 @@
 import json
+import venv
 from pathlib import Path
 
 import msgspec
@@ -6,7 +7,7 @@ import pytest
 
 from crows_cli.repository import SetupFailed, check_files
 from tests.support.backlog import BRANCH, Backlog, Opener
-from tests.support.repositories import CALCULATOR, CHECK, git
+from tests.support.repositories import CALCULATOR, CHECK, git, make_repository
 
 TESTS = CALCULATOR["test_calc.py"]
 BROKEN = {"calc.py": "def add(a, b):\n    return 0\n"}
@@ -144,3 +145,21 @@ async def test_large_and_binary_changes_are_summarised(backlog: Backlog) -> None
     assert "[104 more files]\n304 files changed" in change.summary
     assert change.diff.count("Not shown: a large change") == 2 and "+caf\ufffd" in change.diff
     assert "more files. See `git diff" in change.diff.splitlines()[-1]
+
+
+@pytest.mark.parametrize("by_finder", [False, True])
+async def test_an_editable_install_does_not_have_the_owners_files_checked(
+    backlog_in: Opener, tmp_path: Path, by_finder: bool
+) -> None:
+    files = {"src/calc.py": CALCULATOR["calc.py"], "test_calc.py": TESTS}
+    project = make_repository(tmp_path / "my project", files)
+    venv.create(project / ".venv")
+    (site,) = project.glob(".venv/lib/python*/site-packages")
+    if by_finder:
+        mapping = {"calc": str(project / "src/calc")}
+        (site / "__editable___calc_finder.py").write_text(f"MAPPING: dict[str, str] = {mapping}\n")
+    else:
+        (site / "calc.pth").write_text(f"{project}/src\n")
+    backlog = await backlog_in(project, check=f"'{project}/.venv/bin/python' -m unittest -q")
+    assert (await backlog.checkouts.baseline()).passed
+    assert not (await backlog.change({"src/calc.py": BROKEN["calc.py"]})).passed

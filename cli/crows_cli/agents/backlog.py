@@ -26,6 +26,7 @@ from crows_cli.terminal.landing import from_here
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count
 from crows_shared.errors import Refusal
+from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.names import check_crow_name
 from crows_shared.protocol.views import Enrolment, ListOrder, Progress
 from crows_shared.settings import Settings
@@ -53,27 +54,28 @@ class Backlog:
             raise Refusal(f"{crow.name} is a built-in crow. Give the agent's crow another name with --crow.")
         if crow and crow.quarantined:
             raise Refusal(f"{crow.name} is in quarantine. `crows review` shows its case, and takes a ruling.")
-        branch = await self._branch(client, order.key, screen)
+        id = next((id for id, key in (await client.list_keys()).keys.items() if key == order.key), "")
+        earlier = (await client.progress(id, after=2**61)).repository if id else None
+        branch = self._branch(earlier, screen)
         await self._runner.prove_start(branch, screen)
         self._name = crow.name if crow else await self._enrol(client)
         at_once = f", {self._slots} items at a time" * (self._slots > 1)
         screen.line(f"{self._name} does the work{at_once}. What is accepted lands on ", (branch, "bold"), ".")
+        if id and not earlier and (unchanged := await _answered_in_words(client, id)):
+            again = f"{count(len(unchanged), 'item')} with an answer and no change will be done again."
+            screen.line((f"This list last ran without --repo. {again}", "yellow"))
+            order = replace(order, anew=(*order.anew, *unchanged))
         words = (argument(word) for word in sys.argv[1:] if word not in _FOR_ONE_RUN)
         command = from_here() + shlex.join(["crows", *words])
         terms = replace(self._terms, branch=branch, command=command)
         return replace(order, crows=(self._name,), repository=terms)
 
-    async def _branch(self, client: Client, key: str, screen: Screen) -> str:
+    def _branch(self, earlier: Repository[str] | None, screen: Screen) -> str:
         """A list keeps its branch, also when its file has moved with the flock."""
-        for id, known in (await client.list_keys()).keys.items():
-            if known == key and (earlier := (await client.progress(id, after=2**61)).repository):
-                if earlier.path != self._terms.path:
-                    was = (
-                        f"This list last ran in {earlier.path}. Only --again repeats what it finished there."
-                    )
-                    screen.line((was, "yellow"))
-                return earlier.branch
-        return branches.for_list(self._file, self._terms.path)
+        if earlier and earlier.path != self._terms.path:
+            was = f"This list last ran in {earlier.path}. Only --again repeats what it finished there."
+            screen.line((was, "yellow"))
+        return earlier.branch if earlier else branches.for_list(self._file, self._terms.path)
 
     async def _enrol(self, client: Client) -> str:
         """In no chat nest, and with no token: while a crow holds one, lists wait for a real brain."""
@@ -130,6 +132,11 @@ class Backlog:
                 self.news.append(f"{self._name} rests until {wait.next_try.astimezone():%H:%M}.")
         resting = now < self._rests_until and self._settings.patience == Settings().patience
         return resting or bool(self._working and self._working[1].doing)
+
+
+async def _answered_in_words(client: Client, id: str) -> list[str]:
+    """These would otherwise count as done, with nothing on the branch."""
+    return [each.id for each in (await client.report(id)).items if each.output and not each.branch]
 
 
 @asynccontextmanager

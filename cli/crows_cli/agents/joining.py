@@ -79,7 +79,7 @@ async def join(settings: Settings, terms: Terms) -> None:
                 )
             if issued:  # whoever claimed them has just lost the token
                 await loop.release_leftovers()
-            _describe(runner)
+            _describe(runner, agent)
             nests = ", ".join(standing.nests) or "no nest"
             note(f"{standing.name} waits for work in {nests}. Ctrl-C stops it.")
             await loop.run()
@@ -107,9 +107,9 @@ def _lander(owner: RemoteOwner, runner: AgentRunner, name: str) -> Lander | None
     return Lander(patient(owner), runner.checkouts, is_ours, note)
 
 
-def _describe(runner: AgentRunner) -> None:
+def _describe(runner: AgentRunner, agent: Agent) -> None:
     command, terms = runner.command, runner.terms
-    for key in workspace.MODEL_KEYS:
+    for key in () if agent.name == "codex" else workspace.MODEL_KEYS:
         if os.environ.get(key) and key not in command.environment:
             note(f"The command does not get {key}. If it needs it, add --pass {key}.")
     place = f"a checkout of {terms.path}" if terms else command.folder

@@ -60,7 +60,8 @@ class AgentRunner:
             raise Refusal("The set-up fails in a fresh checkout, so nothing was started. Mend --setup.")
         raise Refusal(
             "The check fails before any work, so nothing was started. A fresh checkout has only what is "
-            "committed: --setup can install the rest. If mending this check is the job, give --check what "
+            "committed: --setup can install the rest, and a program in your .venv needs its full path. "
+            "If mending this check is the job, give --check what "
             f"passes today, or `true`, and put the note `check: {ran.command}` under the item that mends it."
         )
 
@@ -100,13 +101,15 @@ class AgentRunner:
         return result
 
     def _command_in(self, checkout: Checkout) -> Command:
+        assert self.checkouts
         arguments = self.command.arguments
+        variables = self.checkouts.imports.variables(checkout.folder) | {"PWD": str(checkout.folder)}
         if checkout.workplace != checkout.folder:
             arguments = [*_IN_SUBFOLDER, str(checkout.workplace), *arguments]
         return self.command._replace(
             arguments=arguments,
             folder=checkout.folder,
-            environment=self.command.environment | {"PWD": str(checkout.folder)},
+            environment=self.command.environment | variables,
             readable=checkout.readable,
             caches=checkout.caches,
             disposable=True,

@@ -60,6 +60,7 @@ class Checkouts:
         self.repository, self._store, self.origin = terms, store, store.origin
         self._prover = Prover(terms, store, scratch.folder, sandbox, environment)
         self._lander = Lander(store, self._prover, scratch)
+        self.imports = self._prover.imports
 
     @classmethod
     @asynccontextmanager
@@ -82,10 +83,18 @@ class Checkouts:
         return await in_thread(self.origin.notices, branch)
 
     async def baseline(self, branch: str = "") -> Ran[str]:
-        """The check before any work, or the set-up if that fails. It makes no branch: HEAD stands in."""
-        await in_thread(self.origin.check_free, branch)
-        commit = await in_thread(lambda: self.origin.tip(branch) or self.origin.head())
-        return (await self._prover.check(commit, [self.repository.check]))[0]
+        """The check before any work, or the set-up if that fails. It makes no branch: HEAD stands in.
+
+        A branch that the owner has merged catches up with HEAD, if that passes.
+        """
+        origin = self.origin
+        await in_thread(origin.check_free, branch)
+        tip, head = await in_thread(lambda: (origin.tip(branch), origin.head()))
+        is_behind = bool(tip) and tip != head and await in_thread(self._store.contains, head, tip)
+        ran = (await self._prover.check(head if is_behind else tip or head, [self.repository.check]))[0]
+        if is_behind and ran.passed:
+            await in_thread(self._catch_up, branch, tip, head)
+        return ran
 
     @asynccontextmanager
     async def checkout(self, branch: str, item_branch: str, commit: str = "") -> AsyncIterator[Checkout]:
@@ -134,6 +143,14 @@ class Checkouts:
         if not await in_thread(self._store.has, landing.change.commit):
             return ""
         return await self._lander.remove(landing)
+
+    def _catch_up(self, branch: str, tip: str, head: str) -> None:
+        """`tip` stays among the first parents, where landed work is looked for."""
+        store = self._store
+        oldest = store.git("rev-list", "--first-parent", "--parents", head, f"^{tip}").splitlines()[-1]
+        if oldest.split()[1:2] != [tip]:
+            head = store.commit(store.tree(head), [tip, head], "Catch up with the current branch")
+        self.origin.move(branch, head, tip)
 
     def _start(self, branch: str, commit: str) -> _Start:
         store, tip = self._store, self.origin.start(branch)

@@ -118,7 +118,10 @@ class Origin:
         tip = self.tip(branch) or head
         if self.top and (paths := self._uncommitted()):
             found.append(f"Agents will not see your uncommitted changes: {listed(paths, 5)}.")
-        if behind := int(self.git("rev-list", "--count", f"{tip}..{head}")):
+        ahead, behind = map(int, self.git("rev-list", "--count", "--left-right", f"{tip}...{head}").split())
+        if behind and not ahead:
+            found.append(f"Your current branch has all of {branch}, so work goes on from where you are.")
+        elif behind:
             found.append(
                 f"Work goes on from {branch}, which lacks {behind:,} of your current branch's commits. "
                 "Merge them into it, or delete it to start from where you are."

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from crows_cli.agents.command import Command, shell
 from crows_cli.repository.folders import Folder
+from crows_cli.repository.imports import Imports
 from crows_cli.repository.store import Store
 from crows_cli.sandbox import Sandbox
 from crows_shared.errors import Refusal
@@ -41,6 +42,7 @@ class Prover:
         self._places = (place / str(number) for number in count(1))
         self._idle: list[Folder] = []
         self.readable = tuple(store.origin.object_folders())
+        self.imports = Imports(store.origin, environment)
 
     @asynccontextmanager
     async def folder(self, commit: str, branch: str = "check") -> AsyncIterator[Folder]:
@@ -74,7 +76,7 @@ class Prover:
         output, failure, _ = await Command(
             arguments,
             folder.path,
-            self._environment,
+            self._environment | self.imports.variables(folder.path),
             self._terms.timeout,
             self._sandbox,
             readable=self.readable,
