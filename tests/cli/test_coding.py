@@ -109,6 +109,8 @@ async def test_a_backlog_lands_on_one_branch_and_each_item_starts_from_the_last(
 
     again = await project.run(TWO, "--yes", "--json")
     assert (again.statuses, again.json["branch"], len(project.calls)) == (["accepted"] * 2, BRANCH, 2)
+    project.git("branch", "-D", BRANCH)
+    assert f"There is no branch {BRANCH} now" in (await project.run(TWO, "--yes")).err
     crows.write("Write a haiku about rain\n")  # the agent's crow holds no token that would make this wait
     assert (await crows("run", "todo.txt", "--yes")).status == 0
 

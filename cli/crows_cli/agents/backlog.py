@@ -75,6 +75,9 @@ class Backlog:
         if earlier and earlier.path != self._terms.path:
             was = f"This list last ran in {earlier.path}. Only --again repeats what it finished there."
             screen.line((was, "yellow"))
+        elif earlier and not self._checkouts.origin.tip(earlier.branch):
+            gone = f"There is no branch {earlier.branch} now. Finished items stay done: --again repeats them."
+            screen.line((gone, "yellow"))
         return earlier.branch if earlier else branches.for_list(self._file, self._terms.path)
 
     async def _enrol(self, client: Client) -> str:

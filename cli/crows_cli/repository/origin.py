@@ -124,7 +124,7 @@ class Origin:
         elif behind:
             found.append(
                 f"Work goes on from {branch}, which lacks {behind:,} of your current branch's commits. "
-                "Merge them into it, or delete it to start from where you are."
+                "To go on from where you are, merge it into your branch first."
             )
         if self.git("ls-tree", "--full-tree", tip, ".gitmodules"):
             found.append("Submodules are empty in agents' checkouts, unless --setup fetches them.")
