@@ -22,7 +22,7 @@ from tests.support.hosting import CROWS, daemon, exported, free_ports, run
 COMPOSE = (hosting_story.ROOT / "compose.yaml").read_text()
 VARIABLES = [variable(field.name) for field in msgspec.structs.fields(Settings)]
 # Compose decides these itself, or they are for a NATS that it does not run.
-ITS_OWN = re.compile("CROWS_(HOME|URL|TOKEN|NATS_.*)")
+ITS_OWN = re.compile("CROWS_(HOME|URL|TOKEN|NATS_.*|BWRAP|SANDBOX_.*)")
 
 
 def services(**dotenv):

@@ -34,7 +34,7 @@ async def test_a_list_goes_from_paste_to_download(flock, visit):
     await page.get_by_label("Hand over a list").fill(f"- Write a note on {HOSTILE}\n- Compare tea and coffee")
     await page.get_by_label("Title").fill("<b>Week</b> 1")
     source = {"name": "café.txt", "mimeType": "text/plain", "buffer": "Thé is tea.".encode("utf-16")}
-    await page.get_by_label("Sources").set_input_files(source)
+    await page.get_by_label("Documents for the crows").set_input_files(source)
     await button(page, "Fly the list").click()
     await expect(page.locator("h1")).to_have_text("<b>Week</b> 1")
     await page.get_by_role("link", name="Answer 2 asks").click()
