@@ -21,7 +21,7 @@ from crows_shared.protocol.ladder import Ladder
 from tests.conftest import BINARY
 from tests.formats.test_opening import assert_same
 from tests.support.flock import load_settings
-from tests.support.hosting import CROWS, daemon, eventually, exported, free_ports, run
+from tests.support.hosting import CROWS, cluster, daemon, eventually, exported, free_ports, run
 from tests.support.samples import (
     BACKUPS,
     LOG,
@@ -214,14 +214,12 @@ async def test_a_cluster_is_converted_with_its_replicas(tmp_path):
     ports = free_ports(6)
     routes = json.dumps([f"nats://127.0.0.1:{port}" for port in ports[3:]])
     async with AsyncExitStack() as stack:
-        nodes = []
-        for n in range(3):
-            (tmp_path / f"{n}.conf").write_text(
-                f'server_name: n{n}\nlisten: "127.0.0.1:{ports[n]}"\njetstream {{ store_dir: store{n} }}\n'
-                f'cluster {{ name: c, listen: "127.0.0.1:{ports[3 + n]}", routes: {routes} }}\n'
-            )
-            nodes.append(await stack.enter_async_context(daemon(BINARY, "-c", f"{n}.conf", cwd=tmp_path)))
-        await nodes[0].says("metadata leader")
+        configs = [
+            f'server_name: n{n}\nlisten: "127.0.0.1:{ports[n]}"\njetstream {{ store_dir: store{n} }}\n'
+            f'cluster {{ name: c, listen: "127.0.0.1:{ports[3 + n]}", routes: {routes} }}\n'
+            for n in range(3)
+        ]
+        await stack.enter_async_context(cluster(BINARY, tmp_path, configs))
         client = await nats.connect(url := f"nats://127.0.0.1:{ports[0]}")
         stack.push_async_callback(client.close)
 

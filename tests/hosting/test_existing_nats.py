@@ -20,7 +20,7 @@ from crows_shared.protocol.subjects import SERVICES, permissions
 from tests.conftest import BINARY
 from tests.support import hosting_story
 from tests.support.flock import load_settings
-from tests.support.hosting import CROWS, apart, daemon, exported, free_ports, run
+from tests.support.hosting import CROWS, apart, cluster, daemon, exported, free_ports, run
 
 PASSWORDS = {user: f"password-of-{user}" for user in USERS}
 
@@ -55,18 +55,21 @@ def tls(tmp_path):
     return block, {"CROWS_NATS_CA": ca, "CROWS_NATS_CERT": cert, "CROWS_NATS_KEY": key}
 
 
-async def test_a_cluster_behind_tls_keeps_three_replicas(tmp_path, launch, tls):
-    ports = free_ports(6)
+async def test_a_cluster_behind_tls_keeps_three_replicas(tmp_path, tls):
+    ports, configs = free_ports(6), []
     routes = json.dumps([f"nats://127.0.0.1:{port}" for port in ports[3:]])
     for n in range(3):
         text = config(store=str(tmp_path / f"store{n}"), passwords=PASSWORDS, host="127.0.0.1", port=ports[n])
         text += f'cluster {{ name: c, listen: "127.0.0.1:{ports[3 + n]}", routes: {routes} }}\n'
-        await launch(f"n{n}", f"server_name: n{n}\n{text}{tls[0]}")
+        configs.append(f"server_name: n{n}\n{text}{tls[0]}")
     env = tls[1] | {
         "CROWS_NATS_URL": ", ".join(f"tls://127.0.0.1:{port}" for port in ports[:3]),
         "CROWS_NATS_REPLICAS": 3,
     }
-    async with apart(SERVICES, tmp_path, lambda s: env | {"CROWS_NATS_PASSWORD": PASSWORDS[s]}) as copies:
+    async with (
+        cluster(BINARY, tmp_path, configs),
+        apart(SERVICES, tmp_path, lambda s: env | {"CROWS_NATS_PASSWORD": PASSWORDS[s]}) as copies,
+    ):
         await hosting_story.fly_a_list(copies["gateway"].owner, items=3)
         info = await copies["boss"].context.bus.stream_info()
     assert info["config"]["num_replicas"] == 3

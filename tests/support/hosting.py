@@ -80,6 +80,25 @@ async def daemon(*command, cwd, **env):
         await end(process)
 
 
+@asynccontextmanager
+async def cluster(binary, folder, configs):
+    """Nodes that dial each other at one moment can leave one deaf to the leader, so that one is restarted."""
+    async with AsyncExitStack() as stack:
+
+        async def start(n):
+            return await stack.enter_async_context(daemon(binary, "-c", f"node{n}.conf", cwd=folder))
+
+        for n, text in enumerate(configs):
+            (folder / f"node{n}.conf").write_text(text)
+        for n, node in enumerate([await start(n) for n in range(len(configs))]):
+            try:
+                await asyncio.wait_for(node.says("metadata leader"), 15)
+            except TimeoutError:
+                await end(node.process)
+                await (await start(n)).says("metadata leader")
+        yield
+
+
 async def eventually(look):
     """For what no event announces, such as a file's age or a stand-in's count."""
     async with asyncio.timeout(PATIENCE):

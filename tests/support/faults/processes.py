@@ -139,6 +139,17 @@ class Broker:
         for node in self.nodes:
             node.start()
         await eventually(lambda: all(node.is_ready() for node in self.nodes))
+        for node in self.nodes if len(self.nodes) > 1 else ():
+            await self._until_it_hears_a_leader(node)
+
+    async def _until_it_hears_a_leader(self, node):
+        """Nodes that dial each other at one moment can leave one deaf to the leader, until it restarts."""
+        try:
+            await eventually(lambda: "metadata leader" in node.output, 15)
+        except TimeoutError:
+            node.kill()
+            node.start()
+            await eventually(lambda: "metadata leader" in node.output)
 
     def kill(self):
         for node in self.nodes:
