@@ -132,7 +132,7 @@ class Dispatcher:
             turn.blocked.setdefault(budget.run, []).append(_Blocked(flight, cost))
             return []
         dollars = _most_dollars(flock, flight, cost)
-        limit = flock.dollars_left(self._settings) + flock.today.spent
+        limit = flock.day_limit(self._settings)
         if dollars and flock.today.spent + turn.dollars + dollars > limit:
             return [] if turn.dollars else self._out_of_money(flock, flight, turn, limit, dollars)
         turn.dollars += dollars

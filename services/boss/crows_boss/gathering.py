@@ -61,7 +61,8 @@ def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     room = pending.room(flock, job.id)
     cost = costs.crew_cost(flock, job, "debate", job.crows, shown)
     # Holding for a whole round and the ruling together would rule out most second rounds.
-    ruling = _merge_needs(flock, job, FLOOR)
+    answers = costs.size(flock, *(work.text for work in job.answers))
+    ruling = _merge_needs(*costs.merge_bounds(flock, job, material.launched(job)), answers + FLOOR)
     if max(cost.needs, cost.typical + ruling) > room:
         why = "The budget has no room for another round (CROWS_TOKENS_PER_ITEM), so the Elder rules now."
         return [*tell(job, f"short{job.round}", why), *_merge(flock, job, pending)]
@@ -78,9 +79,11 @@ def _merge(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     sizes = sorted((costs.size(flock, work.text) for work in job.answers), reverse=True)
     length = sum(sizes[: mode.merged_length(len(sizes))])
     wanted = length + FLOOR + costs.thinking(flock)
-    left = room - costs.merge_bounds(flock, job, material.launched(job))[0] - sum(sizes)
+    merge, check = costs.merge_bounds(flock, job, material.launched(job))
+    left = room - merge - sum(sizes)
     allowed = min(CEILING, wanted, max(left, FLOOR + length * 2 // 3))
-    hold = pending.hold(flock, job.id, min(room, _merge_needs(flock, job, allowed)))
+    read = costs.size(flock, *(work.text for work in job.answers)) + allowed
+    hold = pending.hold(flock, job.id, min(room, _merge_needs(merge, check, read)))
     return [Gathered(job.id, max_tokens=allowed, hold=hold, task=mode.merge_task, heading=mode.differences)]
 
 
@@ -88,7 +91,6 @@ def _unmerged(flock: Flock, job: Job, why: str) -> Decision:
     return present(flock, job, side_by_side(job, job.answers), [f"The answers are not merged, since {why}."])
 
 
-def _merge_needs(flock: Flock, job: Job, max_tokens: int) -> int:
-    merge, check = costs.merge_bounds(flock, job, material.launched(job))
-    read = costs.size(flock, *(work.text for work in job.answers)) + max_tokens
+def _merge_needs(merge: int, check: int, read: int) -> int:
+    """Given the bounds of a merge and its check, and `read` for the answers and the merged text."""
     return int((merge + read) * costs.SETTLES_AT) + check + read if check else merge + read

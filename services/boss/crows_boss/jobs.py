@@ -198,7 +198,7 @@ class JobSteps:
         left = flock.dollars_left(self._settings)
         if left > 0 or not any(flock.crows[name.lower()].reports for name in unclaimed):
             return []
-        why = shortfalls.out_of_money(flock, left + flock.today.spent)
+        why = shortfalls.out_of_money(flock, flock.day_limit(self._settings))
         if self._asked_for_money or flock.today.ask in flock.asks or not shortfalls.may_ask(job):
             return stall(job, "money", why)
         self._asked_for_money = True

@@ -114,8 +114,11 @@ class Flock(Struct, dict=True):
     def list_limit(self, settings: Settings, run: Run) -> int:
         return self.limited(settings).tokens_per_list + run.granted
 
+    def day_limit(self, settings: Settings) -> float:
+        return self.limited(settings).dollars_per_day + self.today.granted
+
     def dollars_left(self, settings: Settings) -> float:
-        return self.limited(settings).dollars_per_day + self.today.granted - self.today.spent
+        return self.day_limit(settings) - self.today.spent
 
     def repository(self, job: Job, crow: Crow) -> Repository[Text] | None:
         """Where a crow does a job, if it is a coding agent."""
