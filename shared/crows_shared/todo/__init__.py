@@ -37,6 +37,7 @@ class TodoList(NamedTuple):
     opening: str
     prose: list[str]  # under each item's headings
     title: str = ""  # its own heading, if one stands over all of it
+    done: list[Item] = []  # noqa: RUF012 (the entries read as done, in order; cancelled ones are not)
 
 
 def parse(text: str) -> list[Item]:
@@ -68,7 +69,8 @@ def read(text: str) -> TodoList:
     first, outermost = root.children[0], {item.headings[:1] for item in items}
     title = "".join(outermost.pop()) if len(outermost) == 1 else ""
     heads_opening = first.is_section and first.line.level == 1 and prose.opening.startswith(first.line.raw)
-    return TodoList(items, prose.opening, under, first.text if heads_opening else title)
+    done = [Item(node.text, notes(node, lines), above) for node, above in reading.done]
+    return TodoList(items, prose.opening, under, first.text if heads_opening else title, done)
 
 
 def _rows(text: str) -> list[str]:

@@ -44,6 +44,7 @@ class Reading:
 
     def __init__(self, root: Node) -> None:
         self.items: list[tuple[Node, tuple[str, ...]]] = []
+        self.done: list[tuple[Node, tuple[str, ...]]] = []
         self.saw_done = False
         self.finished: set[int] = set()  # where the nodes under a heading such as "Done" start
         top = list(_top_level(root))
@@ -90,6 +91,7 @@ class Reading:
     def _take(self, node: Node, place: Place) -> None:
         if node.state == "done" or (place.finished and node.state != "open"):
             self.saw_done = True
+            self.done.append((node, place.headings))
             self._take_leftovers(node, place)
         elif not any(character.isalnum() or ord(character) > 0x2600 for character in node.text):
             self._visit(node.children, place)
