@@ -169,6 +169,10 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     mock: bool = False
     triage: bool = False  # whether a model should plan it
 
+    # What it builds on
+    after: tuple[str, ...] = ()  # the jobs that must be accepted first
+    proposed: tuple[str, ...] = ()  # those of them that its plan names, and its list does not
+
     # The plan
     plan_count: int = 0
     plan_feedback: Text = ""  # the owner's reason for rejecting the last plan

@@ -29,6 +29,7 @@ from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
 from crows_shared.state.jobs import Stage, by_number
+from crows_shared.state.order import propose
 from crows_shared.state.registry import folds
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
@@ -160,6 +161,7 @@ def resume(flock: Flock, job: Job) -> None:
 @folds_job(Planned, "triage")
 def _planned(flock: Flock, job: Job, event: Planned) -> None:
     advance(flock, job, "planned")
+    propose(flock, job, event.after)
     job.plan_count += 1
     job.mode, job.task_type, job.subtasks = event.mode, event.task_type, event.subtasks
     job.triaged, job.plan_feedback, job.words = event.triaged, "", event.words

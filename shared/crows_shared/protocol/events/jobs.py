@@ -25,6 +25,7 @@ class Planned(Event, frozen=True, tag="planned"):
     subtasks: tuple[Text, ...] = ()
     triaged: bool = True  # false: no model made this plan, so the owner's answer moves no trust
     words: int = 0  # how long the result should be, if that is known
+    after: tuple[str, ...] = ()  # other jobs of its run, whose results it seems to need
 
 
 class Crewed(Event, frozen=True, tag="crewed"):
