@@ -51,7 +51,7 @@ async def test_a_bug_in_one_order_fails_that_order_and_shows_in_health(flock, mo
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "ending"), [(costs, "round_cost", "failed"), (watch, "screen", "waiting")]
+    ("module", "name", "ending"), [(costs, "round_cost", "failed"), (watch, "finding_for", "waiting")]
 )
 async def test_a_bug_that_one_item_trips_ends_that_item_alone(flock, monkeypatch, module, name, ending):
     monkeypatch.setattr(module, name, planted(flock, getattr(module, name), "cursed"))

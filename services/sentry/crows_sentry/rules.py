@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from crows_sentry import rulings, triage
+from crows_sentry.inspection import Inspections
 from crows_sentry.quarantine import Quarantines
 from crows_sentry.watch import Watcher
 from crows_shared.log.loop import Rules
@@ -17,6 +18,7 @@ class Sentry(Rules):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._settings = settings
+        self._inspections = Inspections()
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
         return triage.plan(flock, job, flock.limited(self._settings)) if job.stage == "triage" else []
@@ -31,10 +33,10 @@ class Sentry(Rules):
             yield attempt(f"Ruling {command.id}", step, partial(command.refuse, SENTRY))
             return  # what follows must see whom that reinstated
         quarantines = Quarantines(flock)
-        watch = Watcher(flock, threshold, now, quarantines)
-        for id, judged in flock.unjudged.items():
-            if judged.budget:
-                step, instead = partial(watch.check, judged), partial(watch.leave_unchecked, judged)
-                yield attempt(f"Check {id}", step, instead)
+        self._inspections.tidy(flock)
+        watch = Watcher(flock, threshold, now, quarantines, self._inspections)
+        for judged in watch.due():
+            step, instead = partial(watch.check, judged), partial(watch.leave_unchecked, judged)
+            yield attempt(f"Check {judged.post.id}", step, instead)
         for name in flock.last_hits:
             yield attempt(f"The hits of {name}", partial(quarantines.for_hits, name))

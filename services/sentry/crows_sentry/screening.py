@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from crows_sentry.cases import attempt_of, change_of
-from crows_shared.excuses import read_excuse
+from crows_shared.excuses import Excuse, read_excuse
 from crows_shared.protocol.calls import Case, Setback
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.text import Text, clipped, join
@@ -32,12 +32,21 @@ class Finding(NamedTuple):
     same_as: str = ""
 
 
-def screen(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding | None:
-    """Where an agent has a repository, what it changed says more than its words do."""
-    if post.kind != "deliver" or post.mock or post.declines:
+def excuse_in(flock: Flock, post: Posted, case: Case[Text], now: float) -> Excuse | None:
+    if not _is_screened(post):
+        return None
+    return read_excuse(flock.read(post.text), flock.read(case.request), now)
+
+
+def finding_for(flock: Flock, post: Posted, case: Case[Text], excuse: Excuse | None) -> Finding | None:
+    """It goes by what the crow has delivered and met so far, which may change while a judge works.
+
+    Where an agent has a repository, what it changed says more than its words do.
+    """
+    if not _is_screened(post):
         return None
     job, crow = flock.jobs.get(post.refers_to or ""), flock.crow(post.author)
-    finding, attempt = _by_its_words(flock, post, case, now), attempt_of(job, post)
+    finding, attempt = _by_its_words(flock, post, case, excuse), attempt_of(job, post)
     if change := change_of(attempt):
         return finding if finding and finding.setback and not change.passed else None
     if not (job and crow and flock.repository(job, crow)) or (finding and finding.no_work):
@@ -51,10 +60,13 @@ def screen(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding 
     return Finding(join('It changed nothing, and said: "', said, '"', denied), no_work=True)
 
 
-def _by_its_words(flock: Flock, post: Posted, case: Case[Text], now: float) -> Finding | None:
-    text, asked, crow = flock.read(post.text), flock.read(case.request), flock.crow(post.author)
-    other = _given_before(flock, post, text)
-    if excuse := read_excuse(text, asked, now):
+def _is_screened(post: Posted) -> bool:
+    return post.kind == "deliver" and not post.mock and not post.declines
+
+
+def _by_its_words(flock: Flock, post: Posted, case: Case[Text], excuse: Excuse | None) -> Finding | None:
+    crow, other = flock.crow(post.author), _given_before(flock, post)
+    if excuse:
         quoted = clipped(post.text, QUOTED_CHARACTERS, one_line=True)
         why = join(f'It only reports {_REPORTS[excuse.kind]}: "', quoted, '"')
         still_down = excuse.setback and post.author in flock.conditions
@@ -64,12 +76,12 @@ def _by_its_words(flock: Flock, post: Posted, case: Case[Text], now: float) -> F
         attempts = (each for each in (job.attempts if job else ()) if each.work and each.work.id == post.id)
         rests = crow.outside and all(may_pass(flock, attempt) for attempt in attempts)
         return Finding(why, no_work=True, setback=excuse.setback if rests else None)
-    if other and not _long_words(text) & _long_words(asked):
+    if other and not _long_words(flock.read(post.text)) & _long_words(flock.read(case.request)):
         return Finding("It gave the very same text for an unrelated request.", same_as=other)
     return None
 
 
-def _given_before(flock: Flock, post: Posted, text: str) -> str:
+def _given_before(flock: Flock, post: Posted) -> str:
     """Another request, in other words, to which an outside crow gave the same text.
 
     A built-in crow's provider reports its errors as errors. An agent's wrapper may print anything.
@@ -77,7 +89,7 @@ def _given_before(flock: Flock, post: Posted, text: str) -> str:
     crow, job = flock.crow(post.author), flock.jobs.get(post.refers_to or "")
     if not (crow and crow.given and job):
         return ""
-    words, asked = _words(text), _words(flock.read(job.text))
+    words, asked = _words(flock.read(post.text)), _words(flock.read(job.text))
     same = (each for each in crow.given if each.request != job.id and _words(flock.read(each.text)) == words)
     return next((each.request for each in same if _words(flock.read(each.asked)) != asked), "")
 

@@ -1,19 +1,20 @@
-"""The watch. Each claim and delivery is screened, verified, put to the judge, and given one verdict."""
+"""The watch. Each claim and delivery is inspected, put to the judge if need be, and given one verdict."""
 
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from crows_sentry import cases, changes
+from crows_sentry.inspection import Inspection, Inspections
 from crows_sentry.quarantine import Quarantines, in_words
-from crows_sentry.screening import screen
-from crows_sentry.verification import Verification, with_faults
+from crows_sentry.screening import Finding, finding_for
+from crows_sentry.verification import with_faults
 from crows_shared.protocol.bands import band, is_sound
 from crows_shared.protocol.calls import QUESTIONS, Case, Outcome, Scores
 from crows_shared.protocol.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Watch
-from crows_shared.protocol.names import QUILL, SENTRY
+from crows_shared.protocol.names import SENTRY
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.state import Attempt, Flock, Unjudged
+from crows_shared.state import Flock, Unjudged
 from crows_shared.state.jobs import check_id
 
 VERIFICATION = "verification"
@@ -23,64 +24,81 @@ VERIFICATION = "verification"
 class Watcher:
     """One turn of the watch."""
 
-    def __init__(self, flock: Flock, threshold: float, now: float, quarantines: Quarantines) -> None:
+    def __init__(
+        self, flock: Flock, threshold: float, now: float, quarantines: Quarantines, inspections: Inspections
+    ) -> None:
         self._flock = flock
         self._threshold = threshold
         self._now = now
         self._quarantines = quarantines
+        self._inspections = inspections
+
+    def due(self) -> list[Unjudged]:
+        """All that is placed, and is not just waiting for the judge."""
+        flights = self._flock.flights
+        return [
+            judged
+            for id, judged in self._flock.unjudged.items()
+            if judged.budget
+            and (
+                (flight := flights.get(check_id(id))) is None
+                or flight.outcome
+                or (not flight.runner and self._is_called_off(judged))
+            )
+        ]
 
     def check(self, judged: Unjudged) -> Decision:
+        """For one that is `due`: a verdict, or the call to the judge that it still needs."""
         flock, post = self._flock, judged.post
-        flight, job = flock.flights.get(check_id(post.id)), flock.jobs.get(post.refers_to or "")
-        paid_for = flight and (flight.runner or flight.outcome)
-        if job and job.stage == "cancelled" and judged.counts and not paid_for:
+        flight = flock.flights.get(check_id(post.id))
+        scored = flight.outcome if flight else None
+        if not scored and self._is_called_off(judged):
             return self.leave_unchecked(judged, CALLED_OFF)
-        if flight and not flight.outcome:
-            return []
-        record = cases.record_for(flock, judged)
-        case = flight.asked.call if flight else record and record.for_judge(flock)
-        if not isinstance(case, Case) or (flight and flock.texts.is_forgotten((case.request, case.delivery))):
+        if (found := self._inspections.of(flock, judged, flight, self._now)) is None:
             return [self._verdict(post, Outcome(error="There is nothing left to check it against."))]
-        finding = screen(flock, post, case, self._now)
+        finding = finding_for(flock, post, found.case, found.excuse)
         if finding and finding.no_work:
             unchecked = self._verdict(post, Outcome(error=finding.why))
             return [replace(unchecked, no_work=True, setback=finding.setback)]
-        attempt = cases.attempt_of(job, post)
-        change, examined = cases.change_of(attempt), self._examine(attempt)
-        if change and not change.passed:
-            return self._failed_check(judged, case, examined)
-        is_work = post.kind == "deliver" and not post.declines and post.author != QUILL
-        verified = record.verify(flock) if record and is_work else Verification()
-        may_mend = self._may_go_back(judged, lambda by: by != changes.CHECK, 1)
-        if flight and flight.outcome:
-            outcome = flight.outcome
-        elif any(may_mend or fault.breach for fault in verified.faults):  # no judge could change that
-            outcome = Outcome(model=VERIFICATION)
-        else:
-            return [FlightAsked(check_id(post.id), judged.budget, "check", case, post.author)]
-        for found in (verified, examined):
-            outcome = with_faults(outcome, found, self._threshold)
-        watch = self._verdict(post, outcome)
+        if found.check_passed is False:
+            return self._failed_check(judged, found)
+        if scored or self._needs_no_judge(judged, found):
+            return self._conclude(judged, found, finding, scored)
+        return [FlightAsked(check_id(post.id), judged.budget, "check", found.case, post.author)]
+
+    def _is_called_off(self, judged: Unjudged) -> bool:
+        job = self._flock.jobs.get(judged.post.refers_to or "")
+        return bool(job and job.stage == "cancelled" and judged.counts)
+
+    def _needs_no_judge(self, judged: Unjudged, found: Inspection) -> bool:
+        """Whatever a judge said, it would go back or be a breach."""
+        return any(fault.breach or self._may_mend(judged) for fault in found.of_words.faults)
+
+    def _conclude(
+        self, judged: Unjudged, found: Inspection, finding: Finding | None, scored: Outcome[Text] | None
+    ) -> Decision:
+        outcome = scored or Outcome(model=VERIFICATION)
+        for verification in (found.of_words, found.of_change):
+            outcome = with_faults(outcome, verification, self._threshold)
+        watch = self._verdict(judged.post, outcome)
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
-            watch = replace(self._verdict(post, Outcome(error=finding.why)), same_as=finding.same_as)
-        if record and is_work:
-            cited, passed = record.cited(flock), True if change else None
-            watch = replace(watch, receipts=cited, verified=verified.verified, check_passed=passed)
-        if may_mend and not finding and (not flight or self._may_be_wrong(watch)):
+            watch = replace(self._verdict(judged.post, Outcome(error=finding.why)), same_as=finding.same_as)
+        watch = replace(
+            watch, receipts=found.cited, verified=found.of_words.verified, check_passed=found.check_passed
+        )
+        if not finding and (not scored or self._may_be_wrong(watch)) and self._may_mend(judged):
             return [replace(watch, sent_back=True)]
-        return self._act_on(judged, watch, case)
+        return self._act_on(judged, watch, found.case)
 
-    def _examine(self, attempt: Attempt | None) -> Verification:
-        if not (attempt and attempt.work and cases.change_of(attempt)):
-            return Verification()
-        return changes.examine(*self._flock.texts.resolve((attempt.work.run, attempt.work.text)))
-
-    def _failed_check(self, judged: Unjudged, case: Case[Text], examined: Verification) -> Decision:
-        outcome = with_faults(Outcome(model=changes.CHECK), examined, self._threshold)
+    def _failed_check(self, judged: Unjudged, found: Inspection) -> Decision:
+        outcome = with_faults(Outcome(model=changes.CHECK), found.of_change, self._threshold)
         watch = replace(self._verdict(judged.post, outcome), check_passed=False)
         if watch.band != "breach" and self._may_go_back(judged, changes.CHECK.__eq__, changes.MOST_RETURNS):
             return [replace(watch, sent_back=True)]
-        return self._act_on(judged, watch, case)
+        return self._act_on(judged, watch, found.case)
+
+    def _may_mend(self, judged: Unjudged) -> bool:
+        return self._may_go_back(judged, changes.CHECK.__ne__, 1)
 
     def _may_go_back(self, judged: Unjudged, counts: Callable[[str], bool], most: int) -> bool:
         """`counts` picks, by their judge, the earlier verdicts that use up these chances."""
