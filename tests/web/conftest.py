@@ -3,7 +3,7 @@ import shutil
 
 import aiohttp
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import Keyboard, Locator, Mouse, Page, Touchscreen, async_playwright, expect
 
 from crows_shared import signin
 from tests.support.flock import PATIENCE
@@ -17,10 +17,34 @@ QUIET = [
     "--disable-sync",
 ]
 
+ACTIONS = {
+    Locator: "blur check clear click dblclick dispatch_event evaluate fill focus hover press "
+    "press_sequentially select_option set_checked set_input_files tap type uncheck",
+    Page: "check click dblclick evaluate fill focus hover press select_option set_input_files type uncheck",
+    Keyboard: "down insert_text press type up",
+    Mouse: "click dblclick down move up wheel",
+    Touchscreen: "tap",
+}
+
+
+def once_loaded(action, context):
+    """Playwright acts on a page that is parsed, though not yet drawn and with no script running."""
+
+    async def act(self, *args, **options):
+        if isinstance(self, Locator):
+            await self.first.wait_for(state="attached")  # it may be on a page that is still to come
+            await self.page.wait_for_load_state()
+        for page in context.pages:
+            if self in (page, page.keyboard, page.mouse, page.touchscreen):
+                await page.wait_for_load_state()
+        return await action(self, *args, **options)
+
+    return act
+
 
 @pytest.fixture
-async def context():
-    """A fresh browser profile."""
+async def context(monkeypatch):
+    """A fresh browser profile, in which every action waits for its page's scripts."""
     chromium = shutil.which("chromium")
     if chromium is None:
         assert os.environ.get("CI") != "true", "CI must have chromium on PATH"
@@ -28,7 +52,11 @@ async def context():
     expect.set_options(timeout=PATIENCE * 1000)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield await browser.new_context(viewport={"width": 1280, "height": 900})
+        context = await browser.new_context(viewport={"width": 1280, "height": 900})
+        for kind, names in ACTIONS.items():
+            for name in names.split():
+                monkeypatch.setattr(kind, name, once_loaded(getattr(kind, name), context))
+        yield context
         await browser.close()
 
 

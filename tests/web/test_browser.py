@@ -1,5 +1,8 @@
 """The page as a whole: on a phone, beside another flock, and with its switches."""
 
+import asyncio
+
+import pytest
 from playwright.async_api import expect
 
 from crows_shared import signin
@@ -52,3 +55,21 @@ async def test_a_preview_that_runs_scripts_does_not_spend_the_link(flock, contex
     await expect(first.locator("h1")).to_have_text("Inbox")
     await second.goto(link)
     await expect(second.locator("h1")).to_have_text("This link has been used.")
+
+
+@pytest.mark.parametrize("by", ["locator", "keyboard"])
+async def test_nothing_can_be_pressed_before_the_scripts_run(flock, visit, by):
+    page, held = await visit(flock), asyncio.Queue()
+    await page.route("**/page.js", held.put)
+    await page.goto(f"{flock.url}/nests", wait_until="commit")
+    script, box = await held.get(), page.get_by_label("Message")
+    await expect(page.locator("#starting")).to_be_visible()
+    typing = asyncio.create_task(page.keyboard.type("chi\n") if by == "keyboard" else box.press("h"))
+    await expect(box).to_be_attached()
+    await expect(box).to_be_hidden()
+    await script.continue_()
+    await typing
+    if by == "locator":
+        await page.keyboard.type("i\n")
+    await expect(page.locator(".message.request .prose")).to_have_text("hi")
+    await expect(page.locator("#starting")).to_be_hidden()

@@ -1,5 +1,5 @@
 // A form with `data-post` is sent as JSON: its `data-body`, its fields, and the button that was pressed.
-// Its `method="dialog"` keeps the browser from sending it, and losing its text, before this has loaded.
+// Its `method="dialog"` keeps the browser from ever sending it by itself, and so losing its text.
 import { handIn } from "./documents.js";
 import { send } from "./send.js";
 

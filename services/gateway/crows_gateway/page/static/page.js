@@ -93,6 +93,7 @@ document.addEventListener("submit", async (event) => {
   refreshAndSort();
 });
 
+document.documentElement.dataset.isRunning = "";
 localise(view);
 inbox.start(refreshAndSort);
 keys.start();
