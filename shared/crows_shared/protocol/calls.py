@@ -4,6 +4,7 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from crows_shared.protocol.servers import Tool
 from crows_shared.protocol.text import T, Value
 from crows_shared.settings import BrainName, JudgeName
 
@@ -77,6 +78,7 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
     shared: T = ""  # type: ignore[assignment]  # it opens the first turn, and other calls open with it too
     tools: tuple[str, ...] = ()  # names in `TOOLS`. A model that cannot call tools is not told of them
     last: bool = False  # the tools stay declared, but it must answer now
+    granted: tuple[Tool[T], ...] = ()  # more tools, from the owner's servers
 
 
 def opening(text: V) -> tuple[Turn[V], ...]:
@@ -94,6 +96,7 @@ class Case(Value, Generic[T], frozen=True, tag="case"):
     claim: bool = False  # it only offers to do the work, so it need only be about the request
     has_tools: bool = False  # an outside crow may really have browsed, run or sent something
     background: T = ""  # type: ignore[assignment]  # other talk that the crow was shown, and may draw on
+    deeds: tuple[T, ...] = ()  # each call of a granted tool that the flock saw succeed
 
 
 class Comparison(Value, Generic[T], frozen=True, tag="comparison"):

@@ -20,6 +20,7 @@ from crows_shared.state.jobs import Job, Removal
 from crows_shared.state.limits import Day
 from crows_shared.state.lists import Run
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
+from crows_shared.state.servers import Servers
 from crows_shared.state.talk import OwnerCommand, Unjudged
 from crows_shared.state.texts import Texts
 from crows_shared.state.trust import STRANGER, Ledger, Move
@@ -41,6 +42,8 @@ class Flock(Struct, dict=True):
     limits: dict[str, Limited] = {}  # guardrails that the owner has changed
     today: Day = field(default_factory=Day)
     trouble: Text = ""
+
+    servers: Servers = field(default_factory=Servers)
 
     notes: dict[str, NoteAdded] = {}
     reasons: list[Reason] = []  # the latest that no note has been proposed for

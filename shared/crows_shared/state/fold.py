@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 from crows_shared.protocol.events import (
     SPEAKS_AS,
     WRITES,
+    ActionEnded,
     AnyEvent,
     Asked,
     Finished,
@@ -27,6 +28,7 @@ from crows_shared.protocol.names import BOSS, OWNER, SENTRY
 from crows_shared.protocol.subjects import IMPORTED, Service
 from crows_shared.state import (  # noqa: F401  (the modules fill FOLDS)
     Flock,
+    actions_fold,
     clock_fold,
     coding_fold,
     flights_fold,
@@ -118,6 +120,8 @@ def _messages(flock: Flock, event: AnyEvent) -> list[Posted]:
     match event:
         case Asked():
             return [event.message()]
+        case ActionEnded(state="unknown") if (job := flock.jobs.get(event.job)) and job.action(event.id):
+            return [Posted(f"{event.id}-end", job.nest, BOSS, "say", event.result.note, OWNER, job.id)]
         case Listed():
             return event.requests()
         case Finished() | Stalled() if event.aloud and (job := flock.jobs.get(event.job)):

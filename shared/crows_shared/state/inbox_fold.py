@@ -3,7 +3,7 @@
 from copy import copy
 
 from crows_shared.protocol.events import Answered, Asked, Contested, Reviewed, Version
-from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand, limits_fold, notes_fold
+from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand, actions_fold, limits_fold, notes_fold
 from crows_shared.state.inbox import Opinion
 from crows_shared.state.jobs import Removal, Shown
 from crows_shared.state.jobs_fold import advance, assign, stand_down, touch
@@ -17,6 +17,8 @@ def _asked(flock: Flock, ask: Asked) -> bool:
     if ask.kind == "case" and flock.crows[ask.crow.lower()].case != ask.id:
         return False
     if ask.kind == "budget" and not limits_fold.asked_for_more(flock, ask):
+        return False
+    if ask.kind == "action" and not actions_fold.awaits(flock, ask):
         return False
     if ask.kind == "note":
         notes_fold.proposed(flock, ask)
@@ -51,6 +53,10 @@ def _answered(flock: Flock, answer: Answered) -> bool:
             _output_answered(flock, flock.jobs[ask.job], ask, answer)
         elif ask.kind == "budget":
             limits_fold.more_answered(flock, ask, answer.approved)
+        elif ask.kind == "action":
+            actions_fold.action_answered(flock, ask, answer)
+        elif ask.kind == "permission":
+            actions_fold.permission_answered(flock, ask, answer.approved)
         elif ask.kind == "note":
             notes_fold.proposal_answered(flock, ask, answer)
         elif ask.kind == "doubt":

@@ -11,6 +11,7 @@ from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.calls import Mode, Source, TaskType
 from crows_shared.protocol.coding import AgentRun, Change
 from crows_shared.protocol.events import (
+    Action,
     Asked,
     ChangeAccepted,
     ChangeLanded,
@@ -26,7 +27,7 @@ from crows_shared.protocol.events import (
 from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
-CITABLE = ("passage", "calculation")
+CITABLE = ("passage", "calculation", "tool", "action")
 
 Stage = Literal[
     "triage",  # the Sentry plans it
@@ -164,6 +165,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     awake: tuple[str, ...] = ()
     hops: int = 0
     pinned: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()  # servers, or the web
     detached: bool = False  # the present run lacks its sources or crows, so nothing more of it may fly
     yes: bool = False
     mock: bool = False
@@ -202,6 +204,8 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     max_tokens: int = 0
     expected: int = 0
     flights: set[str] = set()
+    actions: tuple[Action, ...] = ()  # they outlast their attempts, so that no other repeats them
+    long_results: tuple[Source[Text], ...] = ()  # of tools, to be searched like its documents
 
     # The result
     task: str = ""  # the Elder's, while it compares or merges
@@ -261,7 +265,35 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     @property
     def waits_for_owner(self) -> bool:
+        if any(action.state == "asked" for action in self.actions):
+            return not (self.is_acting or self.next_actions)
         return bool(self.stalled or (self.ask and not self.yes))
+
+    @property
+    def is_acting(self) -> bool:
+        return any(action.state == "running" for action in self.actions)
+
+    @property
+    def next_actions(self) -> list[Action]:
+        """Those that may start. One step's actions run in the order in which they were called."""
+        first = {action.step: action for action in reversed(self.actions) if action.result is None}
+        return [action for action in first.values() if action.state == "approved"]
+
+    @property
+    def started_actions(self) -> tuple[Action, ...]:
+        return tuple(action for action in self.actions if action.runner)
+
+    def action(self, id: str) -> Action | None:
+        return next((action for action in self.actions if action.id == id), None)
+
+    def change_action(self, changed: Action) -> None:
+        self.actions = tuple(changed if action.id == changed.id else action for action in self.actions)
+
+    def open_step(self, id: str) -> ToolStep | None:
+        """The tool step with this id, if its attempt still waits for it."""
+        attempts = (each for each in self.attempts if self.stage == "flying" and not each.has_ended)
+        steps = (step for attempt in attempts for step in attempt.tools if step.results is None)
+        return next((step for step in steps if step.asked.step == id), None)
 
     def is_briefed(self, attempt: Attempt) -> bool:
         """Whether all that an attempt starts with is there."""

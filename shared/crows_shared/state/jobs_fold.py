@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from crows_shared.protocol.calls import Setback
 from crows_shared.protocol.events import (
+    Action,
     Cancelled,
     Cleared,
     Compared,
@@ -22,9 +25,10 @@ from crows_shared.protocol.events import (
     Resumed,
     Reverted,
     Stalled,
+    ToolResult,
 )
 from crows_shared.protocol.packing import unpack
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Text, join
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
@@ -67,8 +71,17 @@ def _is_overtaken(job: Job, event: Event) -> bool:
 def touch(flock: Flock, job: Job) -> None:
     """Tell the services to look at a job again."""
     flock.touched[job.id] = True
+    for action in job.actions:
+        if action.state in ("asked", "approved") and not job.open_step(action.step):
+            void_action(flock, job, action)
     if (run := flock.runs.get(job.nest)) and job.id in run.jobs:
         (run.busy.discard if job.waits_for_owner else run.busy.add)(job.id)
+
+
+def void_action(flock: Flock, job: Job, action: Action) -> None:
+    flock.asks.pop(action.id, None)
+    result = ToolResult(note=join("It was not run, since its consent was withdrawn."), failed=True)
+    job.change_action(replace(action, state="void", result=result))
 
 
 def advance(flock: Flock, job: Job, stage: Stage) -> None:
@@ -321,6 +334,8 @@ def _finished(flock: Flock, event: Finished) -> bool:
     advance(flock, job, job.stage)
     stand_down(flock, job)
     leave_budget(flock, job.id, job.id)
+    for action in job.actions:
+        flock.asks.pop(action.id, None)
     del flock.jobs[job.id]
     if run := flock.runs.get(job.nest):
         run.jobs.discard(job.id)

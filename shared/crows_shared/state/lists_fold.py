@@ -42,6 +42,7 @@ def _listed(flock: Flock, listed: Listed) -> bool:
         elif job := flock.jobs.get(row.job):
             job.detached, job.yes = row.detached, listed.yes and not row.held
             job.context, job.refused = listed.context(row), False
+            job.tools = job.tools if row.detached else listed.tools
             flock.budgets[job.id].woken = flock.seq
             resume(flock, job)
     for revision in [job for job in map(flock.jobs.__getitem__, sorted(run.jobs)) if not job.listed]:
@@ -70,6 +71,8 @@ def _new_job(flock: Flock, listed: Listed, row: Row) -> Job:
         listed=True,
         requester=OWNER,
         pinned=listed.crows,
+        tools=listed.tools,
+        actions=row.actions,
         yes=listed.yes,
         mock=listed.mock,
         triage=listed.triage,

@@ -114,12 +114,13 @@ def _requested(flock: Flock, post: Posted) -> None:
         to=post.to,
         awake=post.awake,
         hops=post.hops,
+        tools=post.tools,
         mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
     )
     job.thread, job.numbered, job.cited = post.thread, post.receipts, post.receipts
     if old := post.revises:
         job.text, job.task_type, job.context = old.request, old.task_type, old.context
-        job.versions, job.revising = old.versions, True
+        job.versions, job.revising, job.actions = old.versions, True, old.actions
         note_reason(flock, post.id, job, post.text)
     open_job(flock, job)
     if not (post.thread or post.revises):
@@ -264,7 +265,7 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
         shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
-        _remember(flock, judged.post, shared, from_files=bool(about and about.sources))
+        _remember(flock, judged.post, shared, bool((about and about.sources) or (job and job.tools)))
     return True
 
 

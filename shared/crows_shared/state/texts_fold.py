@@ -90,7 +90,7 @@ def _cut_history(flock: Flock, job: Job, gone: Set[Ref]) -> None:
 def _withdraw_questions(flock: Flock, gone: Set[Ref]) -> None:
     """A quarantine's case stays open, and a job's ask goes only with its job."""
     for id, ask in list(flock.asks.items()):
-        if ask.asked.kind not in ("case", "plan", "output", "budget") and names(ask.asked, gone):
+        if ask.asked.kind not in ("case", "plan", "output", "budget", "action") and names(ask.asked, gone):
             del flock.asks[id]
     for commands in flock.commands.values():
         for id, command in list(commands.items()):

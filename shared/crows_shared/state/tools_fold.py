@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
-from crows_shared.protocol.events import ToolsAsked, ToolsRan
-from crows_shared.state import Flock
+from crows_shared.protocol.calls import Source
+from crows_shared.protocol.events import ToolResult, ToolsAsked, ToolsRan
+from crows_shared.protocol.packing import unpack
+from crows_shared.state import Flock, Job
 from crows_shared.state.jobs import ToolStep, by_number
 from crows_shared.state.jobs_fold import touch
 from crows_shared.state.registry import folds
@@ -30,10 +32,14 @@ def _ran(flock: Flock, event: ToolsRan) -> bool:
     step = next((each for each in steps if each.asked.step == event.step and each.results is None), None)
     if job is None or step is None or job.stage != "flying":
         return False
-    step.results = ()
-    for result in event.results:
-        receipts = job.number(result.receipts)
-        job.numbered = by_number((*job.numbered, *receipts))
-        step.results += (replace(result, receipts=receipts),)
+    step.results = tuple(take_result(job, result) for result in event.results)
     touch(flock, job)
     return True
+
+
+def take_result(job: Job, result: ToolResult) -> ToolResult:
+    """With its receipts numbered. A tool's answer that is shown only in part is kept whole."""
+    job.long_results += tuple(Source(each.document, each.text) for each in result.receipts if each.cuts)
+    receipts = job.number(unpack(result.receipts))
+    job.numbered = by_number((*job.numbered, *receipts))
+    return replace(result, receipts=receipts)

@@ -4,6 +4,14 @@ from typing import Annotated, Any, get_args, get_origin
 
 from msgspec import Meta
 
+from crows_shared.protocol.events.actions import (
+    ActionAsked,
+    ActionEnded,
+    ActionStarted,
+    PermissionRevoked,
+    ServersAsked,
+    ServersListed,
+)
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.events.coding import (
     AgentJoined,
@@ -39,6 +47,7 @@ from crows_shared.protocol.events.inbox import (
 )
 from crows_shared.protocol.events.jobs import (
     CALLED_OFF,
+    Action,
     Cancelled,
     Cleared,
     Compared,
@@ -60,6 +69,7 @@ from crows_shared.protocol.events.jobs import (
     Reverted,
     Stalled,
     Status,
+    ToolResult,
     Version,
 )
 from crows_shared.protocol.events.limits import DayBegun, Grant, Limited
@@ -75,7 +85,7 @@ from crows_shared.protocol.events.roster import (
     TokenChanged,
 )
 from crows_shared.protocol.events.talk import About, HistoryAsked, HistoryRead, Noted, Posted, Revises, Said
-from crows_shared.protocol.events.tools import ToolResult, ToolsAsked, ToolsRan
+from crows_shared.protocol.events.tools import ToolsAsked, ToolsRan
 from crows_shared.protocol.events.watch import Charge, Hit, Quarantined, Ruled, Ruling, Struck, Watch
 from crows_shared.protocol.names import BOSS, ELDER, QUILL, SENTRY
 from crows_shared.protocol.subjects import Service
@@ -88,6 +98,10 @@ __all__ = [
     "SPEAKS_AS",
     "WRITES",
     "About",
+    "Action",
+    "ActionAsked",
+    "ActionEnded",
+    "ActionStarted",
     "AgentJoined",
     "AgentRan",
     "Answered",
@@ -139,6 +153,7 @@ __all__ = [
     "Paced",
     "Past",
     "Paused",
+    "PermissionRevoked",
     "Placed",
     "Planned",
     "Posted",
@@ -162,6 +177,8 @@ __all__ = [
     "Ruling",
     "Said",
     "SentItem",
+    "ServersAsked",
+    "ServersListed",
     "Spun",
     "Stalled",
     "Status",
@@ -181,19 +198,20 @@ FORMAT = 2
 GatewayEvent = (
     Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased | DocumentStored
-    | Limited | NoteAdded | NoteRemoved | ToolsAsked
+    | Limited | NoteAdded | NoteRemoved | ToolsAsked | ServersAsked | PermissionRevoked
     | AgentJoined | AgentRan | ChangeLanded | ChangeRemoved
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared
     | Launched | Placed | Reassigned | Retried | Gathered | Stalled | Resumed | Reverted | Finished
     | TrustMoved | Equipped | FlightAsked | Released | Landed | Grounded | Paced | ClockSetBack
-    | Restored | DayBegun | ToolsAsked | ChangeAccepted | ChangeReturned
+    | Restored | DayBegun | ToolsAsked | ChangeAccepted | ChangeReturned | ActionAsked
 )  # fmt: skip
 SentryEvent = Posted | Asked | Planned | Watch[Text] | Quarantined | Ruled | FlightAsked
 ElderEvent = Posted | Compared | Merged | FlightAsked
 QuillEvent = Posted | Asked | HistoryAsked | FlightAsked
-AnyEvent = GatewayEvent | BossEvent | SentryEvent | ElderEvent | QuillEvent | ToolsRan
+ToolRunnerEvent = ToolsRan | ServersListed | ActionStarted | ActionEnded
+AnyEvent = GatewayEvent | BossEvent | SentryEvent | ElderEvent | QuillEvent | ToolRunnerEvent
 
 
 def _kinds(union: Any) -> frozenset[type[Event]]:
@@ -207,7 +225,7 @@ WRITES: dict[Service, frozenset[type[Event]]] = {
     "elder": _kinds(ElderEvent),
     "quill": _kinds(QuillEvent),
     "crow-runner": frozenset({Landed}),
-    "tool-runner": frozenset({ToolsRan}),
+    "tool-runner": _kinds(ToolRunnerEvent),
 }
 """What each service may write. Anything else on its subject is ignored."""
 
@@ -225,6 +243,7 @@ PUBLIC_NAMES: dict[type[Event], str] = {
     Limited: "limited", NoteAdded: "note_added", NoteRemoved: "note_removed",
     Equipped: "equipped", Landed: "flight", Grounded: "grounded", Paced: "paced",
     ClockSetBack: "clock_set_back", ChangeLanded: "change_landed", ChangeRemoved: "change_removed",
+    ActionStarted: "action_started", ActionEnded: "action_ended", PermissionRevoked: "permission_revoked",
 }  # fmt: skip
 """In `crows log`, the event stream and subjects. The others are the services' own bookkeeping."""
 

@@ -12,7 +12,9 @@ from crows_shared.protocol.events.watch import Charge
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, Value, join
 
-AskKind = Literal["case", "output", "doubt", "budget", "plan", "order", "draft", "note", "retire"]
+AskKind = Literal[
+    "case", "action", "output", "doubt", "budget", "plan", "order", "draft", "note", "permission", "retire"
+]
 
 
 class Asked(Event, frozen=True, tag="asked"):
@@ -36,6 +38,8 @@ class Asked(Event, frozen=True, tag="asked"):
     receipts: tuple[Receipt, ...] = ()  # of an output, as in `Finished`
     assessed: Text = ""
     run: AgentRun[Text] | None = None
+    tool: str = ""  # of an action or a permission
+    identity: str = ""  # of a permission's server
 
     def message(self) -> Posted:
         in_the_nest_already = self.kind in ("output", "doubt", "draft")

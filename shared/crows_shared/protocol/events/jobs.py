@@ -7,6 +7,7 @@ from msgspec import field
 from crows_shared.protocol.calls import Mode, Setback, TaskType, Unit
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events.base import Event
+from crows_shared.protocol.servers import ActionState
 from crows_shared.protocol.text import Cuts, Text, Value
 
 Status = Literal["accepted", "rejected", "failed", "waiting"]
@@ -51,7 +52,7 @@ class Receipt(Value, frozen=True):
 
     kind: Literal[
         "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer",
-        "documents", "passage", "calculation",
+        "documents", "passage", "calculation", "tool", "action",
     ]  # fmt: skip
     text: Text
     n: int = 0  # by which it is cited. It means the same throughout a job and its revisions. 0: not citable
@@ -60,6 +61,28 @@ class Receipt(Value, frozen=True):
     unit: Unit = "page"
     of: int = 0  # passages in its document
     cuts: Cuts | None = None  # in a launch: it stands for these passages of its text
+    arguments: Text = ""  # of the call that gave it, whose tool is then its `document`
+
+
+class ToolResult(Value, frozen=True):
+    receipts: tuple[Receipt, ...] = ()  # the fold numbers them
+    note: Text = ""  # why it failed, or what was left out
+    failed: bool = False
+
+
+class Action(Value, frozen=True):
+    """A call that needs the owner's consent, and what has come of it."""
+
+    id: str
+    tool: str
+    arguments: Text
+    state: ActionState
+    crow: str = ""
+    step: str = ""
+    identity: str = ""
+    permitted: bool = False  # by a standing permission, and so never asked
+    runner: str = ""  # that started it
+    result: ToolResult | None = None  # what its crow is told, once it is over
 
 
 class Version(Value, frozen=True):
@@ -213,4 +236,5 @@ class Finished(Event, frozen=True, tag="finished"):
         None  # the one that made the output. If that is accepted, its change has landed
     )
     dollars: float = 0  # that agents reported, over all their runs
+    actions: tuple[Action, ...] = ()  # that were started, for it or for an earlier try at its request
     aloud: Text = ""  # what Boss says of it in the nest, if it takes effect

@@ -3,7 +3,7 @@
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events.base import Event
-from crows_shared.protocol.events.jobs import Receipt, Status
+from crows_shared.protocol.events.jobs import Action, Receipt, Status
 from crows_shared.protocol.events.talk import Posted
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, Value
@@ -20,6 +20,7 @@ class Past(Value, frozen=True, array_like=True):
     same_sources: bool
     discredited: bool = False  # its result has turned out to be no work, or is forgotten
     feedback: Text = ""  # why the owner rejected its result
+    actions: tuple[Action, ...] = ()  # that it started, unless its result was accepted
 
 
 class SentItem(Value, frozen=True):
@@ -49,6 +50,7 @@ class ListSent(Event, frozen=True, tag="list_sent"):
     overview: Text = ""  # its items, in short
     all: bool = False  # every item flies, and only their own budgets and the day's money bound the run
     repository: Repository[Text] | None = None  # its one crow is a coding agent that the owner's command runs
+    tools: tuple[str, ...] = ()  # servers, or the web, that the owner grants for this run
 
 
 class Row(Value, frozen=True):
@@ -56,6 +58,7 @@ class Row(Value, frozen=True):
     job: str = ""  # empty: it waits for the next run
     new: bool = False
     feedback: Text = ""  # why the owner rejected its last result
+    actions: tuple[Action, ...] = ()  # of its earlier tries, which are not to be repeated
     detached: bool = False  # its output waits, and was made with sources or crows that this run lacks
     held: bool = False  # its output waits, and is not one that `yes` accepts
     prose: Text = ""
@@ -81,6 +84,7 @@ class Listed(Event, frozen=True, tag="listed"):
     overview: Text = ""
     granted: int = 0  # tokens on top of the list's budget
     repository: Repository[Text] | None = None
+    tools: tuple[str, ...] = ()
 
     def context(self, row: Row) -> tuple[Receipt, ...]:
         """What the list tells the crows of one of its items."""

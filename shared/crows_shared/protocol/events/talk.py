@@ -3,7 +3,7 @@
 from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Source, TaskType
 from crows_shared.protocol.events.base import Event
-from crows_shared.protocol.events.jobs import Receipt, Version
+from crows_shared.protocol.events.jobs import Action, Receipt, Version
 from crows_shared.protocol.names import Kind
 from crows_shared.protocol.text import Text, Value
 
@@ -24,6 +24,7 @@ class Revises(Value, frozen=True):
     versions: tuple[Version, ...]
     task_type: TaskType
     context: tuple[Receipt, ...] = ()  # of its list
+    actions: tuple[Action, ...] = ()  # that are not to be repeated
 
 
 class Said(Value, frozen=True):
@@ -60,6 +61,7 @@ class Posted(Event, frozen=True, tag="posted"):
     receipts: tuple[Receipt, ...] = ()  # on a request that builds on a closed result: those that it cites
     cut_short: Text = ""  # why a delivery stops before its end
     brief: Text = ""  # on an outside crow's first post for an attempt: what it was told
+    tools: tuple[str, ...] = ()  # servers, or the web, that the owner grants for this request
 
 
 class Noted(Event, frozen=True, tag="noted"):

@@ -2,8 +2,8 @@
 
 from crows_shared.protocol.calls import ToolCall
 from crows_shared.protocol.events.base import Event
-from crows_shared.protocol.events.jobs import Receipt
-from crows_shared.protocol.text import Text, Value
+from crows_shared.protocol.events.jobs import ToolResult
+from crows_shared.protocol.text import Text
 
 
 class ToolsAsked(Event, frozen=True, tag="tools_asked"):
@@ -14,16 +14,11 @@ class ToolsAsked(Event, frozen=True, tag="tools_asked"):
     attempt: str
     room: int
     calls: tuple[ToolCall[Text], ...] = ()
-
-
-class ToolResult(Value, frozen=True):
-    receipts: tuple[Receipt, ...] = ()  # the fold numbers them
-    note: Text = ""  # why it failed, or what was left out
-    failed: bool = False
+    actions: tuple[str, ...] = ()  # if any call is one: for each call, the action that stands for it, or ""
 
 
 class ToolsRan(Event, frozen=True, tag="tools_ran"):
-    """The tool-runner's result for each call of a step. Only this adds to an attempt's receipts."""
+    """The tool-runner's result for each call of a step."""
 
     step: str
     job: str
