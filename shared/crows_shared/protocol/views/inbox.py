@@ -1,0 +1,71 @@
+"""What waits for the owner, and their answers."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from crows_shared.protocol.calls import Mode, TaskType
+from crows_shared.protocol.coding import Repository
+from crows_shared.protocol.events import AskKind, Charge
+from crows_shared.protocol.views.receipts import ReceiptView, RunView
+
+
+class Answer(Struct):
+    answer: str
+    reason: str = ""
+
+
+class Answers(Struct):
+    asks: list[str]
+    answer: str
+    reason: str = ""
+    doubts: int | None = None  # how many the owner was shown. An ask that has more by now takes no `y`
+
+
+class PlanView(Struct):
+    mode: Mode
+    task_type: TaskType
+    crows: tuple[str, ...]
+    subtasks: tuple[str, ...]
+    why: str
+    estimate: int
+    fits: bool  # by the estimates, the list's budget reaches this far
+    note: str = ""  # why it has fewer crows than it might
+    unmetered: bool = False  # the estimate leaves out what outside crows spend
+    sends: str = ""  # the attached files, and who gets them
+    words: int = 0  # how long the result is expected to be, if the Sentry has said
+    cost: float | None = None  # of the estimate, in US dollars
+    needs: str = ""  # the budget beyond the limit that a yes grants, and its price
+    repository: Repository[str] | None = None  # in which a coding agent does it
+
+
+class AskView(Struct, omit_defaults=True):
+    id: str
+    text: str  # all of it: the question, then what is shown
+    kind: AskKind | Literal["review"]
+    nest: str
+    at: datetime
+    question: str
+    shown: str = ""
+    subject: str = ""  # the request that it is about
+    job: str = ""
+    crows: tuple[str, ...] = ()
+    mock: bool = False
+    doubts: tuple[str, ...] = ()  # why the owner should look closely
+    debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
+    plan: PlanView | None = None
+    charge: Charge[str] | None = None
+    receipts: tuple[ReceiptView, ...] = ()  # as on an item
+    assessed: str = ""
+    run: RunView | None = None
+    dollars: float = 0
+
+
+class Asks(Struct):
+    asks: list[AskView]
+
+
+class Reviews(Struct):
+    reviews: list[AskView]
+    total: int

@@ -1,0 +1,105 @@
+"""Lists and their items."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from crows_shared.protocol.calls import Mode, Source, TaskType
+from crows_shared.protocol.coding import Ran, Repository
+from crows_shared.protocol.views.receipts import ReceiptView, RunView
+
+ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
+
+
+LandingState = Literal["waiting", "returned", "landed", "to_remove"]
+"""Of a change. One that is `to_remove` was rejected, and is still on its list's branch."""
+
+
+class ListOrder(Struct, kw_only=True):
+    text: str
+    title: str = ""
+    key: str = ""  # a list sent again under the same key is resumed
+    sources: tuple[Source[str], ...] = ()
+    documents: tuple[str, ...] = ()  # the ids of stored ones, for every item
+    item_documents: dict[int, tuple[str, ...]] = {}  # for one open item each, counted from 1
+    crows: tuple[str, ...] = ()
+    yes: bool = False
+    again: bool = False
+    anew: tuple[str, ...] = ()  # the ids of finished items that are to fly again
+    all: bool = False  # fly every item, within each item's budget and the day's money
+    repository: Repository[str] | None = None  # the caller runs the one crow in `crows` there
+
+
+class Resume(Struct):
+    anew: tuple[str, ...] = ()
+
+
+class ListId(Struct, omit_defaults=True):
+    id: str
+    outdated: tuple[str, ...] = ()  # the ids of items whose results were made from other documents
+    message: str = ""  # what to do about those
+
+
+class VersionView(Struct):
+    output: str
+    wish: str  # what the owner wanted changed in it
+    receipts: tuple[ReceiptView, ...] = ()
+
+
+class ItemView(Struct, kw_only=True):
+    text: str
+    notes: str = ""
+    mode: Mode | None = None
+    task_type: TaskType | None = None
+    crows: tuple[str, ...] = ()
+    output: str | None = None
+    tokens: int = 0
+    status: ItemStatus
+    reviewed: bool = False
+    id: str = ""  # of its job and its request, once it has one
+    headings: tuple[str, ...] = ()
+    note: str = ""  # why it waits, failed or was rejected, or what it is doing now
+    mock: bool = False
+    disagreed: bool = False
+    documents: tuple[str, ...] = ()  # the names of those that go to it alone
+    outdated: bool = False  # its result was made from other documents than it has now
+    versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
+    receipts: tuple[ReceiptView, ...] = ()  # those that its output cites
+    assessed: str = ""  # what the watch checked, and what the crows did not read
+    checks: tuple[Ran[str], ...] = ()  # that the flock ran on its change
+    branch: str | None = None  # that holds its change
+    landing: LandingState | None = None
+    run: RunView | None = None  # that made its output or, without one, the latest
+    dollars: float = 0  # that agents reported, over all their runs
+
+
+class Outdated(Struct):
+    items: list[ItemView]
+
+
+class ListReport(Struct):
+    items: list[ItemView]
+    id: str = ""
+    title: str = ""
+    key: str = ""
+    earlier: list[ItemView] = []  # results of items since edited, removed or flown again
+    branch: str | None = None  # that holds all accepted code
+    take: str = ""  # the git command that merges it, once anything has landed
+
+
+class ListSummary(Struct):
+    id: str
+    title: str
+    at: datetime
+    items: int
+    open: int
+
+
+class Lists(Struct):
+    lists: list[ListSummary]
+
+
+class ListKeys(Struct):
+    folder: str  # the one that holds the flock's home. A relative path in a key starts there
+    keys: dict[str, str]  # by list id, the latest run first

@@ -1,0 +1,45 @@
+"""What a result rests on, and what a coding agent did."""
+
+from msgspec import Struct
+
+from crows_shared.protocol.calls import Unit
+from crows_shared.protocol.coding import Ran
+
+
+class ReceiptView(Struct):
+    n: int  # a text cites it as [n]
+    kind: str  # passage or calculation
+    text: str
+    document: str | None = None
+    page: int | None = None  # from 1
+    url: str | None = None
+    unit: Unit = "page"  # what its document calls a page
+
+
+class ChangeView(Struct, kw_only=True):
+    repository: str
+    branch: str  # the item's own
+    lands_on: str
+    commit: str
+    summary: str
+    diff: str
+    files_left_out: int = 0  # of `diff`
+    command: str  # the git command that shows all of it
+    checks: tuple[Ran[str], ...]
+    own_edits: str = ""  # existing tests or configuration: it passes only as edited
+
+
+class RunView(Struct, kw_only=True):
+    """One run of a coding agent. It is whole among a request's receipts, and short everywhere else."""
+
+    change: ChangeView | None = None
+    commands: tuple[Ran[str], ...] = ()  # when short, the last few without their output
+    earlier_commands: int = 0
+    denied: tuple[str, ...] = ()
+    tokens: int = 0
+    dollars: float = 0
+
+
+class Receipts(Struct, omit_defaults=True):
+    receipts: list[ReceiptView]
+    runs: list[RunView] = []  # oldest first
