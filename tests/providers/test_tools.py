@@ -9,6 +9,7 @@ from crows_runner.progress import Progress
 from crows_shared.protocol.bounds import bound, text_bound, turn_bound
 from crows_shared.protocol.calls import Outcome, Prompt, ToolCall, ToolReply, Turn, opening
 from crows_shared.protocol.events import FlightAsked
+from crows_shared.protocol.servers import Tool
 from crows_shared.protocol.tools import TOOLS
 from crows_shared.state.flights import LONGEST_CALL, LONGEST_VERBATIM, MOST_CALLS, Flight
 from tests.support.stand_in import long_answer
@@ -21,6 +22,8 @@ ASKED = Prompt(
 )
 ANSWER = "Caw. Here is the answer."
 CALL = ToolCall("a", "search", "{}")
+MAIL = Tool("mail__send", "Send a mail.", '{"type": "object", "properties": {"to": {"type": "string"}}}')
+SEND = {"name": MAIL.name, "input": {"to": "Ann"}}
 
 
 @pytest.fixture(params=["claude", "claude streamed", "openai", "ollama"])
@@ -266,3 +269,36 @@ def test_calls_from_any_brain_reach_the_log_only_if_they_may_run(prompt, outcome
         assert words in landed.error and (landed.text, landed.calls, landed.verbatim) == ("", (), "")
     else:
         assert landed == outcome
+
+
+@pytest.mark.parametrize("tools", [(), (*TOOLS,)])
+async def test_a_granted_tool_is_called_and_its_refusal_is_still_known_in_the_last_step(api, fly, tools):
+    api.control(calls=[[SEND], [SEND]], thinking=True)
+    prompt = replace(ASKED, tools=tools, granted=(MAIL,))
+    outcome = await fly(prompt)
+    assert made(outcome) == [SEND]
+    assert len(sent(api)[0]["tools"]) == len(tools) + 1
+    last = replace(answered(prompt, outcome, "The owner refused.", failed=True), last=True)
+    assert (await fly(last)).text == ANSWER
+    assert all(words in json.dumps(sent(api)[-1]["messages"]) for words in (MAIL.name, "The owner refused."))
+
+
+@pytest.mark.parametrize(
+    ("schema", "tries"), [("{}", 1), ("[1", 1), ('{"anyOf": [{"required": ["to"]}]}', 2), ('{"type": 7}', 2)]
+)
+async def test_a_bad_schema_costs_no_tool(api, fly, schema, tries):
+    api.control(calls=[[SEND]])
+    prompt = replace(ASKED, granted=(MAIL, Tool("odd__tool", "Odd.", schema)))
+    assert [made(await fly(prompt)) for _ in range(2)] == [[SEND]] * 2
+    assert len(sent(api)) == tries + 1
+    *_, mail, odd = (tool.get("function", tool) for tool in sent(api)[-1]["tools"])
+    assert mail["description"] == MAIL.description
+    assert (schema in odd["description"]) == (schema != "{}")
+
+
+async def test_a_model_without_tools_does_not_answer_as_if_nothing_had_been_granted(api, local):
+    api.control(status={"messages": 400}, failures=1, error={"message": "smol does not support tools"})
+    for _ in range(2):
+        outcome = await local.fly(replace(ASKED, granted=(MAIL,)))
+        assert "cannot call the tools that you granted. Change CROWS_MODEL" in outcome.error
+    assert (await local.fly(ASKED)).text == ANSWER

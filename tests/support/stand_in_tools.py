@@ -52,13 +52,19 @@ def as_read(messages):
     ]
 
 
+def is_plain_object(schema):
+    return schema.get("type") == "object" and not schema.keys() & {"oneOf", "allOf", "anyOf"}
+
+
 def check_messages(body, thinks):
     messages, seen, unanswered = body["messages"], set(), []
     if body.get("tool_choice", {}).get("type") in ("any", "tool"):
         raise Malformed("tool_choice: forced tool use is not supported for this model")
-    for tool in body.get("tools", ()):
-        if not NAME.fullmatch(tool["name"]) or tool["input_schema"]["type"] != "object":
-            raise Malformed("tools: invalid declaration")
+    for place, tool in enumerate(body.get("tools", ())):
+        if not NAME.fullmatch(tool["name"]):
+            raise Malformed(f"tools.{place}.custom.name: String should match pattern")
+        if not is_plain_object(tool["input_schema"]):
+            raise Malformed(f"tools.{place}.custom.input_schema: must be an object, with no oneOf or anyOf")
     for index, message in enumerate(messages):
         uses, results = blocks(message, "tool_use"), blocks(message, "tool_result")
         if (uses or results) and not body.get("tools"):
@@ -88,6 +94,9 @@ def check_messages(body, thinks):
 
 
 def check_completion(body, thinks):
+    for function in (tool["function"] for tool in body.get("tools", ())):
+        if not is_plain_object(function["parameters"]) or "properties" not in function["parameters"]:
+            raise Malformed(f"Invalid schema for function '{function['name']}': it must be a plain object")
     unanswered = set()
     for message in body["messages"]:
         if message["role"] == "tool":

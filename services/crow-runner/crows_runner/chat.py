@@ -9,8 +9,11 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
+from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint
-from crows_shared.protocol.calls import Outcome, ToolCall, Turn
+from crows_shared.protocol.calls import Outcome, ToolCall, ToolReply, Turn
+from crows_shared.protocol.servers import Tool
+from crows_shared.protocol.tools import Declaration, declaration
 from crows_shared.protocol.verbatim import Verbatim
 from crows_shared.settings import BrainName, Effort
 
@@ -39,6 +42,14 @@ class Request(NamedTuple):
     shared: str = ""
     tools: tuple[str, ...] = ()
     last: bool = False  # it may call none of them
+    granted: tuple[Tool, ...] = ()
+
+    @property
+    def has_tools(self) -> bool:
+        return bool(self.tools or self.granted)
+
+    def declared(self, schemas: Schemas) -> list[Declaration]:
+        return [*map(declaration, self.tools), *schemas.declared(self.to.model, self.granted)]
 
     def conversation(self) -> list[Turn]:
         first, *later = self.turns
@@ -47,17 +58,22 @@ class Request(NamedTuple):
     def without_tools(self) -> "Request":
         """Earlier calls are left out, and what they found joins the user's turn before them."""
         turns: list[Turn] = []
+        calls: dict[str, ToolCall] = {}
         for turn in self.turns:
+            calls |= {call.id: call for call in turn.calls}
             if turn.replies:
-                texts = (
-                    turns.pop().text,
-                    *(each.text for each in turn.replies if not each.failed),
-                    turn.text,
-                )
-                turns.append(Turn("user", "\n\n".join(filter(None, texts))))
+                found = (_told(calls.get(each.call), each) for each in turn.replies)
+                turns.append(Turn("user", "\n\n".join(filter(None, (turns.pop().text, *found, turn.text)))))
             elif not turn.calls:
                 turns.append(turn)
-        return self._replace(turns=turns, tools=())
+        return self._replace(turns=turns, tools=(), granted=())
+
+
+def _told(call: ToolCall | None, reply: ToolReply) -> str:
+    """A crow must know what it did with a granted tool, and what failed or was refused."""
+    if call and "__" in call.name:
+        return f"You called {call.name} {call.arguments}{', and it failed' * reply.failed}:\n{reply.text}"
+    return "" if reply.failed else reply.text
 
 
 class ChatApi(Protocol):
@@ -90,7 +106,7 @@ def called(request: Request, cost: Outcome, text: str, stop: Stop, calls: Sequen
     """A reply with tool calls. If it was cut off, none is run: the last may look whole and not be."""
     if stop == "max_tokens":
         return _out_of_tokens(request, cost, "finished a tool call")
-    if request.last or not request.tools:
+    if request.last or not request.has_tools:
         return replace(cost, error=f"{request.to.model} called a tool when it had to answer.")
     return replace(cost, text=text.strip(), calls=tuple(calls))
 

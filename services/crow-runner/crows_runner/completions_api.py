@@ -27,12 +27,12 @@ from crows_runner.chat import (
     written,
 )
 from crows_runner.completions_calls import Fragment, StreamedCalls, Thoughts, messages
+from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.errors import Refusal
-from crows_shared.protocol.bounds import declarations_bound, turn_bound
+from crows_shared.protocol.bounds import declarations_bound, granted_bound, turn_bound
 from crows_shared.protocol.calls import Outcome, Turn
-from crows_shared.protocol.tools import declaration
 from crows_shared.settings import Effort, Settings, variable
 
 log = logging.getLogger(__name__)
@@ -147,6 +147,7 @@ class CompletionsApi:
         )
         self._refused: dict[tuple[str, Effort], set[str]] = {}
         self._without_tools: set[str] = set()  # models
+        self._schemas = Schemas()
 
     def thinking(self, model: str, effort: Effort) -> int:
         """Any model may turn out to think, whatever it is told."""
@@ -167,11 +168,14 @@ class CompletionsApi:
 
     async def _send(self, request: Request) -> Outcome:
         to, reply = request.to, Reply()
+        if request.granted and to.model in self._without_tools:
+            way_on = f"Change {to.model_variable}, or ask again without --tool."
+            return Outcome(to.model, error=f"{to.model} cannot call the tools that you granted. {way_on}")
         # Ollama ignores `tool_choice`, so the one sure way to an answer is to declare no tools.
-        if not request.tools or request.last or to.model in self._without_tools:
+        if not request.has_tools or request.last or to.model in self._without_tools:
             request = request.without_tools()
         refused = self._refused.setdefault((to.model, request.effort), set())
-        body = _body(request, refused)
+        body = _body(request, refused, self._schemas)
         post = self._client.build_request(
             "POST", f"{self._url}/chat/completions", content=msgspec.json.encode(body)
         )
@@ -185,7 +189,9 @@ class CompletionsApi:
         if response.is_success:
             return await self._outcome(request, reply)
         detail = _detail(response)
-        if request.tools and NO_TOOLS.search(detail[:2000]):
+        if self._schemas.give_up(to.model, request.granted, len(request.tools), detail):
+            return await self._send(request)
+        if request.has_tools and NO_TOOLS.search(detail[:2000]):
             if to.model not in self._without_tools:
                 log.warning("%s cannot call tools, so its crows get the best passages alone.", to.model)
             self._without_tools.add(to.model)
@@ -231,7 +237,7 @@ class CompletionsApi:
         return with_verbatim(request, called(request, cost, text, stop, calls), "openai", thoughts)
 
 
-def _body(request: Request, refused: set[str]) -> dict[str, Any]:
+def _body(request: Request, refused: set[str], schemas: Schemas) -> dict[str, Any]:
     system = "\n".join(filter(None, (request.system, _form(request.shape) if request.shape else "")))
     body = {
         "model": request.to.model,
@@ -241,10 +247,10 @@ def _body(request: Request, refused: set[str]) -> dict[str, Any]:
         "stream": True,
         "stream_options": {"include_usage": True},
     }
-    if request.tools:
+    if request.has_tools:
         body["tools"] = [
             {"type": "function", "function": {"name": name, "description": what, "parameters": arguments}}
-            for name, what, arguments in map(declaration, request.tools)
+            for name, what, arguments in request.declared(schemas)
         ]
     if request.shape:
         format = {"name": "reply", "strict": True, "schema": schema(request.shape)}
@@ -305,7 +311,8 @@ def _lost_a_turn(request: Request, read: int, context: int) -> bool:
     least = before.read + _fewest_tokens(added)
     if 0 < context < before.read + sum(map(turn_bound, request.turns[-2:])):
         return read < least or before.read + len(added.encode()) / 4 > max(context, 1.1 * read)
-    return read < least - declarations_bound(request.tools)  # some templates stop showing the tools
+    # Some templates stop showing the tools.
+    return read < least - declarations_bound(request.tools) - granted_bound(request.granted)
 
 
 def _words(turn: Turn) -> str:

@@ -16,11 +16,11 @@ from msgspec.structs import asdict, replace
 
 from crows_runner import progress
 from crows_runner.chat import THINKING, Request, Stop, Tokens, called, schema, with_verbatim, written
+from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.messages_blocks import CACHE, Block, Delta, Json, StreamedBlocks, messages
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.protocol.calls import Outcome, ToolCall
-from crows_shared.protocol.tools import declaration
 from crows_shared.settings import Effort, Settings, variable
 
 NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
@@ -72,6 +72,7 @@ class MessagesApi:
             _endpoint(settings, small, "small_model"),
         )
         self._url = settings.anthropic_base_url.rstrip("/") + "/v1/messages"
+        self._schemas = Schemas()
         workspace = settings.anthropic_workspace_id
         self._client = anthropic.AsyncAnthropic(
             api_key=settings.anthropic_api_key,
@@ -87,15 +88,19 @@ class MessagesApi:
         return THINKING[_thinks(model, effort)]
 
     async def send(self, request: Request) -> Outcome:
-        request = request if request.tools else request.without_tools()
+        request = request if request.has_tools else request.without_tools()
         stream = request.max_tokens > SURE_RATE * min(progress.current.get().timeout, LONGEST_SILENCE)
-        to, body = request.to, msgspec.json.encode(_body(request, stream))
+        to, body = request.to, msgspec.json.encode(_body(request, stream, self._schemas))
         try:
             response = await self._client.post(
                 self._url, cast_to=httpx2.Response, content=body, options=OPTIONS, stream=stream
             )
         except anthropic.APIStatusError as error:
             detail = f"{error.error_code or ''} {error.api_message or error.response.reason_phrase}"
+            if error.status_code == 400 and self._schemas.give_up(
+                to.model, request.granted, len(request.tools), detail
+            ):
+                return await self.send(request)  # the refusal cost nothing
             return to.refused(error.status_code, detail, error.response.headers)
         except anthropic.APIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
@@ -134,13 +139,13 @@ def _thinks(model: str, effort: Effort) -> Effort:
     return "low" if effort == "none" and not model.startswith("claude-haiku") else effort
 
 
-def _body(request: Request, stream: bool) -> dict[str, Any]:
+def _body(request: Request, stream: bool, schemas: Schemas) -> dict[str, Any]:
     model = request.to.model
     body = {"model": model, "max_tokens": request.max_tokens, "messages": messages(request)}
-    if request.tools:
+    if request.has_tools:
         body["tools"] = [
             {"name": name, "description": description, "input_schema": arguments}
-            for name, description, arguments in map(declaration, request.tools)
+            for name, description, arguments in request.declared(schemas)
         ]
         if request.last:
             body["tool_choice"] = {"type": "none"}  # the cache then serves no turn
@@ -157,7 +162,7 @@ def _body(request: Request, stream: bool) -> dict[str, Any]:
         body["system"] = request.system
     if effort == "none" and model.startswith("claude-haiku"):
         body["thinking"] = {"type": "disabled"}
-    elif (stream or request.tools) and effort != "none" and not model.startswith(NO_ADAPTIVE_THINKING):
+    elif (stream or request.has_tools) and effort != "none" and not model.startswith(NO_ADAPTIVE_THINKING):
         # Thinking that is not shown sends no tokens, and would look like a stalled call.
         # All steps of a conversation ask alike, streamed or not, since a change empties the cache.
         body["thinking"] = {"type": "adaptive", "display": "summarized"}

@@ -6,6 +6,7 @@ from string import ascii_lowercase
 
 from crows_shared.protocol.calls import REPLIES, SMALL_PURPOSES, Call, Comparison, Models, Prompt, Turn
 from crows_shared.protocol.events import StoredCall
+from crows_shared.protocol.servers import Tool
 from crows_shared.protocol.tools import declaration
 from crows_shared.protocol.verbatim import Verbatim
 from crows_shared.settings import JudgeName
@@ -18,6 +19,7 @@ TEMPLATE_FRAME = 150
 """For an OpenAI-compatible server: what its chat template adds, and the form of a reply in JSON."""
 TOOLS_FRAME = 400
 """A provider's own instructions on how to call tools. Anthropic gives 290 to 350."""
+DECLARATION_FRAME = 50
 CALL_FRAME = 40
 """What surrounds a tool call, and again its reply."""
 JUDGE_MAX_TOKENS = 200
@@ -39,7 +41,8 @@ def bound(call: Call, models: Models | None) -> int:
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
         frame += TEMPLATE_FRAME * (models.brain == "openai")
-        frame += (TOOLS_FRAME + declarations_bound(call.tools)) if call.tools else 0
+        if call.tools or call.granted:
+            frame += TOOLS_FRAME + declarations_bound(call.tools) + granted_bound(call.granted)
         first, *later = call.conversation
         read = frame + text_bound(call.system, call.shared, first.text) + sum(map(turn_bound, later))
         return read + output_bound(call, models)
@@ -55,6 +58,10 @@ def bound(call: Call, models: Models | None) -> int:
 @cache
 def declarations_bound(tools: tuple[str, ...]) -> int:
     return text_bound(*(json.dumps(declaration(name)._asdict()) for name in tools))
+
+
+def granted_bound(tools: tuple[Tool, ...]) -> int:
+    return sum(DECLARATION_FRAME + text_bound(tool.name, tool.description, tool.schema) for tool in tools)
 
 
 def turn_bound(turn: Turn) -> int:

@@ -29,6 +29,7 @@ class ChatBrain:
             prompt.shared,
             prompt.tools,
             prompt.last,
+            prompt.granted,
         )
         outcome = await self._api.send(request)
         if prompt.purpose != "crow":
