@@ -89,7 +89,7 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
 
 def _fault_in_calls(call: StoredCall, outcome: Outcome) -> str:
     """Why none of a reply's tool calls may run. The text before a call is no answer, so the flight fails."""
-    if not isinstance(call, Prompt) or not call.tools or call.last:
+    if not isinstance(call, Prompt) or not (call.tools or call.granted) or call.last:
         return "The model called a tool when it had to answer."
     if outcome.cut_off:
         return "The reply was cut off in a tool call."
