@@ -130,7 +130,10 @@ services:
     <<: *service
     command: [python, -m, crows_tools, --health-file, /tmp/healthy]
     volumes: ["for-tool-runner:/run/crows:ro"]
-    environment: *settings
+    extra_hosts: ["host.docker.internal:host-gateway"] # for a tool server on the host
+    environment:
+      <<: *settings
+      CROWS_TOOLS: ${CROWS_TOOLS:-} # docs/tools.md shows how to mount the file
 
   crow-runner:
     <<: *service

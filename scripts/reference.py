@@ -35,6 +35,7 @@ SETTINGS = {
     "token": "The token for `CROWS_URL`. For `crows serve gateway`, the owner's token",
     "nats_url": "For `crows serve`: NATS servers, comma-separated",
     "nats_server": "The nats-server binary for a local flock",
+    "tools": "The path of an `mcpServers` JSON file: the [tool servers](tools.md) that can be granted",
     "bwrap": "The bubblewrap binary for the sandbox",
     "sandbox_read": "Further paths that the sandbox shows, parted by `:`",
     "sandbox_write": "Further paths that the sandbox may write, parted by `:`",

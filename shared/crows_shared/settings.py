@@ -56,6 +56,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     nats_cert: str = ""
     nats_key: str = ""
     nats_replicas: Annotated[int, Meta(ge=1, le=5, description="a whole number from 1 to 5")] = 1
+    tools: str = ""
     bwrap: str = ""
     sandbox_read: str = ""
     sandbox_write: str = ""

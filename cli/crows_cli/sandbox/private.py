@@ -87,7 +87,7 @@ def repository_top(folder: Path) -> Path | None:
 
 
 def flock_secrets(settings: configuration.Settings, repository: Path | None) -> list[Path]:
-    named = (settings.home, settings.nats_creds, settings.nats_key, os.environ.get("CROWS_TOOLS", ""))
+    named = (settings.home, settings.nats_creds, settings.nats_key, settings.tools)
     homes = [folder / configuration.Settings().home for folder in projects(repository)]
     return [*(Path(os.path.expanduser(name)).absolute() for name in named if name), *homes]
 
