@@ -18,7 +18,7 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
     mock = flock.mock and not for_agents and not _calls_for_real_work(flock, sent)
     rows = _rows(flock, sent, mock, len(sent.items) if sent.all else settings.max_items)
     rows = [
-        replace(row, prose=each.prose, sources=each.sources) if each.prose or each.sources else row
+        replace(row, prose=each.prose, sources=each.sources, last=each.last, was=each.was, ticks=each.ticks)
         for row, each in zip(rows, sent.items, strict=True)
     ]
     kept = [(row, job) for row in rows if (job := flock.jobs.get(row.job))]
@@ -41,6 +41,9 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
         detached=tuple(job.id for job in left_behind),
         opening=sent.opening,
         overview=sent.overview,
+        text=sent.text,
+        stamp=sent.stamp,
+        ticked=sent.ticked,
         granted=len(rows) * settings.tokens_per_item if sent.all else 0,
     )
     retries = (retry(job) for row, job in kept if not row.detached)
@@ -102,8 +105,10 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
 def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | None:
     """An item's open job or accepted result, unless it was on the other brain or the owner wants it anew."""
     past = next((past for past in each.past if past.mock == mock), None)
-    if past is None or sent.again or each.anew or each.put_off:
+    if past is None or sent.again or each.anew or each.due or each.put_off:
         return None
+    if past.status == "rejected" and sent.leave_rejected:
+        return Row(each.item, past.job)
     if job := flock.jobs.get(past.job):
         row = _still_open(flock, sent, each, past, job)
     else:  # one that was open when the list was sent has closed since, and its ending is this run's

@@ -27,7 +27,7 @@ from crows_shared.protocol.events import (
 from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
-CITABLE = ("passage", "calculation", "tool", "action")
+CITABLE = ("passage", "calculation", "tool", "action", "result")
 
 Stage = Literal[
     "triage",  # the Sentry plans it

@@ -6,7 +6,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources, document_id
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import Listed, Posted
+from crows_shared.protocol.events import Listed, Posted, Row
 from crows_shared.protocol.names import quoted
 
 MAX_DOCUMENTS = 10_000
@@ -21,6 +21,12 @@ def stored(context: RuleContext, ids: Sequence[str]) -> Sources:
     return tuple(found[id] for id in ids)
 
 
+def rows_of(context: RuleContext, listed: Listed, row: JobRow) -> list[Row]:
+    """Where a job's item stands in its list's latest run, whatever its headings are by now."""
+    same = {each.id for each in context.archive.same_item(row.id)}
+    return [each for each in listed.rows if each.job in same or each.item == row.item]
+
+
 def in_present_run(context: RuleContext, listed: Listed, row: JobRow, request: Posted) -> Sources | None:
     """What a list's latest run has for an earlier job in its nest. None if it lacks any that the job had.
 
@@ -29,7 +35,7 @@ def in_present_run(context: RuleContext, listed: Listed, row: JobRow, request: P
     index = context.archive.documents
     had = index.contents(filter(document_id, request.sources or index.given_to(listed.id, row.id)))
     lacking = had - index.contents(listed.sources)
-    places = [each for each in listed.rows if each.item == row.item]
+    places = rows_of(context, listed, row)
     if not places:  # a debate, or an item that has left the list
         if not lacking:
             return listed.sources

@@ -152,7 +152,8 @@ async def report(owner: TheOwner, id: FromPath[str]) -> v.ListReport:
 @post("/lists/{id:str}/resume", takes=v.Resume, optional=True, status_code=200)
 async def resume(request: Call, owner: TheOwner, id: FromPath[str]) -> v.ListId:
     """Run a list again with a fresh budget. Accepted items cost nothing, but for those in `anew`."""
-    return await owner.resume(id, (await parse(request, v.Resume)).anew if await body_of(request) else ())
+    wish = await parse(request, v.Resume) if await body_of(request) else v.Resume()
+    return await owner.resume(id, wish.anew, wish.leave_rejected)
 
 
 @get("/lists/{id:str}/progress")

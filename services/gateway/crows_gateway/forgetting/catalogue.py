@@ -12,7 +12,7 @@ import msgspec
 from crows_gateway.history.archive import Archive
 from crows_gateway.history.documents import source_of, sources_of, stored_of
 from crows_gateway.history.erasing import item_of
-from crows_gateway.operations.lists import OVERVIEW
+from crows_gateway.operations.lists import AS_SENT, OVERVIEW
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
 from crows_shared.protocol.text import Ref, Text, refs_in
@@ -96,9 +96,9 @@ class Catalogue:
         return list(filter(None, (self.text(Ref(*row)) for row in rows.fetchall())))
 
     def overviews(self, list_id: str) -> list[Ref]:
-        """From each of a list's runs. They hold the start of its items."""
-        query = "SELECT bundle, place FROM texts WHERE subject = ? AND instr(body, ?) = 1"
-        return [Ref(*row) for row in self.archive.db.execute(query, (list_id, OVERVIEW))]
+        """From each of a list's runs: the start of its items, and its whole text."""
+        query = "SELECT bundle, place FROM texts WHERE subject = ? AND 1 IN (instr(body, ?), instr(body, ?))"
+        return [Ref(*row) for row in self.archive.db.execute(query, (list_id, OVERVIEW, AS_SENT))]
 
     @cached_property
     def every_document(self) -> list[Document]:
@@ -150,7 +150,7 @@ class Catalogue:
     def thing(self, text: TextRow, near: str = "") -> Thing:
         """What a text is part of. The excerpt is of its start, or from just before the words `near`."""
         ref, subject, read = text.ref, text.subject, self.flock.read
-        excerpt, own_id = _excerpt(text.body, near), "text-{}-{}".format(*ref)
+        excerpt, own_id = _excerpt(text.body.removeprefix(AS_SENT), near), "text-{}-{}".format(*ref)
         if document := self.documents.get(ref):
             title = _excerpt(read(document.title))
             shown = f"{title}: {excerpt}" if near and ref not in document.about else title

@@ -31,11 +31,12 @@ _finished = msgspec.json.Decoder(Finished).decode
 _run = msgspec.json.Decoder(AgentRun[Text]).decode
 _item = msgspec.json.Decoder(Item[Text]).decode
 
+SAME_ITEM = "key != '' AND (nest, key) = (SELECT nest, key FROM jobs WHERE id = ?)"
 _MESSAGES = "SELECT seq, at, body, verdict FROM events"
 _AFTER = "WHERE nest = ? AND seq > ? ORDER BY seq LIMIT ?"
 _BEFORE = "WHERE nest = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
 _JOBS = """SELECT seq, id, item, key, sources, tokens, closed_at, finished, review, approved, reason, revises,
-    dollars, last_run FROM jobs"""
+    dollars, last_run, ticked FROM jobs"""
 
 
 class JobRow(NamedTuple):
@@ -51,6 +52,7 @@ class JobRow(NamedTuple):
     revises: bool
     dollars: float
     last_run: AgentRun[Text] | None
+    ticked: bool
 
     @property
     def stands(self) -> bool:
@@ -192,6 +194,24 @@ class Archive:
         )
         return {id: self._texts.read(key) for id, key in keys if key and not self._texts.is_forgotten(key)}
 
+    def list_key(self, id: str) -> Text | None:
+        row = self.db.execute("SELECT key FROM lists WHERE id = ?", (id,)).fetchone()
+        return _text(row[0]) if row else None
+
+    def renamed_to(self, key: str) -> str | None:
+        rows = self.db.execute("SELECT id, key FROM lists WHERE renamed ORDER BY seq DESC").fetchall()
+        return next((id for id, its in rows if self._read(its) == key), None)
+
+    def same_item(self, job: str) -> list[JobRow]:
+        """Every job that a list's item has had, given one of them."""
+        return self.jobs(f"WHERE {SAME_ITEM}", job)
+
+    def flown_at(self, row: JobRow) -> float:
+        """When a crow first got it, which can be long after it was planned."""
+        query = """SELECT coalesce((SELECT at FROM briefs WHERE job = ? ORDER BY seq LIMIT 1), at)
+            FROM events WHERE seq = ?"""
+        return float(self.db.execute(query, (row.id, row.seq)).fetchone()[0])
+
     def job(self, id: str) -> JobRow | None:
         return next(iter(self.jobs("WHERE id = ?", id)), None)
 
@@ -306,6 +326,7 @@ def _job(
     revises: int,
     dollars: float,
     last_run: bytes | None,
+    ticked: int,
 ) -> JobRow:
     finished = _finished(body) if body else None
     if finished and approved is not None:
@@ -325,4 +346,5 @@ def _job(
         bool(revises),
         dollars,
         run,
+        bool(ticked),
     )

@@ -38,7 +38,12 @@ CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
 CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
 CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
 CREATE INDEX verdicts ON events (seq) WHERE verdict NOT NULL;
-CREATE TABLE lists (id TEXT PRIMARY KEY, seq INT, at REAL, title BLOB, items INT, key BLOB, body BLOB);
+CREATE TABLE lists (
+    id TEXT PRIMARY KEY, seq INT, at REAL, title BLOB, items INT, key BLOB,
+    renamed INT,  -- whether it has a key that its id was not made from
+    body BLOB
+);
+CREATE INDEX renamed_lists ON lists (seq) WHERE renamed;
 CREATE INDEX latest_lists ON lists (seq);
 CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, nest TEXT, item BLOB, key TEXT, sources TEXT,
@@ -47,12 +52,13 @@ CREATE TABLE jobs (
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
     review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
     approved INT, reason BLOB,  -- its later review
+    ticked INT DEFAULT 0,  -- whether the owner has since ticked its item in the list
     revises INT DEFAULT 0,  -- whether it reworks a closed job's result, whose item and key it then has
     ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
 );
+CREATE INDEX item_jobs ON jobs (nest, key) WHERE key != '';
 CREATE INDEX closed_jobs ON jobs (nest, closed);
 CREATE INDEX latest_jobs ON jobs (closed) WHERE ending != 'waiting';
-CREATE INDEX ended_items ON jobs (nest, key) WHERE ending NOT NULL AND key != '';
 CREATE INDEX unreviewed_jobs ON jobs (review) WHERE review NOT NULL;
 CREATE TABLE briefs (
     job TEXT, seq INT, at REAL, id TEXT, crow TEXT, text BLOB, PRIMARY KEY (job, seq)

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_gateway.history import briefs, erasing, journal
-from crows_gateway.history.archive import AGENT
+from crows_gateway.history.archive import AGENT, SAME_ITEM
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
-from crows_gateway.history.keys import item_keys
+from crows_gateway.history.keys import id_for_key, item_keys
 from crows_shared.errors import Refusal
 from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
@@ -139,7 +139,7 @@ class Writer:
                 self._db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", receipt)
             case e.ListSent():
                 first = (event.id, seq, at, _encode(event.title), len(event.items), _encode(event.key))
-                self._db.execute("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, ?, ?, NULL)", first)
+                self._db.execute("INSERT OR IGNORE INTO lists VALUES (?, ?, ?, ?, ?, ?, 0, NULL)", first)
             case e.Watch():
                 self._db.execute(
                     "UPDATE events SET verdict = ? WHERE id = ?", (_encode(event), event.message)
@@ -218,11 +218,15 @@ class Writer:
 
     def _list(self, seq: int, at: float, listed: e.Listed) -> None:
         title, key, resolve = _encode(listed.title), _encode(listed.key), self._flock.texts.resolve
-        row = (listed.id, seq, at, title, len(listed.rows), key, _encode(listed))
-        self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        renamed = bool(listed.key) and id_for_key(resolve(listed.key)) != listed.id
+        row = (listed.id, seq, at, title, len(listed.rows), key, renamed, _encode(listed))
+        self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.executemany(f"UPDATE jobs SET ticked = 1 WHERE {SAME_ITEM}", zip(listed.ticked))
         self._documents.add_use(listed.id, listed.sources, [each.job for each in listed.rows if each.new])
         key_with, keys = self._documents.keys(listed.sources), item_keys(resolve(r.item) for r in listed.rows)
         for each, item_key in zip(listed.rows, keys, strict=True):
+            if each.was and not self._flock.texts.is_forgotten(each.item):
+                self._db.execute(f"UPDATE jobs SET key = ? WHERE {SAME_ITEM}", (item_key, each.was))
             if each.sources:
                 self._documents.add_use(listed.id, each.sources, [each.job] * each.new)
             if each.new:
@@ -245,8 +249,7 @@ class Writer:
         called_off = done.status == "waiting" and self._flock.read(done.note) == e.CALLED_OFF
         revises = "SELECT 1 FROM jobs WHERE id = ? AND revises"
         if done.status == "accepted" or not (called_off or self._db.execute(revises, (done.job,)).fetchone()):
-            query = """SELECT id FROM jobs WHERE ending NOT NULL AND key != ''
-                AND (nest, key) = (SELECT nest, key FROM jobs WHERE id = ?)"""
+            query = f"SELECT id FROM jobs WHERE ending NOT NULL AND {SAME_ITEM}"
             for (earlier,) in self._db.execute(query, (done.job,)).fetchall():
                 self._set_ending(earlier, None)
             self._set_ending(done.job, done.status)

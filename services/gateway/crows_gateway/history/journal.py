@@ -17,7 +17,7 @@ from crows_shared.state.texts import Texts
 
 DOCUMENTS_SHOWN = 50
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
-    e.Listed: ("rows", "sources", "opening", "overview"),
+    e.Listed: ("rows", "sources", "opening", "overview", "text", "stamp", "ticked"),
     e.Asked: ("shown", "charge", "receipts", "run"),
     e.Finished: ("output", "versions", "receipts", "run"),
     e.Reviewed: ("change",),

@@ -8,7 +8,9 @@ from operator import xor
 
 import msgspec
 
+from crows_shared.protocol.names import LIST_PREFIX
 from crows_shared.todo import Item
+from crows_shared.todo.recurring import undated
 
 
 def fingerprint(value: object) -> str:
@@ -29,11 +31,21 @@ def sources_key(contents: Iterable[str]) -> str:
     return f"{combined:016x}" if combined else ""
 
 
+def words_of(item: Item) -> tuple[str, str]:
+    """What an item is, wherever it stands."""
+    return undated(item.text), item.notes
+
+
 def item_keys(items: Iterable[Item]) -> list[str]:
-    """What an item is known by from run to run: its words, and which of its twins it is."""
-    seen: Counter[Item] = Counter()
+    """What an item is known by from run to run: its words, its headings, and which of its twins it is."""
+    seen: Counter[object] = Counter()
     keys = []
     for item in items:
-        seen[item] += 1
-        keys.append(fingerprint((item.text, item.notes, item.headings, seen[item])))
+        seen[known := (*words_of(item), item.headings)] += 1
+        keys.append(fingerprint((*known, seen[known])))
     return keys
+
+
+def id_for_key(key: str, taken: int = 0) -> str:
+    """A list keeps its id under a new key, so the next list with its old one needs another."""
+    return LIST_PREFIX + fingerprint((key, taken) if taken else key)[:12]

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,20 +15,23 @@ from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_st
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
-from crows_gateway.history.keys import fingerprint, item_keys
+from crows_gateway.history.keys import id_for_key
+from crows_gateway.operations import coming_round, matching
 from crows_gateway.reports.items import item_view, last_run
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
 from crows_shared.log.bus import MAX_BYTES, Unavailable
-from crows_shared.protocol.events import Decision, ListSent, Past, Row, SentItem
+from crows_shared.protocol.events import Decision, Listed, ListSent, Past, Row, SentItem
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip, quoted
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import ItemView, ListId, ListOrder
 from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
 
-LONGEST_KEY = 4096
+LONGEST_KEY, LONGEST_STAMP = 4096, 100
 OVERVIEW = "Each item of this list is worked on separately:"
+AS_SENT = "The list, as it was sent:\n"
+"""Before a list's stored text, which is thereby never the same text as one of its items."""
 OVERVIEW_ITEMS = 25
 OVERVIEW_CHARACTERS = 60
 _ROW_BYTES, _HEADING_BYTES = 200, 16  # the most that each adds to a run's record
@@ -34,8 +39,31 @@ _TITLE = "Title: "
 _EXTENSION = re.compile(r"\w\.[A-Za-z]{1,9}$")
 
 
+class Draft(NamedTuple):
+    """A run that is ready to be sent."""
+
+    event: ListSent
+    changes: matching.Changes
+    withheld: set[int]  # the places of items that have come round, and may not be shown their last result
+
+
 def list_id(key: str) -> str:
-    return LIST_PREFIX + (fingerprint(key)[:12] if key else new_id())
+    return id_for_key(key) if key else LIST_PREFIX + new_id()
+
+
+def identify(context: RuleContext, order: ListOrder) -> str:
+    """The id of the list that an order is for, which may be a new one."""
+    archive, texts = context.archive, context.flock.texts
+    id = (order.key and archive.renamed_to(order.key)) or list_id(order.key)
+    for taken in count(1):
+        if (key := archive.list_key(id)) is None or texts.is_forgotten(key) or texts.read(key) == order.key:
+            break
+        id = id_for_key(order.key, taken)
+    if order.id and order.id != id:
+        last_run(context, order.id)
+        if key and not texts.is_forgotten(key):
+            raise Refusal(f"{quoted(order.key)} is another list already: {id}.", 409)
+    return order.id or id
 
 
 def check_started(flock: Flock, id: str) -> None:
@@ -48,19 +76,29 @@ def check_started(flock: Flock, id: str) -> None:
 def send(
     context: RuleContext, id: str, order: ListOrder, todo: TodoList, limited: bool = True
 ) -> tuple[Decision, str]:
-    flock, archive, items = context.flock, context.archive, todo.items
-    if flock.models is None:
+    if context.flock.models is None:
         raise Unavailable("No crow-runner has started yet, so nothing can fly.")
+    event = draft(context, id, order, todo).event
+    if limited and not event.resumed:
+        check_rate(context, OWNER, id)
+    return [event if limited else replace(event, resumed=True)], id
+
+
+def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Draft:
+    """An order without `text` is a resumed one, whose `todo` is made of the last run's rows."""
+    flock, archive, items = context.flock, context.archive, todo.items
+    if len(order.stamp) > LONGEST_STAMP:
+        raise Refusal(f"A list's stamp can be at most {LONGEST_STAMP} characters long.", 413)
     if len(order.key) > LONGEST_KEY:
         raise Refusal(f"A list's key can be at most {LONGEST_KEY} characters long.", 413)
     check_started(flock, id)
     crows, sources = _named_crows(flock, order.crows), _sources(context, id, order)
     earlier, last = archive.jobs_in(id), archive.listed(id)
-    sent, listed_before = _sent_items(context, id, order, todo, sources, earlier)
+    changes = _changes(flock, last, order, todo, earlier)
+    sent, withheld = _sent_items(context, id, order, todo, sources, earlier, changes, last)
     _check_size(sources, sent)
-    resumed = not limited or (not order.again and all(map(_is_resumed, sent, listed_before)))
-    if not resumed:
-        check_rate(context, OWNER, id)
+    resumed = not order.again and all(_is_resumed(each, place in changes.earlier) for place, each in enumerate(sent))
+    text, ticked = last.text if last else "", {changes.old_keys[place] for place in changes.ticked}
     title = clip(order.title.strip() or items[0].text, 120)
     # Without a title, the list is called after its first item, which says nothing about the others.
     given = "" if title == clip(items[0].text, 120) else title
@@ -75,7 +113,7 @@ def send(
         new_id(),
         _unless_stored(flock, title, last.title if last else ""),
         tuple(sent),
-        _unless_stored(flock, order.key, last.key if last else ""),
+        last.key if last and order.id and not order.key else _unless_stored(flock, order.key, last.key if last else ""),
         sources,
         crows,
         yes=order.yes,
@@ -84,19 +122,23 @@ def send(
         has_real_work=any(each.output and not each.mock for each in made),
         opening=_unless_stored(flock, opening, last.opening if last else ""),
         overview=_unless_stored(flock, _overview(items), last.overview if last else ""),
+        text=_unless_stored(flock, AS_SENT + order.text, text) if order.text else text,
+        stamp=order.stamp,
+        ticked=tuple({row.key: row.id for row in earlier if row.key in ticked}.values()),
+        leave_rejected=order.leave_rejected,
         all=order.all,
         repository=order.repository,
     )
-    return [event], id
+    return Draft(event, changes, withheld)
 
 
 def outdated(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> list[ItemView]:
     """The finished items that a run of `order` would keep, although their documents have changed."""
-    flock, sources, earlier = context.flock, _sources(context, id, order), context.archive.jobs_in(id)
-    rows, found = {row.id: row for row in earlier}, []
-    for each in _sent_items(context, id, order, todo, sources, earlier)[0]:
+    flock, sent = context.flock, draft(context, id, order, todo).event
+    rows, found = {row.id: row for row in context.archive.jobs_in(id)}, []
+    for each in (each for each in sent.items if not (each.put_off or each.due)):
         past = next((past for past in each.past if flock.mock or not past.mock), None)
-        if past and not (past.same_sources or past.discredited or each.put_off) and (sources or each.sources):
+        if past and not (past.same_sources or past.discredited) and (sent.sources or each.sources):
             job = flock.jobs.get(past.job)
             if past.status == "accepted" or (job and job.stage == "output_asked"):
                 found.append(item_view(flock, rows[past.job]))
@@ -111,7 +153,14 @@ def started(context: RuleContext, id: str) -> ListId:
     return ListId(id, kept, f"Results kept that were made from other documents: {len(kept):,}. {advice}")
 
 
-def resume(context: RuleContext, id: str, anew: tuple[str, ...] = ()) -> tuple[Decision, str]:
+def resume(
+    context: RuleContext, id: str, anew: tuple[str, ...] = (), leave_rejected: bool = False
+) -> tuple[Decision, str]:
+    order, todo = as_sent(context, id)
+    return send(context, id, replace(order, anew=anew, leave_rejected=leave_rejected), todo)
+
+
+def as_sent(context: RuleContext, id: str) -> tuple[ListOrder, TodoList]:
     """The list as it was last sent, less whatever has been forgotten since."""
     texts = context.flock.texts
     check_started(context.flock, id)
@@ -129,7 +178,7 @@ def resume(context: RuleContext, id: str, anew: tuple[str, ...] = ()) -> tuple[D
     sources = tuple(map(texts.resolve, inline))
     title, key = texts.read(was.title), texts.read(was.key)
     order = ListOrder(text="", title=title, key=key, sources=sources, crows=was.crows, yes=was.yes)
-    order.documents, order.anew = ids(was.sources), anew
+    order.documents, order.stamp = ids(was.sources), was.stamp
     order.item_documents = {number: ids(row.sources) for number, row in enumerate(rows, 1) if row.sources}
     opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
     told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
@@ -138,7 +187,7 @@ def resume(context: RuleContext, id: str, anew: tuple[str, ...] = ()) -> tuple[D
         raise Refusal("A coding agent works on this list. Run it again with `crows run --repo`.", 409)
     prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
     items = [texts.resolve(row.item) for row in rows]
-    return send(context, id, order, TodoList(items, untitled, prose, told.removeprefix(_TITLE)))
+    return order, TodoList(items, untitled, prose, told.removeprefix(_TITLE))
 
 
 def _sources(context: RuleContext, id: str, order: ListOrder) -> Sources:
@@ -146,30 +195,60 @@ def _sources(context: RuleContext, id: str, order: ListOrder) -> Sources:
     return context.archive.documents.stored_once(order.sources) + attachments.stored(context, order.documents)
 
 
+def _changes(
+    flock: Flock, last: Listed | None, order: ListOrder, todo: TodoList, earlier: list[JobRow]
+) -> matching.Changes:
+    rows = last.rows if last else ()
+    ticks = [row.ticks for row in rows] if last and last.text else None
+    old = [flock.texts.resolve(row.item) for row in rows]
+    changes = matching.compare(old, ticks, todo, {row.key for row in earlier})
+    for place, before in () if order.text else changes.earlier.items():
+        changes.ticks[place] = rows[before].ticks
+    return changes
+
+
 def _sent_items(
-    context: RuleContext, id: str, order: ListOrder, todo: TodoList, sources: Sources, earlier: list[JobRow]
-) -> tuple[list[SentItem], list[bool]]:
-    """Each item, and whether the list's last run had it."""
+    context: RuleContext,
+    id: str,
+    order: ListOrder,
+    todo: TodoList,
+    sources: Sources,
+    earlier: list[JobRow],
+    changes: matching.Changes,
+    last: Listed | None,
+) -> tuple[list[SentItem], set[int]]:
+    """Each item, and the places of those whose last result is withheld."""
     flock, items, crows = context.flock, todo.items, _named_crows(context.flock, order.crows)
     if stray := [number for number in order.item_documents if not 0 < number <= len(items)]:
         raise Refusal(f"`item_documents` names item {stray[0]}, and the open items are 1 to {len(items):,}.")
-    rows = last.rows if (last := context.archive.listed(id)) else ()
-    before = dict(zip(item_keys(flock.texts.resolve(row.item) for row in rows), rows, strict=True))
     history: dict[str, list[JobRow]] = defaultdict(list)
     for row in (row for row in earlier if row.stands):
         history[row.key].append(row)
     if unknown := set(order.anew).difference(row.id for row in earlier):
         raise Refusal(f"`anew` names {quoted(min(unknown))}, and this list has no such item.", 404)
     key_with, shared, anew = context.archive.documents.keys(sources), set(order.documents), set(order.anew)
-    sent, keys = [], item_keys(items)
-    for number, (key, item, prose) in enumerate(zip(keys, items, todo.prose, strict=True), 1):
-        named = [each for each in order.item_documents.get(number, ()) if each not in shared]
-        own = attachments.stored(context, named)
-        past = _past(context, history[key], key_with(own), crows)
-        each = _sent_item(flock, item, prose, before.get(key), past)
-        # An id stands for its item only while that is the item's result, so no order flies it twice.
-        sent.append(replace(each, sources=own, anew=any(earlier.job in anew for earlier in past)))
-    return sent, [key in before for key in keys]
+    sent, withheld = [], set()
+    for place, (key, item, prose) in enumerate(zip(changes.keys, items, todo.prose, strict=True)):
+        named = [each for each in order.item_documents.get(place + 1, ()) if each not in shared]
+        own, before = attachments.stored(context, named), changes.earlier.get(place)
+        row = last.rows[before] if last and before is not None else None
+        jobs, ticked = history[key if before is None else changes.old_keys[before]], before in changes.ticked
+        past = _past(context, jobs, key_with(own), crows)
+        found = coming_round.last_result(context, item.text, jobs, ticked)
+        if found and not coming_round.may_show(context, id, found[0], sources + own, crows):
+            withheld.add(place)
+        each = replace(
+            _sent_item(flock, item, prose, row, past),
+            sources=own,
+            # An id stands for its item only while that is the item's result, so no order flies it twice.
+            anew=any(earlier.job in anew for earlier in past),
+            due=coming_round.is_due(context, item.text, jobs, ticked),
+            last=found[1] if found and place not in withheld else None,
+            was=jobs[-1].id if jobs and jobs[-1].key != key else "",
+            ticks=changes.ticks[place],
+        )
+        sent.append(each)
+    return sent, withheld
 
 
 def _check_size(sources: Sources, items: list[SentItem]) -> None:
@@ -205,7 +284,10 @@ def _unless_stored(flock: Flock, words: str, stored: Text) -> Text:
 def _sent_item(flock: Flock, item: Item, prose: str, row: Row | None, past: tuple[Past, ...]) -> SentItem:
     if row is None:
         return SentItem(item, past, prose=prose)
-    return SentItem(row.item, past, not row.job, _unless_stored(flock, prose, row.prose))
+    same_headings = flock.texts.resolve(row.item.headings) == item.headings
+    text = _unless_stored(flock, item.text, row.item.text)
+    stored = Item[Text](text, row.item.notes, row.item.headings if same_headings else item.headings)
+    return SentItem(stored, past, not row.job, _unless_stored(flock, prose, row.prose))
 
 
 def _is_resumed(sent: SentItem, listed_before: bool) -> bool:

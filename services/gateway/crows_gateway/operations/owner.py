@@ -61,16 +61,18 @@ class Owner(Member):
     # Lists
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
-        id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.read, order.text)
+        parsed = await asyncio.to_thread(todo.read, order.text)
+        id = lists.identify(self.gateway.context, order)
         return await self._run(id, lambda context: lists.send(context, id, order, parsed))
 
     async def outdated(self, order: v.ListOrder) -> v.Outdated:
-        id, parsed = lists.list_id(order.key), await asyncio.to_thread(todo.read, order.text)
+        parsed = await asyncio.to_thread(todo.read, order.text)
+        await self._started(id := lists.identify(self.gateway.context, order))
         return v.Outdated(lists.outdated(self.gateway.context, id, order, parsed))
 
-    async def resume(self, id: str, anew: tuple[str, ...] = ()) -> v.ListId:
+    async def resume(self, id: str, anew: tuple[str, ...] = (), leave_rejected: bool = False) -> v.ListId:
         """Run a list again as it was last sent."""
-        return await self._run(id, lambda context: lists.resume(context, id, anew))
+        return await self._run(id, lambda context: lists.resume(context, id, anew, leave_rejected))
 
     async def _run(self, id: str, rule: Callable[[RuleContext], tuple[Decision, str]]) -> v.ListId:
         await self._started(id)

@@ -93,7 +93,7 @@ def _terms(
     same_crows = listed.crows == context.archive.crows_named_for(row.id)
     if listed.id not in context.flock.runs or sources is None or not same_crows:
         raise _other_run()
-    place = next((each for each in listed.rows if each.item == row.item), None)
+    place = next(iter(attachments.rows_of(context, listed, row)), None)
     return sources, listed.context(place) if place else ()
 
 

@@ -73,7 +73,7 @@ from crows_shared.protocol.events.jobs import (
     Version,
 )
 from crows_shared.protocol.events.limits import DayBegun, Grant, Limited
-from crows_shared.protocol.events.lists import Listed, ListSent, Past, Row, SentItem
+from crows_shared.protocol.events.lists import LastResult, Listed, ListSent, Past, Row, SentItem
 from crows_shared.protocol.events.notes import NoteAdded, NoteRemoved
 from crows_shared.protocol.events.roster import (
     Enrolled,
@@ -140,6 +140,7 @@ __all__ = [
     "Joined",
     "Lack",
     "Landed",
+    "LastResult",
     "Launched",
     "Left",
     "Limited",

@@ -52,7 +52,7 @@ class Receipt(Value, frozen=True):
 
     kind: Literal[
         "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer",
-        "documents", "passage", "calculation", "tool", "action",
+        "documents", "passage", "calculation", "tool", "action", "result",
     ]  # fmt: skip
     text: Text
     n: int = 0  # by which it is cited. It means the same throughout a job and its revisions. 0: not citable

@@ -1,12 +1,14 @@
 """A list: as the owner sent it, and as Boss decided to run it."""
 
+from datetime import date
+
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.events.jobs import Action, Receipt, Status
 from crows_shared.protocol.events.talk import Posted
 from crows_shared.protocol.names import OWNER
-from crows_shared.protocol.text import Text, Value
+from crows_shared.protocol.text import Text, Value, join
 from crows_shared.todo import Item
 
 
@@ -23,6 +25,16 @@ class Past(Value, frozen=True, array_like=True):
     actions: tuple[Action, ...] = ()  # that it started, unless its result was accepted
 
 
+class LastResult(Value, frozen=True, array_like=True):
+    """What an item that has come round gave the time before."""
+
+    output: Text
+    day: date
+
+    def receipt(self) -> Receipt:
+        return Receipt("result", self.output, document=join(f"This item's last result, of {self.day}"))
+
+
 class SentItem(Value, frozen=True):
     item: Item[Text]
     past: tuple[Past, ...] = ()  # its latest job on a real brain and its latest on the mock, newest first
@@ -30,6 +42,10 @@ class SentItem(Value, frozen=True):
     prose: Text = ""  # under its headings
     sources: tuple[Source[Text], ...] = ()  # that it names, and the list does not have
     anew: bool = False  # the owner wants it flown again, even if it is finished
+    due: bool = False  # it has come round since its latest job
+    last: LastResult | None = None
+    was: str = ""  # a job that it had under other headings, whose history is now its own
+    ticks: int = 0  # ticked entries with its words
 
 
 class ListSent(Event, frozen=True, tag="list_sent"):
@@ -48,6 +64,10 @@ class ListSent(Event, frozen=True, tag="list_sent"):
     has_real_work: bool = False
     opening: Text = ""
     overview: Text = ""  # its items, in short
+    text: Text = ""  # all of it, to be edited. Lists of release 0.1.0 have none
+    stamp: str = ""  # of its file
+    ticked: tuple[str, ...] = ()  # jobs whose items have been ticked since the last run
+    leave_rejected: bool = False
     all: bool = False  # every item flies, and only their own budgets and the day's money bound the run
     repository: Repository[Text] | None = None  # its one crow is a coding agent that the owner's command runs
     tools: tuple[str, ...] = ()  # servers, or the web, that the owner grants for this run
@@ -64,6 +84,9 @@ class Row(Value, frozen=True):
     prose: Text = ""
     sources: tuple[Source[Text], ...] = ()  # for it alone
     outdated: bool = False  # its result is kept, but was made from other documents than it has now
+    last: LastResult | None = None
+    was: str = ""
+    ticks: int = 0
 
 
 class Listed(Event, frozen=True, tag="listed"):
@@ -82,6 +105,9 @@ class Listed(Event, frozen=True, tag="listed"):
     detached: tuple[str, ...] = ()  # other jobs in its nest, whose sources or crows this run lacks
     opening: Text = ""
     overview: Text = ""
+    text: Text = ""
+    stamp: str = ""
+    ticked: tuple[str, ...] = ()
     granted: int = 0  # tokens on top of the list's budget
     repository: Repository[Text] | None = None
     tools: tuple[str, ...] = ()
@@ -92,6 +118,7 @@ class Listed(Event, frozen=True, tag="listed"):
             Receipt("list", self.opening),
             Receipt("others", self.overview),
             Receipt("section", row.prose),
+            *([row.last.receipt()] if row.last else []),
         )
         return tuple(receipt for receipt in receipts if receipt.text)
 

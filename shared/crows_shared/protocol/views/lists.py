@@ -20,6 +20,8 @@ class ListOrder(Struct, kw_only=True):
     text: str
     title: str = ""
     key: str = ""  # a list sent again under the same key is resumed
+    id: str = ""  # of the list that this replaces, and that is known by `key` from now on
+    stamp: str = ""  # by which the caller would know its file under another name
     sources: tuple[Source[str], ...] = ()
     documents: tuple[str, ...] = ()  # the ids of stored ones, for every item
     item_documents: dict[int, tuple[str, ...]] = {}  # for one open item each, counted from 1
@@ -27,12 +29,14 @@ class ListOrder(Struct, kw_only=True):
     yes: bool = False
     again: bool = False
     anew: tuple[str, ...] = ()  # the ids of finished items that are to fly again
+    leave_rejected: bool = False  # rejected items do not fly again, but for those in `anew`
     all: bool = False  # fly every item, within each item's budget and the day's money
     repository: Repository[str] | None = None  # the caller runs the one crow in `crows` there
 
 
 class Resume(Struct):
     anew: tuple[str, ...] = ()
+    leave_rejected: bool = False
 
 
 class ListId(Struct, omit_defaults=True):

@@ -1,0 +1,59 @@
+"""Items that come round: those that were ticked and written again, and those that repeat."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from crows_gateway.gateway import RuleContext
+from crows_gateway.history.archive import JobRow
+from crows_gateway.history.documents import Sources
+from crows_shared.protocol.events import LastResult
+from crows_shared.todo import recurring
+
+
+def due_on(context: RuleContext, text: str, flown: JobRow) -> date | None:
+    """When an item that repeats is next due. `flown` is the job of its last result, before any revision."""
+    if not recurring.repeats(text):
+        return None
+    return recurring.due_again(text, context.flock.read(flown.item.text), _day(context, flown))
+
+
+def is_due(context: RuleContext, text: str, history: Sequence[JobRow], ticked_now: bool) -> bool:
+    """Whether an item's latest job was for an earlier time round. A rule for repeating outweighs a tick."""
+    if (flown := _first_version(history)) is None:
+        return False
+    if not recurring.rule(text) and (ticked_now or flown.ticked):
+        return True
+    due = due_on(context, text, flown) if flown.finished else None
+    return bool(due and due <= date.fromtimestamp(context.now))
+
+
+def last_result(
+    context: RuleContext, text: str, history: Sequence[JobRow], ticked_now: bool
+) -> tuple[JobRow, LastResult] | None:
+    """The latest accepted result of an item that has come round since, with the job that first made it."""
+    flock = context.flock
+    for end, row in reversed(list(enumerate(history, 1))):
+        if (done := row.finished) and done.status == "accepted" and (flock.mock or not done.mock):
+            flown = _first_version(history[:end])
+            if flown and is_due(context, text, [flown], ticked_now) and not flock.texts.is_forgotten(done.output):
+                return flown, LastResult(done.output, _day(context, flown))
+            break
+    return None
+
+
+def may_show(context: RuleContext, id: str, flown: JobRow, sources: Sources, crows: tuple[str, ...]) -> bool:
+    """A result may quote its documents, so it goes only with those or, to the same crows, their later versions."""
+    index, read = context.archive.documents, context.flock.read
+    had = index.given_to(id, flown.id) if flown.sources else ()
+    if not had or index.contents(had) <= index.contents(sources):
+        return True
+    same_names = {read(each.title) for each in had} <= {read(each.title) for each in sources}
+    return same_names and context.archive.crows_named_for(flown.id) == crows
+
+
+def _first_version(history: Sequence[JobRow]) -> JobRow | None:
+    return next((row for row in reversed(history) if not row.revises), None)
+
+
+def _day(context: RuleContext, row: JobRow) -> date:
+    return date.fromtimestamp(context.archive.flown_at(row))
