@@ -1,31 +1,22 @@
-"""Which of a list's items fly in this run, which keep their result, and what is tried again."""
+"""Starting a list's run: its rows, what is called off, and what is tried again."""
 
-from msgspec.structs import replace
-
-from crows_shared.protocol.events import Cancelled, Decision, Listed, ListSent, Past, Retried, Row, SentItem
+from crows_shared.list_rows import NEEDS_NOTHING_SENT, is_for_agents, is_mock, retry, rows_for
+from crows_shared.protocol.events import Cancelled, Decision, Listed, ListSent
 from crows_shared.protocol.names import DEBATE
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
-_NEEDS_NOTHING_SENT = ("output_asked", "approved", "landing")
-
 
 def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
-    for_agents = any(flock.crows[name.lower()].outside for name in sent.crows)
+    for_agents, mock, rows = is_for_agents(flock, sent), is_mock(flock, sent), rows_for(flock, sent, settings)
     for_coding = for_agents and all(
         sent.repository or flock.crows[name.lower()].repository for name in sent.crows
     )
-    mock = flock.mock and not for_agents and not _calls_for_real_work(flock, sent)
-    rows = _rows(flock, sent, mock, len(sent.items) if sent.all else settings.max_items)
-    rows = [
-        replace(row, prose=each.prose, sources=each.sources, last=each.last, was=each.was, ticks=each.ticks)
-        for row, each in zip(rows, sent.items, strict=True)
-    ]
     kept = [(row, job) for row in rows if (job := flock.jobs.get(row.job))]
     earlier = flock.runs[sent.id].jobs if sent.id in flock.runs else set()
     dropped = {id for id in earlier if flock.jobs[id].listed} - {row.job for row in rows}
     left_behind = _left_behind(flock, sent)
-    dropped.update(job.id for job in left_behind if job.stage not in _NEEDS_NOTHING_SENT)
+    dropped.update(job.id for job in left_behind if job.stage not in NEEDS_NOTHING_SENT)
     listed = Listed(
         sent.id,
         sent.title,
@@ -50,24 +41,6 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
     return [*([Cancelled(tuple(sorted(dropped)))] if dropped else []), *filter(None, retries), listed]
 
 
-def retry(job: Job) -> Retried | None:
-    """A split's failed parts fly again. So do a check and a merge whose failure put work before the owner."""
-    if job.lacks == "retry":
-        return Retried(job.id, tuple(place for place, each in enumerate(job.attempts) if not each.work))
-    if job.stage != "output_asked":
-        return None
-    checks = tuple(
-        work.id for work in job.works if work.watch and work.watch.error and not work.watch.same_as
-    )
-    return Retried(job.id, checks=checks, merge=bool(job.merge_error)) if checks or job.merge_error else None
-
-
-def is_held(flock: Flock, job: Job) -> bool:
-    """Whether an output that waits must be seen by the owner, whatever `--yes` says."""
-    shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
-    return job.stage == "output_asked" and (job.doubted or any(shut_out))
-
-
 def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
     """Other open work in a list's nest, with other files or crows. A debate's last source is its murder."""
     others = (job for job in flock.jobs.values() if job.nest == sent.id and not job.listed)
@@ -78,49 +51,3 @@ def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
         return sources[: len(sent.sources)] == sent.sources and sources[len(sent.sources) :] in named
 
     return [job for job in others if job.pinned != sent.crows or not is_attached(job)]
-
-
-def _calls_for_real_work(flock: Flock, sent: ListSent) -> bool:
-    """Such a list waits for a real brain, or for a run that names an outside crow."""
-    return sent.has_real_work or (not sent.crows and bool(flock.token_holders))
-
-
-def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
-    rows = [_kept(flock, sent, each, mock) or Row(each.item) for each in sent.items]
-    open_jobs = filter(None, (flock.jobs.get(row.job) for row in rows))
-    room = most - sum(job.stage != "output_asked" for job in open_jobs)
-    # What has waited longest goes first, so that items which keep failing cannot starve the rest.
-    wanting = sorted(
-        (place for place, row in enumerate(rows) if not row.job),
-        key=lambda place: max((past.seq for past in sent.items[place].past), default=0),
-    )
-    for place in wanting[: max(0, room)]:
-        past = sent.items[place].past
-        rows[place] = replace(
-            rows[place], job=f"{sent.run}{place:04x}", new=True, feedback=past[0].feedback if past else ""
-        )
-    return rows
-
-
-def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | None:
-    """An item's open job or accepted result, unless it was on the other brain or the owner wants it anew."""
-    past = next((past for past in each.past if past.mock == mock), None)
-    if past is None or sent.again or each.anew or each.due or each.put_off:
-        return None
-    if past.status == "rejected" and sent.leave_rejected:
-        return Row(each.item, past.job)
-    if job := flock.jobs.get(past.job):
-        row = _still_open(flock, sent, each, past, job)
-    else:  # one that was open when the list was sent has closed since, and its ending is this run's
-        row = Row(each.item, past.job) if past.status in (None, "accepted") and not past.discredited else None
-    outdated = not past.same_sources and (sent.sources or each.sources)
-    return replace(row, outdated=True) if row and outdated else row
-
-
-def _still_open(flock: Flock, sent: ListSent, each: SentItem, past: Past, job: Job) -> Row | None:
-    """Going on must not send what this run has not attached, or to crows that it has not named."""
-    detached = not past.same_sources or job.pinned != sent.crows
-    if job.stage in ("cancelled", "rejected") or (detached and job.stage not in _NEEDS_NOTHING_SENT):
-        return None
-    held = is_held(flock, job) and (detached or not retry(job))
-    return Row(each.item, job.id, detached=detached, held=held)

@@ -1,4 +1,4 @@
-"""When an item that repeats is due again: todo.txt's `rec:`, Obsidian's 🔁, and the dates that go with them."""
+"""When an item that repeats is due again, by todo.txt's `rec:` or Obsidian's 🔁, and their dates."""
 
 import re
 from calendar import monthrange
@@ -72,7 +72,7 @@ def rule(text: str) -> Rule | None:
 def due_again(text: str, flown_as: str, flown_on: date) -> date | None:
     """When the item `text` is next due, given how it read when it last flew.
 
-    A result that was made early is the one for its item's date. One that was made late covers the dates missed.
+    A result that was made early is the one for its item's date. A late one covers the dates missed.
     """
     if not repeats(text):
         return None

@@ -35,14 +35,18 @@ def last_result(
     for end, row in reversed(list(enumerate(history, 1))):
         if (done := row.finished) and done.status == "accepted" and (flock.mock or not done.mock):
             flown = _first_version(history[:end])
-            if flown and is_due(context, text, [flown], ticked_now) and not flock.texts.is_forgotten(done.output):
+            if (
+                flown
+                and is_due(context, text, [flown], ticked_now)
+                and not flock.texts.is_forgotten(done.output)
+            ):
                 return flown, LastResult(done.output, _day(context, flown))
             break
     return None
 
 
 def may_show(context: RuleContext, id: str, flown: JobRow, sources: Sources, crows: tuple[str, ...]) -> bool:
-    """A result may quote its documents, so it goes only with those or, to the same crows, their later versions."""
+    """A result may quote its documents. It goes only with those, or with later versions to the same crows."""
     index, read = context.archive.documents, context.flock.read
     had = index.given_to(id, flown.id) if flown.sources else ()
     if not had or index.contents(had) <= index.contents(sources):

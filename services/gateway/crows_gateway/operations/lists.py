@@ -97,7 +97,9 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     changes = _changes(flock, last, order, todo, earlier)
     sent, withheld = _sent_items(context, id, order, todo, sources, earlier, changes, last)
     _check_size(sources, sent)
-    resumed = not order.again and all(_is_resumed(each, place in changes.earlier) for place, each in enumerate(sent))
+    resumed = not order.again and all(
+        _is_resumed(each, place in changes.earlier) for place, each in enumerate(sent)
+    )
     text, ticked = last.text if last else "", {changes.old_keys[place] for place in changes.ticked}
     title = clip(order.title.strip() or items[0].text, 120)
     # Without a title, the list is called after its first item, which says nothing about the others.
@@ -113,7 +115,9 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         new_id(),
         _unless_stored(flock, title, last.title if last else ""),
         tuple(sent),
-        last.key if last and order.id and not order.key else _unless_stored(flock, order.key, last.key if last else ""),
+        last.key
+        if last and order.id and not order.key
+        else _unless_stored(flock, order.key, last.key if last else ""),
         sources,
         crows,
         yes=order.yes,
@@ -222,8 +226,8 @@ def _sent_items(
     if stray := [number for number in order.item_documents if not 0 < number <= len(items)]:
         raise Refusal(f"`item_documents` names item {stray[0]}, and the open items are 1 to {len(items):,}.")
     history: dict[str, list[JobRow]] = defaultdict(list)
-    for row in (row for row in earlier if row.stands):
-        history[row.key].append(row)
+    for job in (job for job in earlier if job.stands):
+        history[job.key].append(job)
     if unknown := set(order.anew).difference(row.id for row in earlier):
         raise Refusal(f"`anew` names {quoted(min(unknown))}, and this list has no such item.", 404)
     key_with, shared, anew = context.archive.documents.keys(sources), set(order.documents), set(order.anew)

@@ -19,8 +19,10 @@ class Changes(NamedTuple):
     ticks: list[int]  # for each item, how many ticked entries have its words
 
 
-def compare(old: Sequence[Item], old_ticks: Sequence[int] | None, todo: TodoList, known: Container[str]) -> Changes:
-    """`old_ticks` is None if the last run did not count them. `known` has the key of each item that has flown."""
+def compare(
+    old: Sequence[Item], old_ticks: Sequence[int] | None, todo: TodoList, known: Container[str]
+) -> Changes:
+    """`old_ticks` is None if the last run did not count them. `known` has the keys that have flown."""
     keys, old_keys = item_keys(todo.items), item_keys(old)
     places = {key: place for place, key in enumerate(old_keys)}
     earlier = {place: places[key] for place, key in enumerate(keys) if key in places}
@@ -30,9 +32,11 @@ def compare(old: Sequence[Item], old_ticks: Sequence[int] | None, todo: TodoList
         done[without_dates(entry.text)].append(entry.headings)
     ticked = _ticked(old, old_ticks, gone, done) if done else set()
     unknown = [place for place, key in enumerate(keys) if place not in earlier and key not in known]
-    # One that is ticked here and written again there goes on as the same task, unless an open one has moved there.
+    # A task that is ticked under one heading and written again under another has moved too.
     for candidates in (gone - ticked, gone & ticked):
-        earlier |= _moved(old, sorted(candidates), todo.items, [each for each in unknown if each not in earlier])
+        earlier |= _moved(
+            old, sorted(candidates), todo.items, [each for each in unknown if each not in earlier]
+        )
     ticks = [len(done.get(without_dates(item.text), ())) if done else 0 for item in todo.items]
     return Changes(keys, old_keys, earlier, ticked, ticks)
 
