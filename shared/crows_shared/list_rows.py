@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from crows_shared.protocol.events import ListSent, Past, Retried, Row, SentItem
+from crows_shared.protocol.events import Action, ListSent, Past, Retried, Row, SentItem, ToolResult
+from crows_shared.protocol.text import join
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -60,9 +61,20 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
     for place in wanting[: max(0, room)]:
         past = sent.items[place].past
         rows[place] = replace(
-            rows[place], job=f"{sent.run}{place:04x}", new=True, feedback=past[0].feedback if past else ""
+            rows[place],
+            job=f"{sent.run}{place:04x}",
+            new=True,
+            feedback=past[0].feedback if past else "",
+            actions=_done_before(flock, past[0]) if past else (),
         )
     return rows
+
+
+def _done_before(flock: Flock, past: Past) -> tuple[Action, ...]:
+    """An action that is still under way counts as one that may have happened."""
+    started = job.started_actions if (job := flock.jobs.get(past.job)) else past.actions
+    lost = ToolResult(note=join("An earlier try made this call. It may have happened."), failed=True)
+    return tuple(each if each.result else replace(each, state="unknown", result=lost) for each in started)
 
 
 def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | None:
@@ -82,7 +94,7 @@ def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | Non
 
 def _still_open(flock: Flock, sent: ListSent, each: SentItem, past: Past, job: Job) -> Row | None:
     """Going on must not send what this run has not attached, or to crows that it has not named."""
-    detached = not past.same_sources or job.pinned != sent.crows
+    detached = not past.same_sources or job.pinned != sent.crows or not {*job.tools} <= {*sent.tools}
     if job.stage in ("cancelled", "rejected") or (detached and job.stage not in NEEDS_NOTHING_SENT):
         return None
     held = is_held(flock, job) and (detached or not retry(job))

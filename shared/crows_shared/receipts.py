@@ -36,6 +36,7 @@ def for_round(
         *context,
         *documents,
         *(each for each in _built_on(flock, job, rivals) if each.text not in given),
+        *_done_before(flock, job),
     ]
     if job.round:  # the nest has moved on since
         receipts += [receipt for receipt in job.receipts if receipt.kind == "history"]
@@ -54,6 +55,7 @@ def at_start(job: Job, attempt: Attempt) -> list[Receipt]:
     """What an attempt's brief is made of. One that is being mended gets again what it cited."""
     draft, opening = attempt.sent_back, attempt.opening
     own = (*(draft.watch.receipts if draft and draft.watch else ()), *(opening.receipts if opening else ()))
+    own += tuple(each for each in job.numbered if each.kind == "action")  # so that it does not repeat them
     given = {receipt.n for receipt in job.receipts}
     return [*job.receipts, *(receipt for receipt in by_number(own) if receipt.n not in given)]
 
@@ -67,6 +69,13 @@ def _built_on(flock: Flock, job: Job, rivals: Sequence[Work]) -> tuple[Receipt, 
     """What the draft or the answers that a round starts from cite."""
     theirs = (receipt for work in rivals if work.watch for receipt in work.watch.receipts)
     return tuple(each for each in by_number((*job.cited, *theirs)) if not flock.texts.is_forgotten(each))
+
+
+def _done_before(flock: Flock, job: Job) -> list[Receipt]:
+    """The actions of an earlier job for the same request."""
+    known = {each.text for each in job.numbered}
+    theirs = (each for action in job.actions if action.result for each in action.result.receipts)
+    return [each for each in theirs if each.kind == "action" and each.text not in known]
 
 
 def _notes(flock: Flock, job: Job) -> Text:

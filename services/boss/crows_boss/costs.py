@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from crows_boss import lengths, material
 from crows_boss.material import Material
 from crows_boss.modes import MODES
+from crows_shared import grants
 from crows_shared.briefing import brief, request
 from crows_shared.protocol.bounds import JUDGE_READS, SCHEMA_FRAME, bound, judge_bound, text_bound
 from crows_shared.protocol.calls import Mode, Prompt, opening
 from crows_shared.protocol.events import Receipt
+from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.tools import TOOLS
 from crows_shared.state import Attempt, Crow, Flock, Job, Work
@@ -32,6 +36,8 @@ MERGE_FRAME = SCHEMA_FRAME + 400  # the Elder's instructions
 EARLIER = 300  # a crow's earlier words, in a check
 CITES = 7
 """Tokens of passages, by their bound, for each token of an answer: it cites one in a hundred words."""
+TOOL_STEPS, TOOL_RESULTS = 3, 1000
+"""What a plan expects of a crow with granted tools: so many steps, each of which adds so many tokens."""
 TRIAGE = 500
 
 _ANY_CROW = Crow("", "", "spun")
@@ -100,7 +106,10 @@ def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], shown: M
     metered = [crow for name in crows if not (crow := flock.crow(name) or _ANY_CROW).outside]
     length = MODES[mode].length(job, len(crows))
     told = size(flock, *brief(job, Attempt("", subtask), _ANY_CROW, length, shown.receipts)) + shown.search
-    frame = bound(Prompt("crow", "", opening(""), 0, tools=tools_for(job, shown.search)), flock.models)
+    declared = Prompt("crow", "", opening(""), 0, tools=tools_for(job, shown.search))
+    if job.tools:
+        declared = replace(declared, granted=flock.texts.resolve(grants.tools_of(flock, job)))
+    frame = bound(declared, flock.models)
     flights = [frame + told + size(flock, crow.name, crow.persona) for crow in metered]
     check = check_bound(flock, job, subtask, shown, 0 if job.listed else EARLIER)
     return Cost(
@@ -112,6 +121,14 @@ def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], shown: M
     )
 
 
+def tool_steps(flock: Flock, job: Job, crows: Sequence[str], cost: Cost) -> int:
+    """On top of a round's `cost`. Each step pays again for the brief, the tools and all results so far."""
+    if not grants.tools_of(flock, job):
+        return 0
+    results = TOOL_RESULTS * TOOL_STEPS * (TOOL_STEPS + 1) // 2
+    return len(crows) * (int(TOOL_STEPS * cost.bounds[0] * TYPICAL) + results)
+
+
 def merge_bounds(flock: Flock, job: Job, shown: Material) -> tuple[int, int]:
     """Of a merge and its check, apart from the answers in them."""
     notes = [each for each in shown.receipts if each.kind == "notes"]
@@ -121,8 +138,8 @@ def merge_bounds(flock: Flock, job: Job, shown: Material) -> tuple[int, int]:
 
 
 def tools_for(job: Job, search: int) -> tuple[str, ...]:
-    """With all of its documents before it, a crow has nothing to search for."""
-    return tuple(TOOLS) if search else ("calculate",) if job.sources else ()
+    """A crow that has all its documents has nothing to search for, unless a tool answers at length."""
+    return tuple(TOOLS) if search or set(job.tools) - {WEB} else ("calculate",) if job.sources else ()
 
 
 def thinking(flock: Flock) -> int:
@@ -140,7 +157,8 @@ def check_bound(flock: Flock, job: Job, subtask: Text, shown: Material, more: in
     judged = [each for each in shown.receipts if each.kind != "others" and not each.n]
     parts = len(job.subtasks) if subtask and job.subtasks else 1
     reads = max(JUDGE_READS, CITES * lengths.tokens_for(lengths.expected_words(flock, job)) // parts)
-    more += min(reads, shown.search + _shown(flock, [each for each in shown.receipts if each.n]))
+    found = shown.search + TOOL_RESULTS * TOOL_STEPS * bool(job.tools)
+    more += min(reads, found + _shown(flock, [each for each in shown.receipts if each.n]))
     more += flock.models.judge_thinking if flock.models else 0
     return judge_bound(size(flock, request(job, subtask)) + _shown(flock, judged) + more, flock.judge)
 

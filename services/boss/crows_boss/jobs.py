@@ -60,6 +60,8 @@ class JobSteps:
             case _ if job.offers:
                 self._ready.get(job.nest, {}).pop(job.id, None)
                 return [volunteers.place(job, job.offers[0])]
+            case _ if job.is_acting:
+                return []  # whatever comes next must know how it ended
             case "cancelled":
                 return call_off(job)
             case "approved":

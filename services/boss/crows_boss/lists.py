@@ -28,6 +28,7 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
         mock=mock,
         triage=not (for_coding or (flock.mock and for_agents)),
         repository=sent.repository,
+        tools=sent.tools,
         resumed=sent.resumed,
         detached=tuple(job.id for job in left_behind),
         opening=sent.opening,
@@ -50,4 +51,7 @@ def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
         sources = job.sources[:-1] if job.to == DEBATE else job.sources
         return sources[: len(sent.sources)] == sent.sources and sources[len(sent.sources) :] in named
 
-    return [job for job in others if job.pinned != sent.crows or not is_attached(job)]
+    granted = set(sent.tools).issuperset
+    return [
+        job for job in others if job.pinned != sent.crows or not (is_attached(job) and granted(job.tools))
+    ]

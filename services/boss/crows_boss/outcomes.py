@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crows_boss import lengths, material, trust
+from crows_boss import actions, lengths, material, trust
+from crows_shared import grants
 from crows_shared.protocol.calls import what_is_lacking
 from crows_shared.protocol.events import (
     CALLED_OFF,
@@ -56,6 +57,7 @@ def finish(
         assessed=job.assessed if output == job.output else _assessed(job) if output else "",
         run=job.run if output == job.output else job.agent_run if output else None,
         dollars=job.dollars,
+        actions=job.started_actions,
         aloud="" if job.listed else aloud,
     )
     return [finished]
@@ -121,8 +123,12 @@ def fall_short(flock: Flock, job: Job, failures: list[Text]) -> Decision:
         aloud = failures[0] if job.requester == OWNER else flock.read(failures[0]).partition(': "')[0]
         return give_up(job, "failed", failures[0], so_far or job.output, aloud)
     decline = next(each.work for each in job.attempts if each.work and each.work.declined)
-    why = f"{decline.author} declined: {clip(what_is_lacking(flock.read(decline.text)), 500)}"
-    return give_up(job, "waiting", why, so_far or job.output, aloud=f"{decline.author} declined this.")
+    lacking = clip(what_is_lacking(flock.read(decline.text)), 500)
+    is_owners = job.requester == OWNER and not flock.crows[decline.author.lower()].outside
+    advice = " ".join(["", *map(flock.read, grants.troubles(flock, job))])
+    advice = advice or (actions.how_to_grant(job, lacking) if is_owners else "")
+    why, aloud = f"{decline.author} declined: {lacking}{advice}", f"{decline.author} declined this.{advice}"
+    return give_up(job, "waiting", why, so_far or job.output, aloud)
 
 
 def stall(job: Job, lacks: Lack, why: Text, so_far: Text = "") -> Decision:
@@ -147,6 +153,8 @@ def present(
             if work.cut_short
         ),
         *filter(None, [lengths.shortfall(flock, job, output)]),
+        *actions.unsettled(job),
+        *grants.troubles(flock, job),
         *(describe(work.watch) for work in works if work.watch and work.band != "clear"),
         *(f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)),
     ]

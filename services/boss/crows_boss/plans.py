@@ -7,6 +7,7 @@ from crows_boss.modes import MODES
 from crows_boss.outcomes import give_up, stall
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.briefing import sends
+from crows_shared.grants import may_use
 from crows_shared.prices import about_dollars
 from crows_shared.protocol.events import Asked, Cleared, Crewed, Decision
 from crows_shared.protocol.names import BOSS
@@ -37,17 +38,19 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
         costs.affordable(flock, job, crows, settings.tokens_per_item),
     )
     cost, limit = costs.round_cost(flock, job, mode, crows, shown), flock.item_limit(settings, job.id)
-    if job.yes and spent + cost.needs > limit and len(crows) > 1:  # nobody is there to grant it
+    steps = costs.tool_steps(flock, job, crows, cost)
+    if job.yes and spent + cost.needs + steps > limit and len(crows) > 1:  # nobody is there to grant it
         shown = costs.affordable(flock, job, crows[:1], settings.tokens_per_item)
         solo = costs.round_cost(flock, job, "solo", crows[:1], shown)
         if spent + solo.needs <= limit:
-            note = (
-                f"A {mode} needs {spent + cost.needs:,} tokens, over the item's {limit:,}, so this is solo."
-            )
+            needed = spent + cost.needs + steps
+            note = f"A {mode} needs {needed:,} tokens, over the item's {limit:,}, so this is solo."
             mode, crows, cost = "solo", crows[:1], solo
+            steps = costs.tool_steps(flock, job, crows, cost)
     chosen.update(crows)
-    needs = spent + cost.needs if spent + cost.needs > limit else 0
-    return [Crewed(job.id, mode, tuple(crows), cost.typical, join(note), MODES[mode].independent, needs)]
+    needs, estimate = spent + cost.needs + steps, cost.typical + steps
+    needs *= needs > limit
+    return [Crewed(job.id, mode, tuple(crows), estimate, join(note), MODES[mode].independent, needs)]
 
 
 def clear_or_ask(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
@@ -65,6 +68,7 @@ def clear_or_ask(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
         f"{short.why} {short.offer()}" if short else "",
         job.plan_note,
         sends(flock, job),
+        may_use(flock, job),
         *(join(f"- {attempt.crow}: ", attempt.subtask) for attempt in job.attempts if attempt.subtask),
         between="\n",
     )

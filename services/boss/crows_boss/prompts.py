@@ -23,7 +23,7 @@ A name is one word. A nest is one lower-case word. If no form fits, give no orde
 
 
 _GO_ON = "Your answer was cut off there. Go on from exactly that point: repeat nothing, and do not comment."
-_FINISH = "You can call no more tools. Deliver what you have, and say what you could not find."
+_FINISH = "You can call no more tools. Deliver what you have, and say what you could not find or do."
 
 
 def crow_prompt(
@@ -61,7 +61,9 @@ def to_finish(prompt: Prompt[Text]) -> Prompt[Text]:
 
 def to_go_on(prompt: Prompt[Text], so_far: str) -> Prompt[Text]:
     turns: tuple[Turn[Text], ...] = Turn("assistant", so_far), Turn("user", join(_GO_ON))
-    return replace(prompt, conversation=(*prompt.conversation, *turns), last=bool(prompt.tools))
+    return replace(
+        prompt, conversation=(*prompt.conversation, *turns), last=bool(prompt.tools or prompt.granted)
+    )
 
 
 def order_prompt(flock: Flock, wish: Text) -> Prompt[Text]:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crows_boss import continuing, costs, lengths, material, prompts
+from crows_boss import actions, continuing, costs, lengths, material, prompts
 from crows_boss.modes import mode_of
 from crows_boss.pending_budget import PendingBudget
-from crows_shared import receipts
+from crows_shared import grants, receipts
 from crows_shared.protocol.bounds import bound
 from crows_shared.protocol.calls import Outcome, Prompt, declines
-from crows_shared.protocol.events import AnyEvent, Decision, FlightAsked, Posted, ToolResult, ToolsAsked
+from crows_shared.protocol.events import ActionAsked, Decision, FlightAsked, Posted, ToolResult, ToolsAsked
 from crows_shared.protocol.text import Text
 from crows_shared.state import Crow, Flock, Job
 
@@ -19,6 +19,8 @@ LEAST_RESULTS = 1200
 RESULTS_SHARE = 0.2
 """Of an item's budget: the most that one step's tool results take."""
 CALL_TOKENS = 300
+ARGUMENT_TOKENS = 4000
+"""The `max_tokens` that a crow with granted tools gets if there is room: a call may hold a whole file."""
 
 
 class _Step(NamedTuple):
@@ -32,8 +34,10 @@ def take(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     events: Decision = []
     for place, attempt in enumerate(job.attempts):
         crow = flock.crow(attempt.crow)
-        if crow and not attempt.has_ended and (event := _Attempt(flock, job, place, crow, pending).step()):
-            events.append(event)
+        if crow and not attempt.has_ended:
+            events += _Attempt(flock, job, place, crow, pending).step()
+        if any(type(event) is ActionAsked for event in events):
+            break  # so that the next attempt's calls are held against it
     return events
 
 
@@ -46,22 +50,22 @@ class _Attempt:
         self._crow = crow
         self._pending = pending
 
-    def step(self) -> AnyEvent | None:
+    def step(self) -> Decision:
         job, attempt = self._job, self._attempt
         if job.search and not attempt.opening:
             id, room = job.attempt_id(self._place), job.search
             if attempt.sent_back and not self._crow.outside:  # it has what it cited, and less budget
                 room = min(room, max(0, self._room_for_results(self._first_prompt())))
-            return ToolsAsked(f"{id}-opening", job.id, id, room)
+            return [ToolsAsked(f"{id}-opening", job.id, id, room)]
         if self._crow.outside or not job.is_briefed(attempt):
-            return None
+            return []
         if not attempt.steps:
-            return self._fly(self._first_prompt())
+            return [self._fly(self._first_prompt())]
         steps = []
         for id in attempt.steps:
             flight = self._flock.flights[id]
             if flight.outcome is None:
-                return None
+                return []
             assert isinstance(flight.asked.call, Prompt)
             steps.append(_Step(id, flight.asked.call, flight.outcome))
         if steps[-1].outcome.calls and not steps[-1].outcome.error:
@@ -76,35 +80,40 @@ class _Attempt:
         prompt = prompts.crow_prompt(job, self._place, self._crow, shown, costs.tools_for(job, job.search))
         if job.sources and attempt.sent_back and attempt.sent_back.watch and self._spare(prompt) < 0:
             cited = attempt.sent_back.watch.receipts  # mending must not need the owner's grant
-            shown = [each for each in shown if not each.n or each in cited]
+            shown = [each for each in shown if not each.n or each in cited or each.kind == "action"]
             prompt = prompts.crow_prompt(job, self._place, self._crow, shown, prompt.tools)
+        # Crows that answer the same request would each do the same thing, so only the first may act.
+        may_act = not (job.independent and self._place)
+        prompt = replace(prompt, granted=grants.tools_of(self._flock, job, may_act))
         return prompt if not prompt.tools or self._may_call(prompt) else replace(prompt, tools=())
 
-    def _use_tools(self, last: _Step) -> AnyEvent | None:
-        job, id = self._job, f"{last.id}-tools"
+    def _use_tools(self, last: _Step) -> Decision:
+        job, id, calls = self._job, f"{last.id}-tools", last.outcome.calls
         step = next((each for each in self._attempt.tools if each.asked.step == id), None)
         if step is None:
-            asked = prompts.with_results(last.prompt, last.outcome, [ToolResult()] * len(last.outcome.calls))
-            room = max(0, self._room_for_results(asked))
-            return ToolsAsked(id, job.id, job.attempt_id(self._place), room, last.outcome.calls)
+            asked = prompts.with_results(last.prompt, last.outcome, [ToolResult()] * len(calls))
+            room = max(LEAST_RESULTS * len(calls) if asked.granted else 0, self._room_for_results(asked))
+            wanted = ToolsAsked(id, job.id, job.attempt_id(self._place), room, calls)
+            declared = {tool.name for tool in asked.granted if not asked.last}
+            return actions.ask_for(self._flock, job, self._attempt, wanted, declared)
         if step.results is None:
-            return None
+            return []
         prompt = prompts.with_results(last.prompt, last.outcome, step.results)
-        return self._fly(prompt if self._may_call(prompt) else prompts.to_finish(prompt))
+        return [self._fly(prompt if self._may_call(prompt) else prompts.to_finish(prompt))]
 
-    def _deliver_or_go_on(self, pieces: list[_Step]) -> AnyEvent | None:
+    def _deliver_or_go_on(self, pieces: list[_Step]) -> Decision:
         """What has been paid for is delivered even if the rest cannot be had. The owner is then told."""
         flock, job, last = self._flock, self._job, pieces[-1].outcome
         if last.error and len(pieces) == 1:
-            return None
+            return []
         text, cut_short = last.text, last.error
         if last.cut_off or len(pieces) > 1:
             text = continuing.joined([flock.texts.resolve(p.outcome) for p in pieces if not p.outcome.error])
             if last.cut_off and not cut_short:
                 steps = len(self._attempt.steps)
                 if not (cut_short := continuing.why_stop(steps, text, lengths.expected_words(flock, job))):
-                    return self._fly(prompts.to_go_on(pieces[0].prompt, text))
-        return Posted(
+                    return [self._fly(prompts.to_go_on(pieces[0].prompt, text))]
+        delivery = Posted(
             job.attempt_id(self._place),
             job.nest,
             self._crow.name,
@@ -115,22 +124,28 @@ class _Attempt:
             declines=declines(flock.read(text)),
             cut_short=cut_short,
         )
+        return [delivery]
 
     def _fly(self, prompt: Prompt[Text]) -> FlightAsked:
         job = self._job
-        if self._attempt.tools or self._attempt.sent_back:  # the launch did not allow for these
-            allowed = min(job.max_tokens, self._answer() + max(0, self._spare(prompt)))
-            prompt = replace(prompt, max_tokens=allowed)
+        if (
+            self._attempt.tools or self._attempt.sent_back or prompt.granted
+        ):  # the launch did not allow for these
+            most = max(job.max_tokens, ARGUMENT_TOKENS if prompt.granted else 0)
+            prompt = replace(prompt, max_tokens=min(most, self._answer() + max(0, self._spare(prompt))))
         return FlightAsked(job.next_step_id(self._place), job.id, "crow", prompt, self._crow.name)
 
     # What the item's budget still allows
 
     def _may_call(self, prompt: Prompt[Text]) -> bool:
-        """Whether, after this flight, there would be steps and tokens left to read results and answer."""
+        """Whether, after this flight, there would be steps and tokens left to read results and answer.
+
+        Work with granted tools may be half done, so it asks for more tokens rather than stop.
+        """
         paid = int(self._input(prompt) * costs.TYPICAL) + 2 * CALL_TOKENS
         has_steps = len(self._attempt.steps) + 2 <= continuing.MOST_STEPS
         least = LEAST_RESULTS if self._job.search else 0
-        return has_steps and self._room_for_results(prompt, paid) >= least
+        return has_steps and (bool(prompt.granted) or self._room_for_results(prompt, paid) >= least)
 
     def _room_for_results(self, prompt: Prompt[Text], paid: int = 0) -> int:
         """The next flight must fit at its bound and, once it has settled for less, so must the check."""

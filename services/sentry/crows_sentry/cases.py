@@ -10,7 +10,7 @@ from crows_sentry.verification import Verification, for_judge, verify
 from crows_shared import receipts
 from crows_shared.briefing import request
 from crows_shared.citations import cited
-from crows_shared.documents.quoting import Passages, labelled, weight
+from crows_shared.documents.quoting import Passages, labelled, weight, with_arguments
 from crows_shared.protocol.bounds import JUDGE_READS, is_metered, text_bound
 from crows_shared.protocol.calls import Case, Source, TaskType
 from crows_shared.protocol.coding import Change
@@ -22,6 +22,7 @@ from crows_shared.state.jobs import by_number
 
 EARLIER_LINES = 3
 LINE_CHARACTERS = 600
+DEED_CHARACTERS = 200
 READ_WHOLE = 256_000
 """Tokens of documents, by their bound, against which a delivery that has no attempt can be checked."""
 FREE_JUDGE_READS = 60_000  # characters
@@ -55,7 +56,7 @@ class Record(NamedTuple):
         paid = JUDGE_READS * len(all_of_it) // text_bound(all_of_it)
         room = paid if is_metered(flock.judge) else FREE_JUDGE_READS
         chosen = set(for_judge(flock.read(self.case.delivery), self.words, room))
-        context = (labelled(receipt) for receipt in self.numbered if receipt.n in chosen)
+        context = (_in_full(receipt) for receipt in self.numbered if receipt.n in chosen)
         return replace(self.case, context=(*context, *self.case.context))
 
 
@@ -91,9 +92,29 @@ def record_for(flock: Flock, judged: Unjudged) -> Record | None:
         claim=post.kind == "claim",
         has_tools=bool(crow and crow.outside),
         background=join(*background, between="\n"),
+        deeds=_deeds(flock, job) if job else (),
     )
-    words = {each.n: flock.read(labelled(each)).partition(" ")[2] for each in numbered}
+    words = {each.n: flock.read(_in_full(each)).partition(" ")[2] for each in numbered}
     return Record(case, numbered, words, knew_numbers=post.about is None)
+
+
+def _in_full(receipt: Receipt) -> Text:
+    return with_arguments(receipt, most=0) if receipt.kind == "action" else labelled(receipt)
+
+
+def _deeds(flock: Flock, job: Job) -> tuple[Text, ...]:
+    """The job's, whichever of its crows made the call: a later try is told of them, and reports them."""
+    calls = {(each.document, each.arguments): False for each in job.numbered if each.arguments}
+    calls |= {(each.document, each.arguments): True for each in job.numbered if each.kind == "action"}
+    deeds = []
+    for (name, arguments), is_action in calls.items():
+        found = flock.servers.find(flock.read(name), job.tools)
+        if found or is_action:
+            what = clipped(found[1].description, DEED_CHARACTERS, one_line=True) if found else ""
+            kind = "read" if found and found[1].read_only else "action"
+            given = clipped(arguments, DEED_CHARACTERS, one_line=True)
+            deeds.append(join(name, f" ({kind}): ", what, " Arguments: ", given))
+    return tuple(deeds)
 
 
 def attempt_of(job: Job | None, post: Posted) -> Attempt | None:

@@ -37,7 +37,7 @@ class Step(NamedTuple):
         return cls(
             texts.resolve(asked.calls),
             asked.room,
-            texts.read(query_for(job, attempt)),
+            "" if asked.calls else texts.read(query_for(job, attempt)),
             job.overview,
             {receipt.n: receipt for receipt in receipts.held(job, attempt)},
             remembers=not (crow and crow.outside),

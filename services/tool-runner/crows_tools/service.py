@@ -9,4 +9,5 @@ class ToolService(HostedService):
     name = "tool-runner"
 
     def start(self, host: ServiceHost, context: ServiceContext) -> None:
-        host.spawn(ToolRunner(context).serve())
+        since = (host.since or context.flock.seq) if host.private else None
+        host.spawn(ToolRunner(context, host.settings.tools, since).serve())

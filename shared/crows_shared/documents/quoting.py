@@ -8,7 +8,7 @@ from crows_shared.documents.passages import split
 from crows_shared.protocol.bounds import text_bound
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Receipt
-from crows_shared.protocol.text import Composed, Text, excerpt, heading, join
+from crows_shared.protocol.text import Composed, Text, clipped, excerpt, heading, join
 
 Reader = Callable[[Text], str]
 
@@ -48,3 +48,8 @@ def weight(sources: Iterable[Source[Text]], read: Reader) -> int:
 def labelled(receipt: Receipt) -> Text:
     """As crows and judges read it: its number and where it is from, then its text."""
     return join(heading(receipt.n, receipt.document, receipt.unit, receipt.page), receipt.text)
+
+
+def with_arguments(action: Receipt, most: int = 600) -> Text:
+    """An action's receipt shows what was sent. A read's must not, or a crow could cite its own words."""
+    return join(labelled(action), "\nIts arguments: ", clipped(action.arguments, most))

@@ -44,3 +44,11 @@ def declaration(name: str) -> Declaration:
     fields = {field: {"type": each["type"]} for field, each in whole["properties"].items()}
     schema = {"type": "object", "properties": fields, "required": whole["required"]}
     return Declaration(name, whole["description"], schema)
+
+
+def arguments_of(text: str) -> dict[str, Any] | None:
+    """What a model wrote as a call's arguments, if that is a JSON object."""
+    try:
+        return msgspec.json.decode(text or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None

@@ -15,7 +15,7 @@ STARTED_CROW_RANK = 2
 MOST_TOKENS = 10**8
 LONGEST_REPLY = 100_000
 MOST_CALLS = 20
-LONGEST_CALL = 16_000
+LONGEST_CALL, LONGEST_GRANTED_CALL = 16_000, 100_000
 LONGEST_VERBATIM = 700_000
 """Bytes. It holds the thinking of the highest effort, and fits one message of the text store."""
 
@@ -95,8 +95,9 @@ def _fault_in_calls(call: StoredCall, outcome: Outcome) -> str:
         return "The reply was cut off in a tool call."
     if len(outcome.calls) > MOST_CALLS:
         return f"The model made {len(outcome.calls):,} tool calls at once, and the most is {MOST_CALLS}."
-    if any(len(each.id + each.name + each.arguments) > LONGEST_CALL for each in outcome.calls):
-        return f"A tool call ran past {LONGEST_CALL:,} characters."
+    longest = LONGEST_GRANTED_CALL if call.granted else LONGEST_CALL
+    if any(len(each.id + each.name + each.arguments) > longest for each in outcome.calls):
+        return f"A tool call ran past {longest:,} characters."
     if len(outcome.verbatim.encode()) > LONGEST_VERBATIM:
         return f"The thinking before a tool call ran past {LONGEST_VERBATIM:,} bytes. Lower CROWS_EFFORT."
     return ""

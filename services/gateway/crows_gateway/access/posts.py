@@ -4,7 +4,7 @@ from typing import get_args
 
 import msgspec
 
-from crows_gateway.access import attachments, commands, follow_ups
+from crows_gateway.access import attachments, commands, follow_ups, grants
 from crows_gateway.access.cooldown import POST_WEIGHT, check_rate, check_volume
 from crows_gateway.gateway import Offence, RuleContext
 from crows_shared.errors import Refusal
@@ -122,6 +122,9 @@ def admit(
     about = (
         _about(context, crow, referent, post) if crow and referent and kind in ("claim", "deliver") else None
     )
+    if post.tools and (crow or not is_work):
+        raise Refusal("Only the owner grants tools, and only with a request for crows.", 403)
+    takers = [addressed] if (addressed := flock.crow(to or "")) else flock.members(nest) if post.tools else []
     sent_by = OWNER if crow and caller == OWNER else None
     awake = awake if kind == "request" else ()
     return Posted(
@@ -139,6 +142,7 @@ def admit(
         awake=awake,
         about=about,
         thread=thread,
+        tools=grants.checked(flock, post.tools, takers),
         command_to="" if crow else commands.service_for(flock, post, to),
         weight=1 + len(post.text) // POST_WEIGHT if crow and caller != OWNER else 0,
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.access import attachments
+from crows_gateway.access import attachments, grants
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_standing
 from crows_gateway.gateway import RuleContext, new_id
@@ -21,7 +21,7 @@ from crows_gateway.reports.items import item_view, last_run
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
 from crows_shared.log.bus import MAX_BYTES, Unavailable
-from crows_shared.protocol.events import Decision, Listed, ListSent, Past, Row, SentItem
+from crows_shared.protocol.events import Action, Decision, Listed, ListSent, Past, Row, SentItem
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip, quoted
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import ItemView, ListId, ListOrder
@@ -132,6 +132,9 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         leave_rejected=order.leave_rejected,
         all=order.all,
         repository=order.repository,
+        tools=grants.checked(
+            flock, order.tools, [flock.crows[name.lower()] for name in crows] or flock.roster()
+        ),
     )
     return Draft(event, changes, withheld)
 
@@ -186,7 +189,7 @@ def as_sent(context: RuleContext, id: str) -> tuple[ListOrder, TodoList]:
     order.item_documents = {number: ids(row.sources) for number, row in enumerate(rows, 1) if row.sources}
     opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
     told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
-    order.all = bool(was.granted)
+    order.all, order.tools = bool(was.granted), was.tools
     if was.repository:
         raise Refusal("A coding agent works on this list. Run it again with `crows run --repo`.", 409)
     prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
@@ -322,8 +325,17 @@ def _past(
                 same_sources=row.sources == sources,
                 discredited=_is_discredited(flock, row),
                 feedback=_feedback(context, row, sources, crows),
+                actions=_not_to_repeat(flock, row),
             )
     return tuple(latest.values())
+
+
+def _not_to_repeat(flock: Flock, row: JobRow) -> tuple[Action, ...]:
+    """An item that flies again after it was accepted is a new piece of work, and may act again."""
+    done = row.finished
+    if done is None or (done.status == "accepted" and not _is_discredited(flock, row)):
+        return ()
+    return tuple(each for each in done.actions if not flock.texts.is_forgotten(each))
 
 
 def _is_discredited(flock: Flock, row: JobRow) -> bool:

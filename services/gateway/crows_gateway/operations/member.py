@@ -4,7 +4,7 @@ import msgspec
 
 from crows_gateway.access import feeds, posts
 from crows_gateway.gateway import Gateway, Once, RuleContext, new_id
-from crows_gateway.operations import inbox
+from crows_gateway.operations import inbox, tools
 from crows_gateway.reports import overview
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Decision
@@ -27,6 +27,8 @@ class Member:
 
     async def post_bytes(self, nest: str, body: bytes) -> Message:
         """A post as it arrives over HTTP or NATS. Past the size limit, the start of it is enough."""
+        if self.name == OWNER:
+            await tools.ask_about(self.gateway, posts.read(self.flock, OWNER, nest, body).tools)
         author, before = self.name, self.flock.seq
 
         def rule(context: RuleContext) -> tuple[Decision, str]:

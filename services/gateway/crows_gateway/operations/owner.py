@@ -7,7 +7,7 @@ from collections.abc import Callable
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads
+from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads, tools
 from crows_gateway.operations.coding import Coding
 from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member
@@ -62,6 +62,7 @@ class Owner(Member):
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
         parsed = await asyncio.to_thread(todo.read, order.text)
+        await tools.ask_about(self.gateway, order.tools)
         id = lists.identify(self.gateway.context, order)
         return await self._run(id, lambda context: lists.send(context, id, order, parsed))
 
@@ -72,6 +73,7 @@ class Owner(Member):
 
     async def resume(self, id: str, anew: tuple[str, ...] = (), leave_rejected: bool = False) -> v.ListId:
         """Run a list again as it was last sent."""
+        await tools.ask_about(self.gateway, last.tools if (last := self.gateway.archive.listed(id)) else ())
         return await self._run(id, lambda context: lists.resume(context, id, anew, leave_rejected))
 
     async def _run(self, id: str, rule: Callable[[RuleContext], tuple[Decision, str]]) -> v.ListId:
@@ -176,6 +178,15 @@ class Owner(Member):
     async def set_limits(self, changes: Changes) -> v.Limits:
         await self.gateway.commit(lambda _: (change(self.gateway.settings, changes), ""), self._once)
         return await self.limits()
+
+    # Tools
+
+    async def tools(self) -> v.Tools:
+        """It starts every server, to ask what it offers."""
+        return await tools.listing(self.gateway)
+
+    async def revoke_permission(self, tool: str) -> v.Done:
+        return v.Done(await self.gateway.commit(lambda context: tools.revoke(context, tool), self._once))
 
     # The inbox
 

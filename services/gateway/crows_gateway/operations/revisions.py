@@ -67,7 +67,8 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         raise Refusal(
             f"Its files were for {request.to} alone, who cannot take it now. Ask another crow.", 409
         )
-    revises = Revises(asked, versions, done.task_type, around)
+    actions = tuple(each for each in done.actions if not flock.texts.is_forgotten(each))
+    revises = Revises(asked, versions, done.task_type, around, actions)
     return Posted(
         new_id(),
         done.nest,
@@ -79,6 +80,7 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         sources,
         revises=revises,
         receipts=done.receipts,
+        tools=(context.archive.listed(request.nest) or request).tools,
     )
 
 

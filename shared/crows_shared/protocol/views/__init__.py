@@ -12,3 +12,4 @@ from crows_shared.protocol.views.receipts import *
 from crows_shared.protocol.views.replies import *
 from crows_shared.protocol.views.reports import *
 from crows_shared.protocol.views.roster import *
+from crows_shared.protocol.views.tools import *

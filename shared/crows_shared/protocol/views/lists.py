@@ -26,6 +26,7 @@ class ListOrder(Struct, kw_only=True):
     documents: tuple[str, ...] = ()  # the ids of stored ones, for every item
     item_documents: dict[int, tuple[str, ...]] = {}  # for one open item each, counted from 1
     crows: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()  # servers from CROWS_TOOLS, or "web", granted for this run
     yes: bool = False
     again: bool = False
     anew: tuple[str, ...] = ()  # the ids of finished items that are to fly again

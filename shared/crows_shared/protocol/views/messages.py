@@ -20,6 +20,7 @@ class Post(Struct, kw_only=True):
     author: str | None = None
     sources: tuple[Source[str], ...] = ()
     documents: tuple[str, ...] = ()  # the ids of stored ones
+    tools: tuple[str, ...] = ()  # servers from CROWS_TOOLS, or "web", granted for this request
 
 
 class Verdict(Struct):

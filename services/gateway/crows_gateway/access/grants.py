@@ -1,0 +1,30 @@
+"""Whether tools may be granted."""
+
+from collections.abc import Iterable
+
+from crows_shared.errors import Refusal
+from crows_shared.protocol.names import quoted
+from crows_shared.protocol.servers import WEB
+from crows_shared.state import Crow, Flock
+
+
+def checked(flock: Flock, tools: Iterable[str], crows: Iterable[Crow]) -> tuple[str, ...]:
+    """The grant, for work that goes to some of `crows`."""
+    if not (granted := tuple(sorted(set(tools)))):
+        return ()
+    if all(crow.outside for crow in crows):
+        raise Refusal("Only built-in crows can be granted tools. An outside crow brings its own.", 409)
+    if WEB in granted and not (flock.models and flock.models.brain == "claude"):
+        raise Refusal(
+            "`web` is Claude's own search, and this flock's brain is not Claude. A search server over MCP "
+            "does the same job: add one to CROWS_TOOLS and grant that. docs/tools.md shows one.",
+            409,
+        )
+    servers = flock.servers
+    if (unknown := next((name for name in granted if name not in (WEB, *servers.known)), None)) is not None:
+        there = f"There are: {', '.join(servers.known)}." if servers.known else _NONE
+        raise Refusal(f"There is no tool server {quoted(unknown)}. {flock.read(servers.error) or there}", 404)
+    return granted
+
+
+_NONE = "Set CROWS_TOOLS to the path of an mcpServers file that names it, where the flock runs."
