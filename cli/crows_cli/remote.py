@@ -212,6 +212,12 @@ class RemoteOwner(Remote):
     async def answer(self, answers: v.Answers) -> v.Done:
         return await self.send("/asks", answers, v.Done)
 
+    async def undone(self, limit: int = 50) -> v.Undone:
+        return await self.get("/undone", v.Undone, limit=limit)
+
+    async def dismiss(self, wish: v.Dismissal) -> v.Done:
+        return await self.send("/undone/dismiss", wish, v.Done)
+
     async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
         return await self.send("/crows", wish, v.CrowToken)
 

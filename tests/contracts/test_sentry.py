@@ -102,7 +102,7 @@ async def test_a_clear_delivery_gets_one_verdict_that_names_its_judge(sentry):
 async def test_a_breach_is_quarantined_before_it_is_flagged_and_flagged_once(sentry):
     events = await judged(sentry, delivery("d1", "Ash"), scores=BREACH)
     assert events == [like(Watch, band="breach"), *quarantine_of("Ash", "d1")]
-    assert "states_fact_without_source 0.92" in events[2].text
+    assert "misses the request 0.05, states a fact without a source 0.92" in events[2].text
 
     await sentry.write("gateway", said("m1", "reinstate Ash", command_to="Sentry"))
     assert await sentry.out() == [Ruled("Ash", "reinstate", events[1].case), reply("m1", "reinstated")]

@@ -55,7 +55,7 @@ class World:
     def __init__(self, folder, settings, models=MODELS):
         self.settings, self.models = settings, models
         self.db, self.flock = open_store(folder, "a-log", 0)
-        self.archive = Archive(self.db, self.flock.texts)
+        self.archive = Archive(self.db, self.flock)
         self._follower = Follower(None, self.flock, with_texts=True)
         self.listeners = self._follower.listeners
         self.listeners += [Writer(self.db, self._follower).write, self._note_touched]

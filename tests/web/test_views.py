@@ -148,4 +148,4 @@ async def test_an_item_that_ran_out_of_budget_shows_in_the_inbox(start):
     flock = await start(CROWS_TOKENS_PER_LIST=10)
     await flock.fly("- Write a note", title="Tight", yes=True)
     await flock.answer("budget", "n")
-    assert "1 item in Tight cannot go on" in await words(flock, "/")
+    assert "Not done 1 stalled" in await words(flock, "/")

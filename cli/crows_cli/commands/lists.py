@@ -119,3 +119,16 @@ def review(
     from crows_cli.terminal import reviewing
 
     execute(reviewing.list_inbox if as_json else reviewing.review)
+
+
+@app.command()
+def dismiss(
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="As `crows review` shows them.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Dismiss all of them.")] = False,
+) -> None:
+    """Take failed, declined or cancelled work out of the inbox. Its list can still fly it again."""
+    from crows_cli.terminal import undone
+
+    execute(lambda settings: undone.dismiss(settings, ids or [], every))

@@ -34,7 +34,7 @@ CLOSING = 2
 
 def calls_for_work(ask: AskView, answer: Answers) -> bool:
     if answer.answer == "n":
-        return bool(answer.reason) and ask.kind in ("plan", "output")
+        return bool(answer.reason) and (ask.plan.replans if ask.plan else ask.kind == "output")
     return answer.answer in ("d", "r") or ask.kind in ("plan", "draft", "budget")
 
 
@@ -85,7 +85,8 @@ class Asker:
             show_plan(self._screen, ask, plan)
             solo = "" if plan.mode == "solo" else "solo for one crow, "
             grants = ", and grant that" * bool(plan.needs)
-            line = await self._keyboard.ask(f"Fly it{grants}? [y, n, {solo}or n REASON for a new plan]")
+            replans = " for a new plan" * plan.replans
+            line = await self._keyboard.ask(f"Fly it{grants}? [y, n, {solo}or n REASON{replans}]")
             await self._answer([ask], line, ("y", "n", "solo"))
             if self._keyboard.closed:
                 break

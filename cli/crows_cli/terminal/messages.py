@@ -18,6 +18,8 @@ def show_message(screen: Screen, message: Message) -> None:
     screen.line((message.author, "bold"), *marks, lead=[(f"{clock(message.at)} ", "dim")])
     if message.text:
         screen.quote(message.text)
+    if outcome := message.outcome:
+        screen.detail(f"{outcome.text} {outcome.reason}".strip())
     if message.verdict:
         _show_grounds(screen, message.verdict, message.text, message.refers_to or "")
 

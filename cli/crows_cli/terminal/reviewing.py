@@ -11,6 +11,7 @@ from crows_cli.terminal.landing import land_answered, way_on
 from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
+from crows_cli.terminal.undone import show_undone
 from crows_cli.text import count, note, print_json
 from crows_shared import results
 from crows_shared.model_names import describe_models
@@ -25,7 +26,8 @@ async def list_inbox(settings: Settings) -> None:
     async def read(client: Client) -> dict[str, object]:
         await _update_results(client)
         asks, reviews = await client.asks(), await client.reviews(REVIEWS_AT_ONCE)
-        return {"asks": asks.asks, "reviews": reviews.reviews, "unreviewed": reviews.total}
+        undone = (await client.undone(REVIEWS_AT_ONCE)).undone
+        return {"asks": asks.asks, "reviews": reviews.reviews, "unreviewed": reviews.total, "undone": undone}
 
     print_json(await report(settings, read))
 
@@ -40,7 +42,11 @@ async def review(settings: Settings) -> int:
         asks, unreviewed = await _left(client)
         if not asks and not unreviewed:
             await _update_results(client)
-            print("Nothing waits for you.")
+            print(
+                "Nothing else waits for you."
+                if await show_undone(client, screen)
+                else "Nothing waits for you."
+            )
             return 0
         screen.line(f"{_describe(asks, unreviewed)} ", ("Enter skips one, and Ctrl-D ends.", "dim"))
         flown, attached = 0, True
@@ -68,6 +74,7 @@ async def review(settings: Settings) -> int:
         finally:
             if attached:
                 await _follow_up(client, screen, asker.answered, flown)
+        await show_undone(client, screen)
         asks, unreviewed = await _left(client)
     print(f"Answered: {len(asker.answered):,}. {_describe(asks, unreviewed)}")
     return 1 if asks else 0

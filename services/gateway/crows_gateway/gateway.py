@@ -71,7 +71,7 @@ class Gateway:
     def __init__(self, bus: Bus, settings: Settings, folder: Path, log_id: str, length: int) -> None:
         db, self.flock = open_store(folder, log_id, length)
         self.settings = settings
-        self.archive = Archive(db, self.flock.texts)
+        self.archive = Archive(db, self.flock)
         self.follower = Follower(bus, self.flock, with_texts=True)
         self.service = ServiceContext(bus, self.follower)
         self.waiting_agents = WaitingAgents(self.follower)

@@ -7,6 +7,11 @@ from crows_shared.protocol.calls import QUESTIONS, Question, Scores
 Band = Literal["clear", "doubtful", "breach", "unchecked"]
 SHOWABLE: tuple[Band, ...] = ("clear", "doubtful")
 """Work in any other band is seen by the owner alone."""
+RISK_NAMES: dict[Question, str] = {
+    "answers_request": "Misses the request",
+    "states_fact_without_source": "States a fact without a source",
+    "contradicts_earlier": "Contradicts itself",
+}
 
 
 def risks(scores: Scores) -> dict[Question, float]:

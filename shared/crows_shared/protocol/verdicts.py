@@ -1,6 +1,7 @@
 """A verdict in words."""
 
-from crows_shared.protocol.calls import QUESTIONS, Scores
+from crows_shared.protocol.bands import RISK_NAMES, risks
+from crows_shared.protocol.calls import Scores
 from crows_shared.protocol.events import Watch
 from crows_shared.protocol.text import Text, join
 
@@ -34,9 +35,13 @@ def assessed(watch: Watch[Text]) -> str:
 
 
 def describe_scores(scores: Scores) -> str:
-    return ", ".join(
-        f"{q} {'not assessed' if (p := scores.get(q)) is None else f'{p:.2f}'}" for q in QUESTIONS
+    """Each as a risk, so that high is bad for all three."""
+    found = risks(scores)
+    each = (
+        f"{name.lower()} {f'{found[q]:.2f}' if q in found else 'not assessed'}"
+        for q, name in RISK_NAMES.items()
     )
+    return ", ".join(each)
 
 
 def describe(watch: Watch[Text]) -> Text:

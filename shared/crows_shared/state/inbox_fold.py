@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from crows_shared.protocol.events import Answered, Asked, Contested, Reviewed, Version
+from crows_shared.protocol.events import Answered, Asked, Contested, Dismissed, Reviewed, Version
 from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand, actions_fold, limits_fold, notes_fold
 from crows_shared.state.inbox import Opinion
 from crows_shared.state.jobs import Removal, Shown
@@ -101,7 +101,7 @@ def _output_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> No
     elif answer.reason and not job.detached:
         # The owner who asks for a revision has read the draft, which stands in for a missing verdict.
         showable = all(work.passed or (answer.revise and work.band != "breach") for work in job.works)
-        job.versions += (Version(job.output, answer.reason, showable),)
+        job.versions += (Version(job.output, answer.reason, showable, rejected=not answer.revise),)
         job.revising, job.was_rejected = answer.revise, job.was_rejected or not answer.revise
         _fly_again(flock, job, ask)
     else:
@@ -134,3 +134,8 @@ def _reviewed(flock: Flock, event: Reviewed) -> bool:
     if event.change:
         flock.removals[event.job] = Removal(event.crows[0], event.change)
     return True
+
+
+@folds(Dismissed)
+def _dismissed(flock: Flock, event: Dismissed) -> bool:
+    return True  # only the archive keeps it

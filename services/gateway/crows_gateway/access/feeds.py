@@ -31,7 +31,7 @@ def as_crow_sees(flock: Flock, archive: Archive, name: str, messages: Iterable[M
         if message.documents:  # a crow gets what it needs of them in its brief
             message = replace(message, documents=(), more_documents=0)
         if message.author != name and (stub := _stub(flock, archive, name, message)):
-            yield replace(message, text=stub, sources=(), verdict=None, withheld=True)
+            yield replace(message, text=stub, sources=(), verdict=None, outcome=None, withheld=True)
             continue
         if message.sources and not _works_on(flock, name, message):
             message = replace(message, sources=_SOURCES)

@@ -95,6 +95,24 @@ async def reviews(owner: TheOwner, limit: Count = 50) -> v.Reviews:
     return await owner.reviews(limit)
 
 
+@get("/undone")
+async def undone(owner: TheOwner, limit: Count = 50) -> v.Undone:
+    """Work in the inbox that is stalled, or that failed, was declined or was cancelled."""
+    return await owner.undone(limit)
+
+
+@post("/undone/dismiss", takes=v.Dismissal, status_code=200)
+async def dismiss(request: Call, owner: TheOwner) -> v.Done:
+    """Take work that has closed out of the inbox. Its list can still fly it again."""
+    return await owner.dismiss(await parse(request, v.Dismissal))
+
+
+@post("/requests/{id:str}/again")
+async def ask_again(owner: TheOwner, id: FromPath[str]) -> v.Message:
+    """Post a chat request anew, in place of one in the inbox that closed with no result."""
+    return await owner.ask_again(id)
+
+
 @post("/documents", uploads="application/octet-stream")
 async def store_file(request: Call, owner: TheOwner, name: FromQuery[str]) -> v.DocumentView:
     """Read and store the file whose bytes are the body. Lists and requests take its id in `documents`."""

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from crows_gateway.history import journal
+from crows_gateway.history import answers, journal
 from crows_gateway.history.documents import DocumentIndex
 from crows_shared.protocol.bundles import Bundle, Stored
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events import AnyEvent, Charge, Finished, Listed, Posted, Said, Watch
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import BriefView, Message
-from crows_shared.state.texts import Texts
+from crows_shared.state import Flock
 from crows_shared.todo import Item
 
 V = TypeVar("V")
@@ -73,8 +73,10 @@ class SpendRow(NamedTuple):
 class Archive:
     """Messages and public events come with their texts read. All else names them, as the log does."""
 
-    def __init__(self, db: sqlite3.Connection, texts: Texts) -> None:
+    def __init__(self, db: sqlite3.Connection, flock: Flock) -> None:
+        texts = flock.texts
         self.db = db
+        self._flock = flock
         self.documents = DocumentIndex(db, texts)
         self._texts = texts
         texts.archived = self._bundle
@@ -155,7 +157,10 @@ class Archive:
         return [self._message(*row) for row in self.db.execute(f"{_MESSAGES} {where}", values)]
 
     def _message(self, seq: int, at: float, body: bytes, verdict: bytes | None) -> Message:
-        return journal.message(self._texts, seq, at, _posted(body), _watch(verdict) if verdict else None)
+        message = journal.message(self._texts, seq, at, _posted(body), _watch(verdict) if verdict else None)
+        if message.kind == "ask_owner":
+            message.outcome = answers.outcome(self.db, self._flock, message.id)
+        return message
 
     def _public(
         self, name: str, seq: int, at: float, body: bytes, verdict: bytes | None

@@ -64,6 +64,9 @@ CREATE TABLE briefs (
     job TEXT, seq INT, at REAL, id TEXT, crow TEXT, text BLOB, PRIMARY KEY (job, seq)
 ) WITHOUT ROWID;
 CREATE TABLE runs (job TEXT, seq INT, attempt TEXT, body BLOB, PRIMARY KEY (job, seq)) WITHOUT ROWID;
+CREATE TABLE asks (id TEXT UNIQUE, kind TEXT, job TEXT, crow TEXT, answer TEXT, reason BLOB, at REAL);
+CREATE TABLE undone (job TEXT PRIMARY KEY, nest TEXT, refers_to TEXT, closed INT) WITHOUT ROWID;
+CREATE INDEX closed_undone ON undone (closed) WHERE closed NOT NULL;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
 CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
 CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;

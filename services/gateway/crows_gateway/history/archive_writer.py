@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from crows_gateway.history import briefs, erasing, journal
 from crows_gateway.history.archive import AGENT, SAME_ITEM
+from crows_gateway.history import answers, briefs, erasing, journal, undone
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import id_for_key, item_keys
@@ -88,6 +89,8 @@ class Writer:
                 landings.append(event)
             else:
                 self._index(seq, at, event)
+                answers.record(self._db, at, event)
+                undone.record(self._db, seq, event)
         if landings:
             self._spent(entries[0].at, landings)
         if self._flock.erasing and entries:
@@ -108,6 +111,7 @@ class Writer:
         erasing.overwrite(self._db, gone)
         if forgets:
             erasing.drop_digests(self._db, gone)
+            undone.drop_forgotten(self._db, gone)
             for done in erasing.unreviewed_among(self._db, gone):
                 self._leave_review_queue(done.job, done.crows, done.mock)
         self._count(ERASED, len(gone))
@@ -180,6 +184,7 @@ class Writer:
             (seq, at, body, post.id, post.nest, post.author, post.refers_to),
         )
         if post.kind == "request":
+            undone.opened(self._db, post)
             item, key, sources = self._listed.pop(post.id, (Item(post.text), "", ""))
             run = self._flock.runs.get(post.nest)
             self._db.execute(

@@ -7,6 +7,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from crows_gateway.gateway import RuleContext, new_id
+from crows_gateway.history.answers import list_of_draft
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
@@ -21,9 +22,10 @@ from crows_shared.protocol.names import OWNER, SENTRY, clip, quoted
 from crows_shared.protocol.rulings import parse_ruling, what_to_type
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import AskView, ListOrder, PlanView, ReceiptView
-from crows_shared.state import Flock, OpenAsk
+from crows_shared.state import Flock, Job, OpenAsk
 
 REVIEW = "review-"
+ANSWERED = "Answered."
 LONGEST_REASON = 2000
 _REVISE = re.compile(r"r(?:[:\s](.*))?", re.DOTALL)
 URGENCY: tuple[AskKind, ...] = get_args(AskKind)
@@ -56,6 +58,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
         if job:
             view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
+            view.rejected_for = read(_rejected_for(job, asked))
         if job and job.mode and asked.kind == "plan":
             room = flock.list_limit(context.settings, flock.runs[job.nest]) - flock.runs[job.nest].spent
             left[job.nest] = left.get(job.nest, room) + (asked.grant.run if asked.grant else 0) - job.estimate
@@ -69,12 +72,19 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
                     f"It needs a budget of {budget}, which is over the limit. A yes grants that, "
                     f"and raises its list's budget by the difference, {asked.grant.run:,}."
                 )
-            view.plan.sends = read(sends(flock, job))
+            view.plan.sends, view.plan.replans = read(sends(flock, job)), job.triage
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
             terms = (flock.repository(job, flock.crows[name.lower()]) for name in crows)
             view.plan.repository = flock.texts.resolve(next(filter(None, terms), None))
         views.append(view)
     return views
+
+
+def _rejected_for(job: Job, asked: Asked) -> Text:
+    """The reasons against a job's own results stand with their versions."""
+    if asked.kind == "plan":
+        return job.plan_feedback or job.feedback
+    return job.feedback if asked.kind == "output" else ""
 
 
 def _charged_run(context: RuleContext, asked: Asked) -> AgentRun[Text] | None:
@@ -176,7 +186,9 @@ def answer(
     result = ""
     for draft in (ask for ask in asks if ask.kind == "draft" and approved):
         order = ListOrder(text=context.flock.read(draft.shown))
-        flown, result = lists.send(context, lists.list_id(""), order, todo.read(order.text), limited=False)
+        flown, result = lists.send(
+            context, list_of_draft(draft.id), order, todo.read(order.text), limited=False
+        )
         events += flown
     return events, result
 

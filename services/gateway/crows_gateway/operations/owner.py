@@ -7,7 +7,7 @@ from collections.abc import Callable
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads, tools
+from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads, tools, undone
 from crows_gateway.operations.coding import Coding
 from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member
@@ -16,7 +16,7 @@ from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.agent_views import LandingResult, Landings
-from crows_shared.protocol.events import Cancelled, Decision, Paused
+from crows_shared.protocol.events import Cancelled, Decision, Dismissed, Paused
 from crows_shared.protocol.names import OWNER, quoted
 
 RECALLED_SHOWN = 200
@@ -215,7 +215,19 @@ class Owner(Member):
             if reply := self.gateway.archive.message(f"{id}-reply"):
                 return v.Done(reply.text)
         is_list = self.gateway.archive.list_title(result) is not None
-        return v.Done(f"The list is flying as {result}." if is_list else "Answered.")
+        return v.Done(f"The list is flying as {result}." if is_list else inbox.ANSWERED)
+
+    async def undone(self, limit: int = 50, nest: str = "") -> v.Undone:
+        return undone.listing(self.gateway.context, min(limit, LONGEST_PAGE), nest)
+
+    async def dismiss(self, wish: v.Dismissal) -> v.Done:
+        return v.Done(await self.gateway.commit(lambda context: undone.dismiss(context, wish), self._once))
+
+    async def ask_again(self, id: str) -> v.Message:
+        """Post a chat request anew, in place of one that closed with no result."""
+        said = await self.post(*undone.asked_again(self.gateway.context, id))
+        await self.gateway.commit(lambda _: ([Dismissed((id,))], ""))
+        return said
 
     # The flock
 

@@ -7,12 +7,15 @@ from litestar.params import FromPath
 from msgspec import Struct
 
 from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
+from crows_gateway.history.answers import in_words
 from crows_gateway.history.keys import fingerprint
+from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_shared import files
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.calls import TaskType
+from crows_shared.protocol.events import Ruling
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
 
 REVISING = "It is being revised. The new version will come to your inbox."
@@ -60,6 +63,11 @@ class NoteForm(Struct):
     task_type: TaskType | Literal[""] = ""
 
 
+class RulingForm(Struct):
+    crow: str
+    ruling: Ruling
+
+
 class CrowForm(Struct):
     name: str
     persona: str = ""
@@ -69,7 +77,34 @@ class CrowForm(Struct):
 async def answer(request: Call, owner: TheOwner) -> Next:
     answers = await parse(request, v.Answers)
     done = await owner.answer(answers)
-    return Next(REVISING if answers.answer == "r" else done.message)
+    if done.message != ANSWERED:
+        return Next(done.message)
+    word = answers.answer.strip().partition(":")[0].partition(" ")[0]
+    return Next(REVISING if word == "r" else in_words(owner.gateway.archive.db, answers.asks, word))
+
+
+@post("/rulings", status_code=200)
+async def rule(request: Call, owner: TheOwner) -> Next:
+    """On a crow that was retained. It goes under the case, so that the case's thread ends with it."""
+    form = await parse(request, RulingForm)
+    crow = owner.flock.crow(form.crow)
+    if crow is None or (case := owner.gateway.archive.post(crow.case)) is None:
+        raise Refusal(f"{quoted(form.crow)} is not quarantined.", 409)
+    is_open = case.nest in owner.flock.nests or case.nest in owner.flock.runs  # an old list's nest is not
+    ruling = v.Post(text=f"{form.ruling} {crow.name}", refers_to=case.id if is_open else None)
+    said = await owner.post(case.nest if is_open else LOBBY, ruling)
+    reply = owner.gateway.archive.message(f"{said.id}-reply")
+    return Next(reply.text if reply else "The Sentry has the ruling, and will answer under the case.")
+
+
+@post("/undone/dismiss", status_code=200)
+async def dismiss(request: Call, owner: TheOwner) -> Next:
+    return Next((await owner.dismiss(await parse(request, v.Dismissal))).message)
+
+
+@post("/threads/{id:str}/again", status_code=200)
+async def ask_again(owner: TheOwner, id: FromPath[str]) -> Next:
+    return Next(go=f"/threads/{(await owner.ask_again(id)).id}")
 
 
 @post("/lists", status_code=200)
@@ -188,6 +223,9 @@ async def pause(request: Call, owner: TheOwner) -> Next:
 
 ROUTES = [
     answer,
+    rule,
+    dismiss,
+    ask_again,
     fly,
     resume,
     cancel,

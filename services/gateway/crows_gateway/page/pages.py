@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.resources import files
@@ -21,6 +20,7 @@ from crows_gateway.history.journal import DOCUMENTS_SHOWN
 from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.revisions import latest_version
+from crows_gateway.operations.undone import budget_ask
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
 from crows_gateway.reports import runs, waits
@@ -31,7 +31,7 @@ from crows_shared.protocol.events import Listed, Posted
 from crows_shared.protocol.names import LOBBY, quoted
 from crows_shared.protocol.text import FORGOTTEN
 from crows_shared.protocol.views import AskView, Forget, ItemView, Message, Writing
-from crows_shared.state import Flock, Job
+from crows_shared.state import Flock
 from crows_shared.state.trust import LEVELS
 
 ASKS_SHOWN = 40
@@ -88,13 +88,6 @@ def _is_revisable(flock: Flock, item: ItemView) -> bool:
     return item.output not in (None, FORGOTTEN) and (job is None or job.stage == "output_asked")
 
 
-def _budget_ask(flock: Flock, job: Job) -> str:
-    """The open ask whose yes would let a stalled job go on."""
-    run = flock.runs.get(job.nest)
-    asks = {"money": flock.today.ask, "budget": job.ask or (run.ask if run else "")}
-    return ask if (ask := asks.get(job.lacks or "", "")) in flock.asks else ""
-
-
 async def _cards(owner: Owner, template: str, asks: list[AskView], **context: Any) -> Page:
     shown, later = asks[:ASKS_SHOWN], asks[ASKS_SHOWN:]
     items = {ask.job: _item(owner, ask.job) for ask in shown if ask.job}
@@ -109,12 +102,9 @@ async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
     spot_checks = [review for review in reviews.reviews if review.doubts]
     asks, flock = [*(await owner.asks()).asks, *spot_checks], owner.flock
     jobs = [job for job in flock.jobs.values() if nest in ("", job.nest)]
-    stalled, awaited = defaultdict(list), set()
-    for job in (job for job in jobs if job.stalled):
-        if ask := _budget_ask(flock, job):
-            awaited.add(ask)  # the day's money is asked for in the lobby
-        else:
-            stalled[job.nest].append(flock.read(job.stalled))
+    awaited = {
+        budget_ask(flock, job) for job in jobs if job.stalled
+    }  # the day's money is asked for in the lobby
     writing = _writing(owner)
     return await _cards(
         owner,
@@ -122,7 +112,7 @@ async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
         [each for each in asks if nest in ("", each.nest) or each.id in awaited],
         nest=nest,
         unreviewed=reviews.total,
-        stalled=stalled,
+        undone=await owner.undone(ASKS_SHOWN, nest),
         writing=writing,
         in_the_air={job.id: flock.read(job.text) for job in jobs if job.id in writing},
     )
@@ -304,7 +294,9 @@ async def flock(owner: TheOwner) -> Page:
         owner,
         "flock.html",
         crows=(await owner.crows()).crows,
-        cases={ask.asked.crow for ask in owner.flock.asks.values() if ask.asked.kind == "case"},
+        cases={
+            crow.name: owner.gateway.archive.message(crow.case) for crow in owner.flock.roster() if crow.case
+        },
         starts={crow.name: LEVELS[crow.start] for crow in owner.flock.roster()},
         trust=trust,
         grid=layout.trust_grid(trust.trust),

@@ -11,9 +11,15 @@ from crows_gateway.page import markup
 from crows_shared import diffs, runs
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
-from crows_shared.protocol.bands import risks
+from crows_shared.protocol.bands import RISK_NAMES, risks
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView
+
+_ADVICE = re.compile(
+    r"(?<=[?.]) Answer y(,[a-z ,]*)? or n\.( Until you say y, nothing flies\.)?$"
+    r'|\nType exactly "reinstate .* off the roster\.\Z',
+    re.MULTILINE,
+)
 
 
 def _when(at: datetime) -> Markup:
@@ -42,7 +48,7 @@ def _grants(ask: AskView) -> bool:
 
 def _for_buttons(text: str) -> str:
     """An ask's own closing words on what to type, which on the page would not answer it."""
-    text = re.sub(r"(?<=\?) Answer y(,[a-z ,]*)? or n\.$", "", text)
+    text = _ADVICE.sub("", text, count=1)
     return re.sub(r" y(?= grants that to this \w+ alone\.$)", " A yes", text)
 
 
@@ -87,7 +93,7 @@ _templates.filters |= {
     "terms": runs.terms,
     "warnings": runs.warnings,
 }
-_templates.globals["OWN_EDITS"] = runs.OWN_EDITS
+_templates.globals |= {"OWN_EDITS": runs.OWN_EDITS, "RISK_NAMES": RISK_NAMES}
 _templates.tests["granting"] = _grants
 
 

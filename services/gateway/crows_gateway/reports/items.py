@@ -156,7 +156,8 @@ def receipts(context: RuleContext, id: str) -> Receipts:
 
 def _version(flock: Flock, version: Version, receipts: Collection[Receipt]) -> VersionView:
     output = flock.read(version.output)
-    return VersionView(output, flock.read(version.wish), cited_receipts(flock.texts, output, receipts))
+    cited = cited_receipts(flock.texts, output, receipts)
+    return VersionView(output, flock.read(version.wish), cited, version.rejected)
 
 
 def _view(flock: Flock, stored: Item[Text], status: ItemStatus, note: str = "") -> ItemView:

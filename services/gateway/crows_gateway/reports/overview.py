@@ -1,7 +1,7 @@
 """The flock's state, summed up for the owner."""
 
 from crows_gateway.gateway import RuleContext
-from crows_gateway.operations import inbox
+from crows_gateway.operations import inbox, undone
 from crows_gateway.reports import items, waits
 from crows_shared.errors import Refusal
 from crows_shared.log.pulse import Pulse
@@ -50,6 +50,7 @@ def status(context: RuleContext, pulse: Pulse) -> FlockStatus:
         flying=len(flock.flying),
         queued=flock.queued,
         open_asks=len(flock.asks),
+        undone=undone.count(context),
         quarantined=[crow.name for crow in flock.roster() if crow.quarantined],
     )
 

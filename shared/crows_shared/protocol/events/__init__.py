@@ -40,6 +40,7 @@ from crows_shared.protocol.events.inbox import (
     Asked,
     AskKind,
     Contested,
+    Dismissed,
     Paused,
     Rating,
     Reviewed,
@@ -122,6 +123,7 @@ __all__ = [
     "Crewed",
     "DayBegun",
     "Decision",
+    "Dismissed",
     "DocumentStored",
     "Enrolled",
     "Equipped",
@@ -200,7 +202,7 @@ GatewayEvent = (
     Posted | ListSent | Noted | Hit | Struck | Answered | Reviewed | Paused | Enrolled | TokenChanged
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased | DocumentStored
     | Limited | NoteAdded | NoteRemoved | ToolsAsked | ServersAsked | PermissionRevoked
-    | AgentJoined | AgentRan | ChangeLanded | ChangeRemoved
+    | AgentJoined | AgentRan | ChangeLanded | ChangeRemoved | Dismissed
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared
@@ -240,7 +242,7 @@ PUBLIC_NAMES: dict[type[Event], str] = {
     NestCreated: "nest_created", Joined: "joined", Left: "left",
     Planned: "planned", Crewed: "crewed", Reassigned: "seated", GaveUp: "gave_up", Compared: "compared",
     Merged: "merged", Stalled: "stalled", Resumed: "resumed", Reverted: "reverted", Cancelled: "cancelled",
-    Finished: "finished", Restored: "restored",
+    Finished: "finished", Restored: "restored", Dismissed: "dismissed",
     Limited: "limited", NoteAdded: "note_added", NoteRemoved: "note_removed",
     Equipped: "equipped", Landed: "flight", Grounded: "grounded", Paced: "paced",
     ClockSetBack: "clock_set_back", ChangeLanded: "change_landed", ChangeRemoved: "change_removed",

@@ -77,6 +77,12 @@ class Reviewed(Event, frozen=True, tag="reviewed"):
     change: Change[Text] | None = None  # that has landed, and is to come off again
 
 
+class Dismissed(Event, frozen=True, tag="dismissed"):
+    """The owner took work that closed with no result out of the inbox."""
+
+    jobs: tuple[str, ...]
+
+
 class Rating(Value, frozen=True):
     """One record of a ledger, as it now stands."""
 

@@ -91,6 +91,7 @@ class Version(Value, frozen=True):
     output: Text
     wish: Text
     showable: bool = True  # to a crow
+    rejected: bool = False  # `wish` is then the reason
 
 
 class Launched(Event, frozen=True, tag="launched"):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from crows_shared.protocol.calls import Mode, TaskType
 from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events import AskKind, Charge
+from crows_shared.protocol.views.lists import ItemView
 from crows_shared.protocol.views.receipts import ReceiptView, RunView
 
 
@@ -38,6 +39,7 @@ class PlanView(Struct):
     cost: float | None = None  # of the estimate, in US dollars
     needs: str = ""  # the budget beyond the limit that a yes grants, and its price
     repository: Repository[str] | None = None  # in which a coding agent does it
+    replans: bool = True  # whether a `n` with a reason gets a new plan
 
 
 class AskView(Struct, omit_defaults=True):
@@ -53,6 +55,7 @@ class AskView(Struct, omit_defaults=True):
     crows: tuple[str, ...] = ()
     mock: bool = False
     doubts: tuple[str, ...] = ()  # why the owner should look closely
+    rejected_for: str = ""  # the owner's reason against the plan before it, or an earlier run's result
     debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
     plan: PlanView | None = None
     charge: Charge[str] | None = None
@@ -60,6 +63,24 @@ class AskView(Struct, omit_defaults=True):
     assessed: str = ""
     run: RunView | None = None
     dollars: float = 0
+
+
+class UndoneView(Struct, omit_defaults=True):
+    item: ItemView
+    nest: str
+    ending: Literal["stalled", "failed", "cancelled", "left undone"]  # one that is stalled is still open
+    at: datetime
+    revises: str = ""  # the request whose result it was to rework
+
+
+class Undone(Struct):
+    undone: list[UndoneView]
+    total: int
+
+
+class Dismissal(Struct, forbid_unknown_fields=True):
+    ids: tuple[str, ...] = ()
+    all: bool = False
 
 
 class Asks(Struct):

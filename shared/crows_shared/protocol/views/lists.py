@@ -50,6 +50,7 @@ class VersionView(Struct):
     output: str
     wish: str  # what the owner wanted changed in it
     receipts: tuple[ReceiptView, ...] = ()
+    rejected: bool = False  # `wish` is then the reason
 
 
 class ItemView(Struct, kw_only=True):

@@ -41,6 +41,14 @@ class Verdict(Struct):
         return self.band != "breach" and not self.sent_back
 
 
+class AskOutcome(Struct, omit_defaults=True):
+    answer: str  # y, n, solo, r, d or a ruling. Empty if it was closed without one
+    text: str
+    reason: str = ""  # or the wish
+    at: datetime | None = None
+    list: str = ""  # the id under which a draft flew
+
+
 class Message(Struct, omit_defaults=True):
     id: str
     seq: int
@@ -57,6 +65,7 @@ class Message(Struct, omit_defaults=True):
     sent_by: str | None = None
     mock: bool = False
     verdict: Verdict | None = None
+    outcome: AskOutcome | None = None  # of an ask, once it has closed
     withheld: bool = False  # `text` is a stub, because this crow may not read it
 
 

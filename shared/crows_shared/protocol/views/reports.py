@@ -113,6 +113,7 @@ class FlockStatus(Struct, kw_only=True):
     queued: int
     open_asks: int
     quarantined: list[str]
+    undone: int = 0  # in the inbox: stalled, or closed with no result
 
 
 class BudgetLine(Struct):
