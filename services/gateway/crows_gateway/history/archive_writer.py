@@ -7,9 +7,8 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.history import briefs, erasing, journal
-from crows_gateway.history.archive import AGENT, SAME_ITEM
 from crows_gateway.history import answers, briefs, erasing, journal, undone
+from crows_gateway.history.archive import AGENT, SAME_ITEM
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import id_for_key, item_keys

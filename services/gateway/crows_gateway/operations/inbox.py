@@ -7,7 +7,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from crows_gateway.gateway import RuleContext, new_id
-from crows_gateway.history.answers import list_of_draft
+from crows_gateway.history.answers import list_of_draft, outcome
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
@@ -58,7 +58,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
         if job:
             view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
-            view.rejected_for = read(_rejected_for(job, asked))
+            view.rejected_for = _rejected_for(context, job, asked)
         if job and job.mode and asked.kind == "plan":
             room = flock.list_limit(context.settings, flock.runs[job.nest]) - flock.runs[job.nest].spent
             left[job.nest] = left.get(job.nest, room) + (asked.grant.run if asked.grant else 0) - job.estimate
@@ -80,11 +80,12 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
     return views
 
 
-def _rejected_for(job: Job, asked: Asked) -> Text:
+def _rejected_for(context: RuleContext, job: Job, asked: Asked) -> str:
     """The reasons against a job's own results stand with their versions."""
-    if asked.kind == "plan":
-        return job.plan_feedback or job.feedback
-    return job.feedback if asked.kind == "output" else ""
+    if asked.kind == "plan" and job.plan_count > 1:
+        before = outcome(context.archive.db, context.flock, f"{job.id}-plan{job.plan_count - 1}")
+        return before.reason if before else ""
+    return context.flock.read(job.feedback) if asked.kind in ("plan", "output") else ""
 
 
 def _charged_run(context: RuleContext, asked: Asked) -> AgentRun[Text] | None:
