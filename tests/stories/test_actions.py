@@ -72,7 +72,7 @@ async def test_without_a_grant_no_tool_is_offered_and_no_server_starts(flock, sc
 
 
 async def test_a_grant_of_what_is_not_there_is_refused_before_anything_is_paid_for(flock, script):
-    with pytest.raises(Refusal, match="no tool server .*ofice.* There are: office"):
+    with pytest.raises(Refusal, match=r"no tool server .*ofice.* There are: office"):
         await fly(flock, tools=("ofice",))
     assert not script.calls
 

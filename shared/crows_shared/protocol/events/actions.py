@@ -46,6 +46,8 @@ class ActionStarted(Event, frozen=True, tag="action_started"):
 
 
 class ActionEnded(Event, frozen=True, tag="action_ended"):
+    """How an action ended. It is `unknown` if the call may have been sent, and no answer came."""
+
     id: str
     job: str
     state: Literal["done", "failed", "unknown"]
@@ -53,4 +55,6 @@ class ActionEnded(Event, frozen=True, tag="action_ended"):
 
 
 class PermissionRevoked(Event, frozen=True, tag="permission_revoked"):
+    """The owner took back a standing permission."""
+
     tool: str
