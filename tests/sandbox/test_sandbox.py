@@ -69,6 +69,12 @@ async def test_secrets_read_as_nothing(owner, tmp_path, name):
     assert SECRET not in output and "plain" in output
 
 
+async def test_so_does_the_file_of_tool_servers(owner):
+    write(owner.project / "tools.json")
+    assert SECRET in await owner.run("cat tools.json", owner.project)
+    assert SECRET not in await owner.run("cat tools.json", owner.project, tools="tools.json")
+
+
 async def test_secrets_stay_hidden_when_the_agent_works_in_the_project_itself(owner):
     write(owner.project / ".env"), write(owner.project / "flock/secrets/token")
     output = await owner.run("cat .env flock/secrets/token; echo x > .env; mv flock f; ls f/*", owner.project)

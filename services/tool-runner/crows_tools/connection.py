@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, types
+from pydantic import ValidationError
 
 from crows_shared.errors import Refusal
 from crows_tools.declarations import Declarations, declare
@@ -30,6 +31,7 @@ STOP_SECONDS = 5.0
 LISTING_SECONDS = 60.0
 MOST_PAGES = 20
 LAST_WORDS = 600
+NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, NotAdmitted, SessionNotFoundError)
 
 for _name in ("mcp.client", "client", "httpx2", "httpcore2"):  # they log addresses and what servers say
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
@@ -53,6 +55,7 @@ class Connection:
         self._declared = Declarations({}, "")
         self._listed_until = 0.0
         self.task = asyncio.create_task(self._hold())
+        self.task.add_done_callback(self._on_end)
 
     def stop(self) -> None:
         self.retired.set()
@@ -93,11 +96,12 @@ class Connection:
         return self._listed_until != 0
 
     async def tools(self, *, afresh: bool) -> Declarations:
+        """Listing also shows that the session is alive, which nothing else does over SSE."""
         if self._client is None:
             raise Refusal(
                 f"The server {self.server.name} did not start. {self._why(self._failure, START_SECONDS)}"
             )
-        if afresh or time.monotonic() > self._listed_until:
+        if afresh or self.server.sse or time.monotonic() > self._listed_until:
             try:
                 self._declared = declare(self.server, await self._within(_list(self._client)), self.mask)
             except Exception as error:
@@ -112,6 +116,7 @@ class Connection:
         """By the session, since the client's own `call_tool` may send a call again."""
         assert self._client
         name = self.server.name
+        self._link.last_words = b""  # they may be about other work
         try:
             result = await self._within(
                 self._client.session.call_tool(tool, arguments, allow_input_required=True)
@@ -140,9 +145,10 @@ class Connection:
                 limit.reschedule(asyncio.get_running_loop().time() + STOP_SECONDS)
         except Exception as error:
             self._failure = error
-        finally:
-            self.retired.set()
-            self._started.set()
+
+    def _on_end(self, _: object) -> None:
+        self.retired.set()
+        self._started.set()
 
     def _new_client(self) -> Client:
         return Client(
@@ -174,16 +180,15 @@ class Connection:
             why = f"Nothing came from it in {waited or CALL_SECONDS:g} seconds."
         elif any(isinstance(each, httpx2.ConnectError | httpx2.ConnectTimeout) for each in causes):
             why = f"It cannot be reached ({str(causes[-1]) or 'timed out'}). Check its address."
+        elif any(isinstance(each, ValidationError) for each in causes):
+            why = "Its answer does not follow the protocol."
         else:
             said = next((each.message for each in causes if isinstance(each, MCPError)), "")
             other = type(causes[0]).__name__ if causes else "it was stopped"
             why = self._link.trouble or f"The exchange failed: {self.mask(said)[:LAST_WORDS] or other}."
-        words = self.mask(self._link.last_words.decode(errors="replace")).strip()
+        words = self.mask(self.server.settings_mask(self._link.last_words.decode(errors="replace"))).strip()
         cut = "…" if len(words) > LAST_WORDS else ""
         return f"{why} It last printed: {cut}{words[-LAST_WORDS:]}" if words else why
-
-
-NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, NotAdmitted, SessionNotFoundError)
 
 
 async def _list(client: Client) -> list[types.Tool]:

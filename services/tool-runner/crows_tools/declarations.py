@@ -18,6 +18,7 @@ TOOL_CHARACTERS = 16_000
 SERVER_CHARACTERS = 120_000
 NAME_LENGTH = 64
 
+JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 SCHEMAS_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 SCHEMAS = (
     "items",
@@ -104,7 +105,9 @@ def _declared(server: str, tool: types.Tool, mask: Mask) -> Tool[str]:
     return Tool(
         tool_name(server, mask(tool.name)),
         mask(inspect.cleandoc(tool.description or tool.title or "")),
-        mask(json.dumps(schema, ensure_ascii=False, separators=(",", ":"))),
+        JSON_STRING.sub(
+            lambda found: mask(found[0]), json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+        ),
         read_only=read_only,
         reaches_outside=marks.open_world_hint is not False,
         destructive=not read_only and marks.destructive_hint is not False,

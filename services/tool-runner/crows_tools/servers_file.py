@@ -16,10 +16,15 @@ from crows_shared.files import read_text
 from crows_shared.protocol.servers import WEB
 from crows_shared.settings import ENV_FILE, read_dotenv
 from crows_tools import secrets
+from crows_tools.secrets import Mask
 
 EXAMPLE = '{"mcpServers": {"NAME": {"command": "...", "args": ["..."]}}}'
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER")
+INHERITED = (
+    *("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    *("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"),
+)
 HTTP_TYPES = ("", "http", "streamable-http", "streamableHttp", "streamable_http", "sse")
 HEADER_NAME, HEADER_VALUE = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII), re.compile(r"[ -~]*")
 
@@ -57,17 +62,21 @@ class Server(Struct, frozen=True):
     @property
     def identity(self) -> str:
         """A new token in `env` or `headers` keeps it. No password is hashed, since one could be guessed."""
-        guessable = secrets.Mask(each for each in self.secrets if len(each) < secrets.UNGUESSABLE)
-        hidden = secrets.Mask(self.secrets)
-        values = [
-            sorted((name, hidden(text)) for name, text in each.items()) for each in (self.env, self.headers)
-        ]
+        guessable = Mask(each for each in self.secrets if len(each) < secrets.UNGUESSABLE)
+        named = sorted([*self.env.items(), *self.headers.items()])
+        values = [(name, "" if secrets.names_one(name) else guessable(text)) for name, text in named]
         address = [guessable(each) for each in (*self.command, self.cwd, self.url)]
         return hashlib.sha256(json.dumps([address, values]).encode()).hexdigest()[:16]
 
     @property
     def environment(self) -> dict[str, str]:
         return {name: os.environ[name] for name in INHERITED if name in os.environ} | self.env
+
+    @property
+    def settings_mask(self) -> Mask:
+        """For what it prints when it fails, where every value may as well be hidden."""
+        values = (*self.env.values(), *self.headers.values())
+        return Mask(each for each in values if len(each) >= secrets.SHORTEST and not secrets.is_path(each))
 
     def __repr__(self) -> str:
         return f"Server({self.name!r})"  # it holds secrets, which must not reach a traceback
@@ -89,10 +98,15 @@ class ServersFile:
         }
         self._withheld = secrets.of_flock(self._variables)
         self._servers: dict[str, Server | str] = {}
+        self._secrets = set(self._withheld)
         for name, entry in self._entries.items():
             try:
-                self._servers[name] = self._server(name, entry)
+                self._servers[name] = server = self._server(name, entry)
+                self._secrets |= server.secrets
             except Refusal as fault:
+                self._secrets |= secrets.of_server(
+                    re.findall(r'"([^"]+)": "([^"$]+)"', json.dumps(entry)), ()
+                )
                 self._servers[name] = f"The server {name} in {path} cannot be used. {fault.message}"
 
     @property
@@ -100,10 +114,9 @@ class ServersFile:
         return tuple(self._entries)
 
     @property
-    def mask(self) -> secrets.Mask:
+    def mask(self) -> Mask:
         """For every secret, since one server may read the file that holds those of another."""
-        known = (each.secrets for each in self._servers.values() if isinstance(each, Server))
-        return secrets.Mask(frozenset(self._withheld).union(*known))
+        return Mask(self._secrets)
 
     def server(self, name: str) -> Server:
         missing = f"{self._path} has no server named {name}. It has: {', '.join(self.names) or 'none'}."

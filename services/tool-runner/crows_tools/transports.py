@@ -210,7 +210,9 @@ class Remote:
             event_hooks={"response": [self._inspect]},
         )
         if self._server.sse:
-            async with sse_client(url, httpx_client_factory=lambda *_, **__: client) as streams:
+            async with sse_client(
+                url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MESSAGE_BYTES
+            ) as streams:
                 yield streams
             return
         async with (
