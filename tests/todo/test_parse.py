@@ -86,7 +86,6 @@ def test_what_a_clipboard_adds_changes_nothing(ending):
         ("## Done\n- kiln", "done or cancelled", 400),
         ("{\\rtf1\\ansi kiln\\par}", "RTF, not a plain text file", 400),
         ("\n<!DOCTYPE html>\n<ul><li>kiln</li></ul>", "HTML, not a plain text file", 400),
-        ('[{"task": "kiln"}]', "JSON, not a plain text file", 400),
         ("k\0i\0l\0n\0", "not a plain text file", 400),
         pytest.param("é" * 140_000, "256 KB", 413, id="size"),
         pytest.param("- a\n" * 5_001, "5,000", 413, id="items"),

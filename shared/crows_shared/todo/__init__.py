@@ -1,10 +1,11 @@
 """Reads a todo list, in whatever form it was written, into its open items.
 
-`lines` and `marks` read each line, `outline` nests them, and `roles` picks out the items.
+`lines` and `marks` read each line, `outline` nests them, and `roles` picks out the items. `exports` reads
+tables and JSON by their headers instead.
 """
 
 import re
-from typing import Generic, NamedTuple
+from typing import Generic, Literal, NamedTuple
 
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, MAX_BYTES, check_format
@@ -20,7 +21,6 @@ _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\
 _OTHER_FORMATS = {
     "HTML": r"(?i)<(?:!doctype html|html|head|body|meta|ul|ol|li|div|p|table|h1)[\s>](?!align)",
     "XML": r"<\?xml",
-    "JSON": r'(?:\[\s*+)?\{\s*+"|\[\s*+"',
 }
 
 
@@ -32,12 +32,24 @@ class Item(Value, Generic[T], frozen=True):
     headings: tuple[T, ...] = ()  # outermost first
 
 
+class Skipped(Value, frozen=True):
+    """A part of a list that does not fly."""
+
+    read_as: Literal["done", "cancelled", "context"]
+    item: Item[str]  # context is all in its `text`, as written
+
+
 class TodoList(NamedTuple):
     items: list[Item]
     opening: str
     prose: list[str]  # under each item's headings
     title: str = ""  # its own heading, if one stands over all of it
-    done: list[Item] = []  # noqa: RUF012 (the entries read as done, in order; cancelled ones are not)
+    skipped: tuple[Skipped, ...] = ()
+    unread: tuple[str, ...] = ()  # the columns of an export that are its tracker's bookkeeping
+
+    @property
+    def done(self) -> list[Item]:
+        return [each.item for each in self.skipped if each.read_as == "done"]
 
 
 def parse(text: str) -> list[Item]:
@@ -47,30 +59,48 @@ def parse(text: str) -> list[Item]:
 def read(text: str) -> TodoList:
     """A list's open items, in order, and what else it says. Refuses one that has none or is past a limit."""
     # Their patterns take a while to compile, and most importers want only `Item`.
+    from crows_shared.todo import exports
+
+    if "\0" in text:
+        raise Refusal("The list is not a plain text file; save it as UTF-8 text.")
+    found = exports.read(text.encode(errors="replace").decode()) or _read_written(text)
+    if not found.items:
+        closed = any(each.read_as != "context" for each in found.skipped)
+        cause = "everything on it is done or cancelled" if closed else "it is empty but for headings or prose"
+        raise Refusal(f"The list has no open items: {cause}.")
+    if len(found.items) > MAX_ITEMS:
+        raise Refusal(f"The list has {len(found.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
+    for item in found.items:
+        _check_limits(item)
+    return found
+
+
+def _read_written(text: str) -> TodoList:
+    from crows_shared.todo.context import Context
     from crows_shared.todo.lines import read_lines
     from crows_shared.todo.outline import notes, outline
-    from crows_shared.todo.prose import Prose
     from crows_shared.todo.roles import Reading
 
     lines = read_lines(_rows(text))
-    reading = Reading(root := outline(lines))
-    if not reading.items:
-        cause = (
-            "everything on it is done or cancelled"
-            if reading.saw_done
-            else "it is empty but for headings or prose"
-        )
-        raise Refusal(f"The list has no open items: {cause}.")
-    if len(reading.items) > MAX_ITEMS:
-        raise Refusal(f"The list has {len(reading.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
-    items = [_within_limits(Item(node.text, notes(node, lines), above)) for node, above in reading.items]
-    prose = Prose(root, lines, reading)
-    under = [prose.under_headings_of(node) for node, _ in reading.items]
-    first, outermost = root.children[0], {item.headings[:1] for item in items}
+    entries = Reading(outline(lines)).entries
+    context = Context(entries, lines)
+    parts = {entry.node.start: part for entry, part in context.parts}
+    items, prose, skipped = [], [], []
+    for entry in entries:
+        node, verdict, place = entry
+        if verdict == "open":
+            items.append(Item(node.text, notes(node, lines), place.headings))
+            prose.append(context.under_headings_of(entry))
+        elif verdict == "done" or verdict == "cancelled":
+            skipped.append(Skipped(verdict, Item(node.text, notes(node, lines), place.headings)))
+        elif node.start in parts:
+            skipped.append(Skipped("context", Item(parts[node.start])))
+    titles = [each for each in entries if each.node.line.kind == "heading" and each.node.line.level < 2]
+    outermost = {item.headings[:1] for item in items}
     title = "".join(outermost.pop()) if len(outermost) == 1 else ""
-    heads_opening = first.is_section and first.line.level == 1 and prose.opening.startswith(first.line.raw)
-    done = [Item(node.text, notes(node, lines), above) for node, above in reading.done]
-    return TodoList(items, prose.opening, under, first.text if heads_opening else title, done)
+    if titles and titles[0] is entries[0] and (len(titles) == 1 or not titles[0].node.line.level):
+        title = titles[0].node.text
+    return TodoList(items, context.opening, prose, title, tuple(skipped))
 
 
 def _rows(text: str) -> list[str]:
@@ -83,8 +113,6 @@ def _rows(text: str) -> list[str]:
     for name, opening in _OTHER_FORMATS.items():
         if text.lstrip().startswith(("{", "<", "[")) and re.match(opening, text.lstrip()):
             raise Refusal(f"The list is {name}, not a plain text file; save it as plain text or Markdown.")
-    if "\0" in text:
-        raise Refusal("The list is not a plain text file; save it as UTF-8 text.")
     rows = [row.rstrip() for row in text.replace("\r\r\n", "\n").rstrip().splitlines()]
     if not rows:
         raise Refusal("The list has no open items: it is empty.")
@@ -93,7 +121,7 @@ def _rows(text: str) -> list[str]:
     return rows[next(at for at, row in enumerate(rows) if row) :]
 
 
-def _within_limits(item: Item) -> Item:
+def _check_limits(item: Item) -> None:
     name = repr(item.text[:40])
     if len((item.text + item.notes).encode()) > MAX_ITEM_BYTES:
         raise Refusal(
@@ -103,4 +131,3 @@ def _within_limits(item: Item) -> Item:
         raise Refusal(
             f"The headings above {name} are too long: the limit is {MAX_HEADING_BYTES // KB} KB.", 413
         )
-    return item

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ class Line(Struct):
     bullet: str = ""
     state: State = ""
     keyword: bool = False  # the state was a word, as in Org and Logseq
+    boxed: bool = False  # it was a box or keyword, which a list gives to all its tasks or to none
     quoted: bool = False
 
     @property
@@ -37,7 +39,8 @@ _QUOTE = re.compile(r"(?:> ?)++")
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`~]*+")
 _LABEL = re.compile(r"(?:<details>)?<summary>(?:<\w+>)?([^<]++).*|\[!(\w++)\][-+]?(.*)")
 _TABLE_RULE = re.compile(r"\|?(?: *+:?-++:? *+\|)++(?: *+:?-++:?)?")
-_TASK_COLUMN = re.compile(r"(?i)\b(?:tasks?|to-?do|actions?|items?|what|status|done)\b")
+_TASK_COLUMN = re.compile(r"(?i)\b(?:tasks?|to-?do|actions?|items?|what|status|state|done)\b")
+_CODE = re.compile(r"</?[\w:-]++(?: [^<>]*+)?/?>|\$ \w|#include |.*(?:\{|\);|^[}\])][;,]?)$")
 _ATTACHMENT = re.compile(
     r"(?:SCHEDULED|DEADLINE): [<\[]|[\w-]++:: |!\[[^\]]*+\]\S*+$|\[[^\]]++\]: \S++$|\[\^"
 )
@@ -56,7 +59,7 @@ def read_lines(rows: list[str]) -> list[Line]:
     """One `Line` for each row that the owner wrote for people to read."""
     lines = list(_Reader(_without_wrapping(rows)).read())
     _read_counters(lines)
-    _read_underlines(lines)
+    _read_titles(lines)
     _read_tables(lines)
     has_empty_boxes = any(line.state == "open" for line in lines)
     for line in lines:
@@ -113,7 +116,7 @@ class _Reader:
     def _block(self, at: int) -> tuple[Kind | None, int]:
         """The kind and end of the block that opens on this row. A drawer has no kind: it is dropped."""
         text = self.rows[at].strip()
-        if fence := _FENCE.fullmatch(text.removeprefix("- ")):
+        if fence := _FENCE.fullmatch(text.lstrip("> ").removeprefix("- ")):
             return "attachment", self._end(at, fence[1][:9])
         if text.lower().startswith("#+begin_"):
             return "attachment", self._end(at, "#+end_")
@@ -167,18 +170,21 @@ class _Reader:
             line.text, line.quoted = f"{(label[1] or label[3] or label[2]).strip()}:", False
         else:
             line.bullet, line.text = marks.take_bullet(text)
+            if not line.bullet and _CODE.match(text) and not marks.is_struck(text):
+                line.kind = "attachment"
         if line.kind in ("text", "heading", "headline"):
             _read_state(line, self.keywords)
         return line
 
 
 def _read_state(line: Line, keywords: dict[str, State]) -> None:
-    line.state, line.text = marks.take_box(line.text)
+    written = line.text
+    line.state, line.text = marks.take_box(written)
     if not line.state:
-        line.state, line.text = marks.take_keyword(
-            line.text, keywords, bool(line.bullet) or line.kind == "headline"
-        )
+        bulleted = bool(line.bullet) or line.kind == "headline"
+        line.state, line.text = marks.take_keyword(written, keywords, bulleted)
         line.keyword = bool(line.state)
+    line.boxed = line.state == "open" or (bool(line.state) and written.startswith(("[", "\\[")))
 
 
 def _custom_keywords(rows: list[str]) -> Iterator[tuple[str, State]]:
@@ -208,9 +214,16 @@ def _read_counters(lines: list[Line]) -> None:
             _read_state(line, marks.KEYWORDS)
 
 
-def _read_underlines(lines: list[Line]) -> None:
+def _read_titles(lines: list[Line]) -> None:
     """Makes headings of underlined lines. Dashes below a task, or a run of lines, only divide the list."""
     plain = not any(line.marked for line in lines)
+    written = [line for line in lines if line.kind != "blank"]
+    for line, below in pairwise(written):
+        # "TODO before the fete" is a title if it is underlined, or stands over bullets.
+        heads = below.text.startswith("==") or (below.bullet and below.indent <= line.indent)
+        todo = line.keyword and line.kind == "text" and not line.bullet and line.raw.lstrip()[:4] == "TODO"
+        if todo and (heads or line.text.endswith(":") or set(below.text) == {"-"}) and not words.is_order(line.text):
+            line.text, line.state, line.keyword, line.boxed = line.raw.strip(), "", False, False
     for above, line, below in zip([Line("", "blank"), *lines], lines, lines[1:], strict=False):
         if below.kind != "rule" or line.kind != "text" or line.marked or line.state or below.text[0] == "<":
             continue
@@ -237,7 +250,6 @@ def _read_tables(lines: list[Line]) -> None:
 
 
 def _read_table_row(line: Line) -> None:
-    cells = [marks.take_box(cell.strip()) for cell in line.text.split("|")]
-    if any(state == "done" or text == "x" or words.names_finished(text) for state, text in cells):
-        line.state = "done"
-    line.bullet, line.text = "|", " | ".join(text for _, text in cells if text)
+    cells = [cell.strip() for cell in line.text.split("|")]
+    texts = (marks.take_box(cell)[1] for cell in cells)
+    line.state, line.bullet, line.text = marks.row_state(cells), "|", " | ".join(filter(None, texts))

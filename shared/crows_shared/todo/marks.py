@@ -2,7 +2,8 @@
 # ruff: noqa: RUF001 (look-alike characters are the subject here)
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Literal
 
 from crows_shared.todo import words
@@ -40,13 +41,16 @@ _BOX = re.compile(r"\\?\[ {0,2}([^\w\s\]]\ufe0f?|[a-zX_]|) {0,2}\\?\](?![(\]])|\
 _SPELLED_BOX = re.compile(r"(FALSE\t|\[TODO\]|\[todo\])|TRUE\t|(?i:[\[(]done[\])])(?= )|:white_check_mark:")
 _TODO_TXT_DONE = re.compile(r"x\s+(?![=<>*/]|(?:rays?|axis)\b)")
 _DONE_TAG = re.compile(r"(?<!\S)@(?:done|cancell?ed)(?:\([^()]*+\)|(?=$| +[@#]))")
-_DONE_WORD = r"(?:done|completed|finished|cancell?ed|erledigt)"
+_DONE_WORD = r"(?:done|completed|finished|implemented|shipped|resolved|cancell?ed|erledigt)"
 _DATE = r"(?: (?:on )?\d[\d./-]*+)?"
 _DONE_ENDING = re.compile(
     rf"(?i:(?:\s[-–—]{{1,2}}>?|\s=>|\s→|:|\t)\s*+\**{_DONE_WORD}{_DATE}[.!*]*+"
-    rf"|.[(\[]{_DONE_WORD}(?:[ ,:]++(?:\d|on |last |yesterday|today)[^()\[\]]*+)?[)\]]|\s\[x\])$"
+    rf"|.[(\[](?:{_DONE_WORD}|complete|fixed)(?:[ ,:]++(?:\d|on |last |yesterday|today)[^()\[\]]*+)?[)\]]|\s\[x\])$"
 )
-_BARE_DONE = re.compile(rf"(?:\s\**DONE[.!*]*+|[{_TICKS}]\ufe0f?){_DATE}$|❌ \d{{4}}-\d\d-\d\d$")
+_BARE_DONE = re.compile(
+    rf"(?:\s\**(?:DONE|COMPLETED?|FIXED)[.!*]*+|[{_TICKS}]\ufe0f?(?i: ?\**(?:{_DONE_WORD}|complete)\**)?)"
+    rf"(?:{_DATE}| \([^()]*+\))$|❌ \d{{4}}-\d\d-\d\d$"
+)
 _STILL_TO_DO = re.compile(r"(?i:^(?:get|have) .*|\b(?:it|are|when|once|until|nearly|almost|half|say|says))$")
 _STRUCK = re.compile(r"(?:~~[^~]++~~|~[^~\d][^~]*+~|<(s|del|strike)>[^<]++</\1>)\s*+(?:$|[-–—:(.,](?!>)(.*))")
 
@@ -91,6 +95,23 @@ def take_keyword(text: str, keywords: Mapping[str, State], bulleted: bool) -> tu
     if not bulleted and (word in _EVERYDAY_WORDS or words.names_a_list(text) or words.names_finished(text)):
         return "", text
     return state, rest.lstrip().removeprefix("- ")
+
+
+def row_state(cells: Iterable[str]) -> State:
+    """Whether any of a table row's cells says that it is closed."""
+    said = {_status(cell) for cell in cells}
+    return "cancelled" if "unwanted" in said else "done" if "done" in said else ""
+
+
+@lru_cache(256)
+def _status(cell: str) -> str:
+    if cell in ("x", "X", "100%") or take_box(cell)[0] == "done":
+        return "done"
+    return "" if cell.lower() == "archive" else words.contents(cell)
+
+
+def is_struck(text: str) -> bool:
+    return bool(_STRUCK.match(text))
 
 
 def closing_state(text: str, marked_open: bool) -> State:

@@ -32,6 +32,7 @@ class Node(Struct):
     text: str = ""
     state: State = ""
     holds_states: bool = False  # something under it has a box, keyword or tick
+    holds_open: bool = False
     holds_entries: bool = False  # something under it is a heading or has a bullet or box
 
     @property
@@ -62,7 +63,7 @@ def outline(lines: list[Line]) -> Node:
             last.body = last.end = at + 1
             continue
         node = Node(line, at, at + 1, at + 1, [line.text], ranks[at])
-        while len(path) > 1 and not _holds(path[-1], node):
+        while len(path) > 1 and not (_holds(path[-1], node) and _is_within(path, line)):
             path.pop()
         for ancestor in path:
             ancestor.end = at + 1
@@ -75,6 +76,11 @@ def outline(lines: list[Line]) -> Node:
             raise Refusal(f"The list is nested too deeply: the limit is {MAX_DEPTH} levels.", 413)
     _settle(root)
     return root
+
+
+def _is_within(path: list[Node], line: Line) -> bool:
+    """A heading in an entry's notes ends with those notes."""
+    return not path[-1].is_section or all(each.is_section or line.indent > each.line.indent for each in path)
 
 
 def _is_annex(line: Line) -> bool:
@@ -166,6 +172,7 @@ def _settle(node: Node) -> None:
     for child in node.children:
         _settle(child)
         node.holds_states |= child.holds_states or bool(child.state)
+        node.holds_open |= child.holds_open or child.state == "open"
         node.holds_entries |= child.holds_entries or child.line.marked or child.is_section
 
 

@@ -1,6 +1,9 @@
 """Clues in the wording, for the lines that layout alone does not settle."""
 
 import re
+from typing import Literal
+
+Contents = Literal["", "tasks", "done", "unwanted", "reference"]
 
 _VERBS = frozenset(
     """add analyse analyze arrange ask brainstorm bring buy calculate cancel choose collect compare compose
@@ -23,9 +26,21 @@ _WHEN = (
     r"|september|october|november|december|so far)"
 )
 _FINISHED = re.compile(
-    r"(?:already |recently )?(?:done|completed?|finished|archived?|cancell?ed|dropped|checked|won t do"
+    r"(?:already |recently |fully |what s |what is )?(?:done|completed?|finished|archived?|checked"
+    r"|implemented|shipped|released|delivered|fixed|resolved|closed|merged"
     r"|erledigt|fertig|fait|terminée?s?|hech[oa]s?|completad[oa]s|fatto|feito|concluíd[oa]s|klaar|klart"
-    rf"|gedaan|готово|сделано|выполнено|已完成|完成|完了|완료)(?: items?| tasks?)?(?: in| on)?(?: {_WHEN})?"
+    rf"|gedaan|готово|сделано|выполнено|已完成|完成|完了|완료)"
+    rf"(?: items?| tasks?| features?| work| bugs| issues| milestones)?(?: in| on)?(?: v| {_WHEN})?"
+)
+_UNWANTED = re.compile(
+    r"(?:cancell?ed|dropped|rejected|declined|abandoned|obsolete|duplicate|wontfix|non ?goals?|out of scope"
+    r"|(?:\w+ ){0,4}(?:not|won t|never) (?:going to \w+|planned|doing|building|do|fix|build|in scope))"
+    r"(?: items| tasks| ideas| features| for now| for v| yet)?"
+)
+_TO_DO = re.compile(
+    r"(?:\w+ )?(?:to ?dos?|to ?do list|backlog|next|next steps|action items|later|someday|wish ?list|bugs)"
+    r"|tasks|ideas|in progress|known issues|(?:future|planned|remaining|pending|open)"
+    r"(?: work| tasks| items| ideas| features| issues| enhancements| improvements)?"
 )
 _TITLE = re.compile(
     r"(?:\w+ ){0,2}(?:to ?dos?|to ?do list|tasks|task list|checklist|action items|next steps)"
@@ -39,7 +54,10 @@ _AREA = re.compile(
     r"work|home|house|personal|family|school|office|admin|commands|chores|shopping|groceries|misc|other"
     r"|urgent|later|someday|inbox|backlog|ideas|doing|in progress|open|(?:high|medium|low) priority"
 )
-_REFERENCE = re.compile(r"notes?|references?|links|resources|background|context|attendees|legend")
+_REFERENCE = re.compile(
+    r"notes?|references?|(?:useful )?links|resources|background|context|attendees|legend|overview|about"
+    r"|introduction|(?:table of )?contents|conventions|guidelines|tech stack|licen[cs]e|see also"
+)
 _SIGN_OFF = re.compile(r"sent from my .*|(?:last )?updated|thanks|thank you|cheers|(?:kind |best )?regards")
 _STAMP = re.compile(r"(?i)\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?:\d\d(?: ?[ap]m)?")
 _REMARK = re.compile(r"(?i)(?:notes?|nb|due|deadline|owner|priority|details|context|why|see|link): ")
@@ -69,6 +87,10 @@ def is_sentence(text: str) -> bool:
     return text.rstrip("*_\"”')").endswith((".", "!", "?", "。"))
 
 
+def is_paragraph(text: str) -> bool:
+    return is_sentence(text) and ". " in text and not is_brief(text, 15)
+
+
 def must_go_on(text: str) -> bool:
     """Whether no sentence could stop where this text does."""
     return text.endswith(",") or text.rpartition(" ")[2] in _NEVER_LAST
@@ -83,6 +105,14 @@ def names_finished(text: str) -> bool:
     return text.lower() != "archive" and bool(_FINISHED.fullmatch(_name(text)))
 
 
+def contents(heading: str) -> Contents:
+    """What a heading says of the lines under it. One in quotes is only a name, as of a milestone."""
+    kinds: dict[Contents, re.Pattern[str]]
+    kinds = {"done": _FINISHED, "unwanted": _UNWANTED, "tasks": _TO_DO, "reference": _REFERENCE}
+    name = "" if heading.startswith(tuple("'\"\u2018\u201c")) else _name(heading.partition(" (")[0])
+    return next((kind for kind, names in kinds.items() if names.fullmatch(name)), "")
+
+
 def names_a_list(text: str) -> bool:
     return bool(_TITLE.fullmatch(_name(text)) or _STAMP.fullmatch(text)) and not is_order(text)
 
@@ -91,12 +121,9 @@ def names_an_area(text: str) -> bool:
     return bool(_AREA.fullmatch(_name(text)))
 
 
-def names_reference(text: str) -> bool:
-    return bool(_REFERENCE.fullmatch(_name(text)))
-
-
 def names_a_group(text: str) -> bool:
-    return names_a_list(text) or names_finished(text) or names_an_area(text) or names_reference(text)
+    named = contents(text) not in ("", "tasks") and text.lower() != "archive"
+    return named or names_a_list(text) or names_an_area(text)
 
 
 def is_remark(text: str) -> bool:
