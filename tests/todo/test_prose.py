@@ -38,3 +38,31 @@ from crows_shared import todo
 def test_prose_goes_to_the_items_under_it_and_nothing_finished_or_hidden_does(text, opening, prose):
     read = todo.read(text)
     assert (read.opening, read.prose) == (opening, prose)
+
+
+PLAN = """# Kiln
+## Build
+**Goal**: a kiln by May.
+
+- [x] plinth
+- [-] second door
+- [ ] flue
+## Fire
+- [ ] bisque
+## Not planned
+- porcelain
+"""
+
+
+def test_whatever_does_not_fly_is_accounted_for():
+    read = todo.read(PLAN)
+    assert [(each.read_as, each.item.text) for each in read.skipped] == [
+        ("context", "**Goal**: a kiln by May."),
+        ("done", "plinth"),
+        ("cancelled", "second door"),
+        ("context", "## Not planned"),
+        ("context", "- porcelain"),
+    ]
+    assert read.done == [todo.Item("plinth", "", ("Kiln", "Build"))]
+    assert read.left_out() == "Not flown: 1 done, 1 cancelled, 3 lines read as context."
+    assert (read.opening, read.prose) == ("## Not planned\n- porcelain", ["**Goal**: a kiln by May.", ""])

@@ -57,8 +57,8 @@ async def test_bad_input_gets_a_line_that_names_the_cause(flock):
     for form, status, cause in (
         ({}, 400, "Paste a list or choose a file."),
         ({"text": "- a", "file": [upload("a.txt", b"- b")]}, 400, "not both"),
-        ({"file": [upload("a.png", b"\x89PNG\0\0\0\x01\xff")]}, 400, "'a.png' is not a plain text file"),
-        ({"file": [upload("big.txt", b"a" * 262_145)]}, 413, "'big.txt' is too large"),
+        ({"file": [upload("a.png", b"\x89PNG\0\0\0\x01\xff")]}, 400, "a.png is not a plain text file"),
+        ({"file": [upload("big.txt", b"a" * 262_145)]}, 413, "big.txt is too large"),
         ({"text": "- a", "documents": ["doc-9-9"]}, 404, "no stored document 'doc-9-9'"),
         ({"text": 3}, 400, "$.text"),
     ):

@@ -19,7 +19,8 @@ def run(
         typer.Argument(
             metavar="FILE",
             readable=False,
-            help="A todo list: plain lines, Markdown, todo.txt, Org and the like.",
+            help="A todo list: plain lines, Markdown, Org, a tracker's export or a spreadsheet. "
+            "- reads standard input.",
         ),
     ],
     yes: Annotated[
@@ -29,7 +30,7 @@ def run(
         ),
     ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only show the items and documents that were read.")
+        bool, typer.Option("--dry-run", help="Only show how the list and its documents are read.")
     ] = False,
     sources: Sources = None,
     crows: Annotated[

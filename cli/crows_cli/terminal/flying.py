@@ -13,10 +13,10 @@ from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.attaching import Choice, describe, hand_in
 from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, written
 from crows_cli.terminal.keyboard import Keyboard
-from crows_cli.terminal.list_files import with_key
+from crows_cli.terminal.list_files import with_key, with_piped_key
 from crows_cli.terminal.notes import proposed_notes
 from crows_cli.terminal.outdated import to_fly_anew, what_was_kept
-from crows_cli.terminal.reading import read_list
+from crows_cli.terminal.reading import STANDARD_INPUT, read_list, tell_skipped
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.runs import show_take
@@ -54,18 +54,21 @@ async def run(
     as_json: bool,
     options: AgentOptions,
 ) -> int:
-    text, items = read_list(file)
+    text, found = await read_list(file, options)
+    items, piped = found.items, file == STANDARD_INPUT
     choice = Choice(sources, settings.home, file, items)
     order = ListOrder(
         text=text,
-        title=argument(file.name),
+        title="" if piped else argument(file.name),
         crows=tuple(map(argument, crows)),
         yes=yes,
         again=again,
         all=whole,
     )
-    results_file, screen = ResultsFile(file), Screen(sys.stderr)
-    results_file.check()
+    results_file, screen = None if piped else ResultsFile(file), Screen(sys.stderr)
+    if results_file:
+        results_file.check()
+    tell_skipped(screen, found)
     async with AsyncExitStack() as held:
         backlog = None
         if options.repo:
@@ -80,7 +83,7 @@ async def run(
                 (clip(items[number - 1].text, 60), "dim"),
             )
         order.documents, order.item_documents = attached.ids, attached.item_ids
-        order = await with_key(client, order, file)
+        order = await (with_piped_key(client, order, items) if piped else with_key(client, order, file))
         order.anew = await to_fly_anew(client, order, screen, outdated)
         if backlog:
             order = await backlog.prepare(client, order, screen)
@@ -98,42 +101,51 @@ async def run(
             await _stop_early(client, screen, id, results_file, as_json, bool(backlog) or is_private(client))
             raise
         except Refusal as refusal:
-            if backlog and refusal.status < 500:  # it is the agent that could not go on
+            if backlog and results_file and refusal.status < 500:  # it is the agent that could not go on
                 results_file.write(await client.report(id))
             raise
         finally:
             screen.clear_status()
             narrator.pass_on_news()
         report = await client.report(id)
-        results_file.write(report)
+        if results_file:
+            results_file.write(report)
         proposed = await proposed_notes(client)
         if waiting.too_long:
             needs_us = bool(backlog) or is_private(client)
             screen.line((waiting.farewell(needs_us, "Run the list again to go on."), "yellow"))
+    to_pipe = piped and not sys.stdout.isatty()  # a terminal has shown the outputs already
     if as_json:
         print_json(report)
+    elif to_pipe:
+        sys.stdout.write(results.render(report))
     if progress.trouble:
         raise Refusal(progress.trouble)
-    summary = screen if as_json else Screen(sys.stdout)
+    summary = screen if as_json or to_pipe else Screen(sys.stdout)
     _sum_up(summary, report, progress, narrator.quarantined)
     if proposed:
         summary.line(proposed)
-    summary.line("Results: ", (str(results_file.path), "bold"))
+    if results_file:
+        summary.line("Results: ", (str(results_file.path), "bold"))
+    elif not (as_json or to_pipe):
+        summary.line("To save the results, run it again with `> results.md`. Finished items cost nothing.")
     show_take(summary, report)
     return 0 if all(item.status == "accepted" for item in report.items) else 1
 
 
 async def _stop_early(
-    client: Client, screen: Screen, id: str, file: ResultsFile, as_json: bool, needs_us: bool
+    client: Client, screen: Screen, id: str, file: ResultsFile | None, as_json: bool, needs_us: bool
 ) -> None:
     with suppress(TimeoutError):
         report = await asyncio.wait_for(client.report(id), LAST_LOOK)
-        file.write(report)
+        if file:
+            file.write(report)
         screen.clear_status()
         if as_json:
             print_json(report)
         next_step = "Run it again to go on." if needs_us else "The flock flies on without you."
-        screen.line(f"Stopped. The results so far are in {file.path}. {next_step}")
+        saved = f" The results so far are in {file.path}." if file else ""
+        screen.line(f"Stopped.{saved} {next_step}")
 
 
 class _Narrator:

@@ -6,11 +6,14 @@ import re
 import termios
 import threading
 import tty
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import TypeVar
 
 from crows_cli.terminal.screen import Screen
 
+T = TypeVar("T")
 LONGEST_LINE = 64 * 1024
 QUIET = 0.4
 """Seconds without a key before a terminal is asked anything."""
@@ -40,7 +43,7 @@ class Keyboard:
         echoes = os.isatty(0) and self._screen.is_terminal
         line = None
         try:
-            line = await _next_line()
+            line = await _waited_for(_read_line)
         finally:
             if line is None or not echoes:
                 self._screen.line(line or "")
@@ -66,12 +69,28 @@ async def _discard_typing() -> bool:
     return typed
 
 
-async def _next_line() -> str | None:
+async def whole_input(limit: int) -> bytes:
+    """Standard input to its end, or to just past `limit`. Answers then come from the terminal, if any."""
+
+    def read() -> bytes:
+        data = bytearray()
+        with suppress(OSError):  # a closed one is empty
+            while len(data) <= limit and (more := os.read(0, LONGEST_LINE)):
+                data += more
+        return bytes(data)
+
+    data = await _waited_for(read)
+    with suppress(OSError), open("/dev/tty", "rb") as terminal:
+        os.dup2(terminal.fileno(), 0)
+    return data
+
+
+async def _waited_for(read: Callable[[], T]) -> T:
     """The flock may be running in this loop, so a thread waits: a daemon, which cannot hold up an exit."""
-    line: Future[str | None] = Future()
-    line.set_running_or_notify_cancel()
-    threading.Thread(target=lambda: line.set_result(_read_line()), daemon=True).start()
-    return await asyncio.wrap_future(line)
+    found: Future[T] = Future()
+    found.set_running_or_notify_cancel()
+    threading.Thread(target=lambda: found.set_result(read()), daemon=True).start()
+    return await asyncio.wrap_future(found)
 
 
 def _read_line() -> str | None:

@@ -2,8 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
+from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +16,13 @@ from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.text import argument, note
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import ListOrder
+from crows_shared.todo import Item
 
 if TYPE_CHECKING:
     from crows_gateway.gateway import Gateway
     from crows_shared.state.fold import Entry
 
+PIPED, PIPED_COMPARED = "stdin:", 20
 GATHER_CHANGES = 0.5
 """Seconds between writes, so that a busy list is not written out for every event."""
 
@@ -40,6 +44,17 @@ async def with_key(client: Client, order: ListOrder, file: Path) -> ListOrder:
             "To resume it in another flock, run it from that one's folder, or set CROWS_HOME."
         )
     return replace(order, key=known.keys[same[0]] if same else new)
+
+
+async def with_piped_key(client: Client, order: ListOrder, items: Sequence[Item]) -> ListOrder:
+    """Having no name, it is the latest piped list with which it shares over half of either's items."""
+    piped = (each for each in (await client.list_keys()).keys.items() if each[1].startswith(PIPED))
+    texts = {item.text for item in items}
+    for id, key in islice(piped, PIPED_COMPARED):
+        earlier = {item.text for item in (await client.report(id)).items}
+        if 2 * len(texts & earlier) > min(len(texts), len(earlier)):
+            return replace(order, key=key)
+    return replace(order, key=PIPED + sha256(order.text.encode()).hexdigest()[:16])
 
 
 def _is_file(folder: str, key: str, file: os.stat_result) -> bool:

@@ -28,6 +28,8 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     screen.table([*header, "Item, and who flies it"], rows)
     for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
         screen.line(sent)
+    for left_out in dict.fromkeys(plan.left_out for _, plan in plans if plan.left_out):
+        screen.line((left_out, "dim"))
     for terms in dict.fromkeys(runs.terms(plan.repository) for _, plan in plans if plan.repository):
         screen.line(terms)
     if counted:
@@ -73,7 +75,7 @@ def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
         "mock" * ask.mock,
     )
     for line in filter(
-        None, (" · ".join(filter(None, facts)), *_crew(plan), plan.why, plan.note, plan.sends)
+        None, (" · ".join(filter(None, facts)), *_crew(plan), plan.why, plan.note, plan.sends, plan.left_out)
     ):
         screen.detail(line)
     if plan.repository:

@@ -1,34 +1,77 @@
 """A list's file, and `crows run --dry-run`, which goes no further than reading it and its documents."""
 
+import os
 import sys
 from pathlib import Path
 
 from crows_cli.agents.options import AgentOptions
 from crows_cli.terminal.attaching import Choice, describe, try_out
+from crows_cli.terminal.keyboard import whole_input
 from crows_cli.terminal.results_file import is_results
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, note, print_json
 from crows_shared import todo
 from crows_shared.errors import Refusal
-from crows_shared.files import read_text
+from crows_shared.files import refusing_errors, shown
+from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import ItemView, ListReport
 from crows_shared.settings import Settings
+from crows_shared.todo.loading import MAX_EXPORT_BYTES, text_of
+
+STANDARD_INPUT = Path("-")
+NAMES_SHOWN = 3
 
 
-def read_list(file: Path) -> tuple[str, list[todo.Item]]:
-    text = read_text(file)
+async def read_list(file: Path, options: AgentOptions) -> tuple[str, todo.TodoList]:
+    piped = file == STANDARD_INPUT
+    if piped and options.repo:
+        raise Refusal("A list for --repo must be a file, after which its branch is named. Save it first.")
+    name = "Standard input" if piped else str(file)
+    if piped and os.isatty(0):
+        note("Type or paste the list, and end it with Ctrl-D on a line of its own.")
+    text = await text_of(name, await whole_input(MAX_EXPORT_BYTES) if piped else _bytes_of(file))
     if is_results(text):
-        raise Refusal(f"{file} holds the results of a list. Run the list itself.")
+        raise Refusal(f"{name} holds the results of a list. Run the list itself.")
     try:
-        return text, todo.parse(text)
+        return text, todo.read(text)
     except Refusal as refusal:
-        raise Refusal(f"{file}: {refusal.message}", refusal.status) from None
+        raise Refusal(f"{name}: {refusal.message}", refusal.status) from None
+
+
+def _bytes_of(file: Path) -> bytes:
+    with refusing_errors(shown(str(file))), file.open("rb") as opened:
+        return opened.read(MAX_EXPORT_BYTES + 1)
+
+
+def tell_skipped(screen: Screen, found: todo.TodoList) -> None:
+    """The start of each kind, before a run. A dry run shows it all."""
+    for kind in ("done", "cancelled", "context"):
+        lines = [
+            line for each in found.skipped if each.read_as == kind for line in each.item.text.splitlines()
+        ]
+        if lines := [clip(line.strip(), 40) for line in lines if line.strip()]:
+            more = f"; and {len(lines) - NAMES_SHOWN:,} more (see --dry-run)" * (len(lines) > NAMES_SHOWN)
+            screen.line(("; ".join(lines[:NAMES_SHOWN]) + more, "dim"), lead=[(f"Read as {kind}: ", "dim")])
+
+
+def _show_skipped(screen: Screen, found: todo.TodoList) -> None:
+    for kind in ("done", "cancelled", "context"):
+        if skipped := [each.item for each in found.skipped if each.read_as == kind]:
+            screen.line((f"Read as {kind}", "bold"))
+        for item in skipped:
+            under = f" (under {item.headings[-1]})" if item.headings else ""
+            screen.line((item.text + under, "dim"), lead=["  "])
+    if any(each.read_as == "context" for each in found.skipped):
+        screen.line("To fly a line that was read as context, give it a checkbox: - [ ]")
+    if found.unread:
+        screen.line((", ".join(found.unread), "dim"), lead=["Columns not read: "])
 
 
 async def dry_run(
     settings: Settings, file: Path, paths: list[Path], as_json: bool, options: AgentOptions
 ) -> int:
-    _, items = read_list(file)
+    _, found = await read_list(file, options)
+    items, title = found.items, found.title or argument(file.name)
     if options.repo:
         from crows_cli.agents.backlog import rehearse
 
@@ -38,7 +81,7 @@ async def dry_run(
         views = [ItemView(text=i.text, notes=i.notes, headings=i.headings, status="open") for i in items]
         for number, own in attached.named.items():
             views[number - 1].documents = tuple(each.name for each in own)
-        print_json(ListReport(views, title=argument(file.name)))
+        print_json(ListReport(views, title=title, left_out=found.left_out(), skipped=found.skipped))
         return 0
     screen, width = Screen(sys.stdout), len(str(len(items)))
     headings: tuple[str, ...] = ()
@@ -51,6 +94,7 @@ async def dry_run(
             screen.line((item.notes, "dim"), lead=[" " * (width + 5)])
         if number in attached.named:
             screen.line((f"With {describe(attached.named[number])}", "cyan"), lead=[" " * (width + 5)])
+    _show_skipped(screen, found)
     if attached.shared:
         screen.line(("For every item", "bold"))
     for document in attached.shared:

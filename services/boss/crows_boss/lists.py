@@ -36,6 +36,7 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
         text=sent.text,
         stamp=sent.stamp,
         ticked=sent.ticked,
+        left_out=sent.left_out,
         granted=len(rows) * settings.tokens_per_item if sent.all else 0,
     )
     retries = (retry(job) for row, job in kept if not row.detached)

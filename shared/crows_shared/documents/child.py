@@ -25,6 +25,7 @@ class Order(Struct, frozen=True):
     size: int
     seconds: float
     memory: int
+    as_list: bool = False
 
     def too_slow(self) -> Refusal:
         return self._refusal(f"was not read within {self.seconds:.0f} s")
@@ -68,7 +69,7 @@ def serve() -> None:
 
 def _read(order: Order, data: bytes) -> Document | Refused:
     try:
-        return formats.read(order.name, data)
+        return (formats.read_list if order.as_list else formats.read)(order.name, data)
     except Refusal as refusal:
         return Refused(refusal.message, refusal.status)
     except MemoryError:

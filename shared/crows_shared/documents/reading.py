@@ -45,15 +45,18 @@ class Readers:
         self._closed = True
         await asyncio.gather(*map(self._end, list(self._children)))
 
-    async def read(self, name: str, path: Path | bytes) -> Document:
-        """Raises `Refusal`, with the name and the cause. The name's suffix chooses the reader."""
+    async def read(self, name: str, path: Path | bytes, as_list: bool = False) -> Document:
+        """Raises `Refusal`, with the name and the cause. The name's suffix chooses the reader.
+
+        A spreadsheet that is read `as_list` gives its tasks, as CSV.
+        """
         name = name.encode(errors="replace").decode()
         async with self._turns:
             read = await asyncio.to_thread(_load, name, path)
-            return read if isinstance(read, Document) else await self._in_child(name, read)
+            return read if isinstance(read, Document) else await self._in_child(name, read, as_list)
 
-    async def _in_child(self, name: str, data: bytes) -> Document:
-        order = Order(name, len(data), self._seconds + len(data) / kinds.MB, self._memory)
+    async def _in_child(self, name: str, data: bytes, as_list: bool) -> Document:
+        order = Order(name, len(data), self._seconds + len(data) / kinds.MB, self._memory, as_list)
         child = await self._child()
         reply = None
         try:

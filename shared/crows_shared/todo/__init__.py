@@ -5,6 +5,7 @@ tables and JSON by their headers instead.
 """
 
 import re
+from collections import Counter
 from typing import Generic, Literal, NamedTuple
 
 from crows_shared.errors import Refusal
@@ -51,6 +52,14 @@ class TodoList(NamedTuple):
     def done(self) -> list[Item]:
         return [each.item for each in self.skipped if each.read_as == "done"]
 
+    def left_out(self) -> str:
+        """A sentence on what does not fly. It holds only counts, so it may stand in the log."""
+        kinds = Counter(each.read_as for each in self.skipped)
+        lines = sum(len(each.item.text.splitlines()) for each in self.skipped if each.read_as == "context")
+        parts = [f"{kinds[kind]:,} {kind}" for kind in ("done", "cancelled") if kinds[kind]]
+        parts += [f"{lines:,} line{'s' * (lines > 1)} read as context"] * bool(lines)
+        return f"Not flown: {', '.join(parts)}." if parts else ""
+
 
 def parse(text: str) -> list[Item]:
     return read(text).items
@@ -76,7 +85,7 @@ def read(text: str) -> TodoList:
 
 
 def _read_written(text: str) -> TodoList:
-    from crows_shared.todo.context import Context
+    from crows_shared.todo.context import Context, title
     from crows_shared.todo.lines import read_lines
     from crows_shared.todo.outline import notes, outline
     from crows_shared.todo.roles import Reading
@@ -95,12 +104,7 @@ def _read_written(text: str) -> TodoList:
             skipped.append(Skipped(verdict, Item(node.text, notes(node, lines), place.headings)))
         elif node.start in parts:
             skipped.append(Skipped("context", Item(parts[node.start])))
-    titles = [each for each in entries if each.node.line.kind == "heading" and each.node.line.level < 2]
-    outermost = {item.headings[:1] for item in items}
-    title = "".join(outermost.pop()) if len(outermost) == 1 else ""
-    if titles and titles[0] is entries[0] and (len(titles) == 1 or not titles[0].node.line.level):
-        title = titles[0].node.text
-    return TodoList(items, context.opening, prose, title, tuple(skipped))
+    return TodoList(items, context.opening, prose, title(entries), tuple(skipped))
 
 
 def _rows(text: str) -> list[str]:

@@ -39,8 +39,8 @@ _USES: dict[Use, str] = {
     "parent": r"parent(?: id| task)?",
     "detail": r"labels?|tags?|priority|due(?: ?date| on)?|date|deadline|milestone|components?(?: s)?"
     r"|acceptance criteria|parent summary|environment",
-    "bookkeeping": r"(?:.* )?(?:id|ids|uid|uuid|url|at|lang|order|count)|(?:last |date )?(?:created|updated|modified)"
-    r"(?: .*)?|author|creator|reporter|assignees?|responsible|timezone|duration unit|self|expand|urgency",
+    "bookkeeping": r"(?:.* )?(?:ids?|uu?id|url|at|lang)|\w+ (?:order|count)|author|reporter|responsible"
+    r"|(?:last |date )?(?:created|updated|modified)(?: .*)?|creator|assignees?|timezone|self|expand|urgency",
 }
 _YES = re.compile(r"(?i)true|y|yes|ja|oui|s[ií]|1|100|(?!0001)\d{1,4}[-./]\w{1,3}[-./]\d.*")
 _OPEN = re.compile(r"(?i)(?:re)?open(?:ed)?|to ?do|new|backlog|in progress")

@@ -1,4 +1,4 @@
-"""Which items are told each part of a list that is no item."""
+"""What a list says beside its tasks: its title, and the context that each item is told."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -34,8 +34,24 @@ class Context:
 
     def under_headings_of(self, item: Entry) -> str:
         if (key := item.place.starts) not in self._joined:
-            self._joined[key] = "\n".join(row for each in _around(item) for row in self._rows[each]).strip("\n")
+            self._joined[key] = "\n".join(row for each in _around(item) for row in self._rows[each]).strip(
+                "\n"
+            )
         return self._joined[key]
+
+
+def title(entries: Sequence[Entry]) -> str:
+    """The top heading with which it opens, unless that is one section of several. Else one over all tasks."""
+    tasks = [
+        each.place for each in entries if each.verdict in ("open", "done") and each.place.holds != "done"
+    ]
+    tops = [each for each in entries if each.node.line.kind == "heading" and each.node.line.level < 2]
+    if tops and (first := tops[0]) is entries[0] and first.place.holds in ("", "tasks"):
+        is_section = len(tops) > 1 and any(place.starts[:1] == first.place.starts for place in tasks)
+        if not (is_section and first.node.line.level):
+            return first.node.text
+    over = {place.headings[:1] for place in tasks}
+    return "".join(over.pop()) if len(over) == 1 else ""
 
 
 def _around(entry: Entry) -> list[Section]:

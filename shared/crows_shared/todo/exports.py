@@ -17,8 +17,9 @@ ROWS_ABOVE = 10
 """How far down a header is looked for."""
 
 _JSON = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\s*+"[^"]*+"\s*+[,\]]\s*+(?:"|$)|\[\]\s*+$)')
+_NO_SPACE = re.compile(r"\S")
 _GH_ROW = re.compile(r"\d++\t(?:OPEN|CLOSED)\t")
-_GH_HEADER = "number\tstate\ttitle\tlabels\tupdated\n"  # which `gh issue list` leaves out in a pipe
+_GH_HEADER = "number\tstate\ttitle\tlabels\tupdated"  # which `gh issue list` leaves out in a pipe
 _HOLDERS = ("issues", "items", "tasks", "todos", "results", "data", "cards")
 _NAMES = ("key", "number", "string", "name", "title", "body", "text", "value", "date", "nodes", "comments")
 
@@ -39,7 +40,7 @@ def of_sheets(sheets: dict[str, list[list[str]]]) -> str:
     """The sheets that have a column of tasks, as one table. Empty if none has."""
     lists = {name: _as_list(table) for name, rows in sheets.items() if (table := _table(rows, sure=True))}
     if len(lists) == 1:
-        return _written(sheets[next(iter(lists))])
+        return _written([*row, ""] for row in sheets[next(iter(lists))])  # one column alone is no table
     return _written(_rows(lists)) if lists else ""
 
 
@@ -64,7 +65,9 @@ def _written(rows: Iterable[Sequence[str]]) -> str:
 
 
 def _csv(text: str) -> Table | None:
-    text = _GH_HEADER * bool(_GH_ROW.match(text)) + re.sub(r'\A"?sep=."?\s*\n', "", text)
+    if _GH_ROW.match(text):
+        return _table([row.split("\t") for row in (_GH_HEADER, *text.splitlines())], sure=True)
+    text = re.sub(r'\A"?sep=."?\s*\n', "", text)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     for delimiter in "\t;,":
         rows = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -81,7 +84,10 @@ def _csv(text: str) -> Table | None:
 
 def _check_quotes(text: str, delimiter: str) -> None:
     """A quotation mark that is never closed would hide every later row in one cell."""
-    rows, start = csv.reader(StringIO(f"{text}\n\0", newline=""), delimiter=delimiter, skipinitialspace=True), 1
+    rows, start = (
+        csv.reader(StringIO(f"{text}\n\0", newline=""), delimiter=delimiter, skipinitialspace=True),
+        1,
+    )
     for row in rows:
         if row and row[-1].endswith("\n\0"):
             raise Refusal(f"The list's row on line {start:,} opens a quotation mark that is never closed.")
@@ -103,7 +109,9 @@ def _table(rows: list[list[str]], sure: bool = False) -> Table | None:
     headers, below = rows[at], rows[at + 1 :]
     if not sure:
         known = sum(columns.use(header) != "other" for header in headers)
-        fitting = sum(len(row) > 1 if known else len(row) == len(headers) for row in below)
+        fitting = sum(
+            len(row) > 1 if known else len(row) == len(headers) and not _is_entry(row[0]) for row in below
+        )
         if 2 * fitting < len(below) or any(_is_entry(row[0]) for row in rows[: at + 1]):
             return None
     records = [list(zip_longest(headers, row, fillvalue="")) for row in below if row != headers]
@@ -112,33 +120,30 @@ def _table(rows: list[list[str]], sure: bool = False) -> Table | None:
 
 def _json(text: str) -> Table:
     try:
-        values = _values(text)
-        if len(values) == 1 and isinstance(values[0], dict):
-            holders = (values[0].get(name) for name in (*_HOLDERS, *values[0]))
-            held = next((each for each in holders if isinstance(each, list)), None)
-            values = values if held is None or columns.title_column(values[0]) and not _holds(values[0]) else held
-        records = [_record(each) for each in values]
+        records = [_record(each) for value in _values(text) for each in _tasks_in(value)]
     except json.JSONDecodeError as error:
         raise Refusal(f"The list is JSON with a fault on line {error.lineno:,}: {error.msg}.") from None
     except (RecursionError, ValueError):
         raise Refusal("The list is JSON that is nested too deeply, or holds too long a number.") from None
     title = columns.title_column({header for record in records for header, _ in record})
     if records and not title:
-        raise Refusal('The list is JSON with no tasks. Give each a "title", as `gh issue list --json` does.')
+        raise Refusal('The list is JSON with no tasks. Give each a "title".')
     return Table(records, title or "", [])
 
 
-def _holds(value: dict[str, Any]) -> bool:
-    return any(isinstance(value.get(name), list) for name in _HOLDERS)
-
-
-def _values(text: str) -> list[Any]:
-    """One array, or several values in a row, as `jq` and paged calls print them."""
-    values, decoder, at = [], json.JSONDecoder(), 0
-    while more := re.compile(r"\S").search(text, at):
+def _values(text: str) -> Iterator[Any]:
+    """One value, or several in a row, as `jq` and paged calls print them."""
+    decoder, at = json.JSONDecoder(), 0
+    while more := _NO_SPACE.search(text, at):
         value, at = decoder.raw_decode(text, more.start())
-        values += value if isinstance(value, list) else [value]
-    return values
+        yield value
+
+
+def _tasks_in(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        names = (*_HOLDERS, *(() if columns.title_column(value) else value))
+        return next((value[name] for name in names if isinstance(value.get(name), list)), [value])
+    return value if isinstance(value, list) else [value]
 
 
 def _record(value: Any) -> Record:
@@ -191,7 +196,7 @@ def _as_list(table: Table) -> TodoList:
 
 
 def _nested(tasks: list[Task], has_keys: bool) -> Iterator[Task]:
-    """Todoist's comments and sub-tasks go into their task's notes. Jira's sub-tasks are issues of their own."""
+    """Todoist's comments and sub-tasks go into their task's notes. Jira's are issues of their own."""
     by_id = {task.id: task for task in tasks if task.id and not has_keys}
     outlined = any(task.indent for task in tasks)
     section, tops = "", list[Task]()

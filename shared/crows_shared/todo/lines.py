@@ -222,7 +222,11 @@ def _read_titles(lines: list[Line]) -> None:
         # "TODO before the fete" is a title if it is underlined, or stands over bullets.
         heads = below.text.startswith("==") or (below.bullet and below.indent <= line.indent)
         todo = line.keyword and line.kind == "text" and not line.bullet and line.raw.lstrip()[:4] == "TODO"
-        if todo and (heads or line.text.endswith(":") or set(below.text) == {"-"}) and not words.is_order(line.text):
+        if (
+            todo
+            and (heads or line.text.endswith(":") or set(below.text) == {"-"})
+            and not words.is_order(line.text)
+        ):
             line.text, line.state, line.keyword, line.boxed = line.raw.strip(), "", False, False
     for above, line, below in zip([Line("", "blank"), *lines], lines, lines[1:], strict=False):
         if below.kind != "rule" or line.kind != "text" or line.marked or line.state or below.text[0] == "<":

@@ -45,7 +45,8 @@ _DONE_WORD = r"(?:done|completed|finished|implemented|shipped|resolved|cancell?e
 _DATE = r"(?: (?:on )?\d[\d./-]*+)?"
 _DONE_ENDING = re.compile(
     rf"(?i:(?:\s[-–—]{{1,2}}>?|\s=>|\s→|:|\t)\s*+\**{_DONE_WORD}{_DATE}[.!*]*+"
-    rf"|.[(\[](?:{_DONE_WORD}|complete|fixed)(?:[ ,:]++(?:\d|on |last |yesterday|today)[^()\[\]]*+)?[)\]]|\s\[x\])$"
+    rf"|.[(\[](?:{_DONE_WORD}|complete|fixed)"
+    r"(?:[ ,:]++(?:\d|on |last |yesterday|today)[^()\[\]]*+)?[)\]]|\s\[x\])$"
 )
 _BARE_DONE = re.compile(
     rf"(?:\s\**(?:DONE|COMPLETED?|FIXED)[.!*]*+|[{_TICKS}]\ufe0f?(?i: ?\**(?:{_DONE_WORD}|complete)\**)?)"

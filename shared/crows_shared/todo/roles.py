@@ -132,7 +132,6 @@ class Reading:
         else:
             self.entries.append(Entry(node, "context", place))
 
-
     def _bare_role(
         self, node: Node, before: Node | None, after: Node | None, opening: bool, labelled: bool, prose: bool
     ) -> Role:
@@ -240,7 +239,8 @@ def _parents(node: Node) -> Iterator[Node]:
     """The nodes that tasks could stand under: not tasks, whose own boxes are steps."""
     yield node
     for child in node.children:
-        if child.children and (child.is_section or child.is_bare or _entry_role(child) == "heading"):
+        heads = child.children and words.contents(child.text) != "unwanted"
+        if heads and (child.is_section or child.is_bare or _entry_role(child) == "heading"):
             yield from _parents(child)
 
 

@@ -10,6 +10,7 @@ from crows_gateway.access.posts import check_standing
 from crows_gateway.doors import uploads
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
 from crows_gateway.doors.stream import Streams
+from crows_gateway.operations import reading
 from crows_gateway.operations.limits import Changes
 from crows_shared.protocol import views as v
 from crows_shared.protocol.names import OWNER
@@ -135,6 +136,12 @@ async def known_files(request: Call, owner: TheOwner) -> v.StoredFiles:
 async def documents(owner: TheOwner, unused: FromQuery[bool] = False, limit: Count = 100) -> v.Documents:
     """The stored documents, the latest first, or only the `unused` ones."""
     return await owner.documents(unused, limit)
+
+
+@post("/lists/read", uploads="application/octet-stream", status_code=200)
+async def read_list(request: Call, owner: TheOwner, name: FromQuery[str] = "The list") -> v.ListReading:
+    """How the file in the body is read, and the `text` that flies it. A spreadsheet needs its `name`."""
+    return await reading.of_text(await uploads.list_text(request, owner, name))
 
 
 @post("/lists/outdated", takes=v.ListOrder, status_code=200)

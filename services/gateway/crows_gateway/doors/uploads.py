@@ -12,6 +12,7 @@ from crows_shared.documents.kinds import MAX_FILE_BYTES, MB, too_large
 from crows_shared.errors import Refusal
 from crows_shared.files import shown
 from crows_shared.protocol import views as v
+from crows_shared.todo import loading
 
 SILENCE = 60
 """Seconds without a byte, after which an upload gives up its turn."""
@@ -27,6 +28,13 @@ async def one_file(request: Call, owner: Owner, name: str) -> v.DocumentView:
     if stored.document is None:
         raise Refusal(stored.problem)
     return stored.document
+
+
+async def list_text(request: Call, owner: Owner, name: str) -> str:
+    over = loading.too_large(shown(name), loading.MAX_EXPORT_BYTES)
+    async with owner.gateway.uploading:
+        data = b"".join([chunk async for chunk in _chunks(request, loading.MAX_EXPORT_BYTES, over)])
+        return await loading.text_of(name, data)
 
 
 async def many_files(request: Call, owner: Owner) -> v.StoredFiles:

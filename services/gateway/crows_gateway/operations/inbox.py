@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import get_args
 
 from msgspec.structs import replace
@@ -42,6 +43,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
     flock, read = context.flock, context.flock.read
     place = {id: index for index, id in enumerate(flock.jobs)}
     left: dict[str, int] = {}
+    listed = cache(context.archive.listed)
     views = []
     for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
         asked, job = ask.asked, flock.jobs.get(ask.asked.job)
@@ -73,6 +75,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
                     f"and raises its list's budget by the difference, {asked.grant.run:,}."
                 )
             view.plan.sends, view.plan.replans = read(sends(flock, job)), job.triage
+            view.plan.left_out = run.left_out if job.listed and (run := listed(job.nest)) else ""
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
             terms = (flock.repository(job, flock.crows[name.lower()]) for name in crows)
             view.plan.repository = flock.texts.resolve(next(filter(None, terms), None))

@@ -101,11 +101,12 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         _is_resumed(each, place in changes.earlier) for place, each in enumerate(sent)
     )
     text, ticked = last.text if last else "", {changes.old_keys[place] for place in changes.ticked}
-    title = clip(order.title.strip() or items[0].text, 120)
     # Without a title, the list is called after its first item, which says nothing about the others.
-    given = "" if title == clip(items[0].text, 120) else title
+    first = clip(items[0].text, 120)
+    given = "" if (named := clip(order.title.strip(), 120)) == first else named
     is_file_name = bool(_EXTENSION.search(given)) or given == order.key.rpartition("/")[2]
     told = (todo.title or given) if is_file_name or not given else given
+    title = clip(told, 120) or first
     opening = "\n\n".join(filter(None, (told and _TITLE + told, todo.opening)))
     if order.repository and [flock.crows[name.lower()].outside for name in crows] != [True]:
         raise Refusal("A list with a `repository` needs exactly one outside crow in `crows`.")
@@ -130,6 +131,7 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         stamp=order.stamp,
         ticked=tuple({row.key: row.id for row in earlier if row.key in ticked}.values()),
         leave_rejected=order.leave_rejected,
+        left_out=last.left_out if last and not order.text else todo.left_out(),
         all=order.all,
         repository=order.repository,
         tools=grants.checked(

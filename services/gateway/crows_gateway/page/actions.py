@@ -10,28 +10,31 @@ from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
 from crows_gateway.history.answers import in_words
 from crows_gateway.history.keys import fingerprint
 from crows_gateway.operations.inbox import ANSWERED
+from crows_gateway.operations import reading
 from crows_gateway.operations.limits import Changes
+from crows_gateway.page.render import html
 from crows_shared import files
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Ruling
-from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
+from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona
+from crows_shared.todo.loading import text_of
 
+MAX_UPLOAD = 512 * files.KB  # as base64, it must fit in a body
+PREVIEW_ROWS = 200
 REVISING = "It is being revised. The new version will come to your inbox."
 
 
 class Next(Struct, omit_defaults=True):
     message: str = ""
     go: str = ""
+    html: str = ""  # for the form's preview
 
 
 class Upload(Struct):
     name: str
     data: bytes
-
-    def text(self) -> str:
-        return files.decode(self.data, quoted(self.name))
 
 
 class ListForm(Struct):
@@ -43,6 +46,11 @@ class ListForm(Struct):
     yes: bool = False
     again: bool = False
     all: bool = False
+
+    async def list_text(self) -> str:
+        if bool(self.file) == bool(self.text.strip()):
+            raise Refusal("Paste a list or choose a file" + (", not both." if self.file else "."))
+        return await text_of(self.file[0].name, self.file[0].data, MAX_UPLOAD) if self.file else self.text
 
 
 class Composed(Struct):
@@ -110,9 +118,7 @@ async def ask_again(owner: TheOwner, id: FromPath[str]) -> Next:
 @post("/lists", status_code=200)
 async def fly(request: Call, owner: TheOwner) -> Next:
     form = await parse(request, ListForm)
-    if bool(form.file) == bool(form.text.strip()):
-        raise Refusal("Paste a list or choose a file" + (", not both." if form.file else "."))
-    text = form.file[0].text() if form.file else form.text
+    text = await form.list_text()
     order = v.ListOrder(
         text=text,
         title=form.title or (form.file[0].name if form.file else ""),
@@ -124,6 +130,12 @@ async def fly(request: Call, owner: TheOwner) -> Next:
         all=form.all,
     )
     return Next(go=f"/lists/{(await owner.run_list(order)).id}")
+
+
+@post("/lists/read", status_code=200)
+async def read_list(request: Call, owner: TheOwner) -> Next:
+    found = await reading.of_text(await (await parse(request, ListForm)).list_text())
+    return Next(html=html("reading.html", reading=found, most=PREVIEW_ROWS))
 
 
 @post("/lists/{id:str}/resume", status_code=200)
@@ -227,6 +239,7 @@ ROUTES = [
     dismiss,
     ask_again,
     fly,
+    read_list,
     resume,
     cancel,
     debate,

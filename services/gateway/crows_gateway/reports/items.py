@@ -63,6 +63,9 @@ def report(context: RuleContext, id: str) -> ListReport:
     made = (row for row in jobs.values() if row.finished and row.finished.output)
     earlier = [view for row in made if (view := item_view(flock, row)).output != FORGOTTEN]
     found = ListReport(items, id, flock.read(title), flock.read(key), earlier)
+    if not sent:
+        told = dict.fromkeys([listed.opening, *(row.prose for row in listed.rows)])
+        found.left_out, found.context = listed.left_out, "\n\n".join(filter(None, map(flock.read, told)))
     _add_branch(found, flock.read(repository.branch) if repository else "")
     return found
 

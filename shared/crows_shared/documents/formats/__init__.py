@@ -48,6 +48,18 @@ def read(name: str, data: bytes) -> Document:
     return measured(name, text, pages.unit or "page", pages.unit is not None, pages.warnings)
 
 
+def read_list(name: str, data: bytes) -> Document:
+    """A spreadsheet's tasks, as CSV."""
+    from crows_shared.documents.formats import sheets
+    from crows_shared.todo import exports
+
+    with _refusing_damage(shown := files.shown(name), _NAMES["sheets"]):
+        cells = sheets.cells(data, shown)
+    if not (text := exports.of_sheets(cells)):
+        raise Refusal(f"{shown} {exports.NO_TASK_COLUMN}")
+    return measured(name, text, "sheet", paged=False)
+
+
 @contextmanager
 def _refusing_damage(name: str, kind: str) -> Iterator[None]:
     try:

@@ -20,11 +20,28 @@ from crows_shared.documents.formats.sheet_details import Cell, Details, NumberFo
 from crows_shared.errors import Refusal
 
 
-def read(data: bytes, name: str) -> Pages:
+def _open(data: bytes, name: str) -> CalamineWorkbook:
     try:
-        book = CalamineWorkbook.from_filelike(office.checked(data, name))
+        return CalamineWorkbook.from_filelike(office.checked(data, name))
     except PasswordError:
         raise encrypted(name) from None
+
+
+def cells(data: bytes, name: str) -> dict[str, list[list[str]]]:
+    """The rows of each sheet that is not hidden. A cell keeps its line breaks."""
+    book = _open(data, name)
+    return {
+        about.name: [
+            [cell if isinstance(cell, str) else _shown(cell, None) for cell in row]
+            for row in book.get_sheet_by_name(about.name).to_python()
+        ]
+        for about in book.sheets_metadata
+        if about.visible == SheetVisibleEnum.Visible
+    }
+
+
+def read(data: bytes, name: str) -> Pages:
+    book = _open(data, name)
     known = {} if data.startswith(office.OLD_OFFICE) else details_of(ZipFile(office.checked(data, name)))
     pages, filled = Pages([], "sheet"), False
     for about in book.sheets_metadata:

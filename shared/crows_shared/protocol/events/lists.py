@@ -70,6 +70,7 @@ class ListSent(Event, frozen=True, tag="list_sent"):
     leave_rejected: bool = False
     all: bool = False  # every item flies, and only their own budgets and the day's money bound the run
     repository: Repository[Text] | None = None  # its one crow is a coding agent that the owner's command runs
+    left_out: str = ""  # how much of it was read as done or as context
     tools: tuple[str, ...] = ()  # servers, or the web, that the owner grants for this run
 
 
@@ -108,6 +109,7 @@ class Listed(Event, frozen=True, tag="listed"):
     text: Text = ""
     stamp: str = ""
     ticked: tuple[str, ...] = ()
+    left_out: str = ""
     granted: int = 0  # tokens on top of the list's budget
     repository: Repository[Text] | None = None
     tools: tuple[str, ...] = ()

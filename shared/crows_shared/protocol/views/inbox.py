@@ -35,6 +35,7 @@ class PlanView(Struct):
     note: str = ""  # why it has fewer crows than it might
     unmetered: bool = False  # the estimate leaves out what outside crows spend
     sends: str = ""  # the attached files, and who gets them
+    left_out: str = ""  # how much of its list was read as done or as context
     words: int = 0  # how long the result is expected to be, if the Sentry has said
     cost: float | None = None  # of the estimate, in US dollars
     needs: str = ""  # the budget beyond the limit that a yes grants, and its price

@@ -8,6 +8,7 @@ from msgspec import Struct
 from crows_shared.protocol.calls import Mode, Source, TaskType
 from crows_shared.protocol.coding import Ran, Repository
 from crows_shared.protocol.views.receipts import ReceiptView, RunView
+from crows_shared.todo import Item, Skipped
 
 ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
 
@@ -33,6 +34,15 @@ class ListOrder(Struct, kw_only=True):
     leave_rejected: bool = False  # rejected items do not fly again, but for those in `anew`
     all: bool = False  # fly every item, within each item's budget and the day's money
     repository: Repository[str] | None = None  # the caller runs the one crow in `crows` there
+
+
+class ListReading(Struct):
+    text: str  # to send as the list's `text`
+    title: str
+    items: list[Item[str]]
+    skipped: tuple[Skipped, ...]
+    unread: tuple[str, ...]  # the headers of an export's columns that are not read
+    left_out: str  # what is skipped, in one sentence
 
 
 class Resume(Struct):
@@ -92,6 +102,9 @@ class ListReport(Struct):
     earlier: list[ItemView] = []  # results of items since edited, removed or flown again
     branch: str | None = None  # that holds all accepted code
     take: str = ""  # the git command that merges it, once anything has landed
+    left_out: str = ""  # how much was read as done or as context
+    context: str = ""  # what the crows are told beside the items
+    skipped: tuple[Skipped, ...] = ()  # only in a dry run, since the flock does not keep them
 
 
 class ListSummary(Struct):

@@ -3,7 +3,7 @@
 import { handIn } from "./documents.js";
 import { send } from "./send.js";
 
-const PAST_ANY_LIMIT = 256 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
+const PAST_ANY_LIMIT = 512 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
 const sending = new WeakSet();
 let fading;
 
@@ -25,7 +25,7 @@ function upload(file) {
   });
 }
 
-async function bodyOf(form, pressed) {
+async function bodyOf(form, pressed, withDocuments = true) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const field of form.elements) {
     const { name, type, value, checked } = field;
@@ -36,7 +36,7 @@ async function bodyOf(form, pressed) {
     else if (checked) (body[name] ??= []).push(value);
   }
   const documents = [...form.querySelectorAll("[data-documents]")];
-  if (documents.length) body.documents = await handIn(documents, (progress) => toast(progress, false, true));
+  if (documents.length && withDocuments) body.documents = await handIn(documents, (progress) => toast(progress, false, true));
   return body;
 }
 
@@ -47,12 +47,25 @@ function clearSent(form, body) {
   }
 }
 
+/** Fills `#preview` with what the gateway makes of the form. Live updates leave that be. */
+function showPreview(form, html) {
+  const box = form.querySelector("#preview");
+  if (!box) return;
+  box.replaceChildren(...new DOMParser().parseFromString(html, "text/html").body.childNodes);
+  box.toggleAttribute("data-is-filled", Boolean(html));
+}
+
 /** Whether the gateway took it. A refusal is shown, and loses nothing that was typed. */
 export async function submit(form, pressed) {
   if (sending.has(form) || pressed?.ariaDisabled) return false;
   if (pressed?.dataset.confirm && !confirm(pressed.dataset.confirm)) return false;
   sending.add(form);
   try {
+    showPreview(form, "");
+    if (pressed?.dataset.preview) {
+      showPreview(form, (await send(pressed.dataset.preview, await bodyOf(form, pressed, false))).html);
+      return false;
+    }
     const body = await bodyOf(form, pressed);
     const { message = "", go } = await send(form.dataset.post, body);
     clearSent(form, body);

@@ -10,6 +10,7 @@ export function morph(node, fresh, special = {}) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
     return;
   }
+  if (node.hasAttribute("data-is-filled")) return;
   for (const name of node.getAttributeNames()) {
     if (!isOurs(name) && !fresh.hasAttribute(name)) node.removeAttribute(name);
   }
