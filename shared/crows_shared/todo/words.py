@@ -26,7 +26,7 @@ _WHEN = (
     r"|september|october|november|december|so far)"
 )
 _FINISHED = re.compile(
-    r"(?:already |recently |fully |what s |what is )?(?:done|completed?|finished|archived?|checked"
+    r"(?:already |recently |fully |what (?:s|is|was|has been) )?(?:done|completed?|finished|archived?|checked"
     r"|implemented|shipped|released|delivered|fixed|resolved|closed|merged"
     r"|erledigt|fertig|fait|terminée?s?|hech[oa]s?|completad[oa]s|fatto|feito|concluíd[oa]s|klaar|klart"
     rf"|gedaan|готово|сделано|выполнено|已完成|完成|完了|완료)"
@@ -57,6 +57,7 @@ _AREA = re.compile(
 _REFERENCE = re.compile(
     r"notes?|references?|(?:useful )?links|resources|background|context|attendees|legend|overview|about"
     r"|introduction|(?:table of )?contents|conventions|guidelines|tech stack|licen[cs]e|see also"
+    r"|current stat(?:e|us)|how to(?: run| use| build| contribute)?|usage"
 )
 _SIGN_OFF = re.compile(r"sent from my .*|(?:last )?updated|thanks|thank you|cheers|(?:kind |best )?regards")
 _STAMP = re.compile(r"(?i)\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?:\d\d(?: ?[ap]m)?")
