@@ -24,7 +24,7 @@ Fit the flue,POT-2,102,In Review,Unresolved,02/May/27 9:00 AM,kiln,roof,"Steps:
 - [x] measure
 # say ""when""",POT-1
 Add a door,POT-3,103,Closed,Won't Do,03/May/27 9:00 AM,,,,
-Paint it,POT-4,104,Reopened,Fixed,03/May/27 9:00 AM,,,,
+Paint it,POT-4,104,Reopened,Fixed,03/May/27 9:00 AM,,,,POT-9
 '''  # noqa: E501
 GITHUB = [
     {
@@ -44,10 +44,10 @@ def closed(read):
 
 
 def test_todoist_gives_sections_comments_and_sub_tasks_to_their_task():
-    notes = "priority: 1\n🔁 every monday\nWeekends, too\nAsk Kim first\n- [ ] print it"
+    notes = "priority: 1\nWeekends, too\nAsk Kim first\n- [ ] print it"
     read = todo.read(TODOIST)
     assert read.items == [
-        Item("Write the rota", notes, ("Studio",)),
+        Item("Write the rota 🔁 every monday", notes, ("Studio",)),
         Item("Order clay - done", "", ("Studio",)),
     ]
     assert read.unread == ("AUTHOR", "DATE_LANG", "TIMEZONE")
@@ -55,9 +55,10 @@ def test_todoist_gives_sections_comments_and_sub_tasks_to_their_task():
 
 def test_jira_gives_keys_and_links_in_words():
     read = todo.read(JIRA)
-    notes = 'id: POT-2\ndepends on POT-1\nlabels: kiln, roof\nSteps:\n- [x] measure\n# say "when"'
-    assert read.items == [Item("Fit the flue", notes), Item("Paint it", "id: POT-4")]
-    assert closed(read) == [("done", "Build the plinth"), ("cancelled", "Add a door")]
+    notes = 'depends on POT-1\nlabels: kiln, roof\nSteps:\n- [x] measure\n# say "when"'
+    outside = "linked to POT-9, which is not in this list"
+    assert read.items == [Item("POT-2 Fit the flue", notes), Item("POT-4 Paint it", outside)]
+    assert closed(read) == [("done", "POT-1 Build the plinth"), ("cancelled", "POT-3 Add a door")]
 
 
 def test_an_issue_that_was_only_touched_or_moved_along_is_the_same_item():
@@ -69,13 +70,13 @@ def test_an_issue_that_was_only_touched_or_moved_along_is_the_same_item():
 )
 def test_github_issues_are_read_from_json(text):
     read = todo.read(text)
-    assert read.items == [Item("Fit the flue", "id: #7\nlabels: kiln\nTall.")]
-    assert closed(read) == [("done", "Build the plinth"), ("cancelled", "Add a door")]
+    assert read.items == [Item("#7 Fit the flue", "labels: kiln\nTall.")]
+    assert closed(read) == [("done", "#6 Build the plinth"), ("cancelled", "#5 Add a door")]
 
 
 def test_what_gh_prints_into_a_pipe_needs_no_headers():
     text = '7\tOPEN\t"Tall" flue\tkiln\t2027-05-01T09:00:00Z\n6\tCLOSED\tPlinth\t\t2027-05-01T09:00:00Z\n'
-    assert todo.parse(text) == [Item('"Tall" flue', "id: #7\nlabels: kiln")]
+    assert todo.parse(text) == [Item('#7 "Tall" flue', "labels: kiln")]
 
 
 def test_jiras_json_is_read_with_its_rich_text():
@@ -86,7 +87,7 @@ def test_jiras_json_is_read_with_its_rich_text():
         {"id": "1", "key": "POT-1", "fields": {"summary": "Plinth", "status": live}},
         {"id": "2", "key": "POT-2", "fields": {"summary": "Flue", "description": body, "issuelinks": [link]}},
     ]
-    assert todo.parse(json.dumps({"issues": issues})) == [Item("Flue", "id: POT-2\ndepends on POT-1\nTall.")]
+    assert todo.parse(json.dumps({"issues": issues})) == [Item("POT-2 Flue", "depends on POT-1\nTall.")]
 
 
 def test_todoists_json_loses_no_sub_task():
@@ -102,15 +103,15 @@ def test_todoists_json_loses_no_sub_task():
         {"id": "d", "content": "pay", "parent_id": "c"},
     ]
     first, second = todo.parse(json.dumps({"results": tasks}))
-    assert (first.notes, second.text) == ("id: a\n🔁 every day\n- [ ] print\n  id: b", "pay")
+    assert (first, second.text) == (Item("Rota 🔁 every day", "- [ ] print"), "pay")
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])
 def test_a_table_made_by_hand_keeps_its_title_and_every_column(delimiter):
-    rows = "Spring fair|||\n|||\nTask|Reader|Done?|Depends on\nSign|children|no|3\nFlyer||yes|\n|bring tape||"
+    rows = "Fair|||\n|||\nTask|Reader|Done?|Depends on\nSign|children|no|Flyer\nFlyer||yes|\n|tape||"
     read = todo.read(rows.replace("|", delimiter))
-    assert (read.title, read.items) == ("Spring fair", [Item("Sign", "depends on #3\nreader: children")])
-    assert closed(read) == [("context", "reader: bring tape"), ("done", "Flyer")]
+    assert (read.title, read.items) == ("Fair", [Item("Sign", 'after: "Flyer"\nreader: children')])
+    assert closed(read) == [("context", "reader: tape"), ("done", "Flyer")]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ async def test_a_spreadsheet_gives_the_sheets_that_have_tasks():
         "Prices": [["Glaze", "Price"], ["shino", 4]],
         "Shop": [["No", "Task", "Done", "Notes"], [1, "Sign", False, "big\nred"], [2, "Flyer", True, ""]],
     }
-    item = Item("Sign", "id: #1\nbig\nred")
+    item = Item("#1 Sign", "big\nred")
     assert todo.parse(await loading.text_of("a.xlsx", excel(sheets))) == [item]
     text = await loading.text_of("a.xlsx", excel(sheets | {"Kiln": [["To do"], ["Flue"]]}))
     assert todo.parse(text) == [Item(item.text, item.notes, ("Shop",)), Item("Flue", "", ("Kiln",))]

@@ -42,6 +42,7 @@ _USES: dict[Use, str] = {
     "bookkeeping": r"(?:.* )?(?:ids?|uu?id|url|at|lang)|\w+ (?:order|count)|author|reporter|responsible"
     r"|(?:last |date )?(?:created|updated|modified)(?: .*)?|creator|assignees?|timezone|self|expand|urgency",
 }
+KEY = re.compile(r"#?\d{1,7}|[A-Za-z][A-Za-z\d]{0,9}-\d{1,7}|[A-Za-z]{1,3}\d{1,5}")
 _YES = re.compile(r"(?i)true|y|yes|ja|oui|s[ií]|1|100|(?!0001)\d{1,4}[-./]\w{1,3}[-./]\d.*")
 _OPEN = re.compile(r"(?i)(?:re)?open(?:ed)?|to ?do|new|backlog|in progress")
 
@@ -54,7 +55,14 @@ class Task(Struct):
     type: str = ""
     indent: str = ""
     parent: str = ""
+    repeats: str = ""
+    needs: list[str] = []
     notes: list[str] = []
+
+    @property
+    def key(self) -> str:
+        """How people refer to it. A tracker's inner id is no such thing."""
+        return reference(self.id) if KEY.fullmatch(self.id) else ""
 
 
 @lru_cache(4096)
@@ -102,16 +110,17 @@ def task(record: Record, title: str, width: int) -> Task:
     )
     if ids := cells.get("id"):  # People refer to the key or number, where there is an inner id as well.
         found.id = min(ids, key=lambda pair: name(pair[0]) == "id")[1]
-        found.notes.append(f"id: {_reference(found.id)}")
     needs = (each.strip() for cell in values("depends") for each in re.split(r"[,;\n]", cell))
-    found.notes += (f"depends on {_reference(each)}" for each in needs if _is_something(each))
-    found.notes += (f"🔁 {cell}" for cell in values("repeats") if _is_something(cell))
+    found.needs = [reference(each) for each in needs if _is_something(each)]
+    found.repeats = next(filter(_is_something, values("repeats")), "")
     details: dict[str, list[str]] = {}
     for header, cell in (*cells.get("detail", ()), *cells.get("other", ())):
         details.setdefault(name(header), []).append(cell)
     for label, each in details.items():
-        repeats = label in ("date", "due") and each[0].lower().startswith("every")
-        found.notes.append(("🔁 " if repeats else f"{label}: " * bool(label)) + ", ".join(each))
+        if label in ("date", "due") and each[0].lower().startswith("every "):
+            found.repeats = each[0]
+        else:
+            found.notes.append(f"{label}: " * bool(label) + ", ".join(each))
     found.notes += values("body")
     return found
 
@@ -123,7 +132,7 @@ def _state(statuses: list[str], flags: list[str]) -> State:
     return marks.row_state(statuses)
 
 
-def _reference(id: str) -> str:
+def reference(id: str) -> str:
     return f"#{id}" if id.isdigit() else id
 
 

@@ -56,7 +56,7 @@ def _rows(lists: dict[str, TodoList]) -> Iterator[Sequence[str]]:
             yield item.text, "", " / ".join(filter(None, (name, *item.headings))), item.notes
         for each in (each for each in found.skipped if each.read_as in ("done", "cancelled")):
             section = " / ".join(filter(None, (name, *each.item.headings)))
-            yield each.item.text, each.read_as, section, "".join(re.findall("^id: .*", each.item.notes))
+            yield each.item.text, each.read_as, section, ""
 
 
 def _written(rows: Iterable[Sequence[str]]) -> str:
@@ -178,12 +178,15 @@ def _as_list(table: Table) -> TodoList:
     width = len(headers.keys() - {""})
     tasks = [columns.task(record, table.title, width) for record in table.records]
     context, items, skipped = table.above[1:], [], []
+    known = {name: task for task in tasks for name in (task.title, task.key)}
     for task in _nested(tasks, has_keys=any(columns.name(each) in ("issue key", "key") for each in headers)):
         first, _, rest = task.title.partition("\n")
-        notes = "\n".join("\n".join(filter(None, (rest, *task.notes))).splitlines())
-        item = Item(" ".join(first.split()), notes, (" ".join(task.section.split()),) * bool(task.section))
-        if not item.text:
-            context += filter(None, [notes])
+        text = " ".join(f"{task.key} {first} {'🔁' * bool(task.repeats)} {task.repeats}".split())
+        notes = (*(_needing(each, known.get(each)) for each in task.needs), rest, *task.notes)
+        lines = "\n".join(filter(None, notes)).splitlines()
+        item = Item(text, "\n".join(lines), (" ".join(task.section.split()),) * bool(task.section))
+        if not first:
+            context += filter(None, [item.notes])
         elif task.state:
             skipped.append(Skipped("done" if task.state == "done" else "cancelled", item))
         else:
@@ -193,6 +196,15 @@ def _as_list(table: Table) -> TodoList:
     unread = tuple(each for each in headers if each in filled and not columns.is_read(each, width))
     title = "".join(table.above[:1])
     return TodoList(items, "\n".join(context), [""] * len(items), title, tuple(skipped), unread)
+
+
+def _needing(named: str, other: Task | None) -> str:
+    """An export of open issues still names the closed ones that blocked them, and those hold up nothing."""
+    if other:
+        return f"depends on {other.key}" if other.key else f'after: "{other.title}"'
+    return (
+        f"linked to {named}, which is not in this list" if columns.KEY.fullmatch(named) else f"needs: {named}"
+    )
 
 
 def _nested(tasks: list[Task], has_keys: bool) -> Iterator[Task]:
