@@ -9,8 +9,8 @@ from msgspec import Struct
 from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
 from crows_gateway.history.answers import in_words
 from crows_gateway.history.keys import fingerprint
-from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations import reading
+from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_gateway.page.render import html
 from crows_shared import files
