@@ -18,7 +18,7 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Ruling
-from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona
+from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
 from crows_shared.todo.loading import text_of
 
 MAX_UPLOAD = 512 * files.KB  # as base64, it must fit in a body
