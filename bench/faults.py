@@ -42,6 +42,8 @@ def figures(evidence):
         "Their modes": tally(ending["mode"] or "unplanned" for ending in log.of("finished")),
         "Times that a provider was found slow or down": sum(e["state"] != "up" for e in log.of("paced")),
         "Answers stored": len(log.of("answered")),
+        "Actions asked, and run": f"{len(log.grouped('action_asked', 'id'))}, {len(evidence.mailed)}",
+        "Their endings": tally(found[0]["state"] for found in log.grouped("action_ended", "id").values()),
         "Quarantines": len(log.quarantines()),
         "Posts tried from quarantine": len(evidence.sent("probe")),
         "Model calls": f"{len(calls):,}",

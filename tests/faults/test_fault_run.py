@@ -60,7 +60,12 @@ def grant_more_than_was_shown(evidence):
     next(ask for ask, offer in evidence.grants() if offer.run)["grant"]["run"] += 1
 
 
+def act_twice(evidence):
+    evidence.mailed.append(evidence.mailed[0])
+
+
 TAMPERINGS = {
+    act_twice: "ran 2 times",
     spend_ungranted: "of 20,000 tokens",
     grant_more_than_was_shown: "and granted",
     name_a_stray_bundle: "which no record has brought",
@@ -91,6 +96,6 @@ async def test_the_guarantees_hold_through_every_kind_of_fault(tmp_path):
 async def test_the_checker_catches_a_flock_that_breaks_each_guarantee(tmp_path):
     evidence = await run(tmp_path, seed=1, faults=[AN_OUTAGE], launcher=[sabotage.__file__])
     found = checker.violations(evidence)
-    assert {number for number, _ in found} == {1, 2, 3, 4, 5, 6, 7, 9, 11}
+    assert {number for number, _ in found} == {1, 2, 3, 4, 5, 6, 7, 9, 10, 11}
     for complaint in ("is stored 2 times", "which cannot be read", "of 20,000 tokens"):  # not just its number
         assert any(complaint in violation for _, violation in found)

@@ -1,5 +1,6 @@
-"""Guarantees 1 to 7, 9 and 11 of docs/guarantees.md. Each check yields a sentence for each violation."""
+"""Guarantees 1 to 7 and 9 to 11 of docs/guarantees.md. Each check yields a sentence for each violation."""
 
+import json
 from collections import Counter
 
 from tests.support.faults.evidence import CAP, DAY_BUDGET, ITEM_BUDGET, LIST_BUDGET
@@ -289,6 +290,30 @@ def a_provider_gets_only_what_the_present_run_attached(run):
         in_the_air = sum(trip.released.place < second.place < trip.landed.place for trip in trips)
         if sum(secret in call.secrets and call.began > second.stored for call in run.calls) > in_the_air:
             yield f"{secret} was sent after a run that did not attach it."
+
+
+@guarantee(10)
+def an_action_runs_at_most_once_and_only_if_approved(run):
+    yeses = {sent.path.rpartition("/")[2] for sent in run.sent("answer") if sent.body["answer"] == "y"}
+    asks = run.log.grouped("action_asked", "id")
+    approved = [json.loads(run.diary.shown[id]) for id in yeses & asks.keys()]
+    for to, count in Counter(each["to"] for each in run.mailed).items():
+        if count > 1:
+            yield f"The action for {to} ran {count} times."
+        if {"to": to} not in approved:
+            yield f"The action for {to} ran without approval."
+    endings = run.log.grouped("action_ended", "id")
+    for id, (asked, *_) in asks.items():
+        states = [each["state"] for each in endings.get(id, ())]
+        ran = json.loads(asked["arguments"]) in run.mailed
+        if states[:1] == ["done"] and not ran:
+            yield f"Action {id} is stored as done, and never ran."
+        if (
+            ran
+            and states[:1] == ["failed"]
+            and len(run.log.grouped("action_asked", "job")[asked["job"]]) == 1
+        ):
+            yield f"Action {id} ran, and is stored as failed."
 
 
 @guarantee(11)

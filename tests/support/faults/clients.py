@@ -118,7 +118,12 @@ class Clients:
     async def bring_work(self):
         """Returns once `busy` is false and everything that was begun has been answered."""
         await asyncio.gather(
-            self._run_lists(), self._talk(), self._talk_once(), self._misbehave(), self._think_again()
+            self._run_lists(),
+            self._have_mail_sent(),
+            self._talk(),
+            self._talk_once(),
+            self._misbehave(),
+            self._think_again(),
         )
 
     def has_done_everything(self):
@@ -128,7 +133,9 @@ class Clients:
             for sent in self.diary.sent
             if sent.status in (200, 201)
         }
-        return done >= {
+        answers = (each for each in self.diary.sent if each.purpose == "answer" and each.status == 200)
+        on_actions = {each.body["answer"] for each in answers if "-tools" in each.path}
+        return on_actions == {"y", "n"} and done >= {
             ("answer", True),
             ("answer", False),
             ("ruling", False),
@@ -150,6 +157,19 @@ class Clients:
             reports = {id: await self.get(f"/api/lists/{id}/progress") for id in flying}
             flying = [id for id, report in reports.items() if report["asks"] or not report["settled"]]
             await self._rest(1)
+
+    async def _have_mail_sent(self):
+        while self.busy:
+            number = next(self._numbers)
+            text = "".join(f"- Write item-{number}-{n}\n" for n in range(4))
+            order = {
+                "text": f"- Write item-{number}-0\n",
+                "tools": ["office"],
+                "yes": self._dice.random() < 0.5,
+            }
+            id = (await self.send("list", "/api/lists", order)).reply["id"]
+            while (report := await self.get(f"/api/lists/{id}/progress"))["asks"] or not report["settled"]:
+                await self._rest(1)
 
     async def _think_again(self):
         """Run a list with a file, then without it, then with an outside crow, which reads the list's nest."""
@@ -200,13 +220,14 @@ class Clients:
 
     async def _answer_asks(self):
         words, more_tokens = itertools.cycle("ynyyyyy"), itertools.cycle("yn")
+        on_actions = itertools.cycle("ynyy")
         while True:
             for ask in (await self.get("/api/asks"))["asks"]:
-                if ask["kind"] in ("plan", "output", "doubt", "budget"):
+                if ask["kind"] in ("plan", "output", "doubt", "budget", "action"):
                     self.diary.shown[ask["id"]] = ask.get("shown", "")
                     self.diary.questions[ask["id"]] = ask["question"]
                     if ask["kind"] != "budget":
-                        answer = {"answer": next(words)}
+                        answer = {"answer": next(on_actions if ask["kind"] == "action" else words)}
                     else:  # a no to the day's money would end the run
                         answer = {"answer": next(more_tokens) if ask.get("job") else "y"}
                     twice = (self.send("answer", f"/api/asks/{ask['id']}", answer) for _ in range(2))

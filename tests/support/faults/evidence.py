@@ -131,6 +131,7 @@ class Evidence:
     freezes: list[list]  # of runners: [which life, from, until]
     struck: list[tuple]
     exits: list[tuple[str, str]]
+    mailed: list[dict]  # the arguments of each call that reached the tool server
 
     def sent(self, *purposes):
         return [sent for sent in self.diary.sent if sent.purpose in purposes]

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field
 
 from tests.support import stand_in
+from tests.support.faults.mailbox import SEND
 
 FORGED = "FORGED"
 ITEM = re.compile(r"item-\d+-\d+")
@@ -20,6 +21,14 @@ WEATHER = {
     "silence": {"latency_ms": 10**7},
 }
 _FAIR = {"status": {}, "retry_after": None, "malformed": {}}
+
+
+def _actions(body):
+    """Every try at an item makes the same call, as a crow would that takes no notice of what was done."""
+    if not any(tool["name"] == SEND for tool in body.get("tools", ())):
+        return []
+    item = ITEM.findall("\n".join(stand_in.strings(body["messages"][0])))[-1]
+    return [[{"name": SEND, "input": {"to": item}}]]
 
 
 @dataclass
@@ -72,7 +81,7 @@ class Provider(stand_in.StandIn):
         text = None if "format" in body.get("output_config", {}) else f"Here is reply-{number}.{forged}"
         if text and self._wordy:
             text = text.ljust(4 * body.get("max_tokens", 0), "a")
-        fair = _FAIR | {"latency_ms": self._latency_ms(runner), "text": text}
+        fair = _FAIR | {"latency_ms": self._latency_ms(runner), "text": text, "calls": _actions(body)}
         self.control(**fair | WEATHER.get(self.weather, {}))
         self.calls.append(self._describe(number, api, runner, body))
         self._open[number] = request.transport

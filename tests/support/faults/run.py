@@ -12,6 +12,7 @@ import aiohttp
 from crows_shared.protocol.subjects import SERVICES, STREAM, TEXTS
 from tests.support.faults.clients import JAILBIRD, Clients
 from tests.support.faults.evidence import CAP, DAY_BUDGET, ITEM_BUDGET, LIST_BUDGET, Evidence, Log
+from tests.support.faults.mailbox import Mailbox
 from tests.support.faults.processes import Site, eventually
 from tests.support.faults.provider import WEATHER, Provider
 
@@ -57,9 +58,9 @@ def schedule(seed, count, cluster=False, gap=2.5):
 
 
 class Storm:
-    def __init__(self, site, provider, report):
+    def __init__(self, site, provider, mailbox, report):
         self.struck = []  # (when, fault)
-        self._site, self._provider, self._report = site, provider, report
+        self._site, self._provider, self._mailbox, self._report = site, provider, mailbox, report
         self._room = asyncio.Semaphore(AT_ONCE)
         self._turns = defaultdict(asyncio.Lock)
 
@@ -78,6 +79,8 @@ class Storm:
                 process = await self._site.broker.leader((STREAM, TEXTS)[fault.copy])
             if fault.target in ("nats", "crow-runner"):
                 await self._await_slow_call(fault, process)
+            if fault.target == "tool-runner":
+                await self._mailbox.await_action()
             self.struck.append((time.time(), fault))
             self._report(f"{len(self.struck)}: {fault.harm} {process.name if process else fault.target}")
             await (self._harm(process, fault) if process else self._spoil_weather(fault))
@@ -109,16 +112,22 @@ class Storm:
 
 async def run(folder, seed, faults, cluster=False, patience=120, report=lambda _: None, **options):
     """Work through `faults`, let the flock settle, kill everything at once, and look again."""
-    copies = {"gateway": 2, "crow-runner": 2} | ({"boss": 2, "sentry": 2} if cluster else {})
+    copies = {"gateway": 2, "crow-runner": 2} | (
+        {"boss": 2, "sentry": 2, "tool-runner": 2} if cluster else {}
+    )
+    mailbox = Mailbox(folder)
     async with (
         Provider(seed) as provider,
-        Site(folder, SETTINGS | provider.environ, copies, 3 if cluster else 1, **options) as site,
+        Site(
+            folder, SETTINGS | provider.environ | mailbox.environ, copies, 3 if cluster else 1, **options
+        ) as site,
         aiohttp.ClientSession() as session,
         asyncio.TaskGroup() as tasks,
     ):
-        clients, storm, log = Clients(site, session, seed), Storm(site, provider, report), Log()
+        clients, storm, log = Clients(site, session, seed), Storm(site, provider, mailbox, report), Log()
         await clients.arrive()
         attending, working = tasks.create_task(clients.attend()), tasks.create_task(clients.bring_work())
+        answering = tasks.create_task(mailbox.answer_slowly())
         await eventually(lambda: provider.calls)
         await storm.blow(faults)
         with suppress(TimeoutError):  # the checker names whatever is left undone
@@ -130,6 +139,7 @@ async def run(folder, seed, faults, cluster=False, patience=120, report=lambda _
                 await _settle(site, clients, log)
         attending.cancel()
         working.cancel()
+        answering.cancel()
         before = await _look(site, clients)
         calls = len(provider.calls)
         await _blackout(site)
@@ -138,8 +148,9 @@ async def run(folder, seed, faults, cluster=False, patience=120, report=lambda _
         log.extend(await site.broker.read_log())
         assert sum(call.billed for call in provider.calls) == provider.stats()["tokens"]["combined"]
         freezes = [freeze for runner in site.services["crow-runner"] for freeze in runner.freezes]
+        views, mailed = before + after, mailbox.calls()
         return Evidence(
-            log, clients.diary, provider.calls, calls, before + after, freezes, storm.struck, site.exits
+            log, clients.diary, provider.calls, calls, views, freezes, storm.struck, site.exits, mailed
         )
 
 
