@@ -162,11 +162,7 @@ class Clients:
         while self.busy:
             number = next(self._numbers)
             text = "".join(f"- Write item-{number}-{n}\n" for n in range(4))
-            order = {
-                "text": f"- Write item-{number}-0\n",
-                "tools": ["office"],
-                "yes": self._dice.random() < 0.5,
-            }
+            order = {"text": text, "tools": ["office"], "yes": self._dice.random() < 0.5}
             id = (await self.send("list", "/api/lists", order)).reply["id"]
             while (report := await self.get(f"/api/lists/{id}/progress"))["asks"] or not report["settled"]:
                 await self._rest(1)
