@@ -66,7 +66,13 @@ def test_an_issue_that_was_only_touched_or_moved_along_is_the_same_item():
 
 
 @pytest.mark.parametrize(
-    "text", [json.dumps(GITHUB, indent=2), "\n".join(map(json.dumps, GITHUB)), json.dumps({"items": GITHUB})]
+    "text",
+    [
+        json.dumps(GITHUB, indent=2),
+        "\n".join(map(json.dumps, GITHUB)),
+        json.dumps({"items": GITHUB}),
+        f"```json\n// exported\n{json.dumps(GITHUB).replace('7', '7.0')}\n```\n",
+    ],
 )
 def test_github_issues_are_read_from_json(text):
     read = todo.read(text)

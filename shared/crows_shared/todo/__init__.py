@@ -19,6 +19,7 @@ MAX_HEADING_BYTES = 2 * KB  # every item carries a copy of its headings
 
 _ODD_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\\[[0-9;]*+m", re.MULTILINE)
+_FENCED = re.compile(r"```[^\r\n]*+(.*)```", re.DOTALL)
 _OTHER_FORMATS = {
     "HTML": r"(?i)<(?:!doctype html|html|head|body|meta|ul|ol|li|div|p|table|h1)[\s>](?!align)",
     "XML": r"<\?xml",
@@ -52,10 +53,13 @@ class TodoList(NamedTuple):
     def done(self) -> list[Item]:
         return [each.item for each in self.skipped if each.read_as == "done"]
 
+    @property
+    def context_lines(self) -> int:
+        return sum(len(each.item.text.splitlines()) for each in self.skipped if each.read_as == "context")
+
     def left_out(self) -> str:
         """A sentence on what does not fly. It holds only counts, so it may stand in the log."""
-        kinds = Counter(each.read_as for each in self.skipped)
-        lines = sum(len(each.item.text.splitlines()) for each in self.skipped if each.read_as == "context")
+        kinds, lines = Counter(each.read_as for each in self.skipped), self.context_lines
         parts = [f"{kinds[kind]:,} {kind}" for kind in ("done", "cancelled") if kinds[kind]]
         parts += [f"{lines:,} line{'s' * (lines > 1)} read as context"] * bool(lines)
         return f"Not flown: {', '.join(parts)}." if parts else ""
@@ -70,13 +74,13 @@ def read(text: str) -> TodoList:
     # Their patterns take a while to compile, and most importers want only `Item`.
     from crows_shared.todo import exports
 
-    if "\0" in text:
-        raise Refusal("The list is not a plain text file; save it as UTF-8 text.")
-    found = exports.read(text.encode(errors="replace").decode()) or _read_written(text)
+    text = _cleaned(text)
+    found = exports.read(text) or _read_written(text)
     if not found.items:
         closed = any(each.read_as != "context" for each in found.skipped)
-        cause = "everything on it is done or cancelled" if closed else "it is empty but for headings or prose"
-        raise Refusal(f"The list has no open items: {cause}.")
+        cause = "everything on it is done or cancelled" if closed else "it is empty but for headings or context"
+        way_on = " To fly another line, give it a checkbox: - [ ]" * (found.context_lines > 0)
+        raise Refusal(f"The list has no open items: {cause}.{way_on}")
     if len(found.items) > MAX_ITEMS:
         raise Refusal(f"The list has {len(found.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
     for item in found.items:
@@ -107,12 +111,18 @@ def _read_written(text: str) -> TodoList:
     return TodoList(items, context.opening, prose, title(entries), tuple(skipped))
 
 
+def _cleaned(text: str) -> str:
+    """Less what editors, clipboards and terminals add unseen, and the one code fence that holds it all."""
+    if "\0" in text:
+        raise Refusal("The list is not a plain text file; save it as UTF-8 text.")
+    text = _ODD_SPACES.sub(" ", _INVISIBLE.sub("", text.encode(errors="replace").decode()))
+    fenced = _FENCED.fullmatch(text.strip())
+    return fenced[1] if fenced and "\n```" not in fenced[1] else text
+
+
 def _rows(text: str) -> list[str]:
-    """The list's lines, less what editors, clipboards and terminals add unseen."""
-    data = text[: MAX_BYTES + 1].encode(errors="replace")
-    if len(data) > MAX_BYTES:
+    if len(text.encode()) > MAX_BYTES:
         raise Refusal(f"The list is too large: the limit is {MAX_BYTES // KB} KB.", 413)
-    text = _ODD_SPACES.sub(" ", _INVISIBLE.sub("", data.decode()))
     check_format(text, "The list")
     for name, opening in _OTHER_FORMATS.items():
         if text.lstrip().startswith(("{", "<", "[")) and re.match(opening, text.lstrip()):

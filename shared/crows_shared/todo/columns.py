@@ -42,6 +42,7 @@ _USES: dict[Use, str] = {
     "bookkeeping": r"(?:.* )?(?:ids?|uu?id|url|at|lang)|\w+ (?:order|count)|author|reporter|responsible"
     r"|(?:last |date )?(?:created|updated|modified)(?: .*)?|creator|assignees?|timezone|self|expand|urgency",
 }
+_PROSE = ("body", "detail", "other", "section")
 KEY = re.compile(r"#?\d{1,7}|[A-Za-z][A-Za-z\d]{0,9}-\d{1,7}|[A-Za-z]{1,3}\d{1,5}")
 _YES = re.compile(r"(?i)true|y|yes|ja|oui|s[ií]|1|100|(?!0001)\d{1,4}[-./]\w{1,3}[-./]\d.*")
 _OPEN = re.compile(r"(?i)(?:re)?open(?:ed)?|to ?do|new|backlog|in progress")
@@ -99,7 +100,8 @@ def task(record: Record, title: str, width: int) -> Task:
         if header == title:
             found.title = found.title or cell
         elif cell and is_read(header, width):
-            cells.setdefault(use(header), []).append((header, cell))
+            whole = cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell  # as pandas writes 3
+            cells.setdefault(use(header), []).append((header, cell if use(header) in _PROSE else whole))
 
     def values(use: Use) -> list[str]:
         return [cell for _, cell in cells.get(use, ())]

@@ -17,6 +17,7 @@ ROWS_ABOVE = 10
 """How far down a header is looked for."""
 
 _JSON = re.compile(r'\s*+(?:(?:\[\s*+)?\{\s*+"|\[\s*+"[^"]*+"\s*+[,\]]\s*+(?:"|$)|\[\]\s*+$)')
+_COMMENTS = re.compile(r"\A(?:\s*+//.*+)++")
 _NO_SPACE = re.compile(r"\S")
 _GH_ROW = re.compile(r"\d++\t(?:OPEN|CLOSED)\t")
 _GH_HEADER = "number\tstate\ttitle\tlabels\tupdated"  # which `gh issue list` leaves out in a pipe
@@ -32,7 +33,8 @@ class Table(NamedTuple):
 
 def read(text: str) -> TodoList | None:
     """None if it is no export."""
-    table = _json(text) if _JSON.match(text := text.lstrip("\ufeff")) else _csv(text)
+    code = _COMMENTS.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"))
+    table = _json(code) if _JSON.match(code) else _csv(text.lstrip("\ufeff"))
     return _as_list(table) if table else None
 
 
@@ -186,7 +188,7 @@ def _as_list(table: Table) -> TodoList:
         lines = "\n".join(filter(None, notes)).splitlines()
         item = Item(text, "\n".join(lines), (" ".join(task.section.split()),) * bool(task.section))
         if not first:
-            context += filter(None, [item.notes])
+            context += filter(None, [f"{text}\n{item.notes}".strip()])
         elif task.state:
             skipped.append(Skipped("done" if task.state == "done" else "cancelled", item))
         else:
@@ -215,7 +217,9 @@ def _nested(tasks: list[Task], has_keys: bool) -> Iterator[Task]:
     for task in tasks:
         kind = task.type.lower() if outlined else ""
         parent = by_id.get(task.parent)
-        if tops and (kind == "note" or task.indent not in ("", "0", "1")):
+        if not task.title:
+            parent = None
+        elif tops and (kind == "note" or task.indent not in ("", "0", "1")):
             parent = tops[-1]
         elif parent and parent.parent in by_id:
             parent = None  # so that no chain of them, or ring, can lose one

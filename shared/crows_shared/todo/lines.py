@@ -57,7 +57,7 @@ _FOLLOWS = {"a": "b", "A": "B", "i": "ii", "I": "II"}
 
 def read_lines(rows: list[str]) -> list[Line]:
     """One `Line` for each row that the owner wrote for people to read."""
-    lines = list(_Reader(_without_wrapping(rows)).read())
+    lines = list(_Reader(_without_front_matter(rows)).read())
     _read_counters(lines)
     _read_titles(lines)
     _read_tables(lines)
@@ -68,14 +68,11 @@ def read_lines(rows: list[str]) -> list[Line]:
     return lines
 
 
-def _without_wrapping(rows: list[str]) -> list[str]:
-    """The rows without front matter, or without the one code fence that holds the whole list."""
+def _without_front_matter(rows: list[str]) -> list[str]:
     if rows[0] in ("---", "+++") and rows[0] in rows[1:]:
         end = rows.index(rows[0], 1)
         if _SETTING.match("".join(rows[1:3])) and not any("[ ]" in row for row in rows[1:end]):
             return rows[end + 1 :]
-    if [at for at, row in enumerate(rows) if row.startswith("```")] == [0, len(rows) - 1]:
-        return rows[1:-1]
     return rows
 
 

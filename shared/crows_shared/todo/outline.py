@@ -17,7 +17,7 @@ _SUB_BULLETS = {"o": 1, "◦": 1, "○": 1, "§": 2, "▪": 2, "■": 2, "\uf0a7
 _ROMAN = re.compile(r"\(?[ivx]+[.)]")
 _NUMBER = re.compile(r"\(?(\d+)\D*")
 _LINK = re.compile(r"<?https?://\S++")
-_FIELD = re.compile(r"[^\W\d][\w ]{0,20}: ")
+_FIELD = re.compile(r"[^\W\d][\w ]{0,20}: |\*\*[^*]{1,30}(?:\*\*:|:\*\*) ")
 _ENDS_IN_TAG = re.compile(r"(?:[@#+]\S++|\d{4}-\d\d-\d\d|:)$")
 
 
