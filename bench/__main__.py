@@ -16,6 +16,7 @@ for name in sys.argv[1:] or (
     "sizes",
     "startup",
     "text_store",
+    "tools",
     "trust",
 ):
     print(f"## {name}\n", flush=True)

@@ -84,7 +84,11 @@ def test_what_a_clipboard_adds_changes_nothing(ending):
         ("# Pots\n\n- [ ]\n-\n", "it is empty", 400),
         ("- [x] kiln\n- [-] clay", "done or cancelled", 400),
         ("## Done\n- kiln", "done or cancelled", 400),
-        ("## Build\n- [x] T001 kiln\n## Strategy\n1. Finish the kiln", "done or cancelled. To fly another", 400),
+        (
+            "## Build\n- [x] T001 kiln\n## Strategy\n1. Finish the kiln",
+            "done or cancelled. To fly another",
+            400,
+        ),
         ("{\\rtf1\\ansi kiln\\par}", "RTF, not a plain text file", 400),
         ("\n<!DOCTYPE html>\n<ul><li>kiln</li></ul>", "HTML, not a plain text file", 400),
         ("k\0i\0l\0n\0", "not a plain text file", 400),

@@ -49,6 +49,7 @@ class _Attempt:
         self._attempt = job.attempts[place]
         self._crow = crow
         self._pending = pending
+        self._measured: tuple[Prompt[Text], int] | None = None
 
     def step(self) -> Decision:
         job, attempt = self._job, self._attempt
@@ -170,7 +171,11 @@ class _Attempt:
         return left // sum(not attempt.has_ended for attempt in job.attempts)
 
     def _input(self, prompt: Prompt[Text]) -> int:
-        return bound(self._flock.texts.resolve(replace(prompt, max_tokens=0)), self._flock.models)
+        """The last is kept, since each measure reads the whole conversation."""
+        if not (self._measured and self._measured[0] is prompt):
+            tokens = bound(self._flock.texts.resolve(replace(prompt, max_tokens=0)), self._flock.models)
+            self._measured = prompt, tokens
+        return self._measured[1]
 
     def _answer(self) -> int:
         """The least `max_tokens` in which an answer is likely to finish."""

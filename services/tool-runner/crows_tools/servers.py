@@ -25,6 +25,7 @@ class Servers:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._file: ServersFile | None = None
         self._current: dict[str, Connection] = {}
         self._open: set[Connection] = set()
         self._imported = False
@@ -37,7 +38,7 @@ class Servers:
         """What the server offers now. Trouble is in `error`."""
         mask = Mask(())
         try:
-            file = ServersFile(self._path)
+            file = self._read(afresh=True)
             mask, entry = file.mask, file.server(server)
             async with self._ready(entry, mask, afresh=True) as (_, declared):
                 tools = tuple(tool for tool, _ in declared.tools.values())
@@ -50,7 +51,7 @@ class Servers:
         """Send one call, at most once. `identity` and `only_reads` are what it was allowed on."""
         mask = Mask(())
         try:
-            file = ServersFile(self._path)
+            file = self._read(afresh=not only_reads)
             mask, entry = file.mask, file.server(server)
             if entry.identity != identity:
                 raise Refusal(
@@ -76,6 +77,12 @@ class Servers:
             connection.stop()
         if self._open:
             await asyncio.wait([connection.task for connection in self._open])
+
+    def _read(self, *, afresh: bool) -> ServersFile:
+        """Otherwise its variables are not filled in again, which would cost a read a third of its time."""
+        if afresh or not (self._file and self._file.is_unchanged()):
+            self._file = ServersFile(self._path)
+        return self._file
 
     @asynccontextmanager
     async def _ready(

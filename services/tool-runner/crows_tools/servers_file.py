@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class Entry(Struct, rename="camel"):
     disabled: bool = False
 
 
-class Server(Struct, frozen=True):
+class Server(Struct, frozen=True, dict=True):
     """How to reach a server, with its variables filled in."""
 
     name: str
@@ -59,7 +60,7 @@ class Server(Struct, frozen=True):
     tools: tuple[str, ...]
     secrets: frozenset[str]
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """A new token in `env` or `headers` keeps it. No password is hashed, since one could be guessed."""
         guessable = Mask(each for each in self.secrets if len(each) < secrets.UNGUESSABLE)
@@ -89,7 +90,8 @@ class ServersFile:
         if not path:
             raise Refusal(f"CROWS_TOOLS is not set. Set it to the path of a JSON file like {EXAMPLE}.")
         self._path = path
-        self._entries = _entries(path)
+        self._text = _text(path)
+        self._entries = _entries(path, self._text)
         self._variables = {
             "userHome": os.path.expanduser("~"),
             "workspaceFolder": os.getcwd(),
@@ -109,11 +111,14 @@ class ServersFile:
                 )
                 self._servers[name] = f"The server {name} in {path} cannot be used. {fault.message}"
 
+    def is_unchanged(self) -> bool:
+        return _text(self._path) == self._text
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._entries)
 
-    @property
+    @cached_property
     def mask(self) -> Mask:
         """For every secret, since one server may read the file that holds those of another."""
         return Mask(self._secrets)
@@ -163,12 +168,17 @@ class ServersFile:
         return text
 
 
-def _entries(path: str) -> dict[str, Any]:
+def _text(path: str) -> str:
     try:
-        whole = json.loads(read_text(Path(os.path.expanduser(path))), object_pairs_hook=_without_repeats)
-        json.dumps(whole, ensure_ascii=False).encode()
+        return read_text(Path(os.path.expanduser(path)))
     except Refusal as fault:
         raise Refusal(f"CROWS_TOOLS: {fault.message}") from None
+
+
+def _entries(path: str, text: str) -> dict[str, Any]:
+    try:
+        whole = json.loads(text, object_pairs_hook=_without_repeats)
+        json.dumps(whole, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise Refusal(
             f"CROWS_TOOLS: {path} is not JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
@@ -187,7 +197,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     seen = set()
     for name, _ in pairs:
         if name in seen:
-            raise Refusal(f'The file has "{name}" twice in one object. Rename or remove one.')
+            raise Refusal(f'CROWS_TOOLS: the file has "{name}" twice in one object. Rename or remove one.')
         seen.add(name)
     return {name: value for name, value in pairs if value is not None}
 

@@ -133,6 +133,8 @@ class Program:
 
 def _message(line: bytes) -> SessionMessage | None:
     """Servers print banners too. Half of a character, as JavaScript leaves after a cut, becomes `?`."""
+    with suppress(ValueError):
+        return SessionMessage(types.jsonrpc_message_adapter.validate_json(line, by_name=False))
     try:
         whole = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False).encode(
             errors="replace"

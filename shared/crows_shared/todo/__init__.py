@@ -78,7 +78,9 @@ def read(text: str) -> TodoList:
     found = exports.read(text) or _read_written(text)
     if not found.items:
         closed = any(each.read_as != "context" for each in found.skipped)
-        cause = "everything on it is done or cancelled" if closed else "it is empty but for headings or context"
+        cause = (
+            "everything on it is done or cancelled" if closed else "it is empty but for headings or context"
+        )
         way_on = " To fly another line, give it a checkbox: - [ ]" * (found.context_lines > 0)
         raise Refusal(f"The list has no open items: {cause}.{way_on}")
     if len(found.items) > MAX_ITEMS:
