@@ -157,6 +157,8 @@ def request(job: Job, subtask: Text = "") -> Text:
     lines = [join(subtask, "\n(This is one part of: ", job.text, ")") if subtask else job.text, job.notes]
     if job.headings:
         lines.append(join("(Listed under: ", join(*job.headings, between=" > "), ")"))
+    if job.results:
+        lines.append("(It builds on the accepted results of other items, which are among the passages.)")
     if job.feedback:
         lines.append(join("(The owner rejected an earlier try: ", job.feedback, ")"))
     if job.versions:

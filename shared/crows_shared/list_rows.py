@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from crows_shared import list_order
 from crows_shared.protocol.events import Action, ListSent, Past, Retried, Row, SentItem, ToolResult
 from crows_shared.protocol.text import join
 from crows_shared.settings import Settings
@@ -58,7 +59,7 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
         (place for place, row in enumerate(rows) if not row.job),
         key=lambda place: max((past.seq for past in sent.items[place].past), default=0),
     )
-    for place in wanting[: max(0, room)]:
+    for place in list_order.first(flock, sent, rows, wanting)[: max(0, room)]:
         past = sent.items[place].past
         rows[place] = replace(
             rows[place],
@@ -67,7 +68,7 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
             feedback=past[0].feedback if past else "",
             actions=_done_before(flock, past[0]) if past else (),
         )
-    return rows
+    return list_order.linked(flock, sent, rows)
 
 
 def _done_before(flock: Flock, past: Past) -> tuple[Action, ...]:
@@ -82,7 +83,7 @@ def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | Non
     past = next((past for past in each.past if past.mock == mock), None)
     if past is None or sent.again or each.anew or each.due or each.put_off:
         return None
-    if past.status == "rejected" and sent.leave_rejected:
+    if past.struck or (past.status == "rejected" and sent.leave_rejected):
         return Row(each.item, past.job)
     if job := flock.jobs.get(past.job):
         row = _still_open(flock, sent, each, past, job)
@@ -95,6 +96,7 @@ def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | Non
 def _still_open(flock: Flock, sent: ListSent, each: SentItem, past: Past, job: Job) -> Row | None:
     """Going on must not send what this run has not attached, or to crows that it has not named."""
     detached = not past.same_sources or job.pinned != sent.crows or not {*job.tools} <= {*sent.tools}
+    detached |= job.id in sent.detached
     if job.stage in ("cancelled", "rejected") or (detached and job.stage not in NEEDS_NOTHING_SENT):
         return None
     held = is_held(flock, job) and (detached or not retry(job))

@@ -10,6 +10,9 @@ from crows_shared.excerpts import CUT, excerpts, place
 from crows_shared.markup import fenced, inline, literal, quote
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, ReceiptView, RunView
 
+OTHER_DOCUMENTS, OTHER_CROWS = "made from other documents", "made in a run with other crows"
+CHANGED = "built on work that has changed"
+
 _MOCK = (
     "Items marked *mock* hold placeholder text from the mock brain. "
     "For real work, set `ANTHROPIC_API_KEY`, or `OPENAI_BASE_URL` and `CROWS_MODEL`."
@@ -43,7 +46,8 @@ def facts(item: ItemView) -> list[str]:
         f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
         "the crows disagreed" if item.disagreed else "",
         *runs.warnings(item),
-        "made from other documents" if item.outdated else "",
+        item.why_outdated,
+        "struck" if item.struck else "",
         f"{item.tokens:,} tokens" if item.tokens else "",
         f"{runs.dollars(item.dollars)} by the agent" if item.dollars else "",
         "mock" if item.mock else "",
@@ -51,6 +55,11 @@ def facts(item: ItemView) -> list[str]:
         f"id {item.id}" if item.id else "",
     ]
     return list(filter(None, found))
+
+
+def what_has_changed(items: Sequence[ItemView]) -> str:
+    only_documents = all(item.why_outdated == OTHER_DOCUMENTS for item in items if item.outdated)
+    return "The documents have changed" if only_documents else "What went into the result has changed"
 
 
 def before_taking(report: ListReport) -> str:

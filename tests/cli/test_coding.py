@@ -129,6 +129,15 @@ async def test_slots_work_at_once_on_a_running_flock(project, crows, flock, by_u
     assert project.added() == ["apples", "pears"]
 
 
+async def test_an_item_starts_from_the_change_that_it_depends_on_even_with_a_free_slot(project):
+    project.will(APPLES, "cp apples pears && echo Added as many pears.")
+    backlog = "- [ ] T002 Add the pears (depends on T001)\n- [ ] T001 Add the apples\n"
+    ran = await project.run(backlog, "--yes", "--slots", "2")
+    assert ran.status == 0, ran.err
+    assert project.added() == ["apples", "pears"]
+    assert "Added the apples." in project.calls[1].brief
+
+
 async def test_a_check_that_fails_before_any_work_stops_the_run_and_names_the_ways_on(project):
     check = "test -e installed || { echo No module named shop; exit 1; }"
     ran = await project.run(ONE, "--yes", check=check)

@@ -38,8 +38,15 @@ def run(
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Fly finished items anew.")] = False,
     outdated: Annotated[
-        bool, typer.Option("--outdated", help="Fly anew the finished items whose documents have changed.")
+        bool,
+        typer.Option(
+            "--outdated", help="Fly anew the finished items whose documents or prerequisites have changed."
+        ),
     ] = False,
+    anew: Annotated[
+        list[str] | None,
+        typer.Option("--anew", metavar="ID", help="Fly this finished or struck item anew. Repeatable."),
+    ] = None,
     whole: Annotated[
         bool, typer.Option("--all", help="Go on until the list is done, or the day's money is.")
     ] = False,
@@ -85,6 +92,7 @@ def run(
             yes=yes,
             again=again,
             outdated=outdated,
+            anew=anew or [],
             whole=whole,
             as_json=as_json,
             options=options,

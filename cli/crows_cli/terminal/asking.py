@@ -5,13 +5,13 @@ from itertools import groupby
 
 from crows_cli.attach import Client, settle
 from crows_cli.terminal.keyboard import Keyboard, read_answer
-from crows_cli.terminal.plans import question_for_all, show_plan, show_plans
+from crows_cli.terminal.plans import numbers_in, question_for_all, show_plan, show_plans
 from crows_cli.terminal.receipts import show_assessed, show_findings, show_receipts, show_way_to_passages
 from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
 from crows_shared.errors import Refusal
-from crows_shared.protocol.names import quoted
+from crows_shared.protocol.names import clip, quoted
 from crows_shared.protocol.rulings import parse_ruling
 from crows_shared.protocol.views import Answers, AskView, Message, Wish
 
@@ -35,7 +35,9 @@ CLOSING = 2
 def calls_for_work(ask: AskView, answer: Answers) -> bool:
     if answer.answer == "n":
         return bool(answer.reason) and (ask.plan.replans if ask.plan else ask.kind == "output")
-    return answer.answer in ("d", "r") or ask.kind in ("plan", "draft", "budget")
+    if ask.kind == "plan":
+        return answer.answer != "strike"
+    return answer.answer in ("d", "r") or ask.kind in ("draft", "budget")
 
 
 def question_of(ask: AskView) -> str:
@@ -77,6 +79,8 @@ class Asker:
         if len(plans) > 1:
             show_plans(self._screen, plans)
             line = await self._keyboard.ask(question_for_all([plan for _, plan in plans]))
+            if line.startswith("strike"):
+                return await self._strike(asks, line.removeprefix("strike"))
             if line not in ("each", "e"):
                 return await self._answer(asks, line, ("y", "n", "solo"))
         for ask, plan in plans:
@@ -86,11 +90,23 @@ class Asker:
             solo = "" if plan.mode == "solo" else "solo for one crow, "
             grants = ", and grant that" * bool(plan.needs)
             replans = " for a new plan" * plan.replans
-            line = await self._keyboard.ask(f"Fly it{grants}? [y, n, {solo}or n REASON{replans}]")
-            await self._answer([ask], line, ("y", "n", "solo"))
+            line = await self._keyboard.ask(f"Fly it{grants}? [y, n, strike, {solo}or n REASON{replans}]")
+            await self._answer([ask], line, ("y", "n", "solo", "strike"))
             if self._keyboard.closed:
                 break
         return None
+
+    async def _strike(self, asks: list[AskView], typed: str) -> None:
+        """The rest are then shown and asked about again."""
+        if numbers := numbers_in(typed, len(asks)):
+            await self._send(struck := [asks[number - 1] for number in sorted(numbers)], "strike", "")
+            for ask in struck:
+                self._screen.detail(f"Struck: {clip(ask.subject, 200)}")
+        else:
+            self._screen.detail(f"Give numbers from 1 to {len(asks)}, as in `strike 1, 3-5`.", "yellow")
+        if rest := [ask for number, ask in enumerate(asks, 1) if number not in numbers]:
+            self._screen.line()
+            await self._plans(rest)
 
     async def put_in_thread(self, ask: AskView, on_screen: str) -> str:
         """Ask about an output in a conversation. A line that is no answer is returned: it is a reply."""

@@ -50,6 +50,7 @@ async def run(
     yes: bool,
     again: bool,
     outdated: bool,
+    anew: list[str],
     whole: bool,
     as_json: bool,
     options: AgentOptions,
@@ -84,7 +85,8 @@ async def run(
             )
         order.documents, order.item_documents = attached.ids, attached.item_ids
         order = await (with_piped_key(client, order, items) if piped else with_key(client, order, file))
-        order.anew = await to_fly_anew(client, order, screen, outdated)
+        order.anew = tuple(map(argument, anew))
+        order.anew += await to_fly_anew(client, order, screen, outdated)
         if backlog:
             order = await backlog.prepare(client, order, screen)
         status, since = await client.status(), await latest_seq(client)
@@ -130,7 +132,7 @@ async def run(
     elif not (as_json or to_pipe):
         summary.line("To save the results, run it again with `> results.md`. Finished items cost nothing.")
     show_take(summary, report)
-    return 0 if all(item.status == "accepted" for item in report.items) else 1
+    return 0 if all(item.status == "accepted" or item.struck for item in report.items) else 1
 
 
 async def _stop_early(

@@ -1,13 +1,16 @@
-"""Results made from other documents than their items have now. Only the owner has them flown again."""
+"""Results whose documents or prerequisites have changed since. Only the owner has them flown again."""
 
 import os
+from collections import Counter
+from collections.abc import Iterable
 
 from crows_cli.attach import Client
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
-from crows_shared.protocol.names import clip
+from crows_shared.protocol.names import LIST_PREFIX, clip
 from crows_shared.protocol.views import ItemView, ListOrder
+from crows_shared.results import CHANGED, what_has_changed
 
 SHOWN = 10
 
@@ -15,16 +18,16 @@ SHOWN = 10
 async def to_fly_anew(client: Client, order: ListOrder, screen: Screen, every: bool) -> tuple[str, ...]:
     """A pipe is not asked: its lines are meant for the plans and outputs."""
     may_ask = not order.yes and os.isatty(0)
-    if order.again or not (order.documents or order.item_documents) or not (every or may_ask):
+    if order.again or not (every or may_ask):
         return ()
     items = (await client.outdated(order)).items
     return tuple(item.id for item in (items if every or not items else await _ask(screen, items)))
 
 
 async def _ask(screen: Screen, items: list[ItemView]) -> list[ItemView]:
-    screen.line((f"The documents have changed for {count(len(items), 'finished item')}:", "yellow"))
+    screen.line((f"{what_has_changed(items)} for {count(len(items), 'finished item')}:", "yellow"))
     for item in items[:SHOWN]:
-        screen.line(clip(item.text, 200), lead=["  - "])
+        screen.line(clip(item.text, 200), (f" ({item.why_outdated})", "dim"), lead=["  - "])
     if len(items) > SHOWN:
         screen.detail(f"and {len(items) - SHOWN:,} more")
     keyboard = Keyboard(screen)
@@ -37,8 +40,15 @@ async def _ask(screen: Screen, items: list[ItemView]) -> list[ItemView]:
 
 
 def what_was_kept(items: list[ItemView]) -> str:
-    if not (kept := sum(item.outdated for item in items)):
-        return ""
-    was, it = ("was", "it") if kept == 1 else ("were", "them")
-    advice = f"To fly {it} again, add --outdated."
-    return f"{count(kept, 'result')} {was} made from other documents, and kept. {advice}"
+    kept = Counter(item.why_outdated for item in items if item.outdated)
+    said = [f"{count(n, 'result')} {'was' if n == 1 else 'were'} {why}, and kept." for why, n in kept.items()]
+    advice = f"To fly {'it' if kept.total() == 1 else 'them'} again, run the list with --outdated."
+    return " ".join([*said, advice]) if said else ""
+
+
+async def tell_what_was_built_on(client: Client, screen: Screen, nests: Iterable[str]) -> None:
+    """After results in these nests have been revised or rejected."""
+    for nest in sorted({nest for nest in nests if nest.startswith(LIST_PREFIX)}):
+        report = await client.report(nest)
+        if kept := what_was_kept([item for item in report.items if item.why_outdated == CHANGED]):
+            screen.line((f"In {clip(report.title, 60)}, {kept}", "yellow"))

@@ -1,5 +1,7 @@
 """Plans as the owner sees them: who flies, how long, at what price, and what a yes grants."""
 
+import re
+
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import count
 from crows_shared import runs
@@ -14,6 +16,7 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     priced &= counted
     header = [">#", "Mode", "Type", *[">Words"] * sized, *[">Tokens"] * counted, *[">Cost"] * priced]
     rows: list[list[Span]] = []
+    numbers = {ask.job: number for number, (ask, _) in enumerate(plans, 1)}
     for number, (ask, plan) in enumerate(plans, 1):
         tokens = "unmetered" if plan.unmetered else f"{plan.estimate:,}"
         mark = "+ " * bool(plan.needs) + "! " * (not plan.fits)
@@ -24,6 +27,7 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
             [str(number), plan.mode, plan.task_type, *words, *[estimate] * counted, *cost, ask.subject]
         )
         rows += [[*[""] * len(header), (line, "dim")] for line in _crew(plan)]
+        rows += [[*[""] * len(header), (_after(plan, numbers), "cyan")]] if plan.after else []
         rows += [[*[""] * len(header), (plan.note, "yellow")]] if plan.note else []
     screen.table([*header, "Item, and who flies it"], rows)
     for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
@@ -61,7 +65,16 @@ def _sum_up(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
 def question_for_all(plans: list[PlanView]) -> str:
     needs = sum(bool(plan.needs) for plan in plans)
     grants = f", and grant the {count(needs, 'budget')} marked +" if needs else ""
-    return f"Fly all {len(plans):,}{grants}? [y, n, or each to decide singly]"
+    return f"Fly all {len(plans):,}{grants}? [y, n, strike NUMBERS, or each to decide singly]"
+
+
+def numbers_in(text: str, most: int) -> set[int]:
+    """As in "2, 5-7". Empty unless all of them are in the table."""
+    parts = [re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", each) for each in text.replace(",", " ").split()]
+    spans = [(int(each[1]), int(each[2] or each[1])) for each in parts if each]
+    if len(spans) < len(parts) or not all(0 < first <= last <= most for first, last in spans):
+        return set()
+    return {number for first, last in spans for number in range(first, last + 1)}
 
 
 def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
@@ -78,12 +91,22 @@ def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
         None, (" · ".join(filter(None, facts)), *_crew(plan), plan.why, plan.note, plan.sends, plan.left_out)
     ):
         screen.detail(line)
+    if plan.after:
+        screen.detail(_after(plan, {}), "cyan")
     if plan.repository:
         screen.detail(runs.terms(plan.repository), "")
     if not plan.fits:
         screen.detail("The list's budget may not reach this far. If not, you are asked for more.", "yellow")
     if plan.needs:
         screen.detail(plan.needs, "yellow")
+
+
+def _after(plan: PlanView, numbers: dict[str, int]) -> str:
+    names = (
+        str(numbers.get(each.id) or f'"{clip(each.text, 60)}"') + " (proposed)" * each.proposed
+        for each in plan.after
+    )
+    return f"After {', '.join(names)}"
 
 
 def _crew(plan: PlanView) -> list[str]:

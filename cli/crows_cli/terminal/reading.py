@@ -16,6 +16,7 @@ from crows_shared.files import refusing_errors, shown
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import ItemView, ListReport
 from crows_shared.settings import Settings
+from crows_shared.todo import links
 from crows_shared.todo.loading import MAX_EXPORT_BYTES, text_of
 
 STANDARD_INPUT = Path("-")
@@ -33,7 +34,8 @@ async def read_list(file: Path, options: AgentOptions) -> tuple[str, todo.TodoLi
     if is_results(text):
         raise Refusal(f"{name} holds the results of a list. Run the list itself.")
     try:
-        return text, todo.read(text)
+        links.read(found := todo.read(text))
+        return text, found
     except Refusal as refusal:
         raise Refusal(f"{name}: {refusal.message}", refusal.status) from None
 
@@ -77,8 +79,11 @@ async def dry_run(
 
         note(await rehearse(file, options))
     attached = await try_out(Choice(paths, settings.home, file, items), Screen(sys.stderr))
+    after = [each.after for each in links.read(found)]
     if as_json:
         views = [ItemView(text=i.text, notes=i.notes, headings=i.headings, status="open") for i in items]
+        for view, places in zip(views, after, strict=True):
+            view.after_items = tuple(place + 1 for place in places)
         for number, own in attached.named.items():
             views[number - 1].documents = tuple(each.name for each in own)
         print_json(ListReport(views, title=title, left_out=found.left_out(), skipped=found.skipped))
@@ -92,6 +97,10 @@ async def dry_run(
         screen.line(item.text, lead=[(f"{number:>{width + 1}}. ", "cyan")])
         if item.notes:
             screen.line((item.notes, "dim"), lead=[" " * (width + 5)])
+        for place in after[number - 1]:
+            screen.line(
+                (f"After {place + 1}. {clip(items[place].text, 60)}", "cyan"), lead=[" " * (width + 5)]
+            )
         if number in attached.named:
             screen.line((f"With {describe(attached.named[number])}", "cyan"), lead=[" " * (width + 5)])
     _show_skipped(screen, found)

@@ -9,6 +9,7 @@ from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.landing import land_answered, way_on
 from crows_cli.terminal.list_files import refresh
+from crows_cli.terminal.outdated import tell_what_was_built_on
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.undone import show_undone
@@ -74,6 +75,10 @@ async def review(settings: Settings) -> int:
         finally:
             if attached:
                 await _follow_up(client, screen, asker.answered, flown)
+        changed = (
+            ask.nest for ask, answer in asker.answered if ask.kind == "review" and answer.answer != "y"
+        )
+        await tell_what_was_built_on(client, screen, changed)
         await show_undone(client, screen)
         asks, unreviewed = await _left(client)
     print(f"Answered: {len(asker.answered):,}. {_describe(asks, unreviewed)}")

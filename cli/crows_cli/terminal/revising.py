@@ -10,6 +10,7 @@ from crows_cli.terminal.following import Follower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import refresh, results_path
 from crows_cli.terminal.notes import proposed_notes
+from crows_cli.terminal.outdated import tell_what_was_built_on
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import argument, print_json
 from crows_shared import results
@@ -37,6 +38,7 @@ async def revise(settings: Settings, id: str, wish: str, as_json: bool) -> int:
         await refresh(client, {request.nest})
         path, status = await results_path(client, request.nest), await client.status()
         proposed = await proposed_notes(client)
+        await tell_what_was_built_on(client, screen, [request.nest])
         command = await landing.way_on(client, request.nest)
     if as_json:
         print_json(thread.item or {"id": request.id, "status": "open"})

@@ -13,6 +13,7 @@ from crows_boss import (
     crews,
     gathering,
     plans,
+    prerequisites,
     shortfalls,
     steps,
     volunteers,
@@ -74,6 +75,10 @@ class JobSteps:
                 return [Resumed(job.id)] if self._has_what_it_lacked(flock, job, now) else []
             case "triage" if job.trouble:
                 return give_up(job, "failed", job.trouble)
+            case _ if job.wants_results:
+                return []  # the gateway is reading them
+            case "planned" | "ready" if lacking := prerequisites.unmet(job):
+                return give_up(job, "waiting", prerequisites.why_not_flown(job, lacking))
             case "planned":
                 return plans.crew_up(flock, job, flock.limited(self._settings), self._chosen)
             case "crewed":
@@ -99,7 +104,8 @@ class JobSteps:
         for nest, ready in list(self._ready.items()):
             while ready and nest not in flock.sent_lists:
                 job = next(iter(ready.values()))
-                if flock.jobs.get(job.id) is job and job.stage == "ready" and not job.stalled:
+                is_ready = flock.jobs.get(job.id) is job and job.stage == "ready" and not job.stalled
+                if is_ready and prerequisites.may_launch(job):
                     if not (decision := self._guarded(job, partial(self._launch, flock, job))):
                         break
                     yield decision

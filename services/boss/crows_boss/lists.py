@@ -49,10 +49,14 @@ def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
     named = {(), *(each.sources for each in sent.items)}
 
     def is_attached(job: Job) -> bool:
-        sources = job.sources[:-1] if job.to == DEBATE else job.sources
+        sources = job.sources[:-1] if job.to == DEBATE else job.documents
         return sources[: len(sent.sources)] == sent.sources and sources[len(sent.sources) :] in named
 
     granted = set(sent.tools).issuperset
     return [
-        job for job in others if job.pinned != sent.crows or not (is_attached(job) and granted(job.tools))
+        job
+        for job in others
+        if job.pinned != sent.crows
+        or job.id in sent.detached
+        or not (is_attached(job) and granted(job.tools))
     ]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crows_shared import receipts
 from crows_shared.briefing import name_documents
 from crows_shared.documents.quoting import Passages, weight
+from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Launched, Receipt
 from crows_shared.protocol.packing import pack
 from crows_shared.protocol.text import Text, join
@@ -56,21 +57,27 @@ def for_round(
         return Material(receipts.for_round(flock, job, rivals))
     metered = sum(not ((crow := flock.crow(name)) and crow.outside) for name in crows)
     room = max(FEWEST, min(MOST_WHOLE, int(limit * WHOLE_SHARE / metered))) if metered else MOST_WHOLE // 2
-    if _whole_size(flock, job) <= room:
-        whole = [each for source in job.sources for each in Passages(source, flock.read).receipts()]
-        return Material(receipts.for_round(flock, job, rivals, whole))
-    listed = join(_IN_PART, name_documents(flock, job.sources, LISTED_DOCUMENTS, "\n"), between="\n")
-    shown = receipts.for_round(flock, job, rivals, [Receipt("documents", listed)])
-    if receipts.OVERVIEW.search(asked := flock.read(job.text)) and not _ONE_TOPIC.search(asked):
-        return Material(shown, room, overview=True)
+    if _whole_size(flock, job.sources) <= room:
+        return Material(receipts.for_round(flock, job, rivals, _whole(flock, job.sources)))
+    # The results that it builds on are what it is about, so no search decides whether it sees those.
+    results = job.results if _whole_size(flock, job.results) <= room else ()
+    in_part = job.documents if results else job.sources
+    listed = join(_IN_PART, name_documents(flock, in_part, LISTED_DOCUMENTS, "\n"), between="\n")
+    shown = receipts.for_round(flock, job, rivals, [Receipt("documents", listed), *_whole(flock, results)])
+    asked = flock.read(job.text)
+    if not job.documents or (receipts.OVERVIEW.search(asked) and not _ONE_TOPIC.search(asked)):
+        return Material(shown, max(FEWEST, room - _whole_size(flock, results)), overview=True)
     if not metered:
         return Material(shown, FOUND_UNMETERED)
     return Material(shown, max(FEWEST, min(MOST_FOUND, int(limit * SEARCH_SHARE / metered))))
 
 
-def _whole_size(flock: Flock, job: Job) -> int:
-    pieces = sum(source.pages or 1 for source in job.sources)
-    return weight(job.sources, flock.read) + PER_DOCUMENT * pieces
+def _whole(flock: Flock, sources: Sequence[Source[Text]]) -> list[Receipt]:
+    return [each for source in sources for each in Passages(source, flock.read).receipts()]
+
+
+def _whole_size(flock: Flock, sources: Sequence[Source[Text]]) -> int:
+    return weight(sources, flock.read) + PER_DOCUMENT * sum(source.pages or 1 for source in sources)
 
 
 def unread(job: Job) -> Text:

@@ -52,6 +52,7 @@ def finish(
         disagreed=job.disagreed,
         spot_check=spot_check,
         works=tuple(work.id for work in job.works),
+        built_on=tuple(each.job for each in job.prerequisites if not each.unmet),
         versions=job.versions,
         receipts=job.all_cited,
         assessed=job.assessed if output == job.output else _assessed(job) if output else "",

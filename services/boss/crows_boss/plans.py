@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from crows_boss import costs, crews, shortfalls, trust
+from crows_boss import costs, crews, prerequisites, shortfalls, trust
 from crows_boss.modes import MODES
 from crows_boss.outcomes import give_up, stall
 from crows_boss.pending_budget import PendingBudget
@@ -50,6 +50,7 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
     chosen.update(crows)
     needs, estimate = spent + cost.needs + steps, cost.typical + steps
     needs *= needs > limit
+    estimate += prerequisites.tokens_to_read(flock, job, crows)
     return [Crewed(job.id, mode, tuple(crows), estimate, join(note), MODES[mode].independent, needs)]
 
 
@@ -67,6 +68,7 @@ def clear_or_ask(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
         job.why,
         f"{short.why} {short.offer()}" if short else "",
         job.plan_note,
+        *prerequisites.in_plan(flock, job),
         sends(flock, job),
         may_use(flock, job),
         *(join(f"- {attempt.crow}: ", attempt.subtask) for attempt in job.attempts if attempt.subtask),

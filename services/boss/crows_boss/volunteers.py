@@ -13,7 +13,7 @@ def _attempt_for(job: Job, crow: str) -> int | None:
     is_open = not job.listed and job.to is None and job.requester != crow
     if job.stage == "planned":
         return 0 if not job.listed and (is_open or job.to == crow) else None
-    if job.stage != "flying" and (job.stage != "ready" or job.round):
+    if job.stage != "flying" and (job.stage != "ready" or job.round or job.after):
         return None
     going = [(place, attempt) for place, attempt in enumerate(job.attempts) if not attempt.has_ended]
     own = [place for place, attempt in going if attempt.crow == crow]

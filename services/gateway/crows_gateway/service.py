@@ -9,6 +9,7 @@ from crows_gateway.doors.listener import listen, url_of
 from crows_gateway.forgetting.sweeper import Sweeper
 from crows_gateway.gateway import Gateway
 from crows_gateway.notifications import notify
+from crows_gateway.operations import prerequisites
 from crows_gateway.reports import for_quill
 from crows_shared.errors import Refusal
 from crows_shared.hosting.home_folder import HomeFolder
@@ -45,6 +46,7 @@ class GatewayService(HostedService):
         gateway, listener = self.gateway, self._listener
         host.spawn(gateway.keep_checkpoints())
         host.spawn(for_quill.serve(gateway))
+        host.spawn(prerequisites.serve(gateway))
         host.spawn(self._sweeper.run())
         if host.private:
             await self._sweeper.first_round()

@@ -71,7 +71,7 @@ def _answered(flock: Flock, answer: Answered) -> bool:
 
 
 def _plan_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None:
-    if job.triaged and not answer.solo:  # otherwise it is no word on a plan of the Sentry's
+    if job.triaged and not (answer.solo or answer.strike):  # otherwise it is no word on the Sentry's plan
         flock.opinions.append(Opinion(flock.seq, "plan", answer.approved, job.mock, job.task_type))
     if answer.approved:
         if answer.solo:
@@ -85,7 +85,7 @@ def _plan_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None
         return
     stand_down(flock, job)
     job.plan_feedback, job.attempts = answer.reason, []
-    advance(flock, job, "triage" if answer.reason and job.triage else "rejected")
+    advance(flock, job, "triage" if answer.reason and job.triage and not answer.strike else "rejected")
 
 
 def _output_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None:

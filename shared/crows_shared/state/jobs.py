@@ -17,6 +17,7 @@ from crows_shared.protocol.events import (
     ChangeLanded,
     Lack,
     Posted,
+    Prerequisite,
     Receipt,
     Said,
     ToolResult,
@@ -174,6 +175,12 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     # What it builds on
     after: tuple[str, ...] = ()  # the jobs that must be accepted first
     proposed: tuple[str, ...] = ()  # those of them that its plan names, and its list does not
+    ticked: tuple[str, ...] = ()  # those that its list has ticked, which are met whatever came of them
+    alone: bool = False  # it takes no proposals
+    awaits: set[str] = set()  # those that are still open
+    needed_by: set[str] = set()  # the jobs that may await it
+    prerequisites: tuple[Prerequisite, ...] = ()  # as last read. Their results end its `sources`
+    read_at: str = ""  # the stage at which they were
 
     # The plan
     plan_count: int = 0
@@ -267,7 +274,23 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     def waits_for_owner(self) -> bool:
         if any(action.state == "asked" for action in self.actions):
             return not (self.is_acting or self.next_actions)
-        return bool(self.stalled or (self.ask and not self.yes))
+        """One that awaits another job counts too: that job stands for both."""
+        return bool(self.stalled or (self.ask and not self.yes) or (self.awaits and self.stage == "ready"))
+
+    @property
+    def wants_results(self) -> bool:
+        """They are read for its plan if they are there by then, and afresh just before it flies."""
+        is_due = self.stage in ("planned", "ready") and self.read_at != self.stage
+        return bool(self.after) and is_due and not (self.awaits or self.round)
+
+    @property
+    def results(self) -> tuple[Source[Text], ...]:
+        return tuple(each.result for each in self.prerequisites if each.result)
+
+    @property
+    def documents(self) -> tuple[Source[Text], ...]:
+        """Its `sources` without those results."""
+        return self.sources[: len(self.sources) - len(self.results)]
 
     @property
     def is_acting(self) -> bool:

@@ -33,7 +33,7 @@ from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
 from crows_shared.state.jobs import Stage, by_number
-from crows_shared.state.order import propose
+from crows_shared.state.order import propose, release
 from crows_shared.state.registry import folds
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
@@ -337,6 +337,8 @@ def _finished(flock: Flock, event: Finished) -> bool:
     for action in job.actions:
         flock.asks.pop(action.id, None)
     del flock.jobs[job.id]
+    for dependant in release(flock, job):
+        touch(flock, dependant)
     if run := flock.runs.get(job.nest):
         run.jobs.discard(job.id)
         run.busy.discard(job.id)

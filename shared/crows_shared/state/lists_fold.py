@@ -1,10 +1,10 @@
 """A run of a list: new jobs, resumed ones, and a fresh budget."""
 
-from crows_shared.protocol.events import DocumentStored, Listed, ListSent, Row
+from crows_shared.protocol.events import DocumentStored, Listed, ListSent, ResultsRead, Row
 from crows_shared.protocol.names import OWNER
-from crows_shared.state import Flock, Job, Run
+from crows_shared.state import Flock, Job, Run, order
 from crows_shared.state.conditions_fold import end_wait
-from crows_shared.state.jobs_fold import open_job, resume
+from crows_shared.state.jobs_fold import open_job, resume, touch
 from crows_shared.state.registry import folds
 
 RUNS_KEPT = 200
@@ -49,10 +49,22 @@ def _listed(flock: Flock, listed: Listed) -> bool:
         revision.yes = listed.yes and revision.stage != "output_asked"
         flock.budgets[revision.id].woken = flock.seq
         resume(flock, revision)
+    for linked in order.link(flock, listed):
+        touch(flock, linked)
     for other in filter(None, map(flock.jobs.get, listed.detached)):
         other.detached = True
     for idle in [old.id for old in list(flock.runs.values())[:-RUNS_KEPT] if not old.jobs]:
         del flock.runs[idle]
+    return True
+
+
+@folds(ResultsRead)
+def _results_read(flock: Flock, event: ResultsRead) -> bool:
+    job = flock.jobs.get(event.job)
+    if not (job and job.wants_results and (job.stage, job.after) == (event.stage, event.after)):
+        return False
+    order.hand_over(job, event.prerequisites, event.stage)
+    touch(flock, job)
     return True
 
 

@@ -20,6 +20,7 @@ from crows_shared.state.jobs_fold import (
     touch,
 )
 from crows_shared.state.notes_fold import note_reason
+from crows_shared.state.order import hand_over
 from crows_shared.state.registry import folds
 from crows_shared.state.roster import Given, Line
 
@@ -121,6 +122,7 @@ def _requested(flock: Flock, post: Posted) -> None:
     if old := post.revises:
         job.text, job.task_type, job.context = old.request, old.task_type, old.context
         job.versions, job.revising, job.actions = old.versions, True, old.actions
+        hand_over(job, old.prerequisites, "")
         note_reason(flock, post.id, job, post.text)
     open_job(flock, job)
     if not (post.thread or post.revises):

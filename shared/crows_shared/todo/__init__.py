@@ -6,6 +6,7 @@ tables and JSON by their headers instead.
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Generic, Literal, NamedTuple
 
 from crows_shared.errors import Refusal
@@ -41,6 +42,14 @@ class Skipped(Value, frozen=True):
     item: Item[str]  # context is all in its `text`, as written
 
 
+class Numbered(NamedTuple):
+    """An entry, open or closed, as another may refer to it."""
+
+    item: Item
+    is_open: bool
+    number: str = ""  # as written before it
+
+
 class TodoList(NamedTuple):
     items: list[Item]
     opening: str
@@ -48,6 +57,8 @@ class TodoList(NamedTuple):
     title: str = ""  # its own heading, if one stands over all of it
     skipped: tuple[Skipped, ...] = ()
     unread: tuple[str, ...] = ()  # the columns of an export that are its tracker's bookkeeping
+    in_order: Sequence[Numbered] = ()
+    is_export: bool = False
 
     @property
     def done(self) -> list[Item]:
@@ -100,17 +111,23 @@ def _read_written(text: str) -> TodoList:
     entries = Reading(outline(lines)).entries
     context = Context(entries, lines)
     parts = {entry.node.start: part for entry, part in context.parts}
-    items, prose, skipped = [], [], []
+    items, prose, skipped, in_order = [], [], [], []
     for entry in entries:
         node, verdict, place = entry
+        if verdict in ("open", "done", "cancelled"):
+            item, number = (
+                Item(node.text, notes(node, lines), place.headings),
+                node.line.bullet.strip("#().:- "),
+            )
+            in_order.append(Numbered(item, verdict == "open", number if number[:1].isdigit() else ""))
         if verdict == "open":
-            items.append(Item(node.text, notes(node, lines), place.headings))
+            items.append(item)
             prose.append(context.under_headings_of(entry))
         elif verdict == "done" or verdict == "cancelled":
-            skipped.append(Skipped(verdict, Item(node.text, notes(node, lines), place.headings)))
+            skipped.append(Skipped(verdict, item))
         elif node.start in parts:
             skipped.append(Skipped("context", Item(parts[node.start])))
-    return TodoList(items, context.opening, prose, title(entries), tuple(skipped))
+    return TodoList(items, context.opening, prose, title(entries), tuple(skipped), in_order=in_order)
 
 
 def _cleaned(text: str) -> str:

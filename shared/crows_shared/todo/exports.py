@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from crows_shared.errors import Refusal
-from crows_shared.todo import Item, Skipped, TodoList, columns, marks
+from crows_shared.todo import Item, Numbered, Skipped, TodoList, columns, marks
 from crows_shared.todo.columns import Record, Task
 
 NO_TASK_COLUMN = "has no column of tasks. Give one the header Task, Title or Summary."
@@ -179,7 +179,7 @@ def _as_list(table: Table) -> TodoList:
     headers = dict.fromkeys(header for record in table.records for header, _ in record)
     width = len(headers.keys() - {""})
     tasks = [columns.task(record, table.title, width) for record in table.records]
-    context, items, skipped = table.above[1:], [], []
+    context, items, skipped, in_order = table.above[1:], [], [], list[Numbered]()
     known = {name: task for task in tasks for name in (task.title, task.key)}
     for task in _nested(tasks, has_keys=any(columns.name(each) in ("issue key", "key") for each in headers)):
         first, _, rest = task.title.partition("\n")
@@ -187,6 +187,7 @@ def _as_list(table: Table) -> TodoList:
         notes = (*(_needing(each, known.get(each)) for each in task.needs), rest, *task.notes)
         lines = "\n".join(filter(None, notes)).splitlines()
         item = Item(text, "\n".join(lines), (" ".join(task.section.split()),) * bool(task.section))
+        in_order += [Numbered(item, not task.state)] * bool(first)
         if not first:
             context += filter(None, [f"{text}\n{item.notes}".strip()])
         elif task.state:
@@ -197,7 +198,9 @@ def _as_list(table: Table) -> TodoList:
     filled = {header for record in table.records for header, cell in record if cell} - {table.title}
     unread = tuple(each for each in headers if each in filled and not columns.is_read(each, width))
     title = "".join(table.above[:1])
-    return TodoList(items, "\n".join(context), [""] * len(items), title, tuple(skipped), unread)
+    return TodoList(
+        items, "\n".join(context), [""] * len(items), title, tuple(skipped), unread, in_order, True
+    )
 
 
 def _needing(named: str, other: Task | None) -> str:

@@ -79,7 +79,7 @@ async def asks(owner: TheOwner) -> v.Asks:
 
 @post("/asks/{id:str}", takes=v.Answer, status_code=200)
 async def answer(request: Call, owner: TheOwner, id: FromPath[str]) -> v.Done:
-    """Answer one ask: `y`, `n` with or without a reason, `r` with a wish, `solo` for a plan, or a ruling."""
+    """Answer one ask: `y`, `n` and any reason, `r` and a wish, `solo` or `strike` for a plan, or a ruling."""
     said = await parse(request, v.Answer)
     return await owner.answer(v.Answers([id], said.answer, said.reason))
 

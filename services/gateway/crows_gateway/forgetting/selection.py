@@ -11,7 +11,7 @@ from functools import cache
 
 from crows_gateway.forgetting.catalogue import Catalogue, Document, TextRow, ref_named, stems
 from crows_gateway.forgetting.quotes import LONG, Mark, Marks, words
-from crows_gateway.history.erasing import item_of, jobs_given
+from crows_gateway.history.erasing import item_of, jobs_built_on, jobs_given
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import BOSS, ELDER, LIST_PREFIX, NOTE_PREFIX, QUILL, quoted
@@ -162,7 +162,7 @@ class ThingSelection(Selection):
                 self._take_texts_of(each)
                 self._nests.update(map(self.catalogue.nest, each.users))
                 self._carriers |= each.users
-        jobs = jobs_given(self._archive.db, same)
+        jobs = jobs_built_on(self._archive.db, jobs_given(self._archive.db, same))
         self._ids.update(jobs)
         self._spared.update(ref for job in jobs for ref in refs_in(self._archive.post(job)))
 

@@ -31,6 +31,7 @@ _WORDS = {
 """What is asked about, and what a yes and a no do to it."""
 _OTHER_ANSWERS = {
     "solo": "approved {} for one crow",
+    "strike": "struck {}",
     "r": "sent {} back to be revised",
     "d": "sent {} on to debate",
     "reinstate": "reinstated {}",
@@ -51,7 +52,7 @@ def record(db: sqlite3.Connection, at: float, event: e.AnyEvent) -> None:
             db.execute("REPLACE INTO asks (id, kind, job, crow) VALUES (?, ?, ?, ?)", row)
         case e.Answered():
             word = "r" if event.revise else "solo" if event.solo else "y" if event.approved else "n"
-            reason = msgspec.json.encode(event.reason)
+            word, reason = ("strike", None) if event.strike else (word, msgspec.json.encode(event.reason))
             db.executemany(
                 f"{answer} id = ? AND answer IS NULL", [(word, reason, at, id) for id in event.asks]
             )

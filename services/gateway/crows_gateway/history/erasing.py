@@ -1,7 +1,7 @@
 """Taking forgotten texts out of the archive, with the digests by which a guess at one could be confirmed."""
 
 import sqlite3
-from collections.abc import Set
+from collections.abc import Iterable, Set
 
 import msgspec
 
@@ -48,6 +48,17 @@ def jobs_given(db: sqlite3.Connection, documents: Set[Ref]) -> list[str]:
     runs = db.execute("SELECT sources, jobs FROM attached")
     losing = (jobs for sources, jobs in runs if any(_loses(each, documents) for each in sources_of(sources)))
     return [job for jobs in losing for job in msgspec.json.decode(jobs)]
+
+
+def jobs_built_on(db: sqlite3.Connection, jobs: Iterable[str]) -> set[str]:
+    """Those that were given the results of these, directly or by way of others."""
+    query = """SELECT id, json_extract(CAST(finished AS TEXT), '$.built_on') AS built_on FROM jobs
+        WHERE built_on NOT NULL ORDER BY closed"""
+    reached = set(jobs)
+    for id, built_on in db.execute(query):
+        if not reached.isdisjoint(msgspec.json.decode(built_on)):
+            reached.add(id)
+    return reached
 
 
 def _loses(source: Source[Text], gone: Set[Ref]) -> bool:

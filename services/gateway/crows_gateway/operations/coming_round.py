@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
+from crows_gateway.access.results import Terms
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
@@ -48,6 +49,8 @@ def last_result(
 def may_show(context: RuleContext, id: str, flown: JobRow, sources: Sources, crows: tuple[str, ...]) -> bool:
     """A result may quote its documents. It goes only with those, or with later versions to the same crows."""
     index, read = context.archive.documents, context.flock.read
+    if flown.finished and Terms(context, id, crows, [sources]).lack(flown.finished.built_on):
+        return False
     had = index.given_to(id, flown.id) if flown.sources else ()
     if not had or index.contents(had) <= index.contents(sources):
         return True

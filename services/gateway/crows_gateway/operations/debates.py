@@ -4,6 +4,7 @@ from crows_gateway.access import attachments, posts
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.documents import is_forgotten
+from crows_gateway.operations import prerequisites
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Contested, Decision, Posted
@@ -44,6 +45,8 @@ def contest(context: RuleContext, id: str) -> tuple[Decision, str]:
         attached = attachments.in_present_run(context, listed, row, request)
         same_crows = listed.crows == context.archive.crows_named_for(id)
         if listed.id not in context.flock.runs or attached is None or not same_crows:
+            raise _other_run()
+        if row.finished and prerequisites.for_revision(context, row) is None:
             raise _other_run()
         sources, refers_to = attached, id
     check_rate(context, OWNER, request.nest)

@@ -13,15 +13,16 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
 from crows_gateway.reports import runs
+from crows_gateway.reports.order import in_plan
 from crows_shared import todo
 from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
 from crows_shared.prices import about_dollars, usual_cost
 from crows_shared.protocol.coding import AgentRun
-from crows_shared.protocol.events import Answered, Asked, AskKind, Decision, Posted, Reviewed
+from crows_shared.protocol.events import STRUCK, Answered, Asked, AskKind, Decision, Posted, Reviewed
 from crows_shared.protocol.names import OWNER, SENTRY, clip, quoted
 from crows_shared.protocol.rulings import parse_ruling, what_to_type
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Text, join
 from crows_shared.protocol.views import AskView, ListOrder, PlanView, ReceiptView
 from crows_shared.state import Flock, Job, OpenAsk
 
@@ -76,6 +77,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
                 )
             view.plan.sends, view.plan.replans = read(sends(flock, job)), job.triage
             view.plan.left_out = run.left_out if job.listed and (run := listed(job.nest)) else ""
+            view.plan.after = in_plan(context, job)
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
             terms = (flock.repository(job, flock.crows[name.lower()]) for name in crows)
             view.plan.repository = flock.texts.resolve(next(filter(None, terms), None))
@@ -164,6 +166,8 @@ def answer(
     if wish := _REVISE.fullmatch(text.strip()):
         return _revise(context, asks, reviews, wish[1] or reason)
     word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))
+    if word == "strike":
+        return [Answered(tuple(ask.id for ask in asks), False, join(STRUCK), strike=True)], ""
     approved = word != "n"
     if approved and doubts_shown is not None:
         each = [_doubts(context.flock, ask) for ask in asks]
@@ -221,7 +225,7 @@ def _read(text: str, reason: str, plans_only: bool) -> tuple[str, str]:
     word = text.strip()
     if word.startswith("n:"):
         word, reason = "n", reason or word[2:]
-    if word not in ("y", "n", *(["solo"] if plans_only else [])):
+    if word not in ("y", "n", *(["solo", "strike"] if plans_only else [])):
         raise Refusal(
             f'{quoted(text)} changes nothing. Answer exactly "y", "n", "n: your reason" or "r: your wish".'
         )

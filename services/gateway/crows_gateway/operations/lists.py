@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from crows_gateway.access import attachments, grants
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_standing
+from crows_gateway.access.results import Terms, is_struck
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
 from crows_gateway.history.keys import id_for_key
-from crows_gateway.operations import coming_round, matching
-from crows_gateway.reports.items import item_view, last_run
+from crows_gateway.operations import coming_round, matching, prerequisites
+from crows_gateway.reports.items import last_run, report
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
 from crows_shared.log.bus import MAX_BYTES, Unavailable
@@ -96,6 +97,10 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     earlier, last = archive.jobs_in(id), archive.listed(id)
     changes = _changes(flock, last, order, todo, earlier)
     sent, withheld = _sent_items(context, id, order, todo, sources, earlier, changes, last)
+    needs = (
+        prerequisites.of_list(context, todo, earlier) if order.text else prerequisites.of_rows(flock, last)
+    )
+    sent = [replace(each, needs=own) if own else each for each, own in zip(sent, needs, strict=True)]
     _check_size(sources, sent)
     resumed = not order.again and all(
         _is_resumed(each, place in changes.earlier) for place, each in enumerate(sent)
@@ -132,6 +137,7 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         ticked=tuple({row.key: row.id for row in earlier if row.key in ticked}.values()),
         leave_rejected=order.leave_rejected,
         left_out=last.left_out if last and not order.text else todo.left_out(),
+        detached=prerequisites.detached(context, id, Terms.of_order(context, id, crows, sources, sent)),
         all=order.all,
         repository=order.repository,
         tools=grants.checked(
@@ -142,24 +148,20 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
 
 
 def outdated(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> list[ItemView]:
-    """The finished items that a run of `order` would keep, although their documents have changed."""
-    flock, sent = context.flock, draft(context, id, order, todo).event
-    rows, found = {row.id: row for row in context.archive.jobs_in(id)}, []
-    for each in (each for each in sent.items if not (each.put_off or each.due)):
-        past = next((past for past in each.past if flock.mock or not past.mock), None)
-        if past and not (past.same_sources or past.discredited) and (sent.sources or each.sources):
-            job = flock.jobs.get(past.job)
-            if past.status == "accepted" or (job and job.stage == "output_asked"):
-                found.append(item_view(flock, rows[past.job]))
-    return found
+    """The finished items that a run of `order` would keep, although what went into them has changed."""
+    return prerequisites.outdated(context, draft(context, id, order, todo).event)
 
 
 def started(context: RuleContext, id: str) -> ListId:
     listed = None if id in context.flock.sent_lists else context.archive.listed(id)
-    if not (kept := tuple(row.job for row in (listed.rows if listed else ()) if row.outdated)):
+    has_kept = listed and any(row.job and not row.new for row in listed.rows)
+    if not (kept := [item for item in report(context, id).items if item.outdated] if has_kept else []):
         return ListId(id)
+    why = " or ".join(dict.fromkeys(item.why_outdated for item in kept))
     advice = 'To fly them again, send or resume the list with these ids as "anew".'
-    return ListId(id, kept, f"Results kept that were made from other documents: {len(kept):,}. {advice}")
+    return ListId(
+        id, tuple(item.id for item in kept), f"Results kept that were {why}: {len(kept):,}. {advice}"
+    )
 
 
 def resume(
@@ -328,6 +330,7 @@ def _past(
                 discredited=_is_discredited(flock, row),
                 feedback=_feedback(context, row, sources, crows),
                 actions=_not_to_repeat(flock, row),
+                struck=is_struck(context, done),
             )
     return tuple(latest.values())
 

@@ -7,5 +7,8 @@ from crows_shared.protocol.views import ListReading
 
 
 async def of_text(text: str) -> ListReading:
+    from crows_shared.todo import links
+
     found = await asyncio.to_thread(todo.read, text)
-    return ListReading(text, found.title, found.items, found.skipped, found.unread, found.left_out())
+    after = [tuple(place + 1 for place in each.after) for each in await asyncio.to_thread(links.read, found)]
+    return ListReading(text, found.title, found.items, found.skipped, found.unread, found.left_out(), after)

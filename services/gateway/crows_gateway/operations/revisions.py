@@ -3,6 +3,7 @@
 from crows_gateway.access import attachments
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
+from crows_gateway.operations import prerequisites
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Answered, Decision, Posted, Receipt, Revises, Version
@@ -67,8 +68,10 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         raise Refusal(
             f"Its files were for {request.to} alone, who cannot take it now. Ask another crow.", 409
         )
+    if (built_on := prerequisites.for_revision(context, row)) is None:
+        raise _other_run()
     actions = tuple(each for each in done.actions if not flock.texts.is_forgotten(each))
-    revises = Revises(asked, versions, done.task_type, around, actions)
+    revises = Revises(asked, versions, done.task_type, around, built_on, actions)
     return Posted(
         new_id(),
         done.nest,

@@ -14,6 +14,7 @@ from crows_shared.markup import plain
 from crows_shared.protocol.bands import RISK_NAMES, risks
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView
+from crows_shared.results import what_has_changed
 
 _ADVICE = re.compile(
     r"(?<=[?.]) Answer y(,[a-z ,]*)? or n\.( Until you say y, nothing flies\.)?$"
@@ -78,6 +79,7 @@ _templates.filters |= {
     "excerpts": excerpts,
     "origin": origin,
     "passage": markup.passage,
+    "what_has_changed": what_has_changed,
     "place": place,
     "when": _when,
     "dollars": _dollars,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts
-from crows_gateway.reports import runs, waits
+from crows_gateway.reports import order, runs, waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Listed, Receipt, Version
 from crows_shared.protocol.names import quoted
@@ -39,7 +39,8 @@ def last_run(context: RuleContext, id: str) -> Listed:
 
 def report(context: RuleContext, id: str) -> ListReport:
     flock = context.flock
-    jobs = {row.id: row for row in context.archive.jobs_in(id)}
+    every = context.archive.jobs_in(id)
+    jobs = {row.id: row for row in every}
     if sent := flock.sent_lists.get(id):
         title, key, repository = sent.title, sent.key, sent.repository
         items = [_view(flock, each.item, "open", NOT_STARTED) for each in sent.items]
@@ -60,6 +61,7 @@ def report(context: RuleContext, id: str) -> ListReport:
         for view, row in zip(items, listed.rows, strict=True):
             view.documents = tuple(flock.read(each.title) for each in row.sources)
             view.outdated = row.outdated and view.id == row.job and view.status in ("accepted", "waiting")
+        order.add_order(context, listed, every, items)
     made = (row for row in jobs.values() if row.finished and row.finished.output)
     earlier = [view for row in made if (view := item_view(flock, row)).output != FORGOTTEN]
     found = ListReport(items, id, flock.read(title), flock.read(key), earlier)
@@ -126,6 +128,7 @@ def _standing(flock: Flock, row: JobRow) -> ItemView:
     receipts = made.all_cited if isinstance(made, Job) else made.receipts
     view.receipts = cited_receipts(flock.texts, view.output or "", receipts)
     view.versions = tuple(_version(flock, each, receipts) for each in made.versions)
+    view.after = made.after if isinstance(made, Job) else made.built_on
     if not isinstance(made, Job):
         view.status, view.note, view.reviewed = made.status, flock.read(made.note), made.reviewed
         view.assessed = flock.read(made.assessed)
@@ -139,6 +142,8 @@ def _standing(flock: Flock, row: JobRow) -> ItemView:
         view.assessed = flock.read(asked.assessed)
     elif not made.stalled:
         view.output, view.receipts = None, ()  # a try that the owner has rejected
+    if made.stage == "ready" and made.awaits:
+        view.note = order.waits_for(flock, made)
     if made.stage == "flying" and not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."
     if not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":

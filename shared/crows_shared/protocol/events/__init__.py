@@ -76,6 +76,7 @@ from crows_shared.protocol.events.jobs import (
 from crows_shared.protocol.events.limits import DayBegun, Grant, Limited
 from crows_shared.protocol.events.lists import LastResult, Listed, ListSent, Past, Row, SentItem
 from crows_shared.protocol.events.notes import NoteAdded, NoteRemoved
+from crows_shared.protocol.events.order import STRUCK, Needs, Prerequisite, ResultsRead, Unmet
 from crows_shared.protocol.events.roster import (
     Enrolled,
     Joined,
@@ -97,6 +98,7 @@ __all__ = [
     "FORMAT",
     "PUBLIC_NAMES",
     "SPEAKS_AS",
+    "STRUCK",
     "WRITES",
     "About",
     "Action",
@@ -149,6 +151,7 @@ __all__ = [
     "ListSent",
     "Listed",
     "Merged",
+    "Needs",
     "NestCreated",
     "NoteAdded",
     "NoteRemoved",
@@ -160,6 +163,7 @@ __all__ = [
     "Placed",
     "Planned",
     "Posted",
+    "Prerequisite",
     "Purpose",
     "Quarantined",
     "Rating",
@@ -169,6 +173,7 @@ __all__ = [
     "Released",
     "Renewed",
     "Restored",
+    "ResultsRead",
     "Resumed",
     "Retired",
     "Retried",
@@ -192,6 +197,7 @@ __all__ = [
     "ToolsAsked",
     "ToolsRan",
     "TrustMoved",
+    "Unmet",
     "Version",
     "Watch",
 ]  # fmt: skip
@@ -203,6 +209,7 @@ GatewayEvent = (
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased | DocumentStored
     | Limited | NoteAdded | NoteRemoved | ToolsAsked | ServersAsked | PermissionRevoked
     | AgentJoined | AgentRan | ChangeLanded | ChangeRemoved | Dismissed
+    | ResultsRead
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared

@@ -54,6 +54,7 @@ class Answered(Event, frozen=True, tag="answered"):
     approved: bool
     reason: Text = ""
     solo: bool = False  # a plan is approved for one crow only
+    strike: bool = False  # the item is not wanted, which is no word on its plan
     revise: bool = False  # `reason` is a wish for the output, and no word on its crows
 
 

@@ -230,6 +230,7 @@ class Finished(Event, frozen=True, tag="finished"):
     disagreed: bool = False
     spot_check: bool = False
     works: tuple[str, ...] = ()
+    built_on: tuple[str, ...] = ()  # the jobs whose accepted work it came after
     versions: tuple[Version, ...] = ()
     receipts: tuple[Receipt, ...] = ()  # that the output or an earlier version cites
     assessed: Text = ""  # what the watch checked, and what the crows did not read

@@ -6,6 +6,7 @@ from crows_shared.protocol.calls import Source
 from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.events.jobs import Action, Receipt, Status
+from crows_shared.protocol.events.order import Needs
 from crows_shared.protocol.events.talk import Posted
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, Value, join
@@ -22,6 +23,7 @@ class Past(Value, frozen=True, array_like=True):
     same_sources: bool
     discredited: bool = False  # its result has turned out to be no work, or is forgotten
     feedback: Text = ""  # why the owner rejected its result
+    struck: bool = False  # from its plan
     actions: tuple[Action, ...] = ()  # that it started, unless its result was accepted
 
 
@@ -42,6 +44,7 @@ class SentItem(Value, frozen=True):
     prose: Text = ""  # under its headings
     sources: tuple[Source[Text], ...] = ()  # that it names, and the list does not have
     anew: bool = False  # the owner wants it flown again, even if it is finished
+    needs: Needs | None = None
     due: bool = False  # it has come round since its latest job
     last: LastResult | None = None
     was: str = ""  # a job that it had under other headings, whose history is now its own
@@ -62,6 +65,7 @@ class ListSent(Event, frozen=True, tag="list_sent"):
     again: bool = False
     resumed: bool = False  # so it does not count against the rate limit
     has_real_work: bool = False
+    detached: tuple[str, ...] = ()  # open jobs that hold a result whose documents or crows this run lacks
     opening: Text = ""
     overview: Text = ""  # its items, in short
     text: Text = ""  # all of it, to be edited. Lists of release 0.1.0 have none
@@ -82,6 +86,7 @@ class Row(Value, frozen=True):
     actions: tuple[Action, ...] = ()  # of its earlier tries, which are not to be repeated
     detached: bool = False  # its output waits, and was made with sources or crows that this run lacks
     held: bool = False  # its output waits, and is not one that `yes` accepts
+    needs: Needs | None = None
     prose: Text = ""
     sources: tuple[Source[Text], ...] = ()  # for it alone
     outdated: bool = False  # its result is kept, but was made from other documents than it has now

@@ -4,6 +4,7 @@ from crows_shared.protocol.bands import Band
 from crows_shared.protocol.calls import Source, TaskType
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.events.jobs import Action, Receipt, Version
+from crows_shared.protocol.events.order import Prerequisite
 from crows_shared.protocol.names import Kind
 from crows_shared.protocol.text import Text, Value
 
@@ -24,6 +25,7 @@ class Revises(Value, frozen=True):
     versions: tuple[Version, ...]
     task_type: TaskType
     context: tuple[Receipt, ...] = ()  # of its list
+    prerequisites: tuple[Prerequisite, ...] = ()
     actions: tuple[Action, ...] = ()  # that are not to be repeated
 
 

@@ -24,6 +24,12 @@ class Answers(Struct):
     doubts: int | None = None  # how many the owner was shown. An ask that has more by now takes no `y`
 
 
+class PrerequisiteView(Struct):
+    id: str
+    text: str
+    proposed: bool  # by the Sentry: the list itself does not say so
+
+
 class PlanView(Struct):
     mode: Mode
     task_type: TaskType
@@ -34,6 +40,7 @@ class PlanView(Struct):
     fits: bool  # by the estimates, the list's budget reaches this far
     note: str = ""  # why it has fewer crows than it might
     unmetered: bool = False  # the estimate leaves out what outside crows spend
+    after: tuple[PrerequisiteView, ...] = ()  # it flies once these are accepted, and gets their results
     sends: str = ""  # the attached files, and who gets them
     left_out: str = ""  # how much of its list was read as done or as context
     words: int = 0  # how long the result is expected to be, if the Sentry has said

@@ -43,6 +43,7 @@ class ListReading(Struct):
     skipped: tuple[Skipped, ...]
     unread: tuple[str, ...]  # the headers of an export's columns that are not read
     left_out: str  # what is skipped, in one sentence
+    after_items: list[tuple[int, ...]]  # for each item, the places of those that it builds on, from 1
 
 
 class Resume(Struct):
@@ -79,7 +80,11 @@ class ItemView(Struct, kw_only=True):
     mock: bool = False
     disagreed: bool = False
     documents: tuple[str, ...] = ()  # the names of those that go to it alone
-    outdated: bool = False  # its result was made from other documents than it has now
+    outdated: bool = False  # its documents have changed since its result was made, or what it builds on
+    why_outdated: str = ""
+    after: tuple[str, ...] = ()  # the ids of the items that it builds on
+    after_items: tuple[int, ...] = ()  # the same, by their places in `items` from 1, with or without an id
+    struck: bool = False  # from its plan, by the owner
     versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
     receipts: tuple[ReceiptView, ...] = ()  # those that its output cites
     assessed: str = ""  # what the watch checked, and what the crows did not read

@@ -1,0 +1,132 @@
+"""Telling Boss what each item comes after, and reading those results out of the history when they are due."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from crows_gateway.access.results import Terms, look_up, standing
+from crows_gateway.gateway import Gateway, RuleContext
+from crows_gateway.history.archive import JobRow
+from crows_gateway.reports import order
+from crows_gateway.reports.items import item_view
+from crows_shared.log.bus import MAX_BYTES, Unavailable
+from crows_shared.protocol.events import Decision, Listed, ListSent, Needs, Prerequisite, ResultsRead
+from crows_shared.protocol.views import ItemView
+from crows_shared.state import Flock, Job
+from crows_shared.todo import Item, TodoList
+
+_A_RECORD = MAX_BYTES // 5
+
+
+def of_list(context: RuleContext, todo: TodoList, earlier: Sequence[JobRow]) -> list[Needs | None]:
+    """For each open item. Refuses a list with a cycle or an unknown reference."""
+    from crows_shared.todo import links
+    from crows_shared.todo.references import name_of
+
+    found, done = links.read(todo), dict[str, str]()
+    if any(each.ticked for each in found):
+        accepted = (row for row in earlier if row.finished and row.finished.status == "accepted")
+        done = {name_of(context.flock.read(row.item.text)): row.id for row in accepted}
+
+    def jobs_for(ticked: Iterable[Item]) -> tuple[str, ...]:
+        return tuple(filter(None, (done.get(name_of(each.text)) for each in ticked)))
+
+    return [Needs(each.after, jobs_for(each.ticked), each.alone) if any(each) else None for each in found]
+
+
+def of_rows(flock: Flock, listed: Listed | None) -> list[Needs | None]:
+    """As the last run had them, for those of its items that are not forgotten."""
+    rows = listed.rows if listed else ()
+    left = [place for place, row in enumerate(rows) if not flock.texts.is_forgotten(row.item)]
+    moved = {place: now for now, place in enumerate(left)}
+    return [
+        each and replace(each, places=tuple(moved[place] for place in each.places if place in moved))
+        for each in (rows[place].needs for place in left)
+    ]
+
+
+def outdated(context: RuleContext, sent: ListSent) -> list[ItemView]:
+    """The results that this run would keep, although their documents or prerequisites have changed."""
+    flock, jobs = context.flock, {row.id: row for row in context.archive.jobs_in(sent.id)}
+    rows: list[JobRow | None] = []
+    by_documents = []
+    for place, each in enumerate(sent.items):
+        past = next((past for past in each.past if flock.mock or not past.mock), None)
+        if not past or past.discredited or each.put_off or each.due or each.anew:
+            rows.append(None)
+            continue
+        rows.append(jobs[past.job])
+        job = flock.jobs.get(past.job)
+        has_result = past.status == "accepted" or (job and job.stage == "output_asked")
+        if has_result and not past.same_sources and (sent.sources or each.sources):
+            by_documents.append(place)
+    terms = Terms.of_order(context, sent.id, sent.crows, sent.sources, sent.items)
+    why = order.outdated(context, terms, rows, [each.needs for each in sent.items], by_documents)
+    return [
+        replace(item_view(flock, row), outdated=True, why_outdated=why[place])
+        for place, row in enumerate(rows)
+        if row and place in why
+    ]
+
+
+def detached(context: RuleContext, id: str, terms: Terms) -> tuple[str, ...]:
+    """A list's open jobs that already hold a result which may not go on under these terms."""
+    jobs = (job for job in context.flock.jobs.values() if job.nest == id and (job.round or not job.listed))
+    return tuple(job.id for job in jobs if terms.lack(each.job for each in job.prerequisites if each.result))
+
+
+def for_revision(context: RuleContext, row: JobRow) -> tuple[Prerequisite, ...] | None:
+    """What a closed job built on, as that stands now. None if the present run may not have it."""
+    assert row.finished
+    terms = Terms.of_present_run(context, row.finished.nest)
+    if terms.lack(row.finished.built_on) and not row.finished.run:
+        return None
+    rows = filter(None, (standing(context, id) for id in row.finished.built_on))
+    # One that is no longer good stays named without its result, so that the revision is marked as well.
+    return tuple(replace(look_up(context, terms, each), unmet=None) for each in rows)
+
+
+async def serve(gateway: Gateway) -> None:
+    flock = gateway.flock
+    changed = dict.fromkeys(flock.jobs, True)
+
+    def wanting() -> list[Job]:
+        jobs = [job for job in map(flock.jobs.get, changed) if job and job.wants_results]
+        changed.clear()
+        changed.update((job.id, True) for job in jobs)
+        return [job for job in jobs if job.nest not in flock.sent_lists]
+
+    gateway.follower.listeners.append(lambda _: changed.update(flock.touched))
+    while True:
+        await gateway.follower.until(wanting)
+        try:
+            await gateway.commit(lambda context: (read_out(context, wanting()), ""))
+        except Unavailable as error:
+            await gateway.service.recover(error)
+
+
+def read_out(context: RuleContext, jobs: Iterable[Job]) -> Decision:
+    """For as many of them as one record holds."""
+    events: Decision = []
+    terms, size = dict[str, Terms](), 0
+    for job in jobs:
+        if job.nest not in terms:
+            terms[job.nest] = Terms.of_present_run(context, job.nest)
+        events.append(
+            ResultsRead(job.id, job.stage, job.after, _prerequisites(context, terms[job.nest], job))
+        )
+        if (size := size + len(msgspec.json.encode(events[-1]))) > _A_RECORD:
+            break
+    return events
+
+
+def _prerequisites(context: RuleContext, terms: Terms, job: Job) -> tuple[Prerequisite, ...]:
+    found = []
+    for id in job.after:
+        row = standing(context, id)
+        if row and row.finished and row.finished.nest == job.nest:
+            each = look_up(context, terms, row)
+            if id not in job.ticked or (each.result and row.finished.mock <= job.mock):
+                found.append(each)
+    return tuple(found)

@@ -1,0 +1,139 @@
+"""The marks by which an item comes after another, and the prose that only looks like one."""
+
+import pytest
+
+from crows_shared import todo
+from crows_shared.errors import Refusal
+from crows_shared.todo import links
+
+FIRST_TWO = "- [ ] T001 Count the rooks 🆔 rooks\n- [ ] T002 Count the jays id:jays\n"
+
+
+def after(text):
+    return [each.after for each in links.read(todo.read(text))]
+
+
+@pytest.mark.parametrize(
+    ("words", "places"),
+    [
+        ("Add them up (depends on T001, T002)", (0, 1)),
+        ("Add them up, depends on T001-T002", (0, 1)),
+        ("Add them up (blocked by t002)", (1,)),
+        ("Add them up after T001 is done", (0,)),
+        ("Add them up ⛔ rooks,jays 📅 2026-04-18", (0, 1)),
+        ("Add them up [dependsOn:: jays]", (1,)),
+        ("Add them up after:jays +birds", (1,)),
+        ("Add them up after:T001,T002", (0, 1)),
+        ("Add them up (after: 2)", (1,)),
+        ("Add them up\n  - **Depends on:** T002", (1,)),
+        ("Add them up\n  Blocked by: item 1 and item 2", (0, 1)),
+        ("Add them up\n  after: T001 Count the rooks", (0,)),
+        ("Add them up (depends on 1 and 2)", (0, 1)),
+        ("Add them up, blocked by #1", (0,)),
+        ("Turn the result of item 2 into a post", (1,)),
+        ("Use the output of task 1 in the newsletter", (0,)),
+        ("Translate item 1 in full", (0,)),
+        ("Check item 2's figures", (1,)),
+        ("Compare items 1 and 2", (0, 1)),
+        ("Sum up items 1 to 2 of this list", (0, 1)),
+        ("Shorten the previous item", (1,)),
+        ("Illustrate the task above", (1,)),
+    ],
+)
+def test_a_mark_is_read(words, places):
+    assert after(f"{FIRST_TWO}- [ ] {words}") == [(), (), places]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Query item 3 on the invoice",
+        "Query item 1 on the invoice",
+        "Explain item 2 of Schedule B",
+        "Look up item 1 in the catalogue",
+        "Prepare agenda item 2",
+        "Price item 40",
+        "Minute the previous item on the agenda",
+        "Call Sam after lunch",
+        "Call Sam after 2",
+        "Call Sam after: lunch",
+        "Call Sam after:5pm",
+        "Call Sam after:2026-05-01",
+        "Call Sam, after: 17:30",
+        "Chase it after 2 days",
+        "The picnic depends on the weather",
+        "The price depends on 2 things",
+        "Plan the audit, which depends on ISO9001",
+        "Plan hiring after Q3",
+        "Fix the crash, blocked by #4711",
+        "Write it up\n  Before: 9\n  After: 2",
+        "Draft a sign: ⛔ no entry for dogs",
+        "Document the `after: 1` option",
+        "Do this before item 1",
+    ],
+)
+def test_prose_is_neither_a_link_nor_an_error(words):
+    assert after(f"{FIRST_TWO}- [ ] {words}") == [(), (), ()]
+
+
+def test_an_item_can_be_named_by_its_words_and_can_come_later():
+    assert after('- Post it\n  after: Draft the notice\n- Draft the notice\n- File it, after: "Post it"') == [
+        (1,),
+        (),
+        (0,),
+    ]
+
+
+def test_a_ticked_entry_is_met_and_keeps_its_number():
+    found = links.read(
+        todo.read(
+            "- [x] Count\n- [ ] Add\n- [ ] Post items 1 and 2\n- [x] File\n- [ ] Redo the previous item"
+        )
+    )
+    assert [(each.after, [item.text for item in each.ticked]) for each in found] == [
+        ((), []),
+        ((0,), ["Count"]),
+        ((), ["File"]),
+    ]
+
+
+def test_written_numbers_count_and_those_under_the_same_heading_come_first():
+    assert after("7. Count\n8. Add\n9. Post the result of item 7") == [(), (), (0,)]
+    assert after("1. Count\n1. Add\n1. Post the result of item 2") == [(), (), (1,)]
+    assert after("# A\n1. Count\n2. Add\n# B\n1. Weigh\n2. Post the result of item 1") == [(), (), (), (2,)]
+    assert after("- [ ] 1.1 Count\n- [ ] 1.2 Add\n- [ ] 2.1 Post (depends on 1.2)") == [(), (), (1,)]
+
+
+def test_an_export_links_by_its_keys():
+    rows = "Issue key,Summary,Status,Blocked by\nB-1,Count,Done,\nB-2,Add,To Do,B-1\nB-3,Post,To Do,B-2\n"
+    assert after(rows) == [(), (0,)]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "depends on T009",
+        "⛔ wrens",
+        "after:wrens",
+        "after: 9",
+        "using the result of item 9",
+        'after: "Wrens"',
+    ],
+)
+def test_an_unknown_reference_is_named(mark):
+    with pytest.raises(Refusal, match=r'"Add them up.* says ".*(9|rens).*no such entry'):
+        after(f"{FIRST_TWO}- [ ] Add them up {mark}")
+
+
+def test_a_cycle_is_named_item_by_item():
+    with pytest.raises(Refusal, match=r'cycle.*"A .* comes after "C .* comes after "B .* comes after "A '):
+        after("- A (after: 3)\n- B (after: 1)\n- C (after: 2)\n- D")
+    with pytest.raises(Refusal, match="cycle"):
+        after("- T001 Count, depends on T001")
+
+
+def test_a_chain_may_be_as_long_as_a_list_but_one_item_may_not_need_everything():
+    chain = "- Count\n" + "- Add one to the previous item\n" * 4999
+    assert after(chain)[-1] == (4998,)
+    with pytest.raises(Refusal, match="limit is 100"):
+        after("- Count\n" * 200 + "- Add up the results of items 1-200")
