@@ -143,6 +143,17 @@ async def test_what_was_built_on_a_changed_result_is_marked_and_can_fly_again(fl
     assert "oaks" in report.items[1].receipts[0].text
 
 
+async def test_an_output_that_waits_is_doubted_once_its_prerequisite_is_revised(flock, script, replies):
+    count = (await flock.fly(f"- {COUNT}\n- {POST}")).items[0]
+    await flock.answer("plan")
+    await flock.answer("output")
+    await flock.owner.revise(count.id, Wish("Count again"))
+    (revision,) = [ask for ask in await flock.asks() if ask.subject != POST]
+    await flock.owner.answer(Answers([revision.id], "y"))
+    (ask,) = await flock.asks()
+    assert ask.doubts == (f'It was built on the result of "{COUNT}", which has changed since.',)
+
+
 async def test_a_revision_gets_the_present_result_of_what_it_builds_on(flock, script, replies):
     report = await flock.fly(CHAIN, yes=True)
     replies[COUNT] = "There are 412 rooks in the oaks."

@@ -19,6 +19,8 @@ def after(text):
         ("Add them up (depends on T001, T002)", (0, 1)),
         ("Add them up, depends on T001-T002", (0, 1)),
         ("Add them up (blocked by t002)", (1,)),
+        ("Add them up, depends only on **T001** (the 2 elms) and `T002`", (0, 1)),
+        ("T003 Add them up, depends on T001-T003", (0, 1)),
         ("Add them up after T001 is done", (0,)),
         ("Add them up ⛔ rooks,jays 📅 2026-04-18", (0, 1)),
         ("Add them up [dependsOn:: jays]", (1,)),
@@ -70,6 +72,9 @@ def test_a_mark_is_read(words, places):
         "Draft a sign: ⛔ no entry for dogs",
         "Document the `after: 1` option",
         "Do this before item 1",
+        "Add them up, which does not depend on T001",
+        "T003 Add them up\n  T002 depends on T003",
+        "Port it, which depends on 3.11.",
     ],
 )
 def test_prose_is_neither_a_link_nor_an_error(words):
@@ -102,6 +107,17 @@ def test_written_numbers_count_and_those_under_the_same_heading_come_first():
     assert after("1. Count\n1. Add\n1. Post the result of item 2") == [(), (), (1,)]
     assert after("# A\n1. Count\n2. Add\n# B\n1. Weigh\n2. Post the result of item 1") == [(), (), (), (2,)]
     assert after("- [ ] 1.1 Count\n- [ ] 1.2 Add\n- [ ] 2.1 Post (depends on 1.2)") == [(), (), (1,)]
+
+
+def test_a_step_stands_for_the_item_that_holds_it():
+    steps = "  - [ ] T001a Rooks\n  - [ ] T001b Jays (depends on T001a)\n"
+    assert after(f"- [ ] T001 Count\n{steps}- [ ] T002 Post (depends on T001b)") == [(), (0,)]
+
+
+@pytest.mark.parametrize("line", ["Task {}", "Item {}: price it", "Describe item {}"])
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_list_that_numbers_its_things_is_no_chain(line, start):
+    assert after("\n".join(f"- {line.format(n)}" for n in range(start, 5))) == [()] * (5 - start)
 
 
 def test_an_export_links_by_its_keys():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import clip
 from crows_shared.todo import Item, TodoList
-from crows_shared.todo.references import Reference, label, name_of, references, tags
+from crows_shared.todo.references import Reference, label, name_of, references, steps, tags, unlabelled
 
 MOST_PREREQUISITES = 100
 _NAMED = 5
@@ -27,6 +27,8 @@ def read(todo: TodoList) -> list[Link]:
     if not any(marks):
         return [Link()] * len(marks)
     entries = _Entries(todo)
+    if any(entries.numbers_things(place, mark) for place, own in enumerate(marks) for mark in own):
+        marks = [[mark for mark in own if mark.firm or mark.kind != "number"] for own in marks]
     found = [entries.link(place, own) if own else Link() for place, own in enumerate(marks)]
     if problems := list(dict.fromkeys(entries.problems)):
         more = [f"And {len(problems) - _NAMED:,} more."] * (len(problems) > _NAMED)
@@ -44,7 +46,7 @@ def read(todo: TodoList) -> list[Link]:
 def _marks(item: Item, is_export: bool) -> list[Reference]:
     """An issue's description has numbered points of its own."""
     in_notes = (each for each in references(item.notes) if not is_export or each.kind not in _BY_PLACE)
-    return [*references(item.text), *in_notes]
+    return [*references(unlabelled(item.text)), *in_notes]
 
 
 class _Entries:
@@ -65,6 +67,10 @@ class _Entries:
             for key in {*keys, *(("id", each) for each in (id, *tagged))}:
                 if key[1]:
                     self._by[key].append(at)
+        self._steps: dict[str, int] = {}  # by id or outline number, the entry that holds each
+        for at, entry in enumerate(self._all):
+            labels = (number * ("." in number) or id for number, id in map(label, steps(entry.item.notes)))
+            self._steps |= dict.fromkeys([*filter(None, labels), *tags(entry.item.notes)], at)
         self._families = {_family(id) for kind, id in self._by if kind == "id"}
         numbers = [
             (number, self._all[at].item.headings)
@@ -75,11 +81,17 @@ class _Entries:
         # Markdown lets every entry be numbered 1, and one entry may merely start with a figure.
         self._is_numbered = len(set(numbers)) == len(numbers) and 2 * len(numbers) > len(self._all)
 
+    def numbers_things(self, place: int, mark: Reference) -> bool:
+        """Whether a mere mention shows that "item 3" is what this list calls something else."""
+        if mark.kind != "number" or mark.firm:
+            return False
+        return mark.first == "0" or (not self._is_numbered and mark.first == str(self._of_open[place] + 1))
+
     def link(self, place: int, marks: list[Reference]) -> Link:
         own = self._of_open[place]
         found = dict.fromkeys(at for mark in marks for at in self._meant(own, mark))
         if len(found) > MOST_PREREQUISITES:
-            self._problem(own, f"comes after {len(found):,} others, and the limit is {MOST_PREREQUISITES}")
+            self._problem(own, f"comes after too many others: the limit is {MOST_PREREQUISITES}")
         return Link(
             tuple(self._place[at] for at in found if at in self._place),
             tuple(self._all[at].item for at in found if at not in self._place),
@@ -95,9 +107,10 @@ class _Entries:
         ]
         if all(len(each) == 1 for each in ends):
             first, final = sorted((ends[0][0], ends[-1][0]))
-            if first == own == final and mark.first in tags(self._all[own].item.notes):
-                return []  # one of its own steps
-            return [at for at in range(first, final + 1) if mark.firm or at < own][: MOST_PREREQUISITES + 1]
+            if mark.firm and first == own == final and mark.first not in self._steps:
+                return [own]
+            found = range(first, min(final + 1, first + MOST_PREREQUISITES + 2))
+            return [at for at in found if at < own or (mark.firm and at > own)]
         if mark.firm and all(ends):
             self._problem(own, f'says "{clip(mark.said, 60)}", and that fits several entries')
         elif mark.firm and self._is_surely_a_mark(mark):
@@ -111,6 +124,8 @@ class _Entries:
             found = self._by.get(("id", key)) or self._by.get((mark.kind, key), [])
         if key[0] == "#" and "#" not in self._families:  # or it is an issue's number, in some tracker
             found = [at for at in self._numbered(key[1:]) if at < own]
+        if not found and key in self._steps:
+            found = [self._steps[key]]
         headings = self._all[own].item.headings
         return [at for at in found if self._all[at].item.headings == headings] or found
 
@@ -126,7 +141,7 @@ class _Entries:
             return True
         if mark.kind != "id" or mark.first[0] == "#":
             return False
-        is_slug = not mark.first[-1].isdigit()
+        is_slug = _family(mark.first) == mark.first
         return self._has_tags if is_slug else _family(mark.first) in self._families
 
     def _problem(self, own: int, what: str) -> None:
@@ -135,7 +150,7 @@ class _Entries:
 
 def _family(id: str) -> str:
     """What stands before its number."""
-    return re.sub(r"[\d.]+$", "", id)
+    return re.sub(r"\d[\d.]*+[a-z]?$", "", id)
 
 
 def _quoted(item: Item) -> str:

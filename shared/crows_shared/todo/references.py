@@ -20,13 +20,18 @@ class Reference(NamedTuple):
 
 _NOUN = r"(?:items?|tasks?) "
 _NUMBER = r"\d{1,5}(?:\.\d{1,3}){0,2}"
-_ONE = rf"(?:{_NOUN})?(?:#|[a-z]{{1,10}}-?)?{_NUMBER}(?![\w%/]|[:.]\d)"
+_KEY = rf"(?:[a-z]{{1,10}}-?{_NUMBER}[a-z]?|#?{_NUMBER})"
+_ONE = rf"(?:{_NOUN})?{_KEY}(?![\w%/]|[:.]\d)"
 _TO = r"(?: ?[-\u2013] ?| to | through |\.\.)"
-_AND = r"(?:,? (?:and|&) |, ?)"
+_ASIDE = r" \([^()\n]{1,80}\)"
+_AND = rf"(?:{_ASIDE})?(?:,? (?:and|&) |, ?| ?\+ ?)"
 _SEVERAL = rf"(?P<several>{_ONE}(?:(?:{_TO}|{_AND}){_ONE}){{0,200}})"
 _PREVIOUS = r"(?P<previous>(?:the )?(?:(?:previous|preceding|above) (?:item|task)|(?:item|task) above)\b)"
-_WAITS = r"depend(?:s|ing|ent)? on|blocked[- ]by|wait(?:s|ing)? (?:for|on)"
-_LEADS = rf"{_WAITS}|after|requires|needs|(?:builds?|building|based) on|(?:results?|outputs?) (?:of|from)"
+_DEPENDS = r"depend(?:s|ing|ent)?(?: only)? on|blocked[- ]by"
+_LEADS = (
+    rf"{_DEPENDS}|after|requires|needs|wait(?:s|ing)? (?:for|on)|(?:builds?|building|based) on"
+    r"|(?:results?|outputs?) (?:of|from)"
+)
 _KEYS = r"after|depends[-_ ]?on|depends|deps?|dependencies|blocked[-_ ]?by|prerequisites?"
 
 _MARK = re.compile(
@@ -37,12 +42,10 @@ _MARK = re.compile(
 )
 _HINT = re.compile(r"⛔|item|task|after|dep|block|wait|requi|needs|build|based|result|output")
 _VALUE = re.compile(rf"{_SEVERAL}|{_PREVIOUS}|(?P<none>none|nothing)(?! of)\b", re.IGNORECASE)
-_PART = re.compile(
-    rf"(?:{_NOUN})?(?P<first>(?:#|[a-z]{{1,10}}-?)?{_NUMBER})"
-    rf"(?:{_TO}(?:{_NOUN})?(?P<last>(?:#|[a-z]{{1,10}}-?)?{_NUMBER}))?",
-    re.IGNORECASE,
-)
+_PART = re.compile(rf"(?:{_NOUN})?(?P<first>{_KEY})(?:{_TO}(?:{_NOUN})?(?P<last>{_KEY}))?")
 _HAS_NOUN = re.compile(_NOUN, re.IGNORECASE)
+_DRESSED = re.compile(rf"(?:\*\*|[`\[])((?:{_NOUN})?[a-z]{{1,10}}[- ]?{_NUMBER}[a-z]?)(?:\*\*|[`\]])", re.IGNORECASE)
+_NOT_ITS_OWN = re.compile(rf"(?:\bnot|n['\u2019]t|\bno longer|\bt\d+|\b{_NOUN}{_NUMBER}) $", re.IGNORECASE)
 _ENDED = re.compile(r" *+(?:$|[^\w\s'\u2019-]|\w+:\S)", re.MULTILINE)
 _THIS_LIST = r"(?:th(?:e|is) )?(?:todo )?(?:list|plan|above)\b"
 _ELSEWHERE = re.compile(rf" (?:of|on) (?!{_THIS_LIST})", re.IGNORECASE)
@@ -58,11 +61,12 @@ _NO_LINK = re.compile(
 
 _TAG = re.compile(r"(?:🆔\ufe0f? ?|(?<![\w/-])(?:id:(?=\w)|id:: ?))([\w-]++)")
 _LABEL = re.compile(
-    r"[\[(*]*+(?:(?:task|item) (?P<number>\d++(?:\.\d++)*+)[\])*]*+(?:[:.]| [-\u2013\u2014])"
+    r"[\[(*]*+(?:(?:task|item) #?(?P<number>\d++(?:\.\d++)*+)"
     r"|(?P<outline>\d++(?:\.\d++)++|\d++(?=[.)] ))[.)]? "
-    r"|(?P<id>#\d++|t\d++|[a-z]{1,10}(?:-\d++|\d\d++|\d(?=[\]:.)])))(?![\w-]))",
+    r"|(?:task )?(?P<id>#\d++|(?:t\d++|[a-z]{1,10}(?:-\d++|\d\d++|\d(?=[\]:.)])))(?:\.\d++)*+[a-z]?)(?![\w-]))",
     re.IGNORECASE,
 )
+_STEP = re.compile(r"^[ \t]*+[-*+] \[.\]\*? (.+)", re.MULTILINE)
 _FIELDS = re.compile(r"\s+(?:[📅⏳🛫✅❌➕🔁⏫🔼🔽🔺⏬🆔⛔].*|@done\b.*|\[\w+:: .*)")  # noqa: RUF001
 _DATES = re.compile(r"(?:\([A-Z]\) |\d{4}-\d\d-\d\d )*+")
 
@@ -84,10 +88,19 @@ def label(text: str) -> tuple[str, str]:
     return (found["number"] or found["outline"] or "", (found["id"] or "").casefold()) if found else ("", "")
 
 
+def unlabelled(text: str) -> str:
+    return text[found.end() :] if (found := _LABEL.match(text)) else text
+
+
+def steps(notes: str) -> list[str]:
+    """The entries with a box of their own under an entry."""
+    return _STEP.findall(notes)
+
+
 def references(text: str) -> Iterator[Reference]:
     if not _HINT.search(lower := text.lower()):
         return
-    text = without_code(text)
+    text = without_code(_DRESSED.sub(r"\1", text))
     for mark in _MARK.finditer(text):
         if mark["stop"]:
             is_field = bool(_ENDED.match(text, mark.end()))
@@ -130,13 +143,14 @@ def _in_prose(mark: re.Match[str], text: str) -> Iterator[Reference]:
     has_noun = not several or bool(_HAS_NOUN.match(several))
     if has_noun and (_ELSEWHERE.match(text, end) or (not lead and _MAYBE_ELSEWHERE.match(text, end))):
         return
-    if _NO_LINK.search(text, max(0, mark.start() - 20), mark.start()) and not lead:
+    ruled_out_by = _NOT_ITS_OWN if lead else _NO_LINK
+    if lead != "after" and ruled_out_by.search(text, max(0, mark.start() - 20), mark.start()):
         return
     if not several:
         yield Reference("previous", said=mark[0], firm=bool(lead))
     elif lead or has_noun:
         ended = bool(_ENDED.match(text, end))
-        numbered = has_noun or (ended and bool(re.fullmatch(_WAITS, lead, re.IGNORECASE)))
+        numbered = has_noun or (ended and bool(re.fullmatch(_DEPENDS, lead, re.IGNORECASE)))
         firm = bool(lead) and not (
             has_noun and _MAYBE_ELSEWHERE.match(text, end) and "result" not in lead.lower()
         )
@@ -145,12 +159,13 @@ def _in_prose(mark: re.Match[str], text: str) -> Iterator[Reference]:
 
 def _parts(several: str, said: str, *, firm: bool, ended: bool, numbered: bool) -> Iterator[Reference]:
     """`numbered`: a bare number means an entry, and not an hour or an amount."""
-    for part in _PART.finditer(several.casefold()):
+    for part in _PART.finditer(re.sub(_ASIDE, "", several.casefold())):
         first, last = part["first"], part["last"] or ""
         if first[0] == "#" and _HAS_NOUN.match(several):
             first, last = first[1:], last.lstrip("#")
         if not first[0].isdigit():
-            is_task = bool(re.fullmatch(r"t\d{3}", first))  # as spec-kit numbers them
+            is_task = bool(re.fullmatch(r"t\d{3}[a-z]?", first))  # as spec-kit numbers them
             yield Reference("id", first, last, said, firm and (ended or is_task), is_task)
         elif numbered:
-            yield Reference("number", first, last, said, firm, sure=True)
+            is_plain = len(first) < 3 or bool(_HAS_NOUN.match(several))  # and no year or version
+            yield Reference("number", first, last, said, firm, is_plain)

@@ -13,7 +13,7 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
 from crows_gateway.reports import runs
-from crows_gateway.reports.order import in_plan
+from crows_gateway.reports.order import fallen_since, in_plan
 from crows_shared import todo
 from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
@@ -48,7 +48,8 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
     views = []
     for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
         asked, job = ask.asked, flock.jobs.get(ask.asked.job)
-        view = _view(asked.id, read(asked.text), _doubts(flock, asked), read(asked.shown), asked.nest, ask.at)
+        doubts = _doubts(context, asked)
+        view = _view(asked.id, read(asked.text), doubts, read(asked.shown), asked.nest, ask.at)
         view.kind, view.crows = asked.kind, (asked.crow,) if asked.crow else ()
         view.charge = flock.texts.resolve(asked.charge)
         view.receipts, view.assessed = _checked(context, asked)
@@ -116,11 +117,13 @@ def _checked(context: RuleContext, asked: Asked) -> tuple[tuple[ReceiptView, ...
     return cited_receipts(texts, texts.read(asked.shown), asked.receipts), texts.read(asked.assessed)
 
 
-def _doubts(flock: Flock, asked: Asked) -> tuple[str, ...]:
-    """Those that it was asked with, and for an output, each of its crows that has lost its standing since."""
+def _doubts(context: RuleContext, asked: Asked) -> tuple[str, ...]:
+    """Those that it was asked with, and for an output, each crow or prerequisite that has fallen since."""
+    flock = context.flock
     job = flock.jobs.get(asked.job)
     crows = [flock.crows[name.lower()] for name in job.crows] if job and asked.kind == "output" else []
     doubts = tuple(map(flock.read, asked.doubts))
+    doubts += fallen_since(context, job) if job and asked.kind == "output" else ()
     return doubts + tuple(
         f"{crow.name} has been {'retired' if crow.retired else 'quarantined'} since writing this."
         for crow in crows
@@ -170,7 +173,7 @@ def answer(
         return [Answered(tuple(ask.id for ask in asks), False, join(STRUCK), strike=True)], ""
     approved = word != "n"
     if approved and doubts_shown is not None:
-        each = [_doubts(context.flock, ask) for ask in asks]
+        each = [_doubts(context, ask) for ask in asks]
         each += (review_view(context.flock, row).doubts for row in reviews)
         if unseen := [doubt for doubts in each for doubt in doubts[doubts_shown:]]:
             raise Refusal(f"Nothing is approved, because there is a new doubt. {unseen[0]}", 412)

@@ -26,12 +26,14 @@ def outdated(
     flock, found = context.flock, dict.fromkeys(by_documents, OTHER_DOCUMENTS)
     place_of = {row.id: place for place, row in enumerate(rows) if row}
     built_on = {place: _built_on(flock, row) for place, row in enumerate(rows) if row}
-    above = defaultdict(list)
+    accepted = {row.id for row in rows if row and row.finished and row.finished.status == "accepted"}
+    above, keys = defaultdict(list), {row.key for row in rows if row}
     for place, had in built_on.items():
         if had is None:
             continue
         marked = [rows[at] for at in each.places] if (each := needs[place]) else []
-        if any(not row or row.id not in had for row in marked) or any(_has_fallen(context, id) for id in had):
+        lacks_one = any(not row or row.id not in had for row in marked)
+        if lacks_one or any(id not in accepted and has_fallen(context, id) for id in had):
             found.setdefault(place, CHANGED)
         for id in had:
             above[id].append(place)
@@ -43,8 +45,9 @@ def outdated(
         done = row.finished if row else None
         if done and done.status == "accepted" and not done.run and (lack := terms.lack([done.job])):
             found.setdefault(place, OTHER_CROWS if lack == "crows" else OTHER_DOCUMENTS)
-    gone = [id for id in above if id not in place_of and _is_replaced(context, id, rows)]
-    left = [*gone, *(id for id, place in place_of.items() if place in found)]
+    earlier = filter(None, (context.archive.job(id) for id in above if id not in place_of))
+    flown_again = [row.id for row in earlier if row.key in keys]
+    left = [*flown_again, *(id for id, place in place_of.items() if place in found)]
     while left:
         for place in above.pop(left.pop(), ()):
             found.setdefault(place, CHANGED)
@@ -60,16 +63,21 @@ def _built_on(flock: Flock, row: JobRow) -> tuple[str, ...] | None:
     return tuple(each.job for each in job.prerequisites) if job.stage == "output_asked" else None
 
 
-def _has_fallen(context: RuleContext, id: str) -> bool:
+def fallen_since(context: RuleContext, job: Job) -> tuple[str, ...]:
+    """Doubts about an output that waits."""
+    return tuple(
+        f'It was built on the result of "{clip(context.flock.read(each.item), 100)}", which has changed since.'
+        for each in job.prerequisites
+        if has_fallen(context, each.job)
+    )
+
+
+def has_fallen(context: RuleContext, id: str) -> bool:
     """Whether it has been revised or rejected since."""
     row = standing(context, id)
     return not (row and row.id == id and row.finished and row.finished.status == "accepted")
 
 
-def _is_replaced(context: RuleContext, id: str, rows: Sequence[JobRow | None]) -> bool:
-    """Whether its item has been flown again."""
-    was = context.archive.job(id)
-    return any(was and row and row.key == was.key for row in rows)
 
 
 def add_order(
