@@ -8,6 +8,7 @@ from typing import get_args
 from crows_shared import runs
 from crows_shared.excerpts import CUT, excerpts, place
 from crows_shared.markup import fenced, inline, literal, quote
+from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, ReceiptView, RunView
 
 OTHER_DOCUMENTS, OTHER_CROWS = "made from other documents", "made in a run with other crows"
@@ -88,7 +89,7 @@ def _blocks(report: ListReport) -> Iterator[str]:
         if headings or index:
             yield _heading(2, " / ".join(headings) or "Other items")
         for item in items:
-            yield from _item(item)
+            yield from _item(item, after=[report.items[number - 1] for number in item.after_items])
     versions = {(item.text, version.output) for item in report.items for version in item.versions}
     if earlier := [item for item in report.earlier if (item.text, item.output) not in versions]:
         yield from (_heading(2, "Earlier results"), _EARLIER)
@@ -100,10 +101,14 @@ def _blocks(report: ListReport) -> Iterator[str]:
         yield fenced(report.take, "sh")
 
 
-def _item(item: ItemView, elsewhere: Container[tuple[str, str | None]] = ()) -> Iterator[str]:
+def _item(
+    item: ItemView, elsewhere: Container[tuple[str, str | None]] = (), after: Sequence[ItemView] = ()
+) -> Iterator[str]:
     """Its earlier versions follow it, newest first, but for the text of those that stand `elsewhere`."""
     yield _heading(3, item.text)
     yield " · ".join([f"**{item.status.capitalize()}**", *facts(item)])
+    if after:
+        yield f"After: {'; '.join(literal(clip(each.text, 100)) for each in after)}"
     if item.assessed:
         yield f"Assessed: {literal(item.assessed)}"
     if item.note:

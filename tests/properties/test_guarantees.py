@@ -552,7 +552,7 @@ class AnyOrder(RuleBasedStateMachine):
                 break
         else:
             raise AssertionError(f"The owner is never done: {flock.asks}")
-        assert [job for job in flock.jobs.values() if not job.stalled] == []
+        assert [job for job in flock.jobs.values() if not (job.stalled or job.awaits)] == []
         self.witness.accounts.check_that_no_job_waits_unasked()
         self.call("flown", lambda _: [Cancelled(tuple(flock.jobs))])
         left = [flock.jobs, flock.budgets, flock.flights, flock.unjudged, flock.asks, flock.opinions]

@@ -151,7 +151,7 @@ async def test_an_output_that_waits_is_doubted_once_its_prerequisite_is_revised(
     (revision,) = [ask for ask in await flock.asks() if ask.subject != POST]
     await flock.owner.answer(Answers([revision.id], "y"))
     (ask,) = await flock.asks()
-    assert ask.doubts == (f'It was built on the result of "{COUNT}", which has changed since.',)
+    assert ask.doubts == (f'It was built on the result of "{COUNT}", which has changed.',)
 
 
 async def test_a_revision_gets_the_present_result_of_what_it_builds_on(flock, script, replies):

@@ -12,6 +12,7 @@ from crows_gateway.gateway import Offence, RuleContext
 from crows_gateway.history.archive import Archive
 from crows_gateway.history.archive_file import open_store
 from crows_gateway.history.archive_writer import Writer
+from crows_gateway.operations import prerequisites
 from crows_gateway.reports import for_quill
 from crows_quill.rules import Quill
 from crows_sentry.rules import Sentry
@@ -230,6 +231,10 @@ class World:
             return {"text": f"{self.words()} It is so, {PRIVATE} [900]."}
         return {"text": ("DECLINE: " if luck == "doubtful" else "") + self.words(), "cut_off": luck == "cut"}
 
+    def read_results(self):
+        jobs = (job for job in self.flock.jobs.values() if job.nest not in self.flock.sent_lists)
+        self.door(lambda context: prerequisites.read_out(context, (job for job in jobs if job.wants_results)))
+
     def settle(self, fly=False):
         """Let every service run until none has more to say. With `fly`, each flight lands well."""
         self.store("gateway")
@@ -239,6 +244,8 @@ class World:
                 self.think(service)
                 self.store(service)
             self.door(lambda context: for_quill._answer(context)[0])
+            self.store("gateway")
+            self.read_results()
             self.store("gateway")
             self.run_tools()
             self.store("tool-runner")

@@ -79,11 +79,11 @@ async def dry_run(
 
         note(await rehearse(file, options))
     attached = await try_out(Choice(paths, settings.home, file, items), Screen(sys.stderr))
-    after = [each.after for each in links.read(found)]
+    linked = links.read(found)
     if as_json:
         views = [ItemView(text=i.text, notes=i.notes, headings=i.headings, status="open") for i in items]
-        for view, places in zip(views, after, strict=True):
-            view.after_items = tuple(place + 1 for place in places)
+        for view, link in zip(views, linked, strict=True):
+            view.after_items = tuple(place + 1 for place in link.after)
         for number, own in attached.named.items():
             views[number - 1].documents = tuple(each.name for each in own)
         print_json(ListReport(views, title=title, left_out=found.left_out(), skipped=found.skipped))
@@ -97,10 +97,10 @@ async def dry_run(
         screen.line(item.text, lead=[(f"{number:>{width + 1}}. ", "cyan")])
         if item.notes:
             screen.line((item.notes, "dim"), lead=[" " * (width + 5)])
-        for place in after[number - 1]:
-            screen.line(
-                (f"After {place + 1}. {clip(items[place].text, 60)}", "cyan"), lead=[" " * (width + 5)]
-            )
+        after = [f"{place + 1}. {clip(items[place].text, 60)}" for place in linked[number - 1].after]
+        after += (f'"{clip(each.text, 60)}", which is ticked' for each in linked[number - 1].ticked)
+        for each in after:
+            screen.line((f"After {each}", "cyan"), lead=[" " * (width + 5)])
         if number in attached.named:
             screen.line((f"With {describe(attached.named[number])}", "cyan"), lead=[" " * (width + 5)])
     _show_skipped(screen, found)

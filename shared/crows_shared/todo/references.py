@@ -44,7 +44,9 @@ _HINT = re.compile(r"⛔|item|task|after|dep|block|wait|requi|needs|build|based|
 _VALUE = re.compile(rf"{_SEVERAL}|{_PREVIOUS}|(?P<none>none|nothing)(?! of)\b", re.IGNORECASE)
 _PART = re.compile(rf"(?:{_NOUN})?(?P<first>{_KEY})(?:{_TO}(?:{_NOUN})?(?P<last>{_KEY}))?")
 _HAS_NOUN = re.compile(_NOUN, re.IGNORECASE)
-_DRESSED = re.compile(rf"(?:\*\*|[`\[])((?:{_NOUN})?[a-z]{{1,10}}[- ]?{_NUMBER}[a-z]?)(?:\*\*|[`\]])", re.IGNORECASE)
+_DRESSED = re.compile(
+    rf"(?:\*\*|[`\[])((?:{_NOUN})?[a-z]{{1,10}}[- ]?{_NUMBER}[a-z]?)(?:\*\*|[`\]])", re.IGNORECASE
+)
 _NOT_ITS_OWN = re.compile(rf"(?:\bnot|n['\u2019]t|\bno longer|\bt\d+|\b{_NOUN}{_NUMBER}) $", re.IGNORECASE)
 _ENDED = re.compile(r" *+(?:$|[^\w\s'\u2019-]|\w+:\S)", re.MULTILINE)
 _THIS_LIST = r"(?:th(?:e|is) )?(?:todo )?(?:list|plan|above)\b"
@@ -63,7 +65,8 @@ _TAG = re.compile(r"(?:🆔\ufe0f? ?|(?<![\w/-])(?:id:(?=\w)|id:: ?))([\w-]++)")
 _LABEL = re.compile(
     r"[\[(*]*+(?:(?:task|item) #?(?P<number>\d++(?:\.\d++)*+)"
     r"|(?P<outline>\d++(?:\.\d++)++|\d++(?=[.)] ))[.)]? "
-    r"|(?:task )?(?P<id>#\d++|(?:t\d++|[a-z]{1,10}(?:-\d++|\d\d++|\d(?=[\]:.)])))(?:\.\d++)*+[a-z]?)(?![\w-]))",
+    r"|(?:task )?(?P<id>#\d++|(?:t\d++|[a-z]{1,10}(?:-\d++|\d\d++|\d(?=[\]:.)])))(?:\.\d++)*+[a-z]?)"
+    r"(?![\w-]))",
     re.IGNORECASE,
 )
 _STEP = re.compile(r"^[ \t]*+[-*+] \[.\]\*? (.+)", re.MULTILINE)

@@ -66,7 +66,7 @@ def _built_on(flock: Flock, row: JobRow) -> tuple[str, ...] | None:
 def fallen_since(context: RuleContext, job: Job) -> tuple[str, ...]:
     """Doubts about an output that waits."""
     return tuple(
-        f'It was built on the result of "{clip(context.flock.read(each.item), 100)}", which has changed since.'
+        f'It was built on the result of "{clip(context.flock.read(each.item), 100)}", which has changed.'
         for each in job.prerequisites
         if has_fallen(context, each.job)
     )
@@ -76,8 +76,6 @@ def has_fallen(context: RuleContext, id: str) -> bool:
     """Whether it has been revised or rejected since."""
     row = standing(context, id)
     return not (row and row.id == id and row.finished and row.finished.status == "accepted")
-
-
 
 
 def add_order(

@@ -6,7 +6,7 @@ from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events.base import Event
 from crows_shared.protocol.text import Text, Value
 
-STRUCK = "You struck it from the plan. It flies again only if you edit it or ask for it anew."
+STRUCK = "You struck it from the plan. To fly it after all, edit it, or give its id to --anew."
 
 Unmet = Literal["failed", "rejected", "struck", "waiting", "forgotten", "documents", "crows"]
 """The last two: it is accepted, but was made from documents or by crows that the present run lacks."""
