@@ -21,10 +21,9 @@ MAX_HEADING_BYTES = 2 * KB  # every item carries a copy of its headings
 _ODD_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\\[[0-9;]*+m", re.MULTILINE)
 _FENCED = re.compile(r"```[^\r\n]*+(.*)```", re.DOTALL)
-_OTHER_FORMATS = {
-    "HTML": r"(?i)<(?:!doctype html|html|head|body|meta|ul|ol|li|div|p|table|h1)[\s>](?!align)",
-    "XML": r"<\?xml",
-}
+_MARKUP = re.compile(
+    r"(?i)\s*+<(?:(\?xml)|(?:!doctype html|html|head|body|meta|[uo]l|li|div|p|table|h1)[\s>](?!align))"
+)
 
 
 class Item(Value, Generic[T], frozen=True):
@@ -89,9 +88,7 @@ def read(text: str) -> TodoList:
     found = exports.read(text) or _read_written(text)
     if not found.items:
         closed = any(each.read_as != "context" for each in found.skipped)
-        cause = (
-            "everything on it is done or cancelled" if closed else "it is empty but for headings or context"
-        )
+        cause = "everything on it is done or cancelled" if closed else "it is empty but for context"
         way_on = " To fly another line, give it a checkbox: - [ ]" * (found.context_lines > 0)
         raise Refusal(f"The list has no open items: {cause}.{way_on}")
     if len(found.items) > MAX_ITEMS:
@@ -143,9 +140,9 @@ def _rows(text: str) -> list[str]:
     if len(text.encode()) > MAX_BYTES:
         raise Refusal(f"The list is too large: the limit is {MAX_BYTES // KB} KB.", 413)
     check_format(text, "The list")
-    for name, opening in _OTHER_FORMATS.items():
-        if text.lstrip().startswith(("{", "<", "[")) and re.match(opening, text.lstrip()):
-            raise Refusal(f"The list is {name}, not a plain text file; save it as plain text or Markdown.")
+    if markup := _MARKUP.match(text):
+        name = "XML" if markup[1] else "HTML"
+        raise Refusal(f"The list is {name}, not a plain text file; save it as plain text or Markdown.")
     rows = [row.rstrip() for row in text.replace("\r\r\n", "\n").rstrip().splitlines()]
     if not rows:
         raise Refusal("The list has no open items: it is empty.")
@@ -155,12 +152,9 @@ def _rows(text: str) -> list[str]:
 
 
 def _check_limits(item: Item) -> None:
-    name = repr(item.text[:40])
-    if len((item.text + item.notes).encode()) > MAX_ITEM_BYTES:
-        raise Refusal(
-            f"The item {name} is too large: with its notes, the limit is {MAX_ITEM_BYTES // KB} KB.", 413
-        )
-    if len("".join(item.headings).encode()) > MAX_HEADING_BYTES:
-        raise Refusal(
-            f"The headings above {name} are too long: the limit is {MAX_HEADING_BYTES // KB} KB.", 413
-        )
+    for text, limit, cause in (
+        (item.text + item.notes, MAX_ITEM_BYTES, "The item {!r} is too large: with its notes,"),
+        ("".join(item.headings), MAX_HEADING_BYTES, "The headings above {!r} are too long:"),
+    ):
+        if len(text.encode()) > limit:
+            raise Refusal(f"{cause.format(item.text[:40])} the limit is {limit // KB} KB.", 413)

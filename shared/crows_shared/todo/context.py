@@ -34,17 +34,14 @@ class Context:
 
     def under_headings_of(self, item: Entry) -> str:
         if (key := item.place.starts) not in self._joined:
-            self._joined[key] = "\n".join(row for each in _around(item) for row in self._rows[each]).strip(
-                "\n"
-            )
+            rows = (row for section in _around(item) for row in self._rows[section])
+            self._joined[key] = "\n".join(rows).strip("\n")
         return self._joined[key]
 
 
 def title(entries: Sequence[Entry]) -> str:
     """The top heading with which it opens, unless that is one section of several. Else one over all tasks."""
-    tasks = [
-        each.place for each in entries if each.verdict in ("open", "done") and each.place.holds != "done"
-    ]
+    tasks = [place for _, verdict, place in entries if verdict in ("open", "done") and place.holds != "done"]
     tops = [each for each in entries if each.node.line.kind == "heading" and each.node.line.level < 2]
     if tops and (first := tops[0]) is entries[0] and first.place.holds in ("", "tasks"):
         is_section = len(tops) > 1 and any(place.starts[:1] == first.place.starts for place in tasks)

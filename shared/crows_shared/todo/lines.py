@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -40,7 +39,9 @@ _FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`~]*+")
 _LABEL = re.compile(r"(?:<details>)?<summary>(?:<\w+>)?([^<]++).*|\[!(\w++)\][-+]?(.*)")
 _TABLE_RULE = re.compile(r"\|?(?: *+:?-++:? *+\|)++(?: *+:?-++:?)?")
 _TASK_COLUMN = re.compile(r"(?i)\b(?:tasks?|to-?do|actions?|items?|what|status|state|done)\b")
-_CODE = re.compile(r"</?[\w:-]++(?: [^<>]*+)?/?>|\$ \w|#include |.*(?:\{|\);|^[}\])][;,]?)$")
+_CODE = re.compile(
+    r"<(?!s>|del>|strike>)/?[\w:-]++(?: [^<>]*+)?/?>|\$ \w|#include |.*(?:\{|\);|^[}\])][;,]?)$"
+)
 _ATTACHMENT = re.compile(
     r"(?:SCHEDULED|DEADLINE): [<\[]|[\w-]++:: |!\[[^\]]*+\]\S*+$|\[[^\]]++\]: \S++$|\[\^"
 )
@@ -62,9 +63,8 @@ def read_lines(rows: list[str]) -> list[Line]:
     _read_titles(lines)
     _read_tables(lines)
     has_empty_boxes = any(line.state == "open" for line in lines)
-    for line in lines:
-        if line.state == "crossed":
-            line.state = "cancelled" if has_empty_boxes else ""
+    for line in (line for line in lines if line.state == "crossed"):
+        line.state = "cancelled" if has_empty_boxes else ""
     return lines
 
 
@@ -86,7 +86,7 @@ def _is_org(rows: list[str]) -> bool:
     return any(map(_ORG_ONLY.match, rows)) or 2 * sum(starred) >= len(starred) > 0
 
 
-def _indent(row: str) -> int:
+def indent(row: str) -> int:
     return len(row[: len(row) - len(row.lstrip())].expandtabs(4))
 
 
@@ -95,6 +95,7 @@ class _Reader:
         self.rows = rows
         self.keywords = marks.KEYWORDS | dict(_custom_keywords(rows))
         self.org = _is_org(rows)
+        self.has_bullets = any(marks.take_bullet(row)[0] for row in rows)
         self.never_closed: set[str] = set()
 
     def read(self) -> Iterator[Line]:
@@ -107,7 +108,7 @@ class _Reader:
             elif end == at and not _BOOKKEEPING.match(row.lstrip()):
                 yield self._line(row)
             elif kind:
-                yield from (Line(inner, kind, _indent(row)) for inner in self.rows[at:end])
+                yield from (Line(inner, kind, indent(row)) for inner in self.rows[at:end])
             at = max(end, at + 1)
 
     def _block(self, at: int) -> tuple[Kind | None, int]:
@@ -135,15 +136,11 @@ class _Reader:
             text = row.strip().lower()
             if text.endswith(closer) or (closer == "#+end_" and text.startswith(closer)):
                 return at + 1
-            if self._is_outside(row, self.rows[start]):
+            outdented = indent(row) < indent(self.rows[start]) and marks.take_bullet(row.lstrip())[0]
+            if _HEADLINE.fullmatch(row) if self.org else outdented:
                 return at if closer != ":end:" else start + 1
         self.never_closed.add(closer)  # Searching again for each opener would take quadratic time.
         return start
-
-    def _is_outside(self, row: str, opener: str) -> bool:
-        if self.org:
-            return bool(_HEADLINE.fullmatch(row))
-        return _indent(row) < _indent(opener) and bool(marks.take_bullet(row.lstrip())[0])
 
     def _line(self, raw: str) -> Line:
         quote = _QUOTE.match(raw)
@@ -151,7 +148,7 @@ class _Reader:
         text = row.lstrip()
         if text.startswith("<!--") and "-->" in text:
             text = text.partition("-->")[2].lstrip()
-        line = Line(raw, "text", _indent(row), text, quoted=bool(quote))
+        line = Line(raw, "text", indent(row), text, quoted=bool(quote))
         if not text:
             line.kind = "blank"
         elif _RULE.fullmatch(text):
@@ -167,9 +164,11 @@ class _Reader:
             line.text, line.quoted = f"{(label[1] or label[3] or label[2]).strip()}:", False
         else:
             line.bullet, line.text = marks.take_bullet(text)
-            if not line.bullet and _CODE.match(text) and not marks.is_struck(text):
+            if not line.bullet and _CODE.match(text):
                 line.kind = "attachment"
-        if line.kind in ("text", "heading", "headline"):
+        # Beside bullets, "TODO before the fete" is a label, and only "TODO call Sam" a task.
+        is_label = self.has_bullets and text.startswith("TODO ") and not words.is_order(text[5:])
+        if line.kind in ("text", "heading", "headline") and not is_label:
             _read_state(line, self.keywords)
         return line
 
@@ -181,24 +180,22 @@ def _read_state(line: Line, keywords: dict[str, State]) -> None:
         bulleted = bool(line.bullet) or line.kind == "headline"
         line.state, line.text = marks.take_keyword(written, keywords, bulleted)
         line.keyword = bool(line.state)
-    line.boxed = line.state == "open" or (bool(line.state) and written.startswith(("[", "\\[")))
+    loose = line.keyword and not line.bullet and line.kind == "text"
+    line.boxed = (line.state == "open" and not loose) or (bool(line.state) and written[0] in "[\\")
 
 
 def _custom_keywords(rows: list[str]) -> Iterator[tuple[str, State]]:
     """Org's `#+TODO: DRAFT EDIT | SENT`. Without a bar, the last word alone means done."""
-    for row in rows:
-        if setting := _CUSTOM_KEYWORDS.match(row):
-            names = [name.partition("(")[0] for name in setting[1].split()]
-            bar = names.index("|") if "|" in names else len(names) - 1
-            yield from (
-                (name, "open" if at < bar else "done") for at, name in enumerate(names) if name != "|"
-            )
+    for setting in filter(None, map(_CUSTOM_KEYWORDS.match, rows)):
+        names = [name.partition("(")[0] for name in setting[1].split()]
+        bar = names.index("|") if "|" in names else len(names) - 1
+        yield from ((name, "open" if at < bar else "done") for at, name in enumerate(names) if name != "|")
 
 
 def _read_counters(lines: list[Line]) -> None:
     """Makes bullets of the letters and outline numbers that count something."""
     bare = [line for line in lines if line.kind == "text" and not line.bullet and not line.state]
-    found = [(line, *marks.take_counter(line.text)) for line in bare]
+    found = [(line, *marks.take_bullet(line.text, marks.COUNTER)) for line in bare]
     seen = {counter.strip("().") for _, counter, _ in found}
     lettered = any(first in seen and second in seen for first, second in _FOLLOWS.items())
     for line, counter, rest in found:
@@ -214,18 +211,9 @@ def _read_counters(lines: list[Line]) -> None:
 def _read_titles(lines: list[Line]) -> None:
     """Makes headings of underlined lines. Dashes below a task, or a run of lines, only divide the list."""
     plain = not any(line.marked for line in lines)
-    written = [line for line in lines if line.kind != "blank"]
-    for line, below in pairwise(written):
-        # "TODO before the fete" is a title if it is underlined, or stands over bullets.
-        heads = below.text.startswith("==") or (below.bullet and below.indent <= line.indent)
-        todo = line.keyword and line.kind == "text" and not line.bullet and line.raw.lstrip()[:4] == "TODO"
-        if (
-            todo
-            and (heads or line.text.endswith(":") or set(below.text) == {"-"})
-            and not words.is_order(line.text)
-        ):
-            line.text, line.state, line.keyword, line.boxed = line.raw.strip(), "", False, False
     for above, line, below in zip([Line("", "blank"), *lines], lines, lines[1:], strict=False):
+        if line.keyword and not line.bullet and below.text.startswith("==="):
+            line.text, line.state, line.boxed = line.raw.strip(), "", False
         if below.kind != "rule" or line.kind != "text" or line.marked or line.state or below.text[0] == "<":
             continue
         alone = above.kind != "text" or (above.marked and line.indent <= above.indent)
@@ -245,12 +233,8 @@ def _read_tables(lines: list[Line]) -> None:
         elif _TABLE_RULE.fullmatch(below.raw.strip()):
             line.kind, tasks = "attachment", bool(_TASK_COLUMN.search(line.text))
         elif tasks and not _TABLE_RULE.fullmatch(line.raw.strip()):
-            _read_table_row(line)
+            cells = [cell.strip() for cell in line.text.split("|")]
+            line.text = " | ".join(filter(None, (marks.take_box(cell)[1] for cell in cells)))
+            line.state, line.bullet = marks.row_state(cells), "|"
         elif tasks is not None:
             line.kind = "attachment"
-
-
-def _read_table_row(line: Line) -> None:
-    cells = [cell.strip() for cell in line.text.split("|")]
-    texts = (marks.take_box(cell)[1] for cell in cells)
-    line.state, line.bullet, line.text = marks.row_state(cells), "|", " | ".join(filter(None, texts))

@@ -3,7 +3,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Literal
 
 from crows_shared.todo import words
@@ -34,7 +33,7 @@ _BULLET = re.compile(
     r"|\d{1,3}[、．）]|\d{1,2}(?::| [-–])(?= \D)"
 )
 # These are bullets only as part of a sequence: "E. coli" and "1.5 litres" are not.
-_COUNTER = re.compile(
+COUNTER = re.compile(
     r"(?:\(?(?:[a-z]|[ivx]{2,4})\)|(?:[a-zA-Z]|[ivxIVX]{2,4})[.)]|\d\d?(?:\.\d\d?)+\.?)(?=\s)"
 )
 _BOX = re.compile(r"\\?\[ {0,2}([^\w\s\]]\ufe0f?|[a-zX_]|) {0,2}\\?\](?![(\]])|\(([ xX])\)(?=\s)")
@@ -56,17 +55,8 @@ _STILL_TO_DO = re.compile(r"(?i:^(?:get|have) .*|\b(?:it|are|when|once|until|nea
 _STRUCK = re.compile(r"(?:~~[^~]++~~|~[^~\d][^~]*+~|<(s|del|strike)>[^<]++</\1>)\s*+(?:$|[-–—:(.,](?!>)(.*))")
 
 
-def take_bullet(text: str) -> tuple[str, str]:
+def take_bullet(text: str, pattern: re.Pattern[str] = _BULLET) -> tuple[str, str]:
     """The bullet or number, if there is one, and the text after it."""
-    return _take(_BULLET, text)
-
-
-def take_counter(text: str) -> tuple[str, str]:
-    """What may be a letter, roman numeral or outline number, and the text after it."""
-    return _take(_COUNTER, text)
-
-
-def _take(pattern: re.Pattern[str], text: str) -> tuple[str, str]:
     found = pattern.match(text)
     return (found[0], text[found.end() :].lstrip()) if found else ("", text)
 
@@ -100,19 +90,12 @@ def take_keyword(text: str, keywords: Mapping[str, State], bulleted: bool) -> tu
 
 def row_state(cells: Iterable[str]) -> State:
     """Whether any of a table row's cells says that it is closed."""
-    said = {_status(cell) for cell in cells}
+    said = {
+        "done" if cell in ("x", "X", "100%") or take_box(cell)[0] == "done" else words.contents(cell)
+        for cell in cells
+        if cell.lower() != "archive"
+    }
     return "cancelled" if "unwanted" in said else "done" if "done" in said else ""
-
-
-@lru_cache(256)
-def _status(cell: str) -> str:
-    if cell in ("x", "X", "100%") or take_box(cell)[0] == "done":
-        return "done"
-    return "" if cell.lower() == "archive" else words.contents(cell)
-
-
-def is_struck(text: str) -> bool:
-    return bool(_STRUCK.match(text))
 
 
 def closing_state(text: str, marked_open: bool) -> State:
@@ -130,8 +113,6 @@ def closing_state(text: str, marked_open: bool) -> State:
             return ""  # An empty box outweighs a tick with no date, which may be decoration.
         # "Mark the ticket as DONE" and "Get the taxes DONE" are still to do.
         before = ending[: bare.start()].rstrip()
-        if not words.may_go_on(before.lower().rstrip(",")) and not (
-            "DONE" in bare[0] and _STILL_TO_DO.search(before)
-        ):
-            return "done"
+        still_to_do = "DONE" in bare[0] and _STILL_TO_DO.search(before)
+        return "" if still_to_do or words.may_go_on(before.lower().rstrip(",")) else "done"
     return ""

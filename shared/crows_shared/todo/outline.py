@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from crows_shared.errors import Refusal
 from crows_shared.todo import marks, words
-from crows_shared.todo.lines import Line
+from crows_shared.todo.lines import Line, indent
 from crows_shared.todo.marks import State
 
 MAX_DEPTH = 50
@@ -17,7 +17,8 @@ _SUB_BULLETS = {"o": 1, "◦": 1, "○": 1, "§": 2, "▪": 2, "■": 2, "\uf0a7
 _ROMAN = re.compile(r"\(?[ivx]+[.)]")
 _NUMBER = re.compile(r"\(?(\d+)\D*")
 _LINK = re.compile(r"<?https?://\S++")
-_FIELD = re.compile(r"[^\W\d][\w ]{0,20}: |\*\*[^*]{1,30}(?:\*\*:|:\*\*) ")
+_ANNEXES = ("attachment", "comment", "rule")
+_REMARK = re.compile(r"(?i)(?:notes?|nb|due|deadline|owner|priority|details|context|why|see|link): ")
 _ENDS_IN_TAG = re.compile(r"(?:[@#+]\S++|\d{4}-\d\d-\d\d|:)$")
 
 
@@ -28,6 +29,7 @@ class Node(Struct):
     end: int  # and everything under it is lines[body:end]
     parts: list[str]
     rank: int = 0  # orders bullets that share an indent
+    adjoins: bool = False  # no blank line parts it from the sibling above
     children: list["Node"] = []
     text: str = ""
     state: State = ""
@@ -40,13 +42,13 @@ class Node(Struct):
         return self.line.kind in ("heading", "headline")
 
     @property
+    def is_entry(self) -> bool:
+        line = self.line
+        return line.kind == "text" and (line.marked or (bool(line.state) and not line.keyword))
+
+    @property
     def is_bare(self) -> bool:
         return self.line.kind == "text" and not self.line.marked and not self.state
-
-
-def is_field(text: str) -> bool:
-    """Whether it reads like "Owner: Sam"."""
-    return bool(_FIELD.match(text))
 
 
 def outline(lines: list[Line]) -> Node:
@@ -63,28 +65,20 @@ def outline(lines: list[Line]) -> Node:
             last.body = last.end = at + 1
             continue
         node = Node(line, at, at + 1, at + 1, [line.text], ranks[at])
-        while len(path) > 1 and not (_holds(path[-1], node) and _is_within(path, line)):
+        while len(path) > 1 and not _holds(path[-1], node, path[-2]):
             path.pop()
         for ancestor in path:
             ancestor.end = at + 1
-        if _is_annex(line) and not path[-1].is_section:
+        if line.kind in _ANNEXES and not path[-1].is_section:
             continue
+        node.adjoins = bool(path[-1].children) and path[-1].children[-1].end == at
         path[-1].children.append(node)
-        if not _is_annex(line):
+        if line.kind not in _ANNEXES:
             path.append(node)
         if len(path) > MAX_DEPTH + 1:
             raise Refusal(f"The list is nested too deeply: the limit is {MAX_DEPTH} levels.", 413)
     _settle(root)
     return root
-
-
-def _is_within(path: list[Node], line: Line) -> bool:
-    """A heading in an entry's notes ends with those notes."""
-    return not path[-1].is_section or all(each.is_section or line.indent > each.line.indent for each in path)
-
-
-def _is_annex(line: Line) -> bool:
-    return line.kind in ("attachment", "comment", "rule")
 
 
 def _ranks(lines: list[Line]) -> list[int]:
@@ -115,7 +109,7 @@ def _wraps(node: Node, above: Line, line: Line) -> bool:
         return False
     if line.quoted != above.quoted or line.indent < node.line.indent or node.line.bullet == "|":
         return False
-    if line.text.startswith((">", "|")) or is_field(line.text):
+    if line.text.startswith((">", "|")) or words.FIELD.match(line.text):
         return False
     width = len(above.raw) + 1 + len(line.text.partition(" ")[0])
     unfinished = not words.is_sentence(above.text) and not _ENDS_IN_TAG.search(above.text[-40:])
@@ -131,14 +125,17 @@ def _wraps(node: Node, above: Line, line: Line) -> bool:
     return width >= _NARROWEST_WRAP and words.must_go_on(above.text) and not above.text.endswith(",")
 
 
-def _holds(parent: Node, node: Node) -> bool:
+def _holds(parent: Node, node: Node, outer: Node) -> bool:
     above, line = parent.line, node.line
-    if parent.is_section:
-        return not node.is_section or line.level > above.level
+    if parent.is_section:  # One in an entry's notes ends with them.
+        inside = line.indent >= above.indent or (outer.is_section and not outer.line.indent)
+        return inside and (not node.is_section or line.level > above.level)
     deeper = line.indent - above.indent
     if node.is_section:
         return above.marked and deeper > 1
-    if deeper > 1 or (deeper == 1 and _nests_by_one_space(above, line)):
+    # One space is often a slip, so it nests nothing that looks like its neighbour's equal.
+    alike = (line.state and above.state) or (line.bullet[:1].isdigit() and above.bullet[:1].isdigit())
+    if deeper > 1 or (deeper == 1 and not alike and (line.marked or above.marked)):
         return True
     if deeper < 0 or line.kind in ("rule", "comment"):
         return False
@@ -149,16 +146,7 @@ def _holds(parent: Node, node: Node) -> bool:
         return bool(above.bullet) and node.rank > parent.rank and (adjoins or bool(parent.children))
     quotation = line.quoted and not above.quoted and not line.state and not line.text.endswith(":")
     link = bool(_LINK.fullmatch(line.text)) and not _LINK.match(above.text)
-    return (quotation and above.marked) or (adjoins and (link or words.is_remark(line.text)))
-
-
-def _nests_by_one_space(above: Line, line: Line) -> bool:
-    """One space is often a slip, so it nests nothing that looks like its neighbour's equal."""
-    if line.state and above.state:
-        return False
-    if line.bullet[:1].isdigit():
-        return not above.bullet[:1].isdigit()
-    return line.marked or above.marked
+    return (quotation and above.marked) or (adjoins and (link or bool(_REMARK.match(line.text))))
 
 
 def _settle(node: Node) -> None:
@@ -167,7 +155,7 @@ def _settle(node: Node) -> None:
     # A closing comment is a note, which `notes` finds again on the line.
     node.text = before.rstrip() if opener and comment.endswith("-->") else text
     node.state = node.line.state
-    if node.state in ("", "open") and not _is_annex(node.line):
+    if node.state in ("", "open") and node.line.kind not in _ANNEXES:
         node.state = marks.closing_state(node.text, node.state == "open") or node.state
     for child in node.children:
         _settle(child)
@@ -179,13 +167,9 @@ def _settle(node: Node) -> None:
 def notes(node: Node, lines: list[Line]) -> str:
     """Everything under an entry as it was written, less the margin."""
     rows = [line.raw for line in lines[node.body : node.end]]
-    margin = min((len(_lead(row).expandtabs(4)) for row in rows if row), default=0)
+    margin = min((indent(row) for row in rows if row), default=0)
     comment = " ".join(node.parts).removeprefix(node.text).strip()
     return "\n".join([comment, *(_outdent(row, margin) for row in rows)]).strip("\n")
-
-
-def _lead(row: str) -> str:
-    return row[: len(row) - len(row.lstrip())]
 
 
 def _outdent(row: str, margin: int) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 Contents = Literal["", "tasks", "done", "unwanted", "reference"]
 
+LONGEST_LABEL = 200
 _VERBS = frozenset(
     """add analyse analyze arrange ask brainstorm bring buy calculate cancel choose collect compare compose
     confirm create decide describe discuss draw estimate evaluate explain figure find finish fix follow get
@@ -25,19 +26,20 @@ _WHEN = (
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august"
     r"|september|october|november|december|so far)"
 )
-_FINISHED = re.compile(
+_CONTENTS: dict[Contents, re.Pattern[str]] = {}
+_CONTENTS["done"] = re.compile(
     r"(?:already |recently |fully |what (?:s|is|was|has been) )?(?:done|completed?|finished|archived?|checked"
     r"|implemented|shipped|released|delivered|fixed|resolved|closed|merged"
     r"|erledigt|fertig|fait|terminée?s?|hech[oa]s?|completad[oa]s|fatto|feito|concluíd[oa]s|klaar|klart"
     rf"|gedaan|готово|сделано|выполнено|已完成|完成|完了|완료)"
     rf"(?: items?| tasks?| features?| work| bugs| issues| milestones)?(?: in| on)?(?: v| {_WHEN})?"
 )
-_UNWANTED = re.compile(
+_CONTENTS["unwanted"] = re.compile(
     r"(?:cancell?ed|dropped|rejected|declined|abandoned|obsolete|duplicate|wontfix|non ?goals?|out of scope"
     r"|(?:\w+ ){0,4}(?:not|won t|never) (?:going to \w+|planned|doing|building|do|fix|build|in scope))"
     r"(?: items| tasks| ideas| features| for now| for v| yet)?"
 )
-_TO_DO = re.compile(
+_CONTENTS["tasks"] = re.compile(
     r"(?:\w+ )?(?:to ?dos?|to ?do list|backlog|next|next steps|action items|later|someday|wish ?list|bugs)"
     r"|tasks|ideas|in progress|known issues|(?:future|planned|remaining|pending|open)"
     r"(?: work| tasks| items| ideas| features| issues| enhancements| improvements)?"
@@ -54,14 +56,17 @@ _AREA = re.compile(
     r"work|home|house|personal|family|school|office|admin|commands|chores|shopping|groceries|misc|other"
     r"|urgent|later|someday|inbox|backlog|ideas|doing|in progress|open|(?:high|medium|low) priority"
 )
-_REFERENCE = re.compile(
+_CONTENTS["reference"] = re.compile(
     r"notes?|references?|(?:useful )?links|resources|background|context|attendees|legend|overview|about"
     r"|introduction|(?:table of )?contents|conventions|guidelines|tech stack|licen[cs]e|see also"
     r"|current stat(?:e|us)|how to(?: run| use| build| contribute)?|usage"
 )
 _SIGN_OFF = re.compile(r"sent from my .*|(?:last )?updated|thanks|thank you|cheers|(?:kind |best )?regards")
 _STAMP = re.compile(r"(?i)\d{1,4}[-./]\d\d?[-./]\d{1,4}|\d\d?:\d\d(?: ?[ap]m)?")
-_REMARK = re.compile(r"(?i)(?:notes?|nb|due|deadline|owner|priority|details|context|why|see|link): ")
+_DECORATED = re.compile(
+    r"(\*\*|__)[^*_]++\1:?|[-=*~#]{2,}+ ?[^-=*~#]++[-=*~#]{2,}+|\[\[?[^\[\]]++\]\]?|【.*】"
+)
+FIELD = re.compile(r"[^\W\d][\w ]{0,20}: |\*\*[^*]{1,30}(?:\*\*:|:\*\*) ")  # as in "Owner: Sam"
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -71,9 +76,9 @@ def _name(text: str) -> str:
 
 
 def is_order(text: str) -> bool:
-    """Whether it opens with an English verb of the kind that tasks open with."""
+    """Whether it opens with an English verb of the kind that tasks open with, and is no paragraph."""
     words = text[:100].lower().strip("*_ ").split()
-    if len(words) < 2:
+    if len(words) < 2 or (is_sentence(text) and ". " in text and not is_brief(text, 15)):
         return False
     if words[0] in _VERBS_OR_NOUNS:
         return words[1] != "for" and (len(words) > 2 or words[0] in ("call", "email"))
@@ -88,10 +93,6 @@ def is_sentence(text: str) -> bool:
     return text.rstrip("*_\"”')").endswith((".", "!", "?", "。"))
 
 
-def is_paragraph(text: str) -> bool:
-    return is_sentence(text) and ". " in text and not is_brief(text, 15)
-
-
 def must_go_on(text: str) -> bool:
     """Whether no sentence could stop where this text does."""
     return text.endswith(",") or text.rpartition(" ")[2] in _NEVER_LAST
@@ -103,33 +104,26 @@ def may_go_on(text: str) -> bool:
 
 def names_finished(text: str) -> bool:
     """A bare "Archive" may be something to do, so it counts only with a label's colon."""
-    return text.lower() != "archive" and bool(_FINISHED.fullmatch(_name(text)))
+    return text.lower() != "archive" and contents(text) == "done"
 
 
 def contents(heading: str) -> Contents:
     """What a heading says of the lines under it. One in quotes is only a name, as of a milestone."""
-    kinds: dict[Contents, re.Pattern[str]]
-    kinds = {"done": _FINISHED, "unwanted": _UNWANTED, "tasks": _TO_DO, "reference": _REFERENCE}
     name = "" if heading.startswith(tuple("'\"\u2018\u201c")) else _name(heading.partition(" (")[0])
-    return next((kind for kind, names in kinds.items() if names.fullmatch(name)), "")
+    return next((kind for kind, names in _CONTENTS.items() if names.fullmatch(name)), "")
 
 
 def names_a_list(text: str) -> bool:
     return bool(_TITLE.fullmatch(_name(text)) or _STAMP.fullmatch(text)) and not is_order(text)
 
 
-def names_an_area(text: str) -> bool:
-    return bool(_AREA.fullmatch(_name(text)))
-
-
 def names_a_group(text: str) -> bool:
     named = contents(text) not in ("", "tasks") and text.lower() != "archive"
-    return named or names_a_list(text) or names_an_area(text)
+    return named or names_a_list(text) or bool(_AREA.fullmatch(_name(text)))
 
 
-def is_remark(text: str) -> bool:
-    """Whether it reads like "Due: Friday", which is about the line above."""
-    return bool(_REMARK.match(text))
+def is_label(text: str) -> bool:
+    return len(text) <= LONGEST_LABEL and (text.endswith((":", "\uff1a")) or bool(_DECORATED.fullmatch(text)))
 
 
 def signs_off(text: str) -> bool:
