@@ -73,6 +73,7 @@ FORMS = {
     "org without keywords": ("* Studio\n** kiln rota\n** Write the newsletter\n*** intro", "kiln rota / Write the newsletter"),
     "org custom keywords": ("#+TODO: DRAFT(d) | SENT(s)\n# a remark\n* DRAFT newsletter\n* SENT invoice", "newsletter"),
     "org checklists": ("#+TITLE: Pots\n* Studio [1/2]\n- [ ] kiln\n- [X] clay", "kiln"),
+    "org known by its counts": ("* Studio [1/2]\n- [ ] kiln\n- [X] clay", "kiln"),
     "org unclosed drawer": ("* TODO kiln\n:PROPERTIES:\n* TODO clay\n:PROPERTIES:\n:ID: 4\n:END:", "kiln / clay"),
     "org done parent": ("* DONE Open day\n** TODO thank helpers\n* CANCELLED Raffle", "thank helpers"),
     "logseq groups": ("- ## Studio\n\t- LATER kiln\n\t- NOW clay\n- [[Shop]] plans for the spring\n  id:: 12\n\t- TODO tags\n\t- DONE sign", "kiln / clay / tags"),

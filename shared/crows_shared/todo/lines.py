@@ -40,7 +40,7 @@ _LABEL = re.compile(r"(?:<details>)?<summary>(?:<\w+>)?([^<]++).*|\[!(\w++)\][-+
 _TABLE_RULE = re.compile(r"\|?(?: *+:?-++:? *+\|)++(?: *+:?-++:?)?")
 _TASK_COLUMN = re.compile(r"(?i)\b(?:tasks?|to-?do|actions?|items?|what|status|state|done)\b")
 _CODE = re.compile(
-    r"<(?!s>|del>|strike>)/?[\w:-]++(?: [^<>]*+)?/?>|\$ \w|#include |.*(?:\{|\);|^[}\])][;,]?)$"
+    r"<(?!s>|del>|strike>)/?[\w:-]++(?: [^<>]*+)?/?>|\$ \w|[\w.]++ = \w++\(|.*(?:\{|\);|^[}\])][;,]?)$"
 )
 _ATTACHMENT = re.compile(
     r"(?:SCHEDULED|DEADLINE): [<\[]|[\w-]++:: |!\[[^\]]*+\]\S*+$|\[[^\]]++\]: \S++$|\[\^"
@@ -52,7 +52,7 @@ _TITLE = re.compile(r"(?i)(?:#\+title:|title::) (.*)")
 _SETTING = re.compile(r"[\w-]++ ?[:=] ?\S|(?:tags|aliases):")
 _CUSTOM_KEYWORDS = re.compile(r"(?i)#\+(?:seq_|typ_)?todo:(.*)")
 _ORG_SETTING = re.compile(r"#\+\w++:")
-_ORG_ONLY = re.compile(r"\*{2,}+ [^*]++$|:PROPERTIES:|(?:SCHEDULED|DEADLINE): <")
+_ORG_ONLY = re.compile(r"\*{2,}+ [^*]++$|\* .*\[\d++/\d++\]$|:PROPERTIES:|(?:SCHEDULED|DEADLINE): <")
 _FOLLOWS = {"a": "b", "A": "B", "i": "ii", "I": "II"}
 
 
