@@ -197,6 +197,13 @@ class RemoteOwner(Remote):
     async def remove_note(self, id: str) -> v.Done:
         return await self.send(f"/notes/{segment(id)}/remove", {}, v.Done)
 
+    async def tools(self) -> v.Tools:
+        async with self._request("GET", "/tools", None, {}, _WHILE_IT_READS) as response:
+            return self._decode(await response.read(), v.Tools)
+
+    async def revoke_permission(self, tool: str) -> v.Done:
+        return await self.send("/tools/revoke", v.Revocation(tool), v.Done)
+
     async def limits(self) -> v.Limits:
         return await self.get("/limits", v.Limits)
 

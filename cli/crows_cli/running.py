@@ -7,11 +7,15 @@ import typer
 
 from crows_shared.hosting.process import execute, refusals
 
-__all__ = ["Json", "ResultId", "Sources", "execute", "refusals"]
+__all__ = ["Json", "ResultId", "Sources", "Tools", "execute", "refusals"]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 ResultId = Annotated[
     str, typer.Argument(metavar="ID", help="The id that stands beside a result, also in the results file.")
+]
+Tools = Annotated[
+    list[str] | None,
+    typer.Option("--tool", metavar="NAME", help="Grant a server from CROWS_TOOLS, or web, this once. Repeatable."),
 ]
 Sources = Annotated[
     list[Path] | None,

@@ -4,6 +4,13 @@ from crows_shared.protocol.servers import WEB, Offer, Tool
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Flock, Job
 
+ASKS = {
+    "never": "never",
+    "after_private": "after private material",
+    "always": "always",
+    "permitted": "no: standing permission",
+}
+"""When a tool's calls ask the owner, in a few words."""
 _PUBLIC = ("calculation", "web")
 """Kinds of receipt that hold nothing of the owner's."""
 

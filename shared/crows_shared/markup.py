@@ -64,6 +64,20 @@ def plain(text: str) -> str:
     return _HIDDEN.sub(lambda match: match["needed"] or ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def spelled_out(text: str) -> str:
+    """Stricter than `plain`, for what is approved letter by letter: only spaces within a line stay unseen."""
+
+    def spell(match: re.Match[str]) -> str:
+        found = match[0]
+        if found[0] == " ":
+            return f"⟨{len(found)} space{'s' * (len(found) > 1)}⟩"
+        if found.isprintable() and not re.match(rf"{_INVISIBLE}|[\u2800⟨]", found):
+            return found
+        return "⟨tab⟩" if found == "\t" else f"⟨U+{ord(found):04X}⟩"
+
+    return re.sub(r"(?<! ) ++$|(?<! ) {40,}+|[^\n -~]", spell, text, flags=re.MULTILINE)
+
+
 def inline(text: str) -> str:
     """`text` as part of one Markdown line. Emphasis, code and web links work; HTML and images do not."""
     return _INLINE.sub(_defuse, " ".join(plain(text).split()))

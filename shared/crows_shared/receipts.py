@@ -72,7 +72,9 @@ def _built_on(flock: Flock, job: Job, rivals: Sequence[Work]) -> tuple[Receipt, 
 
 
 def _done_before(flock: Flock, job: Job) -> list[Receipt]:
-    """The actions of an earlier job for the same request."""
+    """The actions of an earlier job for the same request. No outside crow may read those."""
+    if any(flock.crows[name.lower()].outside for name in job.crows):
+        return []
     known = {each.text for each in job.numbered}
     theirs = (each for action in job.actions if action.result for each in action.result.receipts)
     return [each for each in theirs if each.kind == "action" and each.text not in known]

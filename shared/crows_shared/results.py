@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import get_args
 
-from crows_shared import runs
+from crows_shared import actions, runs
 from crows_shared.excerpts import CUT, excerpts, place
 from crows_shared.markup import fenced, inline, literal, quote
 from crows_shared.protocol.names import clip
@@ -117,6 +117,9 @@ def _item(
         yield from _output(item.output, item.receipts, item.id)
     if item.run:
         yield from _run(item.run)
+    for action in item.actions:
+        lead = f"- **Action** {literal(action.tool)}: {literal(actions.facts(action))}"
+        yield f"{lead}\n\n{fenced(actions.in_lines(action.arguments), indent='  ')}"
     for number, version in reversed(list(enumerate(item.versions, 1))):
         yield f"**Version {number}**, which you sent back with: {inline(version.wish)}"
         if (item.text, version.output) not in elsewhere:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crows_cli.running import Json, Sources, execute, refusals
+from crows_cli.running import Json, Sources, Tools, execute, refusals
 from crows_shared.errors import Refusal
 
 app = typer.Typer()
@@ -34,6 +34,7 @@ def say(
         bool, typer.Option("--new", help="Start a new thread, even just after an answer.")
     ] = False,
     sources: Sources = None,
+    tools: Tools = None,
     as_json: Json = False,
 ) -> None:
     """Post to a nest, and print what comes of it.
@@ -54,7 +55,7 @@ def say(
     with refusals():
         if new and (reply or reply_to):
             raise Refusal("A message is either --new or a reply, not both.")
-        post = talking.compose(text, to, ask or reply, reply_to)
+        post = talking.compose(text, to, ask or reply, reply_to, tools or ())
     intent = replies.Intent(reply, new, typed_at)
     execute(lambda settings: talking.say(settings, nest, post, sources or [], intent, as_json))
 

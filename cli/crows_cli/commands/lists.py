@@ -7,7 +7,7 @@ import typer
 
 from crows_cli.agents.options import TIMEOUT, AgentOptions
 from crows_cli.commands import agent_options
-from crows_cli.running import Json, ResultId, Sources, execute, refusals
+from crows_cli.running import Json, ResultId, Sources, Tools, execute, refusals
 
 app = typer.Typer()
 
@@ -26,13 +26,14 @@ def run(
     yes: Annotated[
         bool,
         typer.Option(
-            "--yes", "-y", help="Ask nothing: approve the plans, and accept clear outputs as unreviewed."
+            "--yes", "-y", help="Approve the plans, and accept clear outputs as unreviewed. Actions still ask."
         ),
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show how the list and its documents are read.")
     ] = False,
     sources: Sources = None,
+    tools: Tools = None,
     crows: Annotated[
         list[str] | None, typer.Option("--crow", metavar="NAME", help="Let only this crow fly. Repeatable.")
     ] = None,
@@ -89,6 +90,7 @@ def run(
             file,
             sources=sources or [],
             crows=crows or [],
+            tools=tools or [],
             yes=yes,
             again=again,
             outdated=outdated,
@@ -123,7 +125,8 @@ def review(
     """Walk the inbox: open asks, then spot checks and other unreviewed work.
 
     Your y and n move each crow's trust, and "r shorter" has a result revised. Enter skips an ask, and
-    Ctrl-D ends the walk. What you sent back or granted a budget then flies.
+    Ctrl-D ends the walk. What you sent back or granted a budget then flies, and each action that you
+    approved runs.
     """
     from crows_cli.terminal import reviewing
 

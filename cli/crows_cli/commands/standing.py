@@ -1,4 +1,4 @@
-"""What holds for all work: standing notes, and limits."""
+"""What holds for all work: standing notes, limits and tools."""
 
 from typing import Annotated
 
@@ -65,3 +65,17 @@ def limits(as_json: Json = False) -> None:
     from crows_cli.terminal.reports import show
 
     execute(lambda settings: show(settings, lambda client: client.limits(), draw_limits, as_json))
+
+
+@app.command(epilog="Exit status: 1 if CROWS_TOOLS cannot be read, or a server offers nothing.")
+def tools(
+    revoke: Annotated[
+        list[str] | None,
+        typer.Option("--revoke", metavar="TOOL", help="Take back its standing permission. Repeatable."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List what each tool server offers, which calls would ask you, and the standing permissions."""
+    from crows_cli.terminal import tools
+
+    execute(lambda settings: tools.revoke(settings, revoke, as_json) if revoke else tools.show(settings, as_json))

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Sequence
 from itertools import groupby
 
 from crows_cli.attach import Client, settle
+from crows_cli.terminal.actions import show_call, show_started, why_it_cannot_run
 from crows_cli.terminal.keyboard import Keyboard, read_answer
 from crows_cli.terminal.plans import numbers_in, question_for_all, show_plan, show_plans
 from crows_cli.terminal.receipts import show_assessed, show_findings, show_receipts, show_way_to_passages
@@ -22,8 +23,9 @@ _QUESTIONS = {
     "doubt": "Is this sound? [y, n]",
     "budget": "Grant it? [y, n]",
     "note": "Keep it? [y, n]",
+    "permission": "Give the standing permission? [y, n]",
 }
-_LEADS = {"budget": "Budget: ", "note": "Quill: "}
+_LEADS = {"budget": "Budget: ", "note": "Quill: ", "permission": "Permission: "}
 _IN_A_THREAD = "Accept? [y, n, r WISH to revise, or your reply; Enter ends]"
 _NO_REPLY = {"yes", "no", "ok", "okay", "quit", "exit"}
 _CLOSE_A_JOB = ("plan", "output", "budget")
@@ -33,6 +35,8 @@ CLOSING = 2
 
 
 def calls_for_work(ask: AskView, answer: Answers) -> bool:
+    if ask.kind == "action":  # its crow hears of a no too
+        return True
     if answer.answer == "n":
         return bool(answer.reason) and (ask.plan.replans if ask.plan else ask.kind == "output")
     if ask.kind == "plan":
@@ -48,7 +52,8 @@ def question_of(ask: AskView) -> str:
 class Asker:
     """Shows each ask once, however often it is met."""
 
-    def __init__(self, client: Client, screen: Screen, keyboard: Keyboard) -> None:
+    def __init__(self, client: Client, screen: Screen, keyboard: Keyboard, for_actions: Keyboard | None = None) -> None:
+        self._for_actions = for_actions or keyboard
         self.client = client
         self._screen = screen
         self._keyboard = keyboard
@@ -71,6 +76,8 @@ class Asker:
                     await self._plans(batch)
                 elif batch[0].kind == "case":
                     await self._case(batch[0])
+                elif batch[0].kind == "action":
+                    await self._action(batch[0])
                 else:
                     await self._single(batch[0])
 
@@ -126,6 +133,16 @@ class Asker:
         self._show(ask)
         await self._take(ask, await self._ask(ask, _QUESTIONS.get(ask.kind, "Agree? [y, n]")))
 
+    async def _action(self, ask: AskView) -> None:
+        show_call(self._screen, ask)
+        self._show_doubts(ask)
+        question = f"Run {ask.tool} with these, once? [y, n, or n REASON]"
+        if why := why_it_cannot_run(self.client, ask):
+            self._screen.detail(f"It cannot run from here, so no y is taken. {why}", "yellow")
+            question = "Refuse it? [n, n REASON, or Enter to decide later]"
+        line = await self._for_actions.ask(question)
+        await self._answer([ask], "" if why and line == "y" else line)
+
     def _show(self, ask: AskView) -> None:
         screen = self._screen
         if ask.subject and ask.kind in _TITLES:
@@ -140,6 +157,7 @@ class Asker:
         self._show_doubts(ask)
 
     def _show_doubts(self, ask: AskView) -> None:
+        show_started(self._screen, ask.actions)
         show_assessed(self._screen, ask.assessed)
         for doubt in ask.doubts:
             self._screen.line((doubt, "yellow"), lead=[("  ! ", "bold yellow")])
@@ -231,6 +249,8 @@ class Asker:
             self._screen.detail(done.message, "")
         elif word == "r":
             self._screen.detail("Sent back to be revised.")
+        elif word == "y" and asks[0].kind == "permission":
+            self._screen.detail(f"Given. To take it back: crows tools --revoke {asks[0].tool}")
         elif word == "y" and asks[0].kind == "note":
             self._screen.detail("Kept. `crows notes` lists and removes notes.")
         return None

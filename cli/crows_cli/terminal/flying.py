@@ -1,6 +1,7 @@
 """`crows run`: send a list, follow it until nothing more can happen, and write its results."""
 
 import asyncio
+import os
 import sys
 import time
 from contextlib import AsyncExitStack, nullcontext, suppress
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from crows_cli.agents.options import AgentOptions
 from crows_cli.attach import Client, attach, is_private, latest_seq
+from crows_cli.terminal.actions import show_started, still_waiting
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.attaching import Choice, describe, hand_in
-from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, written
+from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, running, written
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.list_files import with_key, with_piped_key
 from crows_cli.terminal.notes import proposed_notes
@@ -47,6 +49,7 @@ async def run(
     *,
     sources: list[Path],
     crows: list[str],
+    tools: list[str],
     yes: bool,
     again: bool,
     outdated: bool,
@@ -62,6 +65,7 @@ async def run(
         text=text,
         title="" if piped else argument(file.name),
         crows=tuple(map(argument, crows)),
+        tools=tuple(map(argument, tools)),
         yes=yes,
         again=again,
         all=whole,
@@ -171,7 +175,9 @@ class _Narrator:
         self._id = id
         self._quiet = quiet
         self.quarantined = quarantined
-        self._asker = Asker(client, screen, Keyboard(screen, closed=yes))
+        # `--yes` answers no action, so somebody at a terminal is still asked. A pipe may be saying y to all.
+        attended = Keyboard(screen) if yes and os.isatty(0) and os.isatty(2) else None
+        self._asker = Asker(client, screen, Keyboard(screen, closed=yes), attended)
         self._shown: set[str] = set()  # jobs whose output has been put before the owner
         self._awaited: set[str] = set()  # outside crows that a plain line has named
         self._finished = 0
@@ -181,7 +187,7 @@ class _Narrator:
         wait = 0.0
         while True:
             progress = await self._client.progress(self._id, after, wait)
-            if progress.trouble:
+            if progress.trouble and not progress.acting:
                 return progress
             after, wait = progress.seq, max(POLL, progress.open / ITEMS_PER_SECOND)
             self.pass_on_news()
@@ -196,6 +202,9 @@ class _Narrator:
                 self._shown.update(ask.job for ask in asks if ask.kind == "output")
                 self._screen.clear_status()
                 await self._asker.put(asks)
+            elif progress.acting:
+                self._tell(progress)
+                await asyncio.sleep(POLL)
             elif progress.settled or progress.paused or self._waiting.too_long:
                 return progress
             else:
@@ -238,6 +247,8 @@ class _Narrator:
         if with_output:
             self._screen.detail(" · ".join(results.facts(item)))
             show_output(self._screen, item)
+        else:
+            show_started(self._screen, item.actions)
         if item.note:
             self._screen.detail(item.note)
 
@@ -248,6 +259,7 @@ class _Narrator:
             f"{progress.planning:,} being planned" if progress.planning else "",
             f"{progress.flying:,} in flight",
             written(progress.writing),
+            running(progress.acting),
             f"waiting for {', '.join(awaited)}" if awaited else "",
             _spend(progress),
         ]
@@ -291,7 +303,9 @@ def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined:
         screen.line("With --all, one run takes every item.")
     if budgets := [ask for ask in progress.asks if ask.kind == "budget"]:
         screen.line((held_by_budgets(budgets), "yellow"))
-    if len(progress.asks) > len(budgets):
+    if calls := [ask for ask in progress.asks if ask.kind == "action"]:
+        screen.line((still_waiting(calls), "yellow"))
+    if len(progress.asks) > len(budgets) + len(calls):
         screen.line(
             f"{count(len(progress.asks), 'ask')} left open: run the list again, or use `crows review`."
         )

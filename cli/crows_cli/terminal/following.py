@@ -1,5 +1,6 @@
 """Waiting for work to come to rest, with a line on how far it has got."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 
@@ -22,6 +23,10 @@ def written(writing: Sequence[Writing]) -> str:
     if len(crows) > 1:
         return f"{len(crows)} crows have written {words}"
     return f"{crows[0]} has written {words}" if crows else ""
+
+
+def running(tools: Sequence[str]) -> str:
+    return f"running {', '.join(dict.fromkeys(tools))}" if tools else ""
 
 
 def held_by_budgets(asks: Sequence[AskView]) -> str:
@@ -48,13 +53,14 @@ class Follower:
                 thread = await self._client.thread(id, after, POLL)
                 after = max([after, *(message.seq for message in thread.messages)])
                 self.waiting.look(thread.waits, after)
-                ended = thread.settled or self.waiting.too_long
+                ended = (thread.settled or self.waiting.too_long) and not thread.acting
                 if thread.messages or ended:
                     self._screen.clear_status()
                     yield thread
                 if ended:
                     return
-                self._tell(thread.writing)
+                self._tell(written(thread.writing) or running(thread.acting))
+                await asyncio.sleep(POLL if thread.settled else 0)
         finally:
             self._screen.clear_status()
 
@@ -68,9 +74,9 @@ class Follower:
             for id in [id for id in flock.jobs if flock.budgets[id].woken > since]:
                 await self.rest(id)
 
-    def _tell(self, writing: Sequence[Writing]) -> None:
+    def _tell(self, doing: str) -> None:
         if self._screen.is_terminal:
-            self._screen.status(written(writing) or "The flock is at work")
-        elif writing and time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY:
+            self._screen.status(doing or "The flock is at work")
+        elif doing and time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY:
             self._spoke_at = time.monotonic()
-            self._screen.line(written(writing))
+            self._screen.line(doing)

@@ -32,6 +32,9 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     screen.table([*header, "Item, and who flies it"], rows)
     for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
         screen.line(sent)
+    for may_use in dict.fromkeys(plan.may_use for _, plan in plans if plan.may_use):
+        numbers = [str(n) for n, (_, plan) in enumerate(plans, 1) if plan.may_use == may_use]
+        screen.line(may_use, lead=["Each item: " if len(numbers) == len(plans) else f"{', '.join(numbers)}: "])
     for left_out in dict.fromkeys(plan.left_out for _, plan in plans if plan.left_out):
         screen.line((left_out, "dim"))
     for terms in dict.fromkeys(runs.terms(plan.repository) for _, plan in plans if plan.repository):
@@ -93,6 +96,8 @@ def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
         screen.detail(line)
     if plan.after:
         screen.detail(_after(plan, {}), "cyan")
+    if plan.may_use:
+        screen.detail(plan.may_use, "")
     if plan.repository:
         screen.detail(runs.terms(plan.repository), "")
     if not plan.fits:

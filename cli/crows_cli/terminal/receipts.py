@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from crows_cli.attach import Client
+from crows_cli.terminal.actions import show_arguments, show_started
 from crows_cli.terminal.runs import show_run, show_whole_run
 from crows_cli.terminal.screen import GUTTER, Screen
+from crows_shared.actions import in_brief
 from crows_shared.errors import Refusal
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.protocol.calls import Evidence
@@ -15,6 +17,7 @@ def show_output(screen: Screen, item: ItemView) -> None:
     screen.quote(item.output or "")
     show_receipts(screen, item.output or "", item.receipts, item.id)
     show_run(screen, item.run, item.id)  # its facts give the cost
+    show_started(screen, item.actions)
     show_assessed(screen, item.assessed)
 
 
@@ -23,6 +26,8 @@ def show_receipts(screen: Screen, text: str, receipts: Sequence[ReceiptView], id
     found = excerpts(text, receipts)
     for each in found:
         screen.line(place(each.receipt), lead=[(f"  [{each.receipt.n}] ", "cyan")])
+        if each.receipt.arguments:
+            screen.line((in_brief(each.receipt.arguments), "dim"), lead=["      "])
         screen.line((each.line(), "dim"), lead=["    ", GUTTER], repeat=True)
     if any(each.is_cut for each in found):
         show_way_to_passages(screen, id)
@@ -63,6 +68,9 @@ def draw_receipts(screen: Screen, found: Receipts) -> None:
         if index:
             screen.line()
         screen.line((place(receipt), "bold"), lead=[(f"[{receipt.n}] ", "cyan")])
+        if receipt.arguments:
+            show_arguments(screen, receipt.arguments)
+            screen.detail("It answered:")
         screen.quote(receipt.text)
     for number, run in enumerate(found.runs, 1):
         if number > 1 or found.receipts:

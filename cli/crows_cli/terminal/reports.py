@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from crows_cli.attach import REPORTING, Client, attach, report
 from crows_cli.terminal.screen import PAUSED, STYLES, Screen, Span, styled
 from crows_cli.text import count, dollars, print_json
+from crows_shared.actions import ending
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.verdicts import describe_scores
 from crows_shared.protocol.views import (
@@ -128,6 +129,14 @@ def _gist(entry: dict[str, Any]) -> str:
             if entry.get("sent_back"):
                 found = " ".join(each["why"] for each in entry.get("evidence", ())) or found
             return f"{entry['crow']}, {entry['assessed']} (judge {entry['judge']}): {found}"
+        case "action_started":
+            return f"{entry['tool']} is being called"
+        case "action_ended":
+            return f"{entry['tool']}: {ending(entry['state'])}"
+        case "permission_revoked":
+            return f"{entry['tool']} has lost its standing permission"
+        case "dismissed":
+            return f"{count(len(entry['jobs']), 'item')} taken out of the inbox"
         case "flight":
             what = " ".join(filter(None, (entry["purpose"], entry["crow"] and f"({entry['crow']})")))
             model = f" on {entry['model']}" if entry["model"] else ""

@@ -4,6 +4,7 @@ import sys
 from contextlib import AsyncExitStack
 
 from crows_cli.attach import ANSWERING, Client, attach, is_private, private_state, report
+from crows_cli.terminal.actions import show_started
 from crows_cli.terminal.asking import Asker, calls_for_work
 from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard
@@ -106,6 +107,7 @@ async def _fly(
                 screen.detail(" · ".join(results.facts(item)))
                 show_output(screen, item)
             elif item.note and not thread.asks:
+                show_started(screen, item.actions)
                 screen.detail(item.note)
     await follower.rest_private(since)
     if (await client.status()).paused:

@@ -2,11 +2,13 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from crows_cli.attach import ANSWERING, FLYING, Client, attach, is_private
+from crows_cli.terminal.actions import still_waiting
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.attaching import Choice, hand_in
 from crows_cli.terminal.following import Follower, held_by_budgets
@@ -29,13 +31,14 @@ _REFUSED_MONEY = "It waits for tomorrow or a higher limit, and then flies under 
 _GOODBYES = ("", "y", "n", "q", "quit", "exit")
 
 
-def compose(text: str, to: str | None, ask: bool, reply_to: str | None) -> Post:
+def compose(text: str, to: str | None, ask: bool, reply_to: str | None, tools: Sequence[str] = ()) -> Post:
     """What is addressed to a crow, a conspiracy or a debate is a request. Anything else is talk."""
     return Post(
         text=argument(text),
         kind="request" if ask or (to and _takes_work(to)) else "say",
         to=to and argument(to),
         refers_to=reply_to and argument(reply_to),
+        tools=tuple(map(argument, tools)),
     )
 
 
@@ -48,6 +51,8 @@ async def say(
 ) -> int:
     if paths and post.kind != "request" and not post.refers_to:
         raise Refusal("Only a request may carry sources. Add --ask, or --to and a crow's name.")
+    if post.tools and post.kind != "request" and not post.refers_to:
+        raise Refusal("Only a request may be granted tools. Add --ask, or --to and a crow's name.")
     choice = Choice(paths, settings.home)
     may_fly = post.kind == "request" or bool(post.to or post.refers_to)
     async with attach(settings, FLYING if may_fly else ANSWERING) as client:
@@ -126,11 +131,11 @@ class _Talk:
         return await client.post(nest, post)
 
     async def follow(self, posted: Message, documents: tuple[str, ...]) -> Thread:
-        """Show what comes of it, and of each follow-up that is typed at a prompt and has the same files."""
+        """Show what comes of it, and of each follow-up that is typed at a prompt with the same grants."""
         id, after = posted.id, 0
         if ask := self._answered:
             await self.follower.rest_private(posted.seq - 1)
-            if ask.job and ask.kind in ("output", "budget"):
+            if ask.job and ask.kind in ("output", "budget", "action"):
                 id, after = ask.job, posted.seq
         while True:
             async for thread in self.follower.news(id, after):
@@ -151,6 +156,7 @@ class _Talk:
                 return thread
             assert self._answer
             post = Post(text=reply, kind="request", refers_to=self._answer.id, documents=documents)
+            post.tools = posted.tools
             self._left_open |= bool(thread.asks)
             id, after, self._answer = (await self._client.post(self._nest, post)).id, 0, None
 
@@ -190,6 +196,8 @@ class _Talk:
         reply = f"crows say{f' --nest {self._nest}' * (self._nest != LOBBY)} --reply TEXT"
         if budgets := [ask for ask in thread.asks if ask.kind == "budget"]:
             self.aside.line((held_by_budgets(budgets), "yellow"))
+        elif calls := [ask for ask in thread.asks if ask.kind == "action"]:
+            self.aside.line((still_waiting(calls), "yellow"))
         elif thread.asks or self._left_open:
             self.aside.line(("Answer with `crows review`.", "dim"))
         for ask, said in self._asker.answered[-1:]:

@@ -34,19 +34,19 @@ async def act(context: ServiceContext, servers: Callable[[], "Servers"], job: Jo
         return job.action(action.id) if job.id in flock.jobs else None
 
     try:
-        await context.record([[ActionStarted(action.id, job.id, me)]], exclusive=False)
+        await context.record([[ActionStarted(action.id, job.id, me, action.tool)]], exclusive=False)
     except (Overtaken, Unavailable) as error:
         await context.recover(error)  # it may have been stored all the same
     if not ((now := state()) and now.state == "running" and now.runner == me):
         return
     if not (found and arguments):
         why = "Its arguments are missing from the store." if found else "That tool is no longer offered."
-        ended = ActionEnded(action.id, job.id, "failed", results.failure(why))
+        ended = ActionEnded(action.id, job.id, "failed", results.failure(why), action.tool)
     else:
         reply = await servers().call(
             found[0].server, action.identity, action.tool, arguments, only_reads=False
         )
-        ended = ActionEnded(action.id, job.id, reply.state, results.of_action(action, reply, room))
+        ended = ActionEnded(action.id, job.id, reply.state, results.of_action(action, reply, room), action.tool)
     await record_until(context, ended, lambda: state() != now)
 
 
@@ -66,5 +66,5 @@ def is_lost(context: ServiceContext, action: Action, private: bool) -> bool:
 
 
 async def give_up(context: ServiceContext, job: Job, action: Action) -> None:
-    ended = ActionEnded(action.id, job.id, "unknown", results.lost(action))
+    ended = ActionEnded(action.id, job.id, "unknown", results.lost(action), action.tool)
     await context.record([[ended]], exclusive=False)

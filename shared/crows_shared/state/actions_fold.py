@@ -85,7 +85,7 @@ def _started(flock: Flock, event: ActionStarted) -> bool:
     action = next((each for each in job.next_actions if each.id == event.id), None) if job else None
     if job is None or action is None or not may_act(flock, job):
         return False
-    job.change_action(replace(action, state="running", runner=event.runner))
+    job.change_action(replace(action, state="running", runner=event.runner, at=flock.now))
     touch(flock, job)
     return True
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from crows_gateway.history.actions import had_tools
 from crows_gateway.history.archive import Archive
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Posted
@@ -20,6 +21,7 @@ _RIVAL = "[Withheld: the crows are still answering independently.]"
 _FOR_THE_OWNER = "[Withheld: this is for the owner.]"
 _OTHER_RUN = "[Withheld: this belongs to a run that you were not part of.]"
 _FROM_FILES = "[Withheld: this was made from files that you were not sent.]"
+_FROM_TOOLS = "[Withheld: this was made with tools that you were not granted.]"
 _SOURCES = (Source("Withheld", "[Withheld: sources go only to the crows that work on the request.]"),)
 
 
@@ -28,8 +30,8 @@ def as_crow_sees(flock: Flock, archive: Archive, name: str, messages: Iterable[M
     for message in messages:
         if message.author != name and message.id in flock.unjudged:
             return
-        if message.documents:  # a crow gets what it needs of them in its brief
-            message = replace(message, documents=(), more_documents=0)
+        if message.documents or message.tools:  # a crow gets what it needs of them in its brief
+            message = replace(message, documents=(), more_documents=0, tools=())
         if message.author != name and (stub := _stub(flock, archive, name, message)):
             yield replace(message, text=stub, sources=(), verdict=None, outcome=None, withheld=True)
             continue
@@ -53,6 +55,8 @@ def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
         named = archive.crows_named_for(message.id)
         if message.seq < run.began if named is None else name not in named:
             return _OTHER_RUN
+    if message.kind == "deliver" and had_tools(archive.db, message.id):
+        return _FROM_TOOLS
     if message.verdict is None:
         return ""
     job = flock.jobs.get(message.refers_to or "")

@@ -30,7 +30,7 @@ def crow_to_go_on(context: RuleContext, said: tuple[Said, ...], nest: str) -> Cr
 
 def made_from_files(context: RuleContext, referent: Posted) -> bool:
     post: Posted | None = referent
-    while post and not post.sources:
+    while post and not (post.sources or post.tools):
         post = context.archive.post(post.refers_to or "")
     return post is not None
 

@@ -298,6 +298,18 @@ async def remove_note(owner: TheOwner, id: FromPath[str]) -> v.Done:
     return await owner.remove_note(id)
 
 
+@get("/tools")
+async def tools(owner: TheOwner) -> v.Tools:
+    """What each tool server offers, which calls ask first, and the standing permissions. It starts them."""
+    return await owner.tools()
+
+
+@post("/tools/revoke", takes=v.Revocation, status_code=200)
+async def revoke_permission(request: Call, owner: TheOwner) -> v.Done:
+    """Take back a tool's standing permission."""
+    return await owner.revoke_permission((await parse(request, v.Revocation)).tool)
+
+
 @get("/limits")
 async def limits(owner: TheOwner) -> v.Limits:
     """The guardrails in force."""

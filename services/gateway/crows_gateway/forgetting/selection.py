@@ -50,6 +50,7 @@ class ThingSelection(Selection):
         self._ids: set[str] = set()  # whatever is stored under these goes
         self._spared: set[Ref] = set()  # but for these
         self._nests: set[str] = set()  # where it could be read
+        self._offered = set(refs_in([*self._flock.servers.offers.values()]))  # the servers' own words
         self._marks = Marks()
         self._known: dict[str, set[Mark]] = defaultdict(set)  # in each nest, from elsewhere
         self._is_drafted = False  # whether Quill has repeated it, perhaps in a list
@@ -270,7 +271,7 @@ class ThingSelection(Selection):
     def _could_have_seen(self, text: TextRow, nest: str) -> bool:
         if self._is_its_draft(text):
             return True
-        if text.row <= self._since or text.ref in self.catalogue.documents:
+        if text.row <= self._since or text.ref in self.catalogue.documents or text.ref in self._offered:
             return False
         if text.subject == nest:  # a list's own words, which are the owner's unless Quill drafted them
             return self._is_drafted and bool((listed := self._archive.listed(nest)) and not listed.key)

@@ -67,6 +67,9 @@ CREATE TABLE runs (job TEXT, seq INT, attempt TEXT, body BLOB, PRIMARY KEY (job,
 CREATE TABLE asks (id TEXT UNIQUE, kind TEXT, job TEXT, crow TEXT, answer TEXT, reason BLOB, at REAL);
 CREATE TABLE undone (job TEXT PRIMARY KEY, nest TEXT, refers_to TEXT, closed INT) WITHOUT ROWID;
 CREATE INDEX closed_undone ON undone (closed) WHERE closed NOT NULL;
+CREATE TABLE actions (id TEXT UNIQUE, job TEXT, body BLOB, at REAL, state TEXT, result BLOB);
+CREATE INDEX started_actions ON actions (at) WHERE at NOT NULL;
+CREATE TABLE had_tools (job TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE unreviewed (crow TEXT, job TEXT, PRIMARY KEY (crow, job)) WITHOUT ROWID;
 CREATE TABLE opinions (ask TEXT UNIQUE, works BLOB, charge BLOB, good INT);  -- the owner's, of deliveries
 CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;

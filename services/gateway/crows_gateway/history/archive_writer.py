@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.history import answers, briefs, erasing, journal, undone
+from crows_gateway.history import actions, answers, briefs, erasing, journal, undone
 from crows_gateway.history.archive import AGENT, SAME_ITEM
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
@@ -88,6 +88,7 @@ class Writer:
                 landings.append(event)
             else:
                 self._index(seq, at, event)
+                actions.record(self._db, at, event)
                 answers.record(self._db, at, event)
                 undone.record(self._db, seq, event)
         if landings:
@@ -183,6 +184,7 @@ class Writer:
             (seq, at, body, post.id, post.nest, post.author, post.refers_to),
         )
         if post.kind == "request":
+            actions.opened(self._db, post)
             undone.opened(self._db, post)
             item, key, sources = self._listed.pop(post.id, (Item(post.text), "", ""))
             run = self._flock.runs.get(post.nest)

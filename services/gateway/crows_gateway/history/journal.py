@@ -19,7 +19,8 @@ DOCUMENTS_SHOWN = 50
 TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Listed: ("rows", "sources", "opening", "overview", "text", "stamp", "ticked"),
     e.Asked: ("shown", "charge", "receipts", "run"),
-    e.Finished: ("output", "versions", "receipts", "run"),
+    e.Finished: ("output", "versions", "receipts", "run", "actions"),
+    e.ActionEnded: ("result",),
     e.Reviewed: ("change",),
     e.Enrolled: ("token_hash",),
     e.TokenChanged: ("token_hash",),
@@ -47,6 +48,7 @@ def message(texts: Texts, seq: int, at: float, post: e.Posted, watch: e.Watch[An
         sources=tuple(texts.resolve(each) for each in post.sources if not documents.is_stored(each)),
         documents=tuple(documents.view(texts, each) for each in stored[:DOCUMENTS_SHOWN]),
         more_documents=len(stored[DOCUMENTS_SHOWN:]),
+        tools=post.tools,
         sent_by=post.sent_by,
         mock=post.mock,
         verdict=_verdict(texts, watch, post) if watch else None,

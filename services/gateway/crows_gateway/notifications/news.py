@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.operations import inbox
-from crows_gateway.reports import items, waits
+from crows_gateway.reports import actions, items, waits
 from crows_shared.protocol.names import clip
 from crows_shared.state import OpenAsk, Run
 
@@ -15,6 +15,8 @@ MOST_QUOTED = 3
 QUOTE_CHARACTERS = 400
 
 _WANTS = {
+    "action": ("call", "of {} to approve"),
+    "permission": ("standing permission", "for {} to give or not"),
     "output": ("result", "to approve"),
     "doubt": ("doubtful answer", "to look at"),
     "budget": ("budget", "to raise"),
@@ -33,7 +35,7 @@ def since(context: RuleContext, seq: int) -> str:
         ask
         for ask in context.flock.asks.values()
         if ask.seq > seq
-        and not (ask.asked.job in jobs and jobs[ask.asked.job].yes and ask.asked.kind != "budget")
+        and not (ask.asked.job in jobs and jobs[ask.asked.job].yes and ask.asked.kind not in ("budget", "action"))
     ]
     lines = [
         *_ask_lines(context, asks),
@@ -43,9 +45,9 @@ def since(context: RuleContext, seq: int) -> str:
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [f"And {len(lines) - MOST_LINES:,} more."]
     if asks and context.settings.notify_text:
-        lines += [
-            f"\n{clip(ask.text, QUOTE_CHARACTERS)}\n" for ask in inbox.open_asks(context, asks)[:MOST_QUOTED]
-        ]
+        first = inbox.open_asks(context, asks)[:MOST_QUOTED]
+        quoted = (ask.question if ask.kind == "action" else ask.text for ask in first)  # never its arguments
+        lines += [f"\n{clip(text, QUOTE_CHARACTERS)}\n" for text in quoted]
     return "\n".join([*lines, "Answer with `crows review`."] if asks else lines)
 
 
@@ -65,20 +67,21 @@ def _wait_lines(context: RuleContext, seq: int) -> list[str]:
 
 def _ask_lines(context: RuleContext, asks: list[OpenAsk]) -> list[str]:
     lines = []
-    by_nest: dict[str, Counter[str]] = defaultdict(Counter)
+    by_nest: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     for asked in (ask.asked for ask in asks):
         if asked.kind == "case":
             lines.append(f"{asked.crow} is quarantined, and waits for your ruling.")
         else:
-            by_nest[asked.nest][asked.kind] += 1
+            by_nest[asked.nest][asked.kind, asked.tool] += 1
     for nest, kinds in by_nest.items():
-        lines.append(f"{_place(context, nest)}: {', '.join(_wanted(*each) for each in kinds.items())}.")
+        wanted = (_wanted(kind, tool, count) for (kind, tool), count in kinds.items())
+        lines.append(f"{_place(context, nest)}: {', '.join(wanted)}.")
     return lines
 
 
-def _wanted(kind: str, count: int) -> str:
+def _wanted(kind: str, tool: str, count: int) -> str:
     thing, deed = _WANTS[kind]
-    return f"{count:,} {thing}{'' if count == 1 else 's'} {deed}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'} {deed.format(tool)}"
 
 
 def _place(context: RuleContext, nest: str) -> str:
@@ -97,7 +100,7 @@ def _ended_lists(context: RuleContext, seq: int, asks: list[OpenAsk]) -> list[Ru
 
 
 def _asks(context: RuleContext, run: Run) -> bool:
-    return any(context.flock.jobs[job].ask for job in run.jobs)
+    return any(job.ask or actions.asked(context.flock, job) for job in map(context.flock.jobs.__getitem__, run.jobs))
 
 
 def _list_line(context: RuleContext, run: Run) -> str:

@@ -12,11 +12,13 @@ from crows_gateway.history.answers import list_of_draft, outcome
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
-from crows_gateway.reports import runs
 from crows_gateway.reports.order import fallen_since, in_plan
+from crows_gateway.reports import actions, runs
 from crows_shared import todo
 from crows_shared.briefing import sends
+from crows_shared.actions import in_lines
 from crows_shared.errors import Refusal
+from crows_shared.grants import may_use
 from crows_shared.prices import about_dollars, usual_cost
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events import STRUCK, Answered, Asked, AskKind, Decision, Posted, Reviewed
@@ -30,6 +32,7 @@ REVIEW = "review-"
 ANSWERED = "Answered."
 LONGEST_REASON = 2000
 _REVISE = re.compile(r"r(?:[:\s](.*))?", re.DOTALL)
+ONE_AT_A_TIME = ("action", "permission")
 URGENCY: tuple[AskKind, ...] = get_args(AskKind)
 
 _WHY_REVIEW = {
@@ -50,6 +53,9 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
         asked, job = ask.asked, flock.jobs.get(ask.asked.job)
         doubts = _doubts(context, asked)
         view = _view(asked.id, read(asked.text), doubts, read(asked.shown), asked.nest, ask.at)
+        view.tool = asked.tool
+        if asked.kind == "action":
+            view.text = view.text.removesuffix(view.shown) + in_lines(view.shown)
         view.kind, view.crows = asked.kind, (asked.crow,) if asked.crow else ()
         view.charge = flock.texts.resolve(asked.charge)
         view.receipts, view.assessed = _checked(context, asked)
@@ -60,7 +66,9 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
         if job and job.landings_failed and asked.kind == "output":
             view.assessed += " An earlier version was accepted, but could not land."
         if job:
-            view.subject, view.job, view.crows, view.mock = read(job.text), job.id, job.crows, job.mock
+            view.subject, view.job, view.mock = read(job.text), job.id, job.mock
+            view.crows = view.crows if asked.kind == "action" else job.crows
+            view.actions = actions.of_job(flock, job) if asked.kind == "output" else ()
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
             view.rejected_for = _rejected_for(context, job, asked)
         if job and job.mode and asked.kind == "plan":
@@ -79,6 +87,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.plan.sends, view.plan.replans = read(sends(flock, job)), job.triage
             view.plan.left_out = run.left_out if job.listed and (run := listed(job.nest)) else ""
             view.plan.after = in_plan(context, job)
+            view.plan.tools, view.plan.may_use = job.tools, read(may_use(flock, job))
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
             terms = (flock.repository(job, flock.crows[name.lower()]) for name in crows)
             view.plan.repository = flock.texts.resolve(next(filter(None, terms), None))
@@ -142,7 +151,7 @@ def review_view(flock: Flock, row: JobRow) -> AskView:
     view.subject, view.job, view.crows, view.mock = item, row.id, done.crows, done.mock
     view.debatable = done.mode == "murder" and done.disagreed
     view.receipts = cited_receipts(flock.texts, view.shown, done.receipts)
-    view.assessed = flock.read(done.assessed)
+    view.assessed, view.actions = flock.read(done.assessed), actions.of_job(flock, done)
     _add_run(flock, view, done.run, row.dollars)
     return view
 
@@ -166,6 +175,8 @@ def answer(
     reviews = [_unreviewed(context, id) for id in ids if id.startswith(REVIEW)]
     if case := next((ask for ask in asks if ask.kind == "case"), None):
         return _rule(case, text, alone=len(ids) == 1)
+    if len(ids) > 1 and any(ask.kind in ONE_AT_A_TIME for ask in asks):
+        raise Refusal("Nothing changes. An action or a standing permission takes an answer of its own.")
     if wish := _REVISE.fullmatch(text.strip()):
         return _revise(context, asks, reviews, wish[1] or reason)
     word, reason = _read(text, reason, plans_only=not reviews and all(ask.kind == "plan" for ask in asks))

@@ -5,7 +5,7 @@ import time
 from crows_gateway.gateway import Gateway
 from crows_gateway.history.archive import Archive
 from crows_gateway.operations import inbox
-from crows_gateway.reports import items, waits
+from crows_gateway.reports import actions, items, waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.views import Message, Thread
@@ -32,6 +32,7 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
     thread = Thread(
         news(), _is_settled(flock, id), awaited, held_up, waits.writing(flock, gateway.service.pulse, {id})
     )
+    thread.acting = actions.under_way(gateway.service.pulse, [job] if job else [])
     if thread.settled and (row := archive.job(id)) and (job or row.finished):
         thread.item = items.item_view(flock, row)
         thread.asks = inbox.open_asks(gateway.context, _holding_up(flock, job) if job else [])
@@ -39,11 +40,11 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
 
 
 def _holding_up(flock: Flock, job: Job) -> list[OpenAsk]:
-    """Its own ask, or the one for the day's money or its list's budget."""
+    """Its actions and its own ask, or the one for the day's money or its list's budget."""
     run = flock.runs.get(job.nest)
     shared = flock.today.ask if job.lacks == "money" else run.ask if run and job.lacks == "budget" else ""
     ask = flock.asks.get(job.ask or shared)
-    return [ask] if ask else []
+    return [*actions.asked(flock, job), *([ask] if ask else [])]
 
 
 def _below(archive: Archive, id: str, depth: int) -> list[Message]:

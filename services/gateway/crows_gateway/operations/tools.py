@@ -50,9 +50,13 @@ def as_known(flock: Flock) -> v.Tools:
     return v.Tools(
         [v.ServerView(o.server, [_view(flock, o, tool) for tool in o.tools], o.error) for o in offers],
         [v.PermissionView(tool, moment(each.at)) for tool, each in servers.permissions.items()],
-        web=bool(flock.models and flock.models.brain == "claude"),
+        web=WEB in grantable(flock),
         error=flock.read(servers.error),
     )
+
+
+def grantable(flock: Flock) -> list[str]:
+    return [*flock.servers.known, *[WEB] * bool(flock.models and flock.models.brain == "claude")]
 
 
 def _view(flock: Flock, offer: Offer[str], tool: Tool[str]) -> v.ToolView:

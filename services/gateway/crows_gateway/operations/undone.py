@@ -43,7 +43,7 @@ def _view(context: RuleContext, id: str) -> UndoneView:
     item = item_view(context.flock, row)
     if row.finished is None:
         return UndoneView(item, request.nest, "stalled", moment(context.flock.jobs[id].at))
-    view = UndoneView(item, request.nest, "failed", moment(row.closed_at))
+    view = UndoneView(item, request.nest, "failed", moment(row.closed_at), tools=request.tools)
     if row.finished.status == "waiting":
         view.ending = "cancelled" if context.flock.read(row.finished.note) == CALLED_OFF else "left undone"
     view.revises = request.refers_to or "" if row.revises else ""
@@ -64,7 +64,7 @@ def dismiss(context: RuleContext, wish: Dismissal) -> tuple[Decision, str]:
 
 
 def asked_again(context: RuleContext, id: str) -> tuple[str, Post]:
-    """Its nest, and the same words and documents for the same addressee."""
+    """Its nest, and the same words, documents and tools for the same addressee."""
     texts, request = context.flock.texts, context.archive.post(id)
     if request is None or id not in undone.ids(context.archive.db, request.nest):
         raise Refusal(f"Nothing in the inbox that has closed has the id {quoted(id)}.", 404)
@@ -76,6 +76,7 @@ def asked_again(context: RuleContext, id: str) -> tuple[str, Post]:
         text=texts.read(request.text),
         kind="request",
         to=request.to,
+        tools=request.tools,
         refers_to=request.refers_to,
         sources=tuple(texts.resolve(each) for each in request.sources if not is_stored(each)),
         documents=tuple(document_id(each) for each in request.sources if is_stored(each)),

@@ -43,6 +43,7 @@ class ListForm(Struct):
     file: list[Upload] = []
     documents: tuple[str, ...] = ()
     crows: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
     yes: bool = False
     again: bool = False
     all: bool = False
@@ -57,6 +58,7 @@ class Composed(Struct):
     text: str
     address: str = "say"  # the kind, then whom it is to: `request Bran`. A `reply` is a request
     documents: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
     refers_to: str | None = None
     follow: bool = False  # go to its thread
 
@@ -125,6 +127,7 @@ async def fly(request: Call, owner: TheOwner) -> Next:
         key=f"page:{fingerprint(text.strip())}",  # so the same list, sent twice, is not paid for twice
         documents=form.documents,
         crows=form.crows,
+        tools=form.tools,
         yes=form.yes,
         again=form.again,
         all=form.all,
@@ -176,6 +179,19 @@ async def remove_note(owner: TheOwner, id: FromPath[str]) -> Next:
     return Next((await owner.remove_note(id)).message)
 
 
+@post("/tools/list", status_code=200)
+async def list_tools(owner: TheOwner) -> Next:
+    found = await owner.tools()
+    offered = sum(len(server.tools) for server in found.servers)
+    none = "There are no tool servers. Set CROWS_TOOLS to the path of an mcpServers file, and restart."
+    return Next(f"Tools on offer: {offered:,}." if found.servers else found.error or none)
+
+
+@post("/tools/revoke", status_code=200)
+async def revoke_permission(request: Call, owner: TheOwner) -> Next:
+    return Next((await owner.revoke_permission((await parse(request, v.Revocation)).tool)).message)
+
+
 @post("/limits", status_code=200)
 async def set_limits(request: Call, owner: TheOwner) -> Next:
     changes: Changes = await parse(request, Changes)
@@ -213,6 +229,7 @@ async def say(request: Call, owner: TheOwner, name: FromPath[str]) -> Next:
             kind="request" if kind == "reply" else kind,
             to=to or None,
             refers_to=form.refers_to,
+            tools=form.tools,
             documents=form.documents,
         ),
     )
@@ -246,6 +263,8 @@ ROUTES = [
     revise,
     add_note,
     remove_note,
+    list_tools,
+    revoke_permission,
     set_limits,
     spin_up,
     say,

@@ -20,6 +20,7 @@ from crows_gateway.history.journal import DOCUMENTS_SHOWN
 from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.revisions import latest_version
+from crows_gateway.operations.tools import as_known, grantable
 from crows_gateway.operations.undone import budget_ask
 from crows_gateway.page import layout
 from crows_gateway.page.render import html
@@ -50,6 +51,7 @@ Start = Annotated[int, QueryParameter(ge=0)]
 
 async def _page(owner: Owner, template: str, **context: Any) -> Page:
     context |= {"status": await owner.status(), "seq": owner.flock.seq, "open_asks": set(owner.flock.asks)}
+    context["grantable"] = grantable(owner.flock)
     # In a thread: a long answer's Markdown must not hold up the flock that shares this event loop.
     return Response(await asyncio.to_thread(html, template, **context), media_type="text/html")
 
@@ -127,9 +129,9 @@ async def unreviewed(owner: TheOwner) -> Page:
 
 
 @get("/digest")
-async def digest(owner: TheOwner, hours: Hours = 24) -> Page:
+async def digest(owner: TheOwner, hours: Hours = 24, start: Start = 0) -> Page:
     total = (await owner.reviews(1)).total
-    return await _page(owner, "digest.html", digest=await owner.digest(hours), unreviewed=total)
+    return await _page(owner, "digest.html", digest=await owner.digest(hours), unreviewed=total, start=start, size=ITEMS_SHOWN)
 
 
 @get("/lists")
@@ -315,6 +317,11 @@ async def notes(owner: TheOwner) -> Page:
     )
 
 
+@get("/tools")
+async def tools(owner: TheOwner) -> Page:
+    return await _page(owner, "tools.html", tools=as_known(owner.flock))
+
+
 @get("/limits")
 async def limits(owner: TheOwner) -> Page:
     return await _page(owner, "limits.html", limits=await owner.limits())
@@ -362,6 +369,7 @@ ROUTES = [
     cited,
     flock,
     notes,
+    tools,
     limits,
     replay,
     budgets,

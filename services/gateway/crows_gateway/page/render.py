@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
-from crows_shared import diffs, runs
+from crows_shared import actions, grants, diffs, runs
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import RISK_NAMES, risks
@@ -17,7 +17,7 @@ from crows_shared.protocol.views import AskView
 from crows_shared.results import what_has_changed
 
 _ADVICE = re.compile(
-    r"(?<=[?.]) Answer y(,[a-z ,]*)? or n\.( Until you say y, nothing flies\.)?$"
+    r"(?<=[?.]) Answer y(,[a-z ,]*)? or n( with a reason for the crow)?\.( Until you say y, nothing flies\.)?$"
     r'|\nType exactly "reinstate .* off the roster\.\Z',
     re.MULTILINE,
 )
@@ -86,6 +86,10 @@ _templates.filters |= {
     "counted": _count,
     "number": _number,
     "for_buttons": _for_buttons,
+    "arguments": actions.arguments,
+    "in_brief": actions.in_brief,
+    "ending": actions.ending,
+    "consent": actions.consent,
     "clip": clip,
     "risks": risks,
     "diff_files": diffs.files,
@@ -95,7 +99,7 @@ _templates.filters |= {
     "terms": runs.terms,
     "warnings": runs.warnings,
 }
-_templates.globals |= {"OWN_EDITS": runs.OWN_EDITS, "RISK_NAMES": RISK_NAMES}
+_templates.globals |= {"OWN_EDITS": runs.OWN_EDITS, "RISK_NAMES": RISK_NAMES, "ASKS": grants.ASKS}
 _templates.tests["granting"] = _grants
 
 

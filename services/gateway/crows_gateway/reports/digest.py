@@ -2,19 +2,28 @@
 
 from collections import Counter
 
+from msgspec.structs import asdict
+
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
-from crows_gateway.reports import spending
+from crows_gateway.reports import actions, spending
 from crows_gateway.reports.items import item_view
 from crows_shared import runs
+from crows_shared.actions import facts
+from crows_shared.protocol.events import Action
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.protocol.views import Digest, Move
+from crows_shared.protocol.views import Deed, Digest, Move
 from crows_shared.state.trust import LEVELS
 
 LATEST_SHOWN = 10
+ACTIONS_POSTED = 50
+ARGUMENTS_SHOWN = 400
+Started = list[tuple[str, Text, Action]]
 
 _WAITING = {
     "case": "quarantine cases",
+    "action": "actions to approve",
+    "permission": "offers of standing permission",
     "output": "outputs",
     "doubt": "doubtful deliveries",
     "budget": "budgets to raise",
@@ -30,17 +39,17 @@ _WAITING = {
 
 
 def digest(context: RuleContext, hours: float, mock: bool) -> Digest:
-    made, latest = _figures(context, hours, mock)
-    made.text = context.flock.read(_in_words(made, latest))
+    made, latest, started = _figures(context, hours, mock)
+    made.text = context.flock.read(_in_words(made, latest, started, len(started)))
     return made
 
 
 def in_words(context: RuleContext, hours: float) -> Text:
     """It names the items' texts rather than copy them, so that it can be posted."""
-    return _in_words(*_figures(context, hours, context.flock.mock))
+    return _in_words(*_figures(context, hours, context.flock.mock), ACTIONS_POSTED)
 
 
-def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, list[JobRow]]:
+def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, list[JobRow], Started]:
     """Totals are kept by the hour, so the period starts on one."""
     flock, archive = context.flock, context.archive
     first, last = int(context.now / 3600 - hours), int(context.now // 3600)
@@ -51,10 +60,15 @@ def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, li
     finished = archive.endings(first)
     waiting["undone"] = finished.pop("waiting", 0)
     latest = archive.latest_finished(first * 3600, LATEST_SHOWN)
+    started = actions.since(context, first * 3600)
     made = Digest(
         hours=hours,
         finished=finished,
         latest=[item_view(flock, row) for row in latest],
+        actions=[
+            Deed(**asdict(actions.view(flock, id, action)), job=id, item=flock.read(item))
+            for id, item, action in started
+        ],
         tokens=spent.tokens or 0,
         cost=spent.cost,
         agent_dollars=spent.agent_dollars,
@@ -67,14 +81,31 @@ def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, li
         ],
         text="",
     )
-    return made, latest
+    return made, latest, started
 
 
 def _way(move: Move) -> str:
     return "rose" if LEVELS.index(move.now) > LEVELS.index(move.was) else "fell"
 
 
-def _in_words(made: Digest, latest: list[JobRow]) -> Text:
+def _what_was_done(deeds: list[Deed], started: Started, most: int) -> Text:
+    lines = [
+        join(
+            f"- {deed.tool}: {facts(deed)}\n  for: ",
+            clipped(item, 80, one_line=True),
+            "\n  with: ",
+            clipped(action.arguments, ARGUMENTS_SHOWN, one_line=True),
+        )
+        for deed, (_, item, action) in zip(deeds[-most:], started[-most:], strict=True)
+    ]
+    notes = (
+        f"These are the last {most:,}. `crows digest` lists all." * (len(deeds) > most),
+        "`crows digest --json` has the arguments whole." * any(len(d.arguments) > ARGUMENTS_SHOWN for d in deeds),
+    )
+    return join(f"Actions: {len(deeds):,}.", *lines, *notes, between="\n") if deeds else ""
+
+
+def _in_words(made: Digest, latest: list[JobRow], started: Started, most_actions: int) -> Text:
     finished = ", ".join(f"{count:,} {status}" for status, count in made.finished.items())
     waiting = ", ".join(f"{_WAITING[kind]} ({count:,})" for kind, count in made.waiting.items())
     cost = "" if made.cost is None else f", about ${made.cost:,.2f}"
@@ -90,6 +121,7 @@ def _in_words(made: Digest, latest: list[JobRow]) -> Text:
     moves = [f"- {move.crow} {_way(move)} to {move.now} in {move.task_type}" for move in made.moves]
     paragraphs = [
         join(f"Finished in the last {made.hours:g} hours: {finished or 'nothing'}.", *items, between="\n"),
+        _what_was_done(made.actions, started, most_actions),
         f"Spent: {made.tokens:,} tokens{cost}.{agents}",
         f"Waiting for you: {waiting or 'nothing'}.",
         f"In quarantine: {', '.join(made.quarantined)}." if made.quarantined else "",

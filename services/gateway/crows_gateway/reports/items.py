@@ -5,7 +5,7 @@ from collections.abc import Collection
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts
-from crows_gateway.reports import order, runs, waits
+from crows_gateway.reports import actions, order, runs, waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Listed, Receipt, Version
 from crows_shared.protocol.names import quoted
@@ -127,6 +127,7 @@ def _standing(flock: Flock, row: JobRow) -> ItemView:
     view.task_type, view.output = made.task_type if made.mode else None, flock.read(made.output) or None
     receipts = made.all_cited if isinstance(made, Job) else made.receipts
     view.receipts = cited_receipts(flock.texts, view.output or "", receipts)
+    view.actions = actions.of_job(flock, made)
     view.versions = tuple(_version(flock, each, receipts) for each in made.versions)
     view.after = made.after if isinstance(made, Job) else made.built_on
     if not isinstance(made, Job):
@@ -146,7 +147,9 @@ def _standing(flock: Flock, row: JobRow) -> ItemView:
         view.note = order.waits_for(flock, made)
     if made.stage == "flying" and not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."
-    if not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":
+    if asked := dict.fromkeys(each.asked.tool for each in actions.asked(flock, made)):
+        view.note = f"It waits for the owner's approval to run {', '.join(asked)}."
+    elif not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":
         view.status, view.note = "waiting", wait.text
     return view
 

@@ -2,7 +2,7 @@
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.operations import inbox, undone
-from crows_gateway.reports import items, waits
+from crows_gateway.reports import actions, items, waits
 from crows_shared.errors import Refusal
 from crows_shared.log.pulse import Pulse
 from crows_shared.protocol import subjects
@@ -70,7 +70,8 @@ def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progres
         raise Refusal(f"There is no list {quoted(id)}.", 404)
     run = flock.runs.get(id) or Run(id)
     jobs = [flock.jobs[job] for job in run.jobs]
-    asks = (flock.asks[job.ask] for job in jobs if job.ask and job.waits_for_owner)
+    asks = [flock.asks[job.ask] for job in jobs if job.ask and job.waits_for_owner]
+    asks += (ask for job in jobs if job.actions for ask in actions.asked(flock, job))
     money = flock.asks.get(flock.today.ask) if any(job.lacks == "money" for job in jobs) else None
     return Progress(
         seq=flock.seq,
@@ -88,5 +89,6 @@ def progress(context: RuleContext, pulse: Pulse, id: str, after: int) -> Progres
         waits=waits.for_work(context, pulse, run.jobs),
         asks=inbox.open_asks(context, [*asks, money] if money else asks),
         writing=waits.writing(flock, pulse, run.jobs),
+        acting=actions.under_way(pulse, jobs),
         finished=[items.item_view(flock, row) for row in context.archive.jobs_closed(id, after)],
     )

@@ -43,6 +43,7 @@ class ActionStarted(Event, frozen=True, tag="action_started"):
     id: str
     job: str
     runner: str
+    tool: str = ""
 
 
 class ActionEnded(Event, frozen=True, tag="action_ended"):
@@ -52,6 +53,7 @@ class ActionEnded(Event, frozen=True, tag="action_ended"):
     job: str
     state: Literal["done", "failed", "unknown"]
     result: ToolResult
+    tool: str = ""
 
 
 class PermissionRevoked(Event, frozen=True, tag="permission_revoked"):

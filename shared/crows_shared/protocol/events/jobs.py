@@ -83,6 +83,7 @@ class Action(Value, frozen=True):
     permitted: bool = False  # by a standing permission, and so never asked
     runner: str = ""  # that started it
     result: ToolResult | None = None  # what its crow is told, once it is over
+    at: float = 0  # when it started
 
 
 class Version(Value, frozen=True):

@@ -9,7 +9,7 @@ from crows_shared.protocol.calls import Mode, TaskType
 from crows_shared.protocol.coding import Repository
 from crows_shared.protocol.events import AskKind, Charge
 from crows_shared.protocol.views.lists import ItemView
-from crows_shared.protocol.views.receipts import ReceiptView, RunView
+from crows_shared.protocol.views.receipts import ActionView, ReceiptView, RunView
 
 
 class Answer(Struct):
@@ -47,6 +47,8 @@ class PlanView(Struct):
     cost: float | None = None  # of the estimate, in US dollars
     needs: str = ""  # the budget beyond the limit that a yes grants, and its price
     repository: Repository[str] | None = None  # in which a coding agent does it
+    tools: tuple[str, ...] = ()  # the servers that it is granted
+    may_use: str = ""  # the same in words, with what asks first
     replans: bool = True  # whether a `n` with a reason gets a new plan
 
 
@@ -67,6 +69,8 @@ class AskView(Struct, omit_defaults=True):
     debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
     plan: PlanView | None = None
     charge: Charge[str] | None = None
+    tool: str = ""  # of a permission or an action, whose arguments are `shown` as JSON
+    actions: tuple[ActionView, ...] = ()  # that were started for a result
     receipts: tuple[ReceiptView, ...] = ()  # as on an item
     assessed: str = ""
     run: RunView | None = None
@@ -79,6 +83,7 @@ class UndoneView(Struct, omit_defaults=True):
     ending: Literal["stalled", "failed", "cancelled", "left undone"]  # one that is stalled is still open
     at: datetime
     revises: str = ""  # the request whose result it was to rework
+    tools: tuple[str, ...] = ()  # that asking again would grant
 
 
 class Undone(Struct):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from crows_shared.protocol.calls import Mode, Source, TaskType
 from crows_shared.protocol.coding import Ran, Repository
-from crows_shared.protocol.views.receipts import ReceiptView, RunView
+from crows_shared.protocol.views.receipts import ActionView, ReceiptView, RunView
 from crows_shared.todo import Item, Skipped
 
 ItemStatus = Literal["open", "accepted", "rejected", "failed", "waiting"]
@@ -88,6 +88,7 @@ class ItemView(Struct, kw_only=True):
     versions: tuple[VersionView, ...] = ()  # earlier ones, oldest first
     receipts: tuple[ReceiptView, ...] = ()  # those that its output cites
     assessed: str = ""  # what the watch checked, and what the crows did not read
+    actions: tuple[ActionView, ...] = ()  # that were started for it
     checks: tuple[Ran[str], ...] = ()  # that the flock ran on its change
     branch: str | None = None  # that holds its change
     landing: LandingState | None = None

@@ -62,6 +62,7 @@ class Message(Struct, omit_defaults=True):
     sources: tuple[Source[str], ...] = ()
     documents: tuple[DocumentView, ...] = ()  # the first few. For the owner alone
     more_documents: int = 0
+    tools: tuple[str, ...] = ()  # that a request grants. For the owner alone
     sent_by: str | None = None
     mock: bool = False
     verdict: Verdict | None = None

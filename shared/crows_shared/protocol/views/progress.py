@@ -35,6 +35,7 @@ class Thread(Struct):
     awaiting: list[str]  # outside crows that have not delivered yet
     waits: list[Wait] = []
     writing: list[Writing] = []
+    acting: list[str] = []  # the tool of each action that is under way
     item: ItemView | None = None  # how a request stands, once it has settled
     asks: list[AskView] = []  # and what it then waits for
 
@@ -55,4 +56,5 @@ class Progress(Struct, kw_only=True):
     asks: list[AskView]
     finished: list[ItemView]
     writing: list[Writing] = []
+    acting: list[str] = []  # the tool of each action that is under way
     repository: Repository[str] | None = None  # the terms of a run by a coding agent

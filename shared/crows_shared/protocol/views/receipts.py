@@ -1,5 +1,8 @@
 """What a result rests on, and what a coding agent did."""
 
+from datetime import datetime
+from typing import Literal
+
 from msgspec import Struct
 
 from crows_shared.protocol.calls import Unit
@@ -8,12 +11,26 @@ from crows_shared.protocol.coding import Ran
 
 class ReceiptView(Struct):
     n: int  # a text cites it as [n]
-    kind: str  # passage or calculation
+    kind: str  # such as passage, calculation, tool or action
     text: str
     document: str | None = None
     page: int | None = None  # from 1
     url: str | None = None
     unit: Unit = "page"  # what its document calls a page
+    arguments: str | None = None  # as JSON, of the call that gave it. Its `document` is then the tool
+
+
+class ActionView(Struct, kw_only=True):
+    """A call that could change or send something, and that was started."""
+
+    id: str
+    tool: str
+    arguments: str  # as JSON, exactly as they were sent
+    state: Literal["running", "done", "failed", "unknown"]  # with the first or the last, it may have happened
+    permitted: bool  # by a standing permission. Otherwise the owner approved it
+    crow: str
+    at: datetime
+    said: str = ""  # the start of the tool's answer, or why there is none
 
 
 class ChangeView(Struct, kw_only=True):

@@ -9,6 +9,7 @@ from crows_shared.protocol.calls import Models
 from crows_shared.protocol.names import Level
 from crows_shared.protocol.views.lists import ItemView
 from crows_shared.protocol.views.progress import Wait
+from crows_shared.protocol.views.receipts import ActionView
 
 
 class TrustRow(Struct):
@@ -46,10 +47,18 @@ class Move(Struct):
     now: Level
 
 
+class Deed(ActionView, kw_only=True):
+    """An action, and the item or request that it was for."""
+
+    job: str
+    item: str
+
+
 class Digest(Struct, kw_only=True):
     hours: float
     finished: dict[str, int]  # by status, each item once and as it stands now
     latest: list[ItemView]
+    actions: list[Deed] = []  # all that were started, oldest first
     tokens: int
     cost: float | None
     agent_dollars: float = 0  # the part of it that coding agents reported

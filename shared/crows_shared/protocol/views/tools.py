@@ -19,6 +19,10 @@ class ServerView(Struct):
     error: str = ""
 
 
+class Revocation(Struct):
+    tool: str
+
+
 class PermissionView(Struct):
     tool: str
     since: datetime

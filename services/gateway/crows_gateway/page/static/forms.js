@@ -42,6 +42,7 @@ async function bodyOf(form, pressed, withDocuments = true) {
 
 /** Empties what was sent, and keeps whatever has been typed since. */
 function clearSent(form, body) {
+  for (const box of form.querySelectorAll("[data-once]")) box.checked = false;
   for (const field of form.querySelectorAll("textarea, [type=file], [data-clears]")) {
     field.value = field.type === "file" ? "" : field.value.replace(body[field.name], "");
   }
