@@ -15,7 +15,9 @@ ResultId = Annotated[
 ]
 Tools = Annotated[
     list[str] | None,
-    typer.Option("--tool", metavar="NAME", help="Grant a server from CROWS_TOOLS, or web, this once. Repeatable."),
+    typer.Option(
+        "--tool", metavar="NAME", help="Grant a server from CROWS_TOOLS, or web, this once. Repeatable."
+    ),
 ]
 Sources = Annotated[
     list[Path] | None,

@@ -67,7 +67,9 @@ def _values(name: str, value: object) -> Iterator[Argument]:
 def in_lines(text: str) -> str:
     """All of a call's arguments. Each line of a long string has a bar before it."""
     lines = (
-        f"{each.label}:\n  │ " + each.value.replace("\n", "\n  │ ") if each.length else f"{each.name}: {each.value}"
+        f"{each.label}:\n  │ " + each.value.replace("\n", "\n  │ ")
+        if each.length
+        else f"{each.name}: {each.value}"
         for each in arguments(text)
     )
     return "\n".join(lines) or "No arguments."

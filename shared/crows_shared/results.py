@@ -130,10 +130,17 @@ def _output(text: str, receipts: Sequence[ReceiptView], id: str) -> Iterator[str
     yield quote(text)
     if found := excerpts(text, receipts):
         yield "\n".join(
-            f"- **[{each.receipt.n}] {literal(place(each.receipt))}:** {each.line(literal)}" for each in found
+            f"- **[{each.receipt.n}] {literal(_origin(each.receipt))}:** {each.line(literal)}"
+            for each in found
         )
     if any(each.is_cut for each in found):
         yield f"{CUT} marks a cut. `crows receipts {id}` shows the passages whole."
+
+
+def _origin(receipt: ReceiptView) -> str:
+    return (
+        f"{place(receipt)} ({actions.in_brief(receipt.arguments)})" if receipt.arguments else place(receipt)
+    )
 
 
 def _run(run: RunView) -> Iterator[str]:

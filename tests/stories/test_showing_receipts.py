@@ -22,7 +22,7 @@ async def test_a_receipt_has_the_same_json_wherever_the_owner_meets_it(flock, sc
     whole = await flock.get(f"/api/requests/{item['id']}/receipts")
     expected = {"n": 2, "kind": "passage", "text": NOTES.text.partition("\f")[2], "document": NOTES.title}
     for view in (item, review, verdict, whole, *await flock.events("watch")):
-        assert view["receipts"] == [expected | {"page": 2, "url": None, "unit": "page"}]
+        assert view["receipts"] == [expected | {"page": 2, "url": None, "unit": "page", "arguments": None}]
     assert item["assessed"] == review["assessed"] == "1 citation verified."
     assert (verdict["band"], verdict["assessed"]) == ("clear", "1 citation verified")
 

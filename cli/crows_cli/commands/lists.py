@@ -26,7 +26,9 @@ def run(
     yes: Annotated[
         bool,
         typer.Option(
-            "--yes", "-y", help="Approve the plans, and accept clear outputs as unreviewed. Actions still ask."
+            "--yes",
+            "-y",
+            help="Approve the plans, and accept clear outputs as unreviewed. Actions still ask.",
         ),
     ] = False,
     dry_run: Annotated[

@@ -78,4 +78,6 @@ def tools(
     """List what each tool server offers, which calls would ask you, and the standing permissions."""
     from crows_cli.terminal import tools
 
-    execute(lambda settings: tools.revoke(settings, revoke, as_json) if revoke else tools.show(settings, as_json))
+    execute(
+        lambda settings: tools.revoke(settings, revoke, as_json) if revoke else tools.show(settings, as_json)
+    )

@@ -52,7 +52,9 @@ def question_of(ask: AskView) -> str:
 class Asker:
     """Shows each ask once, however often it is met."""
 
-    def __init__(self, client: Client, screen: Screen, keyboard: Keyboard, for_actions: Keyboard | None = None) -> None:
+    def __init__(
+        self, client: Client, screen: Screen, keyboard: Keyboard, for_actions: Keyboard | None = None
+    ) -> None:
         self._for_actions = for_actions or keyboard
         self.client = client
         self._screen = screen

@@ -33,8 +33,8 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
         screen.line(sent)
     for may_use in dict.fromkeys(plan.may_use for _, plan in plans if plan.may_use):
-        numbers = [str(n) for n, (_, plan) in enumerate(plans, 1) if plan.may_use == may_use]
-        screen.line(may_use, lead=["Each item: " if len(numbers) == len(plans) else f"{', '.join(numbers)}: "])
+        which = [str(n) for n, (_, plan) in enumerate(plans, 1) if plan.may_use == may_use]
+        screen.line(may_use, lead=["Each item: " if len(which) == len(plans) else f"{', '.join(which)}: "])
     for left_out in dict.fromkeys(plan.left_out for _, plan in plans if plan.left_out):
         screen.line((left_out, "dim"))
     for terms in dict.fromkeys(runs.terms(plan.repository) for _, plan in plans if plan.repository):

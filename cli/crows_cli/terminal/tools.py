@@ -43,7 +43,10 @@ def _draw(screen: Screen, tools: Tools) -> None:
         rows: list[list[Span]] = [
             [
                 each.name,
-                (ASKS[each.asks] + ", may destroy" * each.destructive, "" if each.asks == "never" else "yellow"),
+                (
+                    ASKS[each.asks] + ", may destroy" * each.destructive,
+                    "" if each.asks == "never" else "yellow",
+                ),
                 (clip(" ".join(each.description.split()), DESCRIPTION_SHOWN), "dim"),
             ]
             for each in server.tools
@@ -55,7 +58,10 @@ def _draw(screen: Screen, tools: Tools) -> None:
         screen.line((tools.error, "yellow"))
     elif not tools.servers:
         screen.line("There are no tool servers. Set CROWS_TOOLS to the path of an mcpServers file.")
-    screen.line(("web", "bold"), ("  Claude's own search and fetch. With a Claude brain, grant it with --tool web", "dim"))
+    screen.line(
+        ("web", "bold"),
+        ("  Claude's own search and fetch. With a Claude brain, grant it with --tool web", "dim"),
+    )
     for each in tools.permissions:
         screen.line(f"Standing permission: {each.tool}, since {clock(each.since)}.")
     if tools.permissions:

@@ -46,7 +46,9 @@ async def act(context: ServiceContext, servers: Callable[[], "Servers"], job: Jo
         reply = await servers().call(
             found[0].server, action.identity, action.tool, arguments, only_reads=False
         )
-        ended = ActionEnded(action.id, job.id, reply.state, results.of_action(action, reply, room), action.tool)
+        ended = ActionEnded(
+            action.id, job.id, reply.state, results.of_action(action, reply, room), action.tool
+        )
     await record_until(context, ended, lambda: state() != now)
 
 

@@ -23,14 +23,18 @@ def record(db: sqlite3.Connection, at: float, event: e.AnyEvent) -> None:
         case e.Listed() if event.tools:
             db.executemany("REPLACE INTO had_tools VALUES (?)", [(row.job,) for row in event.rows if row.job])
         case e.ActionAsked():
-            action = e.Action(event.id, event.tool, event.arguments, "asked", event.crow, permitted=event.permitted)
+            action = e.Action(
+                event.id, event.tool, event.arguments, "asked", event.crow, permitted=event.permitted
+            )
             row = (event.id, event.job, msgspec.json.encode(action))
             db.execute("REPLACE INTO actions (id, job, body) VALUES (?, ?, ?)", row)
         case e.ActionStarted():
             db.execute("UPDATE actions SET at = ?, state = 'running' WHERE id = ?", (at, event.id))
         case e.ActionEnded():
             result = msgspec.json.encode(replace(event.result, receipts=event.result.receipts[:1]))
-            db.execute("UPDATE actions SET state = ?, result = ? WHERE id = ?", (event.state, result, event.id))
+            db.execute(
+                "UPDATE actions SET state = ?, result = ? WHERE id = ?", (event.state, result, event.id)
+            )
 
 
 def had_tools(db: sqlite3.Connection, message: str) -> bool:

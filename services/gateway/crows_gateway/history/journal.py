@@ -79,7 +79,9 @@ def cited_receipts(texts: Texts, text: str, receipts: Collection[e.Receipt]) -> 
 
 def receipt_view(texts: Texts, receipt: e.Receipt) -> ReceiptView:
     text, document = texts.read(receipt.text), texts.read(receipt.document) or None
-    return ReceiptView(receipt.n, receipt.kind, text, document, receipt.page or None, unit=receipt.unit)
+    view = ReceiptView(receipt.n, receipt.kind, text, document, receipt.page or None, unit=receipt.unit)
+    view.arguments = texts.read(receipt.arguments) or None
+    return view
 
 
 def public_name(event: e.AnyEvent, void: bool) -> str | None:

@@ -35,7 +35,9 @@ def since(context: RuleContext, seq: int) -> str:
         ask
         for ask in context.flock.asks.values()
         if ask.seq > seq
-        and not (ask.asked.job in jobs and jobs[ask.asked.job].yes and ask.asked.kind not in ("budget", "action"))
+        and not (
+            ask.asked.job in jobs and jobs[ask.asked.job].yes and ask.asked.kind not in ("budget", "action")
+        )
     ]
     lines = [
         *_ask_lines(context, asks),
@@ -100,7 +102,9 @@ def _ended_lists(context: RuleContext, seq: int, asks: list[OpenAsk]) -> list[Ru
 
 
 def _asks(context: RuleContext, run: Run) -> bool:
-    return any(job.ask or actions.asked(context.flock, job) for job in map(context.flock.jobs.__getitem__, run.jobs))
+    return any(
+        job.ask or actions.asked(context.flock, job) for job in map(context.flock.jobs.__getitem__, run.jobs)
+    )
 
 
 def _list_line(context: RuleContext, run: Run) -> str:

@@ -15,8 +15,8 @@ from crows_gateway.operations import lists, revisions
 from crows_gateway.reports.order import fallen_since, in_plan
 from crows_gateway.reports import actions, runs
 from crows_shared import todo
-from crows_shared.briefing import sends
 from crows_shared.actions import in_lines
+from crows_shared.briefing import sends
 from crows_shared.errors import Refusal
 from crows_shared.grants import may_use
 from crows_shared.prices import about_dollars, usual_cost

@@ -131,7 +131,14 @@ async def unreviewed(owner: TheOwner) -> Page:
 @get("/digest")
 async def digest(owner: TheOwner, hours: Hours = 24, start: Start = 0) -> Page:
     total = (await owner.reviews(1)).total
-    return await _page(owner, "digest.html", digest=await owner.digest(hours), unreviewed=total, start=start, size=ITEMS_SHOWN)
+    return await _page(
+        owner,
+        "digest.html",
+        digest=await owner.digest(hours),
+        unreviewed=total,
+        start=start,
+        size=ITEMS_SHOWN,
+    )
 
 
 @get("/lists")

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
-from crows_shared import actions, grants, diffs, runs
+from crows_shared import actions, diffs, grants, runs
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import RISK_NAMES, risks
@@ -17,7 +17,8 @@ from crows_shared.protocol.views import AskView
 from crows_shared.results import what_has_changed
 
 _ADVICE = re.compile(
-    r"(?<=[?.]) Answer y(,[a-z ,]*)? or n( with a reason for the crow)?\.( Until you say y, nothing flies\.)?$"
+    r"(?<=[?.]) Answer y(,[a-z ,]*)? or n( with a reason for the crow)?\."
+    r"( Until you say y, nothing flies\.)?$"
     r'|\nType exactly "reinstate .* off the roster\.\Z',
     re.MULTILINE,
 )

@@ -100,7 +100,8 @@ def _what_was_done(deeds: list[Deed], started: Started, most: int) -> Text:
     ]
     notes = (
         f"These are the last {most:,}. `crows digest` lists all." * (len(deeds) > most),
-        "`crows digest --json` has the arguments whole." * any(len(d.arguments) > ARGUMENTS_SHOWN for d in deeds),
+        "`crows digest --json` has the arguments whole."
+        * any(len(d.arguments) > ARGUMENTS_SHOWN for d in deeds),
     )
     return join(f"Actions: {len(deeds):,}.", *lines, *notes, between="\n") if deeds else ""
 

@@ -147,8 +147,8 @@ def _standing(flock: Flock, row: JobRow) -> ItemView:
         view.note = order.waits_for(flock, made)
     if made.stage == "flying" and not made.stalled and (away := flock.awaited(made)):
         view.note = f"It waits for {', '.join(away)}."
-    if asked := dict.fromkeys(each.asked.tool for each in actions.asked(flock, made)):
-        view.note = f"It waits for the owner's approval to run {', '.join(asked)}."
+    if tools := dict.fromkeys(each.asked.tool for each in actions.asked(flock, made)):
+        view.note = f"It waits for the owner's approval to run {', '.join(tools)}."
     elif not made.stalled and (wait := waits.for_job(flock, made)) and wait.state == "down":
         view.status, view.note = "waiting", wait.text
     return view
