@@ -51,7 +51,7 @@ async def test_a_run_asks_as_it_goes_and_a_reason_reaches_the_crow(crows, office
     ran = await crows(*RUN, "--json", typed="y\nn not before Monday\ny\n")
     assert "May use office (" in ran.err and ran.statuses == ["accepted"]
     assert not office.calls() and ran.json["items"][0]["actions"] == []
-    assert "not before Monday" in (await crows("briefs", ran.json["items"][0]["id"])).out
+    assert "not before Monday" in (await crows("brief", ran.json["items"][0]["id"])).out
 
 
 async def test_on_a_terminal_yes_still_asks_and_the_run_waits_for_the_action(crows, office, api):

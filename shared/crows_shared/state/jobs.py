@@ -153,6 +153,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     sources: tuple[Source[Text], ...] = ()
     context: tuple[Receipt, ...] = ()  # from its list
     thread: tuple[Said, ...] = ()  # that it follows up
+    from_files: bool = False  # that thread was made from documents, or with tools
     feedback: Text = ""  # why the owner rejected the item's result in an earlier run
     versions: tuple[Version, ...] = ()
     revising: bool = False  # the owner's latest word was a wish, not a rejection

@@ -116,6 +116,7 @@ def _requested(flock: Flock, post: Posted) -> None:
         awake=post.awake,
         hops=post.hops,
         tools=post.tools,
+        from_files=post.from_files,
         mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
     )
     job.thread, job.numbered, job.cited = post.thread, post.receipts, post.receipts
@@ -267,7 +268,8 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
         shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
-        _remember(flock, judged.post, shared, bool((about and about.sources) or (job and job.tools)))
+        private = (about and about.sources) or (job and (job.tools or job.from_files))
+        _remember(flock, judged.post, shared, bool(private))
     return True
 
 

@@ -142,6 +142,7 @@ def admit(
         awake=awake,
         about=about,
         thread=thread,
+        from_files=bool(thread and referent and follow_ups.made_from_files(context, referent)),
         tools=grants.checked(flock, post.tools, takers),
         command_to="" if crow else commands.service_for(flock, post, to),
         weight=1 + len(post.text) // POST_WEIGHT if crow and caller != OWNER else 0,

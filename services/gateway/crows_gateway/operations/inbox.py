@@ -12,8 +12,8 @@ from crows_gateway.history.answers import list_of_draft, outcome
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import lists, revisions
-from crows_gateway.reports.order import fallen_since, in_plan
 from crows_gateway.reports import actions, runs
+from crows_gateway.reports.order import fallen_since, in_plan
 from crows_shared import todo
 from crows_shared.actions import in_lines
 from crows_shared.briefing import sends

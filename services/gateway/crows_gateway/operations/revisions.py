@@ -84,6 +84,7 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         revises=revises,
         receipts=done.receipts,
         tools=(context.archive.listed(request.nest) or request).tools,
+        from_files=request.from_files,
     )
 
 

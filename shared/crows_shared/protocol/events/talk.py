@@ -64,6 +64,7 @@ class Posted(Event, frozen=True, tag="posted"):
     cut_short: Text = ""  # why a delivery stops before its end
     brief: Text = ""  # on an outside crow's first post for an attempt: what it was told
     tools: tuple[str, ...] = ()  # servers, or the web, that the owner grants for this request
+    from_files: bool = False  # its thread was made from documents, or with tools
 
 
 class Noted(Event, frozen=True, tag="noted"):
