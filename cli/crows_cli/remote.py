@@ -158,6 +158,12 @@ class RemoteOwner(Remote):
     async def outdated(self, order: v.ListOrder) -> v.Outdated:
         return await self.send("/lists/outdated", order, v.Outdated)
 
+    async def preview(self, order: v.ListOrder) -> v.ListPreview:
+        return await self.send("/lists/preview", order, v.ListPreview)
+
+    async def list_text(self, id: str) -> v.ListText:
+        return await self.get(f"/lists/{segment(id)}/text", v.ListText)
+
     async def run_list(self, order: v.ListOrder) -> v.ListId:
         return await self.send("/lists", order, v.ListId)
 

@@ -27,17 +27,22 @@ def render(report: ListReport) -> str:
     return "\n\n".join(_blocks(report)) + "\n"
 
 
+def standing(item: ItemView) -> str:
+    """Its status, for the owner to read."""
+    return "cancelled" if item.cancelled else item.status
+
+
 def tally(items: list[ItemView]) -> str:
     """Such as "3 items: 2 accepted (1 unreviewed), 1 waiting"."""
-    counts = Counter(item.status for item in items)
+    counts = Counter(map(standing, items))
     unreviewed = sum(item.status == "accepted" and not item.reviewed for item in items)
     parts = (
         f"{counts[status]:,} {status}"
         + (f" ({unreviewed:,} unreviewed)" if status == "accepted" and unreviewed else "")
-        for status in sorted(get_args(ItemStatus), key=lambda status: status == "open")
+        for status in sorted((*get_args(ItemStatus), "cancelled"), key=lambda status: status == "open")
         if counts[status]
     )
-    return f"{len(items):,} item{'s' * (len(items) != 1)}: {', '.join(parts)}"
+    return f"{len(items):,} item{'s' * (len(items) != 1)}: {', '.join(parts)}" if items else "No item is open"
 
 
 def facts(item: ItemView) -> list[str]:
@@ -47,6 +52,7 @@ def facts(item: ItemView) -> list[str]:
         f"{item.mode} by {', '.join(item.crows)}" if item.mode and item.crows else "",
         "the crows disagreed" if item.disagreed else "",
         *runs.warnings(item),
+        *item.remarks,
         item.why_outdated,
         "struck" if item.struck else "",
         f"{item.tokens:,} tokens" if item.tokens else "",
@@ -95,18 +101,20 @@ def _blocks(report: ListReport) -> Iterator[str]:
         yield from (_heading(2, "Earlier results"), _EARLIER)
         above = versions | {(item.text, item.output) for item in (*report.items, *earlier)}
         for item in earlier:
-            yield from _item(item, above)
+            yield from _item(item, above, dated=True)
     if report.take:
         yield from filter(None, (_heading(2, "Take the work"), before_taking(report)))
         yield fenced(report.take, "sh")
 
 
 def _item(
-    item: ItemView, elsewhere: Container[tuple[str, str | None]] = (), after: Sequence[ItemView] = ()
+    item: ItemView, elsewhere: Container[tuple[str, str | None]] = (), after: Sequence[ItemView] = (), dated: bool = False
 ) -> Iterator[str]:
     """Its earlier versions follow it, newest first, but for the text of those that stand `elsewhere`."""
     yield _heading(3, item.text)
-    yield " · ".join([f"**{item.status.capitalize()}**", *facts(item)])
+    said = (literal(fact) if fact in item.remarks else fact for fact in facts(item))
+    day = [f"{item.finished_at.astimezone():%Y-%m-%d}"] if dated and item.finished_at else []
+    yield " · ".join([f"**{standing(item).capitalize()}**", *day, *said])
     if after:
         yield f"After: {'; '.join(literal(clip(each.text, 100)) for each in after)}"
     if item.assessed:

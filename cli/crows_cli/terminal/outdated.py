@@ -21,11 +21,11 @@ async def to_fly_anew(client: Client, order: ListOrder, screen: Screen, every: b
     if order.again or not (every or may_ask):
         return ()
     items = (await client.outdated(order)).items
-    return tuple(item.id for item in (items if every or not items else await _ask(screen, items)))
+    return tuple(item.id for item in (items if every or not items else await ask_which(screen, items)))
 
 
-async def _ask(screen: Screen, items: list[ItemView]) -> list[ItemView]:
-    screen.line((f"{what_has_changed(items)} for {count(len(items), 'finished item')}:", "yellow"))
+async def ask_which(screen: Screen, items: list[ItemView], changed: str = "") -> list[ItemView]:
+    screen.line((f"{changed or what_has_changed(items)} for {count(len(items), 'finished item')}:", "yellow"))
     for item in items[:SHOWN]:
         screen.line(clip(item.text, 200), (f" ({item.why_outdated})", "dim"), lead=["  - "])
     if len(items) > SHOWN:

@@ -79,14 +79,14 @@ def parse(text: str) -> list[Item]:
     return read(text).items
 
 
-def read(text: str) -> TodoList:
+def read(text: str, may_be_done: bool = False) -> TodoList:
     """A list's open items, in order, and what else it says. Refuses one that has none or is past a limit."""
     # Their patterns take a while to compile, and most importers want only `Item`.
     from crows_shared.todo import exports
 
     text = _cleaned(text)
     found = exports.read(text) or _read_written(text)
-    if not found.items:
+    if not found.items and not (may_be_done and found.done):
         closed = any(each.read_as != "context" for each in found.skipped)
         cause = "everything on it is done or cancelled" if closed else "it is empty but for context"
         way_on = " To fly another line, give it a checkbox: - [ ]" * (found.context_lines > 0)

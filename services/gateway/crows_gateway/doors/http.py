@@ -22,7 +22,7 @@ from litestar.routes import HTTPRoute
 from litestar.types import ControllerRouterHandler
 
 from crows_gateway import page
-from crows_gateway.doors import agents_api, api, coding_api, health, mcp
+from crows_gateway.doors import agents_api, api, coding_api, editing_api, health, mcp
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
 from crows_gateway.doors.connection import Connection
 from crows_gateway.doors.stream import Streams
@@ -95,7 +95,7 @@ def _handlers(*modules: ModuleType) -> list[HTTPRouteHandler]:
 
 def _api() -> list[ControllerRouterHandler]:
     return [
-        Router("/api", route_handlers=_handlers(api, agents_api, coding_api)),
+        Router("/api", route_handlers=_handlers(api, editing_api, agents_api, coding_api)),
         *_handlers(health),
         openapi,
     ]

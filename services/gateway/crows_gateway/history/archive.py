@@ -199,6 +199,15 @@ class Archive:
         )
         return {id: self._texts.read(key) for id, key in keys if key and not self._texts.is_forgotten(key)}
 
+    def endings_in(self, id: str) -> list[tuple[str | None, str | None]]:
+        """Each row's job, if it has one, and how that or its revision has ended, unless it was called off."""
+        query = """SELECT job.id, (
+                SELECT ending FROM jobs WHERE (nest, key) = (job.nest, job.key) AND key != ''
+                AND seq >= job.seq AND ending NOT NULL
+            ) FROM lists JOIN json_each(CAST(body AS TEXT), '$.rows') AS row
+            LEFT JOIN jobs AS job ON job.id = json_extract(row.value, '$.job') WHERE lists.id = ?"""
+        return self.db.execute(query, (id,)).fetchall()
+
     def list_key(self, id: str) -> Text | None:
         row = self.db.execute("SELECT key FROM lists WHERE id = ?", (id,)).fetchone()
         return _text(row[0]) if row else None

@@ -18,6 +18,15 @@ def due_on(context: RuleContext, text: str, flown: JobRow) -> date | None:
     return recurring.due_again(text, context.flock.read(flown.item.text), _day(context, flown))
 
 
+def next_due(context: RuleContext, text: str, result: JobRow) -> date | None:
+    """The same, given any version of its last result."""
+    if not recurring.repeats(text):
+        return None
+    versions = sorted(context.archive.same_item(result.id)) if result.revises else [result]
+    flown = _first_version([row for row in versions if row.seq <= result.seq])
+    return due_on(context, text, flown) if flown else None
+
+
 def is_due(context: RuleContext, text: str, history: Sequence[JobRow], ticked_now: bool) -> bool:
     """Whether an item's latest job was for an earlier time round. A rule for repeating outweighs a tick."""
     if (flown := _first_version(history)) is None:

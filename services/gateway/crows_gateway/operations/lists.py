@@ -107,11 +107,11 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     )
     text, ticked = last.text if last else "", {changes.old_keys[place] for place in changes.ticked}
     # Without a title, the list is called after its first item, which says nothing about the others.
-    first = clip(items[0].text, 120)
+    first = clip(items[0].text, 120) if items else ""
     given = "" if (named := clip(order.title.strip(), 120)) == first else named
     is_file_name = bool(_EXTENSION.search(given)) or given == order.key.rpartition("/")[2]
     told = (todo.title or given) if is_file_name or not given else given
-    title = clip(told, 120) or first
+    title = clip(told, 120) or first or (flock.read(last.title) if last else "")
     opening = "\n\n".join(filter(None, (told and _TITLE + told, todo.opening)))
     if order.repository and [flock.crows[name.lower()].outside for name in crows] != [True]:
         raise Refusal("A list with a `repository` needs exactly one outside crow in `crows`.")
@@ -176,8 +176,8 @@ def as_sent(context: RuleContext, id: str) -> tuple[ListOrder, TodoList]:
     texts = context.flock.texts
     check_started(context.flock, id)
     was = last_run(context, id)
-    rows = [row for row in was.rows if not texts.is_forgotten(row.item)]
-    if not rows:
+    rows, todo = items_of(context, was)
+    if not rows and (was.rows or texts.is_forgotten(was.text)):
         raise Refusal("That list has been forgotten.", 409)
 
     def ids(sources: Sources) -> tuple[str, ...]:
@@ -191,14 +191,21 @@ def as_sent(context: RuleContext, id: str) -> tuple[ListOrder, TodoList]:
     order = ListOrder(text="", title=title, key=key, sources=sources, crows=was.crows, yes=was.yes)
     order.documents, order.stamp = ids(was.sources), was.stamp
     order.item_documents = {number: ids(row.sources) for number, row in enumerate(rows, 1) if row.sources}
-    opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
-    told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
     order.all, order.tools = bool(was.granted), was.tools
     if was.repository:
         raise Refusal("A coding agent works on this list. Run it again with `crows run --repo`.", 409)
+    return order, todo
+
+
+def items_of(context: RuleContext, was: Listed) -> tuple[list[Row], TodoList]:
+    """The rows of a run that are not forgotten, and what they say."""
+    texts = context.flock.texts
+    rows = [row for row in was.rows if not texts.is_forgotten(row.item)]
+    opening = "" if texts.is_forgotten(was.opening) else texts.read(was.opening)
+    told, _, untitled = opening.partition("\n\n") if opening.startswith(_TITLE) else ("", "", opening)
     prose = ["" if texts.is_forgotten(row.prose) else texts.read(row.prose) for row in rows]
     items = [texts.resolve(row.item) for row in rows]
-    return order, TodoList(items, untitled, prose, told.removeprefix(_TITLE))
+    return rows, TodoList(items, untitled, prose, told.removeprefix(_TITLE))
 
 
 def _sources(context: RuleContext, id: str, order: ListOrder) -> Sources:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, inbox, lists, notes, revisions, threads, tools, undone
+from crows_gateway.operations import debates, editing, inbox, lists, notes, previews, revisions, threads, tools, undone
 from crows_gateway.operations.coding import Coding
 from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member
 from crows_gateway.reports import digest, items, overview, replay, spending, standing
+from crows_gateway.reports import lists as list_reports
 from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
@@ -61,15 +62,49 @@ class Owner(Member):
     # Lists
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
-        parsed = await asyncio.to_thread(todo.read, order.text)
-        await tools.ask_about(self.gateway, order.tools)
-        id = lists.identify(self.gateway.context, order)
+        id, parsed = await self._read(order)
         return await self._run(id, lambda context: lists.send(context, id, order, parsed))
 
     async def outdated(self, order: v.ListOrder) -> v.Outdated:
-        parsed = await asyncio.to_thread(todo.read, order.text)
-        await self._started(id := lists.identify(self.gateway.context, order))
+        id, parsed = await self._read(order)
+        await self._started(id)
         return v.Outdated(lists.outdated(self.gateway.context, id, order, parsed))
+
+    async def preview(self, order: v.ListOrder) -> v.ListPreview:
+        id, parsed = await self._read(order)
+        await self._started(id)
+        return previews.preview(self.gateway.context, id, order, parsed)
+
+    async def _read(self, order: v.ListOrder) -> tuple[str, todo.TodoList]:
+        """A list that the flock knows may come with every item ticked, so that the ticks are seen."""
+        id = lists.identify(self.gateway.context, order)
+        parsed = await asyncio.to_thread(todo.read, order.text, self.gateway.archive.list_key(id) is not None)
+        await tools.ask_about(self.gateway, order.tools)
+        return id, parsed
+
+    async def list_text(self, id: str) -> v.ListText:
+        await self._started(id)
+        return editing.text_of(self.gateway.context, id)
+
+    async def edit(self, id: str, edit: v.ListEdit) -> v.ListId:
+        if self._once and self.gateway.archive.receipt(self._once.key):  # its `version` has passed by now
+            return await self._run(id, lambda _: ([], id))
+        order, parsed, version = await self._edited(id, edit)
+
+        def rule(context: RuleContext) -> tuple[Decision, str]:
+            editing.check_version(context, id, version)
+            return lists.send(context, id, order, parsed)
+
+        return await self._run(id, rule)
+
+    async def preview_edit(self, id: str, edit: v.ListEdit) -> v.ListPreview:
+        order, parsed, _ = await self._edited(id, edit)
+        return previews.preview(self.gateway.context, id, order, parsed)
+
+    async def _edited(self, id: str, edit: v.ListEdit) -> tuple[v.ListOrder, todo.TodoList, str]:
+        await tools.ask_about(self.gateway, edit.tools)
+        await self._started(id)
+        return await editing.edited(self.gateway.context, id, edit)
 
     async def resume(self, id: str, anew: tuple[str, ...] = (), leave_rejected: bool = False) -> v.ListId:
         """Run a list again as it was last sent."""
@@ -95,14 +130,7 @@ class Owner(Member):
         return overview.progress(self.gateway.context, self.gateway.service.pulse, id, after)
 
     async def lists(self, limit: int = 50) -> v.Lists:
-        runs = self.flock.runs
-        latest = self.gateway.archive.latest_lists(min(limit, LONGEST_PAGE))
-        return v.Lists(
-            [
-                v.ListSummary(id, title, moment(at), n, len(runs[id].jobs) if id in runs else 0)
-                for id, title, at, n in latest
-            ]
-        )
+        return v.Lists(list_reports.latest(self.gateway.context, min(limit, LONGEST_PAGE)))
 
     async def list_keys(self) -> v.ListKeys:
         home = os.path.abspath(os.path.expanduser(self.gateway.settings.home))

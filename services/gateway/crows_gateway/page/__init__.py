@@ -6,7 +6,7 @@ from litestar.types import ControllerRouterHandler
 
 from crows_gateway.doors.callers import Call
 from crows_gateway.gateway import Gateway
-from crows_gateway.page import actions, hosts, live, pages, session, uploads
+from crows_gateway.page import actions, hosts, list_editing, list_results, live, pages, session, uploads
 from crows_gateway.page.render import html
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import Problem
@@ -26,7 +26,7 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
     return [
         Router(
             "/",
-            route_handlers=[*pages.ROUTES, *actions.ROUTES, *session.ROUTES, *uploads.ROUTES, live.changes],
+            route_handlers=[*pages.ROUTES, *list_editing.ROUTES, *list_results.ROUTES, *actions.ROUTES, *session.ROUTES, *uploads.ROUTES, live.changes],
             guards=[hosts.refuse_strangers],
             dependencies={"owner": Provide(session.provide_owner)},
             exception_handlers={Refusal: _refused},

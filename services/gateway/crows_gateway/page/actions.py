@@ -10,6 +10,9 @@ from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
 from crows_gateway.history.answers import in_words
 from crows_gateway.history.keys import fingerprint
 from crows_gateway.operations import reading
+from crows_gateway.gateway import new_id
+from crows_gateway.operations.editing import PASTED, pasted_before
+from crows_gateway.reports.lists import has_set_out, how_it_goes
 from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_gateway.page.render import html
@@ -23,6 +26,8 @@ from crows_shared.todo.loading import text_of
 
 MAX_UPLOAD = 512 * files.KB  # as base64, it must fit in a body
 PREVIEW_ROWS = 200
+SETTING_OUT = 3
+"""Seconds for which "Fly the rest" waits to see whether anything does."""
 REVISING = "It is being revised. The new version will come to your inbox."
 
 
@@ -121,10 +126,13 @@ async def ask_again(owner: TheOwner, id: FromPath[str]) -> Next:
 async def fly(request: Call, owner: TheOwner) -> Next:
     form = await parse(request, ListForm)
     text = await form.list_text()
+    known = pasted_before(owner.gateway.context, text, form.documents, form.crows)  # not to pay twice
     order = v.ListOrder(
         text=text,
         title=form.title or (form.file[0].name if form.file else ""),
-        key=f"page:{fingerprint(text.strip())}",  # so the same list, sent twice, is not paid for twice
+        id=known,
+        key="" if known else PASTED + new_id(),
+        leave_rejected=True,
         documents=form.documents,
         crows=form.crows,
         tools=form.tools,
@@ -132,7 +140,7 @@ async def fly(request: Call, owner: TheOwner) -> Next:
         again=form.again,
         all=form.all,
     )
-    return Next(go=f"/lists/{(await owner.run_list(order)).id}")
+    return Next(go=f"/lists/{(await owner.run_list(order)).id}" + "?known=1" * bool(known and not form.again))
 
 
 @post("/lists/read", status_code=200)
@@ -143,8 +151,10 @@ async def read_list(request: Call, owner: TheOwner) -> Next:
 
 @post("/lists/{id:str}/resume", status_code=200)
 async def resume(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
-    await owner.resume(id, (await parse(request, v.Resume)).anew if await body_of(request) else ())
-    return Next("The list is flying again, with a fresh budget.")
+    wish = await parse(request, v.Resume) if await body_of(request) else v.Resume()
+    await owner.resume(id, wish.anew, leave_rejected=True)
+    await owner.gateway.follower.until(lambda: has_set_out(owner.flock, id), SETTING_OUT)
+    return Next(how_it_goes(owner.gateway.context, id))
 
 
 @post(["/lists/{id:str}/cancel", "/threads/{id:str}/cancel"], status_code=200)

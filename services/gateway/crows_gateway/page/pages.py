@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any
@@ -28,6 +28,7 @@ from crows_gateway.reports import runs, waits
 from crows_gateway.reports.items import item_view
 from crows_shared import results
 from crows_shared.errors import Refusal
+from crows_shared.list_rows import retry
 from crows_shared.protocol.events import Listed, Posted
 from crows_shared.protocol.names import LOBBY, quoted
 from crows_shared.protocol.text import FORGOTTEN
@@ -40,6 +41,7 @@ MESSAGES_SHOWN = 40
 MESSAGES_KEPT = 200
 """An open nest grows to this many messages before its oldest move behind "Earlier messages"."""
 ITEMS_SHOWN = 100
+TITLES_KNOWN = 50
 FRESH = timedelta(hours=1)
 """For this long after an answer, a nest opens ready to reply to it."""
 MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -57,7 +59,7 @@ async def _page(owner: Owner, template: str, **context: Any) -> Page:
 
 
 async def _titles(owner: Owner) -> dict[str, str]:
-    return {each.id: each.title for each in (await owner.lists()).lists}
+    return {id: title for id, title, _, _ in owner.gateway.archive.latest_lists(TITLES_KNOWN)}
 
 
 def _documents(owner: Owner, user: Posted | Listed | None) -> dict[str, Any]:
@@ -88,6 +90,13 @@ def _writing(owner: Owner) -> dict[str, list[Writing]]:
 def _is_revisable(flock: Flock, item: ItemView) -> bool:
     job = flock.jobs.get(item.id)
     return item.output not in (None, FORGOTTEN) and (job is None or job.stage == "output_asked")
+
+
+def _is_left_to_fly(flock: Flock, item: ItemView) -> bool:
+    """Whether running its list again would move it. One that only waits for an answer is in the inbox."""
+    if job := flock.jobs.get(item.id):
+        return bool(job.stalled or retry(job))
+    return item.status in ("waiting", "failed") or bool(item.due and item.due <= date.today())
 
 
 async def _cards(owner: Owner, template: str, asks: list[AskView], **context: Any) -> Page:
@@ -153,13 +162,15 @@ async def lists(owner: TheOwner) -> Page:
 
 
 @get("/lists/{id:str}")
-async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page:
+async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0, known: FromQuery[bool] = False) -> Page:
     report, progress = await owner.report(id), await owner.progress(id, after=owner.flock.seq)
     listed = owner.gateway.archive.listed(id)
     return await _page(
         owner,
         "list.html",
         report=report,
+        known=known,
+        rest=sum(_is_left_to_fly(owner.flock, item) for item in report.items),
         before_taking=results.before_taking(report),
         progress=progress,
         documents=_documents(owner, listed),
@@ -171,12 +182,6 @@ async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page
     )
 
 
-@get("/lists/{id:str}/results")
-async def download(owner: TheOwner, id: FromPath[str]) -> Page:
-    report = await owner.report(id)
-    stem = "-".join(re.findall("[a-z0-9]+", re.sub(r"\.(md|txt)$", "", report.title.lower())))[:60] or "list"
-    headers = {"Content-Disposition": f'attachment; filename="{stem}.crows.md"'}
-    return Response(results.render(report), media_type="text/markdown", headers=headers)
 
 
 @get(["/nests", "/nests/{name:str}"])
@@ -367,7 +372,6 @@ ROUTES = [
     digest,
     lists,
     one_list,
-    download,
     nest,
     thread,
     briefs,

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
-from crows_shared import actions, diffs, grants, runs
+from crows_shared import actions, diffs, grants, results, runs
 from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.markup import plain
 from crows_shared.protocol.bands import RISK_NAMES, risks
@@ -97,6 +97,7 @@ _templates.filters |= {
     "gist": runs.gist,
     "left_out": runs.left_out,
     "spent": runs.spent,
+    "standing": results.standing,
     "terms": runs.terms,
     "warnings": runs.warnings,
 }

@@ -4,16 +4,17 @@ from collections.abc import Collection
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
-from crows_gateway.history.journal import cited_receipts
+from crows_gateway.history.journal import cited_receipts, moment
+from crows_gateway.operations import coming_round
 from crows_gateway.reports import actions, order, runs, waits
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import Listed, Receipt, Version
-from crows_shared.protocol.names import quoted
+from crows_shared.protocol.events import CALLED_OFF, Finished, Listed, Receipt, Row, Version
+from crows_shared.protocol.names import clip, quoted
 from crows_shared.protocol.text import FORGOTTEN, Text, clipped
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, Receipts, VersionView
 from crows_shared.runs import git
 from crows_shared.state import Flock, Job
-from crows_shared.todo import Item
+from crows_shared.todo import Item, recurring
 
 NOT_STARTED = "Boss has yet to start this run."
 PROBLEM_SHOWN = 600
@@ -50,7 +51,7 @@ def report(context: RuleContext, id: str) -> ListReport:
         revisions = {
             row.key: row for row in jobs.values() if row.revises and (row.stands or not row.finished)
         }
-        most = context.settings.max_items
+        most, by_id = context.settings.max_items, dict(jobs)
         later = f"A run flies {most} items (CROWS_MAX_ITEMS). The next run takes this one."
         items = [
             item_view(flock, _latest(jobs, revisions, row.job))
@@ -60,6 +61,8 @@ def report(context: RuleContext, id: str) -> ListReport:
         ]
         for view, row in zip(items, listed.rows, strict=True):
             view.documents = tuple(flock.read(each.title) for each in row.sources)
+            if view.id:
+                _add_remarks(context, listed, row, by_id[view.id], view)
             view.outdated = row.outdated and view.id == row.job and view.status in ("accepted", "waiting")
         order.add_order(context, listed, every, items)
     made = (row for row in jobs.values() if row.finished and row.finished.output)
@@ -70,6 +73,38 @@ def report(context: RuleContext, id: str) -> ListReport:
         found.left_out, found.context = listed.left_out, "\n\n".join(filter(None, map(flock.read, told)))
     _add_branch(found, flock.read(repository.branch) if repository else "")
     return found
+
+
+def _add_remarks(context: RuleContext, listed: Listed, row: Row, job: JobRow, view: ItemView) -> None:
+    """A kept result stands under its item as that reads now, and says how it differed."""
+    remarks, under = [], view.headings
+    if row.item != job.item and not context.flock.texts.is_forgotten(row.item):
+        now: Item = context.flock.texts.resolve(row.item)
+        view.text, view.headings = now.text, now.headings
+    if view.output and view.headings != under:
+        remarks.append(made_under(under, view.headings))
+    if view.output and job.sources and not (listed.sources or row.sources):
+        remarks.append("made from documents that are no longer attached")
+    if view.status == "accepted" and (due := coming_round.next_due(context, view.text, job)):
+        view.due = due
+        remarks.append(f"due again {due}")
+    elif recurring.repeats(view.text) and not recurring.rule(view.text):
+        remarks.append("its rule for repeating is not understood")
+    view.remarks = tuple(remarks)
+
+
+def made_under(then: tuple[str, ...], now: tuple[str, ...]) -> str:
+    """How a result's headings differed from those that its item has now, if they did."""
+    lost = clip(" / ".join(heading for heading in then if heading not in now), 80)
+    return "" if then == now else f'made under "{lost}"' if lost else "made under other headings"
+
+
+def is_called_off(flock: Flock, done: Finished) -> bool:
+    return done.status == "waiting" and flock.read(done.note) == CALLED_OFF
+
+
+def status_of(job: Job) -> ItemStatus:
+    return "failed" if job.lacks == "retry" else "waiting" if job.waits_for_owner else "open"
 
 
 def _add_branch(report: ListReport, named: str) -> None:
@@ -133,8 +168,9 @@ def _standing(flock: Flock, row: JobRow) -> ItemView:
     if not isinstance(made, Job):
         view.status, view.note, view.reviewed = made.status, flock.read(made.note), made.reviewed
         view.assessed = flock.read(made.assessed)
+        view.cancelled, view.finished_at = is_called_off(flock, made), moment(row.closed_at)
         return view
-    view.status = "failed" if made.lacks == "retry" else "waiting" if made.waits_for_owner else "open"
+    view.status = status_of(made)
     paused = flock.paused and not made.ask
     view.note = flock.read(made.stalled) or ("The flock is paused." if paused else _DOING.get(made.stage, ""))
     if made.stage == "output_asked":

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 from crows_shared.protocol.views.documents import *
+from crows_shared.protocol.views.editing import *
 from crows_shared.protocol.views.forgetting import *
 from crows_shared.protocol.views.inbox import *
 from crows_shared.protocol.views.lists import *

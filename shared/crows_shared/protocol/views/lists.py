@@ -1,6 +1,6 @@
 """Lists and their items."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -79,6 +79,10 @@ class ItemView(Struct, kw_only=True):
     note: str = ""  # why it waits, failed or was rejected, or what it is doing now
     mock: bool = False
     disagreed: bool = False
+    cancelled: bool = False  # it was called off. Its status is then "waiting"
+    finished_at: datetime | None = None
+    due: date | None = None  # when it flies again, if it repeats
+    remarks: tuple[str, ...] = ()  # a few words each, on when it is due and how its list has changed since
     documents: tuple[str, ...] = ()  # the names of those that go to it alone
     outdated: bool = False  # its documents have changed since its result was made, or what it builds on
     why_outdated: str = ""
@@ -119,6 +123,7 @@ class ListSummary(Struct):
     at: datetime
     items: int
     open: int
+    standing: dict[str, int] = {}  # its items by status, with "cancelled" apart from "waiting"
 
 
 class Lists(Struct):

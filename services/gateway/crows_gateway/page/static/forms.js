@@ -25,7 +25,7 @@ function upload(file) {
   });
 }
 
-async function bodyOf(form, pressed, withDocuments = true) {
+export async function bodyOf(form, pressed, withDocuments = true) {
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const field of form.elements) {
     const { name, type, value, checked } = field;
