@@ -54,7 +54,7 @@ class Backlog:
             raise Refusal(f"{crow.name} is a built-in crow. Give the agent's crow another name with --crow.")
         if crow and crow.quarantined:
             raise Refusal(f"{crow.name} is in quarantine. `crows review` shows its case, and takes a ruling.")
-        id = next((id for id, key in (await client.list_keys()).keys.items() if key == order.key), "")
+        id = order.id
         earlier = (await client.progress(id, after=2**61)).repository if id else None
         branch = self._branch(earlier, screen)
         await self._runner.prove_start(branch, screen)

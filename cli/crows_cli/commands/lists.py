@@ -8,6 +8,7 @@ import typer
 from crows_cli.agents.options import TIMEOUT, AgentOptions
 from crows_cli.commands import agent_options
 from crows_cli.running import Json, ResultId, Sources, Tools, execute, refusals
+from crows_shared.errors import Refusal
 
 app = typer.Typer()
 
@@ -34,12 +35,18 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show how the list and its documents are read.")
     ] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Only show what would fly and what would be kept, and why.")
+    ] = False,
     sources: Sources = None,
     tools: Tools = None,
     crows: Annotated[
         list[str] | None, typer.Option("--crow", metavar="NAME", help="Let only this crow fly. Repeatable.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Fly finished items anew.")] = False,
+    was: Annotated[
+        str, typer.Option("--was", metavar="OLD", help="Keep the results of the list with this path or id.")
+    ] = "",
     outdated: Annotated[
         bool,
         typer.Option(
@@ -71,7 +78,8 @@ def run(
 
     A file that an item names goes to that item alone, if it lies under the list's folder.
 
-    Running a list again resumes it: finished items cost nothing, and edited ones fly. Ctrl-C is safe.
+    Running a list again resumes it: finished items cost nothing, and edited ones fly. So do those that were
+    ticked and written again, or that repeat and are due. Ctrl-C is safe.
 
     With --repo, --agent and --check, a coding agent does each item in a checkout of its own. The flock runs
     the check itself, and accepted work lands on one branch for the list.
@@ -79,6 +87,8 @@ def run(
     options = AgentOptions(agent, repo, check, setup, slots, no_sandbox, tuple(passed or ()), timeout)
     with refusals():
         options.validate_for_list(crows or [])
+        if preview and repo:
+            raise Refusal("--preview does not go with --repo. --dry-run shows how the list is read.")
     if dry_run:
         from crows_cli.terminal import reading
 
@@ -97,6 +107,8 @@ def run(
             again=again,
             outdated=outdated,
             anew=anew or [],
+            was=was,
+            preview=preview,
             whole=whole,
             as_json=as_json,
             options=options,

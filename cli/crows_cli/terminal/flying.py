@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crows_cli.agents.options import AgentOptions
-from crows_cli.attach import Client, attach, is_private, latest_seq
+from crows_cli.attach import FLYING, REPORTING, Client, attach, is_private, latest_seq
+from crows_cli.terminal import previewing
 from crows_cli.terminal.actions import show_started, still_waiting
 from crows_cli.terminal.asking import Asker
 from crows_cli.terminal.attaching import Choice, describe, hand_in
@@ -20,6 +21,7 @@ from crows_cli.terminal.notes import proposed_notes
 from crows_cli.terminal.outdated import to_fly_anew, what_was_kept
 from crows_cli.terminal.reading import STANDARD_INPUT, read_list, tell_skipped
 from crows_cli.terminal.receipts import show_output
+from crows_cli.terminal.renaming import go_on_from
 from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.runs import show_take
 from crows_cli.terminal.screen import PAUSED, Screen, styled
@@ -54,11 +56,14 @@ async def run(
     again: bool,
     outdated: bool,
     anew: list[str],
+    was: str,
+    preview: bool,
     whole: bool,
     as_json: bool,
     options: AgentOptions,
 ) -> int:
-    text, found = await read_list(file, options)
+    has_run = file != STANDARD_INPUT and file.is_file() and ResultsFile(file).is_sealed()
+    text, found = await read_list(file, options, may_be_done=has_run)
     items, piped = found.items, file == STANDARD_INPUT
     choice = Choice(sources, settings.home, file, items)
     order = ListOrder(
@@ -68,10 +73,11 @@ async def run(
         tools=tuple(map(argument, tools)),
         yes=yes,
         again=again,
+        anew=tuple(map(argument, anew)),
         all=whole,
     )
     results_file, screen = None if piped else ResultsFile(file), Screen(sys.stderr)
-    if results_file:
+    if results_file and not preview:
         results_file.check()
     tell_skipped(screen, found)
     async with AsyncExitStack() as held:
@@ -80,7 +86,7 @@ async def run(
             from crows_cli.agents.backlog import open_backlog
 
             backlog = await held.enter_async_context(open_backlog(settings, file, options, order.crows))
-        client = await held.enter_async_context(attach(settings))
+        client = await held.enter_async_context(attach(settings, REPORTING if preview else FLYING))
         attached = await hand_in(client, choice, screen)
         for number, own in attached.named.items():  # no option names these, and `--yes` shows no plan
             screen.line(
@@ -89,10 +95,15 @@ async def run(
             )
         order.documents, order.item_documents = attached.ids, attached.item_ids
         order = await (with_piped_key(client, order, items) if piped else with_key(client, order, file))
-        order.anew = tuple(map(argument, anew))
-        order.anew += await to_fly_anew(client, order, screen, outdated)
+        order = await go_on_from(client, order, None if piped else file, items, was, screen)
+        if outdated or not preview:
+            order.anew += await to_fly_anew(client, order, screen, outdated)
+        if preview:
+            return await previewing.show(client, order, as_json)
         if backlog:
             order = await backlog.prepare(client, order, screen)
+        if order.id:
+            order.anew += await previewing.announce(client, order, screen)
         status, since = await client.status(), await latest_seq(client)
         id = (await client.run_list(order)).id
         waiting = Waiting(screen, settings.patience)
@@ -286,7 +297,7 @@ def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined:
         screen.line(
             clip(item.text, 200),
             (f"\n{item.note}" if item.note else "", "dim"),
-            lead=[styled(item.status), "  "],
+            lead=[styled(results.standing(item)), "  "],
         )
     if len(unfinished) > UNFINISHED_SHOWN:
         screen.line((f"and {len(unfinished) - UNFINISHED_SHOWN:,} more", "dim"))

@@ -23,7 +23,9 @@ STANDARD_INPUT = Path("-")
 NAMES_SHOWN = 3
 
 
-async def read_list(file: Path, options: AgentOptions) -> tuple[str, todo.TodoList]:
+async def read_list(
+    file: Path, options: AgentOptions, may_be_done: bool = False
+) -> tuple[str, todo.TodoList]:
     piped = file == STANDARD_INPUT
     if piped and options.repo:
         raise Refusal("A list for --repo must be a file, after which its branch is named. Save it first.")
@@ -34,7 +36,7 @@ async def read_list(file: Path, options: AgentOptions) -> tuple[str, todo.TodoLi
     if is_results(text):
         raise Refusal(f"{name} holds the results of a list. Run the list itself.")
     try:
-        links.read(found := todo.read(text))
+        links.read(found := todo.read(text, may_be_done))
         return text, found
     except Refusal as refusal:
         raise Refusal(f"{name}: {refusal.message}", refusal.status) from None

@@ -21,23 +21,24 @@ COMPARED = 50
 _NO_FILES = ("page:", "stdin:")
 
 
-def stamp(file: Path) -> str:
+def _stamp(file: Path) -> str:
     """It outlasts a move, and no copy or later file has it."""
     status = file.stat()
     return f"{status.st_ino}-{status.st_mtime_ns}"
 
 
 async def go_on_from(
-    client: Client, order: ListOrder, items: Sequence[Item], was: str, screen: Screen
+    client: Client, order: ListOrder, file: Path | None, items: Sequence[Item], was: str, screen: Screen
 ) -> ListOrder:
     """`order`, with the id of the list that it goes on from, if the flock has one."""
-    known = await client.list_keys()
+    known, order = await client.list_keys(), replace(order, stamp=_stamp(file) if file else "")
     own = next((id for id, key in known.keys.items() if key == order.key), "")
     if id := (was and _named(known, was)) or own:  # the same command works again once the old name is gone
         return replace(order, id=id)
     if was:
         raise Refusal(f"This flock knows no list as {quoted(argument(was))}. Give its old path, or its id.")
-    for id in islice((id for id, key in known.keys.items() if _is_gone(known.folder, key)), COMPARED):
+    gone = (id for id, key in known.keys.items() if file and _is_gone(known.folder, key))
+    for id in islice(gone, COMPARED):
         name, report = clip(known.keys[id], 200), await client.report(id)
         finished = {item.text for item in report.items if item.output}
         shared = len(finished & {item.text for item in items})
@@ -57,7 +58,9 @@ async def _is_renamed(screen: Screen, order: ListOrder, likeness: str, id: str) 
     """A pipe is not asked: its lines are meant for the plans and outputs."""
     if os.isatty(0) and not order.yes:
         screen.line((likeness, "yellow"))
-        answer = await Keyboard(screen).ask("Is this the same list? [y to keep its results, or n to start afresh]")
+        answer = await Keyboard(screen).ask(
+            "Is this the same list? [y to keep its results, or n to start afresh]"
+        )
         if answer in ("y", "n"):
             return answer == "y"
     raise Refusal(f"{likeness} If this is the same list, add `--was {id}`. To start afresh, add `--again`.")

@@ -57,7 +57,9 @@ async def edited(context: RuleContext, id: str, edit: ListEdit) -> tuple[ListOrd
     order.item_documents = _own_documents(context, was, old, new)
     if edit.documents is not None:
         inline = {document_id(each): each for each in listed.sources if not is_stored(each)}
-        order.sources = tuple(context.flock.texts.resolve(inline[id]) for id in edit.documents if id in inline)
+        order.sources = tuple(
+            context.flock.texts.resolve(inline[id]) for id in edit.documents if id in inline
+        )
         order.documents = tuple(id for id in edit.documents if id not in inline)
     return order, new, now.version
 

@@ -6,8 +6,18 @@ from collections.abc import Callable
 
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
-from crows_gateway.history.journal import moment
-from crows_gateway.operations import debates, editing, inbox, lists, notes, previews, revisions, threads, tools, undone
+from crows_gateway.operations import (
+    debates,
+    editing,
+    inbox,
+    lists,
+    notes,
+    previews,
+    revisions,
+    threads,
+    tools,
+    undone,
+)
 from crows_gateway.operations.coding import Coding
 from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member

@@ -28,7 +28,9 @@ def preview(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> 
         if row.job and not row.new:
             shown = _kept(context, item, each, jobs[row.job])
         elif row.new:
-            shown = ItemPreview(item.text, "flies", _why_it_flies(context, sent, item, each, jobs, bool(last)))
+            shown = ItemPreview(
+                item.text, "flies", _why_it_flies(context, sent, item, each, jobs, bool(last))
+            )
             shown.withheld = place in draft.withheld
         else:
             shown = ItemPreview(item.text, "waits", f"a run flies {context.settings.max_items:,} items")
@@ -74,7 +76,9 @@ def _why_it_flies(
     if done is None:
         return "it starts over, with other documents, tools or crows"
     if done.status == "accepted":
-        return "its result is forgotten, or is no work" if past.discredited else "it last flew on another brain"
+        return (
+            "its result is forgotten, or is no work" if past.discredited else "it last flew on another brain"
+        )
     if is_called_off(context.flock, done):
         return "it was cancelled"
     return {"rejected": "you rejected it", "failed": "it failed"}.get(done.status, "it did not finish")

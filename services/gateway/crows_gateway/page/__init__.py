@@ -26,7 +26,15 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
     return [
         Router(
             "/",
-            route_handlers=[*pages.ROUTES, *list_editing.ROUTES, *list_results.ROUTES, *actions.ROUTES, *session.ROUTES, *uploads.ROUTES, live.changes],
+            route_handlers=[
+                *pages.ROUTES,
+                *list_editing.ROUTES,
+                *list_results.ROUTES,
+                *actions.ROUTES,
+                *session.ROUTES,
+                *uploads.ROUTES,
+                live.changes,
+            ],
             guards=[hosts.refuse_strangers],
             dependencies={"owner": Provide(session.provide_owner)},
             exception_handlers={Refusal: _refused},

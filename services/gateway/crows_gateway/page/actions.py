@@ -7,15 +7,14 @@ from litestar.params import FromPath
 from msgspec import Struct
 
 from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
-from crows_gateway.history.answers import in_words
-from crows_gateway.history.keys import fingerprint
-from crows_gateway.operations import reading
 from crows_gateway.gateway import new_id
+from crows_gateway.history.answers import in_words
+from crows_gateway.operations import reading
 from crows_gateway.operations.editing import PASTED, pasted_before
-from crows_gateway.reports.lists import has_set_out, how_it_goes
 from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_gateway.page.render import html
+from crows_gateway.reports.lists import has_set_out, how_it_goes
 from crows_shared import files
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v

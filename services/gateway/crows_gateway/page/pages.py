@@ -1,7 +1,6 @@
 """The page's views. Each gathers from the owner's operations, and a template draws it."""
 
 import asyncio
-import re
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from importlib.resources import files
@@ -162,7 +161,9 @@ async def lists(owner: TheOwner) -> Page:
 
 
 @get("/lists/{id:str}")
-async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0, known: FromQuery[bool] = False) -> Page:
+async def one_list(
+    owner: TheOwner, id: FromPath[str], start: Start = 0, known: FromQuery[bool] = False
+) -> Page:
     report, progress = await owner.report(id), await owner.progress(id, after=owner.flock.seq)
     listed = owner.gateway.archive.listed(id)
     return await _page(
@@ -180,8 +181,6 @@ async def one_list(owner: TheOwner, id: FromPath[str], start: Start = 0, known: 
         start=start,
         size=ITEMS_SHOWN,
     )
-
-
 
 
 @get(["/nests", "/nests/{name:str}"])
