@@ -57,6 +57,10 @@ _BREACHES: dict[Question, str] = {
     "states_fact_without_source": "It seems to give a source, figure, quotation or deed that nothing backs.",
     "contradicts_earlier": "It seems to contradict what you said before, without saying so.",
 }
+_COMES_ROUND = (
+    "This task has come round again, and that result is from the last time. Do this time's work: go on from "
+    "it, and do not repeat it. You may cite it by its number, but any citations inside it no longer hold."
+)
 _NAMED_FILES = 12
 _CRAFT: dict[TaskType, str] = {
     "general": "Give the answer first, then only the detail that the owner needs to act on it.",
@@ -112,6 +116,7 @@ def brief(
     done = _DONE if "action" in kinds else ""
     tools = _GRANTED_TOOLS if job.tools else _OWN_TOOLS_ONLY if job.sources else _TEXT_ONLY
     again = _ANSWER_AGAIN if "answer" in kinds else ""
+    last = _COMES_ROUND if "result" in kinds else ""
     who = join(f"You are {crow.name}", crow.persona, between=": ")
     craft = join(_IN_A_CHECKOUT, repository.check) if repository else f"{_CRAFT[job.task_type]} {length}"
     role = join(who, craft, between="\n")
@@ -119,7 +124,7 @@ def brief(
     return Brief(
         join(_RULES + ("" if crow.outside else tools)),
         join(*shared, between="\n\n"),
-        join(*own, role, cite, done, again, *asked, between="\n\n"),
+        join(*own, role, cite, last, done, again, *asked, between="\n\n"),
     )
 
 

@@ -42,7 +42,8 @@ async def test_an_uploaded_list_is_flown_in_runs_and_can_be_cancelled(start):
     flock = await start(CROWS_MAX_ITEMS=1)
     form = {"file": [upload("café.txt", "- Write to Zoë\n- Write to Åke".encode("cp1252"))]}
     _, reply = await flock.http("POST", "/lists", form)
-    assert (await flock.http("POST", "/lists", form))[1] == reply, "the same list is not flown twice"
+    again = (await flock.http("POST", "/lists", form))[1]
+    assert again["go"] == f"{reply['go']}?known=1", "the same list is not flown twice"
     await flock.answer("plan")
     await flock.answer("output")
     shown = await words(flock, reply["go"])

@@ -56,6 +56,10 @@ class Record(NamedTuple):
         paid = JUDGE_READS * len(all_of_it) // text_bound(all_of_it)
         room = paid if is_metered(flock.judge) else FREE_JUDGE_READS
         chosen = set(for_judge(flock.read(self.case.delivery), self.words, room))
+        # What has changed since an item's last result contradicts no source.
+        chosen -= {
+            each.n for each in self.numbered if each.kind == "result" and each not in self.cited(flock)
+        }
         context = (_in_full(receipt) for receipt in self.numbered if receipt.n in chosen)
         return replace(self.case, context=(*context, *self.case.context))
 

@@ -12,7 +12,8 @@ _Unit = Literal["day", "workday", "week", "month", "year"]
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _MARK = re.compile(
-    r"(?<!\S)rec:(?P<short>\S++)|(?:(?<=\S) *+🔁\ufe0f?|[\[(]repeat::) *+(?P<words>\w[\w ,]*+)", re.IGNORECASE
+    r"(?<!\S)rec:(?P<short>\S++)|(?:(?<=\S) *+🔁\ufe0f?|[\[(]repeat::) *+(?P<words>\w[\w ,:!]*+)",
+    re.IGNORECASE,
 )
 _WANTED = r"(?<!\S)(?:due|t):|[📅📆🗓⏳⌛🛫]\ufe0f? ?|[\[(](?:due|scheduled|start):: ?"
 _WANTED_ON = re.compile(rf"(?:{_WANTED})({_DAY})")
@@ -31,6 +32,7 @@ _MONTHS = (
     "january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
     "november", "december",
 )  # fmt: skip
+_TIME = re.compile(r" at \d\d?(?::\d\d)? ?(?:am|pm)?")
 _NUMBER = re.compile(r"([1-9]|[12]\d|3[01])(?:st|nd|rd|th)?")
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "last": -1}
 _FILLERS = ("every", "on", "the", "and", "in", "of", "day")
@@ -95,17 +97,19 @@ def _wanted_on(text: str) -> date | None:
 
 
 def _in_words(words: str) -> Rule | None:
-    first, _, rest = (plain := words.removesuffix(" when done")).partition(" ")
+    words = _TIME.sub("", words)
+    plain = words.removesuffix(" when done").replace("every!", "every")  # Todoist's way to say the same
+    first, _, rest = plain.partition(" ")
     said = f"every {_ADVERBS[first]} {rest}" if first in _ADVERBS else plain
     period = _PERIOD.match(said)
     weekdays, numbers, months = list[int](), list[int](), list[int]()
     for word in said[period.end() if period else 0 :].split():
-        if (name := word.removesuffix("s")) in _WEEKDAYS:
-            weekdays.append(_WEEKDAYS.index(name))
-        elif name == "weekday":
+        if (name := word.removesuffix("s")) in ("weekday", "workday"):
             weekdays += range(5)
-        elif word in _MONTHS:
-            months.append(_MONTHS.index(word) + 1)
+        elif named := _starting(_WEEKDAYS, name):
+            weekdays += named
+        elif named := _starting(_MONTHS, word):
+            months.append(named[0] + 1)
         elif word in _ORDINALS:
             numbers.append(_ORDINALS[word])
         elif number := _NUMBER.fullmatch(word):
@@ -121,6 +125,10 @@ def _in_words(words: str) -> Rule | None:
         return None
     every = int(period[1] or (2 if period[2] else 1)) if period else 1
     return Rule(unit, every, plain != words, tuple(weekdays), tuple(numbers), tuple(months))
+
+
+def _starting(names: tuple[str, ...], word: str) -> list[int]:
+    return [place for place, name in enumerate(names) if len(word) > 2 and name.startswith(word)]
 
 
 def _days(rule: Rule, anchor: date, after: date) -> Iterator[date]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from textwrap import indent
 
 from crows_shared.errors import Refusal
@@ -16,7 +16,7 @@ def write(todo: TodoList) -> str:
     blocks, above, said = [todo.opening], list[str](), ""
     written = [line.lstrip("# ") for line in todo.opening.splitlines() if line.startswith("#")]
     for item, prose in zip(todo.items, todo.prose, strict=True):
-        shared = len(commonprefix([above, list(item.headings)]))
+        shared = len(list(takewhile(bool, map(str.__eq__, above, item.headings))))
         start = shared if shared < len(item.headings) or shared == len(above) else max(0, shared - 1)
         for depth, heading in list(enumerate(item.headings, 1))[start:]:
             if above or depth > 1 or heading not in written:

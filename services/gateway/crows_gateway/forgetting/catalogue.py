@@ -19,6 +19,7 @@ from crows_shared.protocol.text import Ref, Text, refs_in
 from crows_shared.protocol.views import Thing
 from crows_shared.state import Flock
 from crows_shared.todo import Item
+from crows_shared.todo.recurring import undated
 
 EXCERPT = 100
 _PAGE = 200
@@ -88,8 +89,13 @@ class Catalogue:
     def last_row(self) -> int:
         return int(self.archive.db.execute("SELECT coalesce(max(rowid), 0) FROM texts").fetchone()[0])
 
-    def copies(self, ref: Ref) -> list[TextRow]:
-        return [] if self.flock.texts.is_forgotten(ref) else self.with_body(self.flock.read(ref))
+    def wordings(self, list_id: str, text: Text) -> set[Ref]:
+        """Each copy of an item's words in its list, with whatever dates if it repeats."""
+        if self.flock.texts.is_forgotten(text):
+            return set()
+        query = "SELECT bundle, place, body FROM texts WHERE subject = ? AND NOT erased"
+        words, rows = undated(self.flock.read(text)), self.archive.db.execute(query, (list_id,))
+        return {Ref(bundle, place) for bundle, place, body in rows if "\n" not in body and undated(body) == words}
 
     def with_body(self, body: str) -> list[TextRow]:
         rows = self.archive.db.execute("SELECT bundle, place FROM texts WHERE body = ?", (body,))

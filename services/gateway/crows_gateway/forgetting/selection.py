@@ -132,15 +132,7 @@ class ThingSelection(Selection):
     def _take_item(self, list_id: str, item: Item[Text]) -> None:
         """Every copy of its words in the list, and its notes unless another item has those too."""
         catalogue, listed = self.catalogue, self._archive.listed(list_id)
-        had = catalogue.items(list_id)
-        jobs = filter(None, (had[ref][1] for ref in refs_in(item.text) if ref in had))
-        times_round = {item.text, *(row.item.text for job in jobs for row in self._archive.same_item(job))}
-        same = {
-            copy.ref
-            for ref in refs_in([*times_round])
-            for copy in catalogue.copies(ref)
-            if copy.subject == list_id
-        }
+        same = catalogue.wordings(list_id, item.text)
         items = {each for each, _ in catalogue.items(list_id).values()} | {item}
         others = {ref for each in items if not names(each.text, same) for ref in refs_in(each)}
         notes = {ref for each in items if names(each.text, same) for ref in refs_in(each.notes)}
