@@ -81,7 +81,7 @@ def _done_before(flock: Flock, past: Past) -> tuple[Action, ...]:
 def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | None:
     """An item's open job or accepted result, unless it was on the other brain or the owner wants it anew."""
     past = next((past for past in each.past if past.mock == mock), None)
-    if past is None or sent.again or each.anew or each.due or each.put_off:
+    if past is None or sent.again or each.anew or each.put_off or (each.due and not past.struck):
         return None
     if past.struck or (past.status == "rejected" and sent.leave_rejected):
         return Row(each.item, past.job)

@@ -59,3 +59,17 @@ async def test_results_read_as_one_document_with_a_copy_button_on_each(flock, vi
     async with page.expect_download() as download:
         await page.get_by_role("link", name="Download results").click()
     assert (await download.value).suggested_filename == "список-дел.crows.md"
+
+
+async def test_a_list_that_is_pasted_again_with_a_typo_fixed_is_offered_as_an_edit(flock, visit):
+    text = "Write a haiku\nWrite an ode\nWirte a toast"
+    id = (await flock.http("POST", "/lists", {"text": text, "yes": True}))[1]["go"].removeprefix("/lists/")
+    first, page = await flock.report(id), await visit(flock, "/lists")
+    await page.fill("#text", text.replace("Wirte", "Write"))
+    await button(page, "Fly the list").click()
+    await expect(page.locator("#like")).to_contain_text("1 item flies, 2 stay as they are")
+    await button(page, "Fly it as an edit").click()
+    await page.wait_for_url(f"**/lists/{id}")
+    assert (await flock.report(id)).items[:2] == first.items[:2]
+    _, other = await flock.http("POST", "/lists", {"text": text, "edits": ""})
+    assert id not in other["go"]

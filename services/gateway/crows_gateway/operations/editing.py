@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from crows_shared.protocol.text import FORGOTTEN
 from crows_shared.protocol.views import ListEdit, ListOrder, ListText
 from crows_shared.todo import TodoList, writing
 
+COMPARED = 20  # lists from the page, with one that is pasted
 PASTED = "page:"
 """The start of the key of a list that came by the page."""
 
@@ -80,6 +82,18 @@ def pasted_before(context: RuleContext, text: str, ids: Sequence[str], crows: Se
             same_text = its.strip().splitlines() == lines if its else key == released
             if same_text and (archive.documents.contents(run.sources), sorted(run.crows)) == wanted:
                 return id
+    return ""
+
+
+def pasted_like(context: RuleContext, items: Sequence[todo.Item]) -> str:
+    """The latest list from the page of which these items seem an edit: over half have flown there."""
+    archive, texts = context.archive, {item.text for item in items}
+    pasted = (id for id, key in archive.list_keys().items() if key.startswith(PASTED))
+    for listed in filter(None, map(archive.listed, islice(pasted, COMPARED))):
+        had = {context.flock.read(row.item.text): row.job for row in listed.rows}
+        shared = sum(bool(had.get(text)) for text in texts)
+        if 2 * shared > min(len(texts), sum(map(bool, had.values()))):
+            return listed.id
     return ""
 
 

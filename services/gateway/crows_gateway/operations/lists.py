@@ -18,6 +18,7 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
 from crows_gateway.history.keys import id_for_key
 from crows_gateway.operations import coming_round, matching, prerequisites
+from crows_gateway.operations.sent_items import changes_since, unless_stored, with_history
 from crows_gateway.reports.items import last_run, report
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
@@ -95,8 +96,8 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     check_started(flock, id)
     crows, sources = _named_crows(flock, order.crows), _sources(context, id, order)
     earlier, last = archive.jobs_in(id), archive.listed(id)
-    changes = _changes(flock, last, order, todo, earlier)
-    sent, withheld = _sent_items(context, id, order, todo, sources, earlier, changes, last)
+    changes = changes_since(flock, last, order, todo, earlier)
+    sent, withheld = with_history(context, id, order, todo, sources, crows, earlier, changes, last)
     needs = (
         prerequisites.of_list(context, todo, earlier) if order.text else prerequisites.of_rows(flock, last)
     )
@@ -115,24 +116,23 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     opening = "\n\n".join(filter(None, (told and _TITLE + told, todo.opening)))
     if order.repository and [flock.crows[name.lower()].outside for name in crows] != [True]:
         raise Refusal("A list with a `repository` needs exactly one outside crow in `crows`.")
+    key = last.key if last else ""
     made = filter(None, (flock.jobs.get(row.id) or row.finished for row in earlier))
     event = ListSent(
         id,
         new_id(),
-        _unless_stored(flock, title, last.title if last else ""),
+        unless_stored(flock, title, last.title if last else ""),
         tuple(sent),
-        last.key
-        if last and order.id and not order.key
-        else _unless_stored(flock, order.key, last.key if last else ""),
+        unless_stored(flock, order.key, key) if order.key else key,
         sources,
         crows,
         yes=order.yes,
         again=order.again,
         resumed=resumed,
         has_real_work=any(each.output and not each.mock for each in made),
-        opening=_unless_stored(flock, opening, last.opening if last else ""),
-        overview=_unless_stored(flock, _overview(items), last.overview if last else ""),
-        text=_unless_stored(flock, AS_SENT + order.text, text) if order.text else text,
+        opening=unless_stored(flock, opening, last.opening if last else ""),
+        overview=unless_stored(flock, _overview(items), last.overview if last else ""),
+        text=unless_stored(flock, AS_SENT + order.text, text) if order.text else text,
         stamp=order.stamp,
         ticked=tuple({row.key: row.id for row in earlier if row.key in ticked}.values()),
         leave_rejected=order.leave_rejected,
@@ -213,62 +213,6 @@ def _sources(context: RuleContext, id: str, order: ListOrder) -> Sources:
     return context.archive.documents.stored_once(order.sources) + attachments.stored(context, order.documents)
 
 
-def _changes(
-    flock: Flock, last: Listed | None, order: ListOrder, todo: TodoList, earlier: list[JobRow]
-) -> matching.Changes:
-    rows = last.rows if last else ()
-    ticks = [row.ticks for row in rows] if last and last.text else None
-    old = [flock.texts.resolve(row.item) for row in rows]
-    changes = matching.compare(old, ticks, todo, {row.key for row in earlier})
-    for place, before in () if order.text else changes.earlier.items():
-        changes.ticks[place] = rows[before].ticks
-    return changes
-
-
-def _sent_items(
-    context: RuleContext,
-    id: str,
-    order: ListOrder,
-    todo: TodoList,
-    sources: Sources,
-    earlier: list[JobRow],
-    changes: matching.Changes,
-    last: Listed | None,
-) -> tuple[list[SentItem], set[int]]:
-    """Each item, and the places of those whose last result is withheld."""
-    flock, items, crows = context.flock, todo.items, _named_crows(context.flock, order.crows)
-    if stray := [number for number in order.item_documents if not 0 < number <= len(items)]:
-        raise Refusal(f"`item_documents` names item {stray[0]}, and the open items are 1 to {len(items):,}.")
-    history: dict[str, list[JobRow]] = defaultdict(list)
-    for job in (job for job in earlier if job.stands):
-        history[job.key].append(job)
-    if unknown := set(order.anew).difference(row.id for row in earlier):
-        raise Refusal(f"`anew` names {quoted(min(unknown))}, and this list has no such item.", 404)
-    key_with, shared, anew = context.archive.documents.keys(sources), set(order.documents), set(order.anew)
-    sent, withheld = [], set()
-    for place, (key, item, prose) in enumerate(zip(changes.keys, items, todo.prose, strict=True)):
-        named = [each for each in order.item_documents.get(place + 1, ()) if each not in shared]
-        own, before = attachments.stored(context, named), changes.earlier.get(place)
-        row = last.rows[before] if last and before is not None else None
-        jobs, ticked = history[key if before is None else changes.old_keys[before]], before in changes.ticked
-        past = _past(context, jobs, key_with(own), crows)
-        found = coming_round.last_result(context, item.text, jobs, ticked)
-        if found and not coming_round.may_show(context, id, found[0], sources + own, crows):
-            withheld.add(place)
-        each = replace(
-            _sent_item(flock, item, prose, row, past),
-            sources=own,
-            # An id stands for its item only while that is the item's result, so no order flies it twice.
-            anew=any(earlier.job in anew for earlier in past),
-            due=coming_round.is_due(context, item.text, jobs, ticked),
-            last=found[1] if found and place not in withheld else None,
-            was=jobs[-1].id if jobs and jobs[-1].key != key else "",
-            ticks=changes.ticks[place],
-        )
-        sent.append(each)
-    return sent, withheld
-
-
 def _check_size(sources: Sources, items: list[SentItem]) -> None:
     """A run names all its documents in one record."""
     documents = [*filter(is_stored, sources), *(each for item in items for each in item.sources)]
@@ -295,67 +239,7 @@ def _named_crows(flock: Flock, names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(crow.name for crow in crows))
 
 
-def _unless_stored(flock: Flock, words: str, stored: Text) -> Text:
-    return stored if flock.read(stored) == words else words
-
-
-def _sent_item(flock: Flock, item: Item, prose: str, row: Row | None, past: tuple[Past, ...]) -> SentItem:
-    if row is None:
-        return SentItem(item, past, prose=prose)
-    same_headings = flock.texts.resolve(row.item.headings) == item.headings
-    text = _unless_stored(flock, item.text, row.item.text)
-    stored = Item[Text](text, row.item.notes, row.item.headings if same_headings else item.headings)
-    return SentItem(stored, past, not row.job, _unless_stored(flock, prose, row.prose))
-
-
 def _is_resumed(sent: SentItem, listed_before: bool) -> bool:
     return listed_before or (bool(sent.past) and sent.past[0].status == "accepted" and not sent.anew)
 
 
-def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str, ...]) -> Text:
-    """The owner's reason may quote that try's files, so other crows get it only with those files."""
-    if not ((done := row.finished) and done.status == "rejected" and done.output):
-        return ""
-    may_know = row.sources in ("", sources) or context.archive.crows_named_for(row.id) == crows
-    return done.note if may_know and not context.flock.texts.is_forgotten(done.note) else ""
-
-
-def _past(
-    context: RuleContext, history: list[JobRow], sources: str, crows: tuple[str, ...]
-) -> tuple[Past, ...]:
-    flock = context.flock
-    latest: dict[bool, Past] = {}
-    for row in reversed(history):
-        made, done = flock.jobs.get(row.id) or row.finished, row.finished
-        if made and made.mock not in latest:
-            latest[made.mock] = Past(
-                row.id,
-                row.seq,
-                done.status if done else None,
-                made.mock,
-                same_sources=row.sources == sources,
-                discredited=_is_discredited(flock, row),
-                feedback=_feedback(context, row, sources, crows),
-                actions=_not_to_repeat(flock, row),
-                struck=is_struck(context, done),
-            )
-    return tuple(latest.values())
-
-
-def _not_to_repeat(flock: Flock, row: JobRow) -> tuple[Action, ...]:
-    """An item that flies again after it was accepted is a new piece of work, and may act again."""
-    done = row.finished
-    if done is None or (done.status == "accepted" and not _is_discredited(flock, row)):
-        return ()
-    return tuple(each for each in done.actions if not flock.texts.is_forgotten(each))
-
-
-def _is_discredited(flock: Flock, row: JobRow) -> bool:
-    """Of an accepted result: it is forgotten, or it is unreviewed and has turned out to be no work."""
-    done = row.finished
-    if done is None or done.status != "accepted":
-        return False
-    if row.review == "repeated" or flock.texts.is_forgotten(done.output):
-        return True
-    excuse = None if done.reviewed else read_excuse(flock.read(done.output), flock.read(row.item.text))
-    return excuse is not None and not excuse.may_be_work

@@ -4,8 +4,9 @@ from collections import Counter
 
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
-from crows_gateway.operations import coming_round, lists
-from crows_gateway.reports.items import is_called_off, made_under
+from crows_gateway.operations import coming_round, lists, prerequisites
+from crows_gateway.access.results import is_struck
+from crows_gateway.reports.items import DETACHED, is_called_off, made_under
 from crows_shared.list_rows import rows_for
 from crows_shared.protocol.events import ListSent, Row, SentItem
 from crows_shared.protocol.views import Fate, ItemPreview, ListOrder, ListPreview
@@ -24,9 +25,10 @@ def preview(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> 
     flock, draft, last = context.flock, lists.draft(context, id, order, todo), context.archive.listed(id)
     sent, changes, jobs = draft.event, draft.changes, {row.id: row for row in context.archive.jobs_in(id)}
     rows, items = rows_for(flock, sent, context.settings), []
+    outdated = {item.id: item.why_outdated for item in prerequisites.outdated(context, sent)}
     for place, (item, each, row) in enumerate(zip(todo.items, sent.items, rows, strict=True)):
         if row.job and not row.new:
-            shown = _kept(context, item, each, jobs[row.job])
+            shown = _kept(context, item, each, jobs[row.job], outdated.get(row.job, ""))
         elif row.new:
             shown = ItemPreview(
                 item.text, "flies", _why_it_flies(context, sent, item, each, jobs, bool(last))
@@ -44,21 +46,20 @@ def preview(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> 
     return ListPreview(id if last else "", items, _in_short(items))
 
 
-def _kept(context: RuleContext, item: Item, each: SentItem, job: JobRow) -> ItemPreview:
+def _kept(context: RuleContext, item: Item, each: SentItem, job: JobRow, outdated: str) -> ItemPreview:
     if not (done := job.finished):
         return ItemPreview(item.text, "goes_on", "it is not finished", id=job.id)
     if done.status != "accepted":
-        return ItemPreview(item.text, "kept", "you rejected it", id=job.id)
-    outdated = not next(past for past in each.past if past.job == job.id).same_sources
+        return ItemPreview(item.text, "kept", "you struck it" if is_struck(context, done) else "you rejected it", id=job.id)
+    if not (outdated or next(past for past in each.past if past.job == job.id).same_sources):
+        outdated = DETACHED
     due = coming_round.next_due(context, item.text, job)
     under = made_under(context.flock.texts.resolve(job.item.headings), item.headings)
-    remarks = (
-        "made from other documents" * outdated,
-        under,
-        f"due again {due}" if due else "",
+    remarks = (outdated,
+        under, f"due again {due}" if due else ""
     )
     why = ", ".join(filter(None, remarks)) or "it has its result"
-    return ItemPreview(item.text, "kept", why, id=job.id, outdated=outdated, moved=bool(each.was and under))
+    return ItemPreview(item.text, "kept", why, id=job.id, outdated=bool(outdated), moved=bool(each.was and under))
 
 
 def _why_it_flies(

@@ -10,7 +10,8 @@ from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
 from crows_gateway.gateway import new_id
 from crows_gateway.history.answers import in_words
 from crows_gateway.operations import reading
-from crows_gateway.operations.editing import PASTED, pasted_before
+from crows_gateway.operations.editing import PASTED, pasted_before, pasted_like
+from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_gateway.page.render import html
@@ -51,6 +52,7 @@ class ListForm(Struct):
     yes: bool = False
     again: bool = False
     all: bool = False
+    edits: str | None = None  # the list that it is an edit of, or "" for none, once the owner has said
 
     async def list_text(self) -> str:
         if bool(self.file) == bool(self.text.strip()):
@@ -126,6 +128,11 @@ async def fly(request: Call, owner: TheOwner) -> Next:
     form = await parse(request, ListForm)
     text = await form.list_text()
     known = pasted_before(owner.gateway.context, text, form.documents, form.crows)  # not to pay twice
+    edit = v.ListEdit(text=text, documents=form.documents or None, yes=form.yes, all=form.all)
+    if form.edits:
+        return Next(go=f"/lists/{(await owner.edit(form.edits, edit)).id}")
+    if not (known or form.again) and form.edits is None and (question := await _is_it_an_edit(owner, edit)):
+        return Next(html=question)
     order = v.ListOrder(
         text=text,
         title=form.title or (form.file[0].name if form.file else ""),
@@ -140,6 +147,17 @@ async def fly(request: Call, owner: TheOwner) -> Next:
         all=form.all,
     )
     return Next(go=f"/lists/{(await owner.run_list(order)).id}" + "?known=1" * bool(known and not form.again))
+
+
+async def _is_it_an_edit(owner: Owner, edit: v.ListEdit) -> str:
+    """The question, if there is cause to ask. The very same text has been sent for its other documents."""
+    assert edit.text
+    found = await reading.of_text(edit.text)
+    if not (id := pasted_like(owner.gateway.context, found.items)):
+        return ""
+    if (like := await owner.list_text(id)).text.split() == edit.text.split():
+        return ""
+    return html("list_like.html", like=like, preview=await owner.preview_edit(id, edit), items=len(found.items))
 
 
 @post("/lists/read", status_code=200)

@@ -17,6 +17,7 @@ from crows_shared.state import Flock, Job
 from crows_shared.todo import Item, recurring
 
 NOT_STARTED = "Boss has yet to start this run."
+DETACHED = "made from documents that are no longer attached"
 PROBLEM_SHOWN = 600
 
 _DOING = {
@@ -84,7 +85,7 @@ def _add_remarks(context: RuleContext, listed: Listed, row: Row, job: JobRow, vi
     if view.output and view.headings != under:
         remarks.append(made_under(under, view.headings))
     if view.output and job.sources and not (listed.sources or row.sources):
-        remarks.append("made from documents that are no longer attached")
+        remarks.append(DETACHED)
     if view.status == "accepted" and (due := coming_round.next_due(context, view.text, job)):
         view.due = due
         remarks.append(f"due again {due}")

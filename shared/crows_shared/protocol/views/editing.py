@@ -46,7 +46,7 @@ class ItemPreview(Struct, omit_defaults=True):
     headings: tuple[str, ...] = ()
     id: str = ""  # of its latest job, which `anew` takes
     documents: tuple[str, ...] = ()  # the names of those that go to it alone
-    outdated: bool = False  # it is kept, but was made from other documents
+    outdated: bool = False  # it is kept, but its documents or prerequisites have changed
     moved: bool = False  # it is kept, but its headings are new
     withheld: bool = False  # it has come round, and is not shown its last result
 
