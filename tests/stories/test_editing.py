@@ -104,7 +104,7 @@ async def test_the_same_text_with_other_documents_or_none_is_another_list(flock,
     assert again == sent[0][1] and "sent this list before" in await words(flock, go)
 
     await flock.owner.edit(again.id, ListEdit(add=("Count jays",)))
-    assert (await paste(flock, "Count rooks", documents=documents[0]))[1].id != again.id
+    assert (await paste(flock, "Count rooks", documents=documents[0], edits=""))[1].id != again.id
     assert len((await flock.report(again.id)).items) == 2
 
 

@@ -31,7 +31,11 @@ async def test_a_folder_goes_without_its_secrets_and_a_change_is_offered(flock, 
     assert [each.name for each in (await flock.owner.documents()).documents] == ["notes.md"]
     assert all(part in said[0] for part in ("(hidden)", "(ignored by git)", "private key", "is encrypted"))
 
-    await fly("sources", tmp_path / "diary.pdf")
+    await page.get_by_role("link", name="Edit or add").click()
+    await page.set_input_files("#files", tmp_path / "diary.pdf")
+    await page.get_by_label("Take off notes.md").check()
+    await expect(page.locator("#outcome")).to_contain_text("made from other documents")
+    await page.get_by_role("button", name="Save").click()
     await page.get_by_role("button", name="Fly this again").click()
     await expect(page.locator("#outdated")).to_be_hidden()
     (item,) = (await flock.report(page.url.rpartition("/")[2])).items

@@ -38,7 +38,9 @@ async def announce(client: Client, order: ListOrder, screen: Screen) -> tuple[st
     preview = await client.preview(order)
     moved, anew = [item for item in preview.items if item.moved], tuple[str, ...]()
     if moved and os.isatty(0) and not order.yes:
-        views = [ItemView(text=each.text, status="accepted", id=each.id, why_outdated=each.why) for each in moved]
+        views = [
+            ItemView(text=each.text, status="accepted", id=each.id, why_outdated=each.why) for each in moved
+        ]
         anew = tuple(item.id for item in await ask_which(screen, views, "The headings have changed"))
     elif moved:
         advice = "`--anew ID` flies one again, and `--again` all."
@@ -53,5 +55,5 @@ async def announce(client: Client, order: ListOrder, screen: Screen) -> tuple[st
 def _tell(screen: Screen, preview: ListPreview) -> None:
     screen.line(preview.message)
     if withheld := sum(item.withheld for item in preview.items):
-        lacking = "which was made from documents that this run lacks"
+        lacking = "which was made with documents or crows that this run lacks"
         screen.line((f"{count(withheld, 'item')} will fly without the last result, {lacking}.", "yellow"))

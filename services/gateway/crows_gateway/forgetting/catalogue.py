@@ -95,7 +95,9 @@ class Catalogue:
             return set()
         query = "SELECT bundle, place, body FROM texts WHERE subject = ? AND NOT erased"
         words, rows = undated(self.flock.read(text)), self.archive.db.execute(query, (list_id,))
-        return {Ref(bundle, place) for bundle, place, body in rows if "\n" not in body and undated(body) == words}
+        return {
+            Ref(bundle, place) for bundle, place, body in rows if "\n" not in body and undated(body) == words
+        }
 
     def with_body(self, body: str) -> list[TextRow]:
         rows = self.archive.db.execute("SELECT bundle, place FROM texts WHERE body = ?", (body,))

@@ -56,15 +56,13 @@ def last_result(
 
 
 def may_show(context: RuleContext, id: str, flown: JobRow, sources: Sources, crows: tuple[str, ...]) -> bool:
-    """A result may quote its documents. It goes only with those, or with later versions to the same crows."""
-    index, read = context.archive.documents, context.flock.read
-    if flown.finished and Terms(context, id, crows, [sources]).lack(flown.finished.built_on):
-        return False
-    had = index.given_to(id, flown.id) if flown.sources else ()
-    if not had or index.contents(had) <= index.contents(sources):
-        return True
-    same_names = {read(each.title) for each in had} <= {read(each.title) for each in sources}
-    return same_names and context.archive.crows_named_for(flown.id) == crows
+    """On the terms on which any result is handed on, except that later versions of its documents will do."""
+    terms, read = Terms(context, id, crows, [sources]), context.flock.read
+    if (lacking := terms.lack([flown.id])) != "documents":
+        return not lacking
+    had = {read(each.title) for each in context.archive.documents.given_to(id, flown.id)}
+    built_on = flown.finished.built_on if flown.finished else ()
+    return had <= {read(each.title) for each in sources} and not terms.lack(built_on)
 
 
 def _first_version(history: Sequence[JobRow]) -> JobRow | None:

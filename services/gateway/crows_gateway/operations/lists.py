@@ -1,7 +1,6 @@
 """Handing a list to Boss, with what the history knows of each item. Boss decides which of them fly."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
@@ -12,20 +11,17 @@ from msgspec.structs import replace
 from crows_gateway.access import attachments, grants
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_standing
-from crows_gateway.access.results import Terms, is_struck
+from crows_gateway.access.results import Terms
 from crows_gateway.gateway import RuleContext, new_id
-from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
 from crows_gateway.history.keys import id_for_key
-from crows_gateway.operations import coming_round, matching, prerequisites
+from crows_gateway.operations import matching, prerequisites
 from crows_gateway.operations.sent_items import changes_since, unless_stored, with_history
 from crows_gateway.reports.items import last_run, report
 from crows_shared.errors import Refusal
-from crows_shared.excuses import read_excuse
 from crows_shared.log.bus import MAX_BYTES, Unavailable
-from crows_shared.protocol.events import Action, Decision, Listed, ListSent, Past, Row, SentItem
+from crows_shared.protocol.events import Decision, Listed, ListSent, Row, SentItem
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip, quoted
-from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import ItemView, ListId, ListOrder
 from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
@@ -241,5 +237,3 @@ def _named_crows(flock: Flock, names: Iterable[str]) -> tuple[str, ...]:
 
 def _is_resumed(sent: SentItem, listed_before: bool) -> bool:
     return listed_before or (bool(sent.past) and sent.past[0].status == "accepted" and not sent.anew)
-
-

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from crows_gateway.access.results import is_struck
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.operations import coming_round, lists, prerequisites
-from crows_gateway.access.results import is_struck
 from crows_gateway.reports.items import DETACHED, is_called_off, made_under
 from crows_shared.list_rows import rows_for
 from crows_shared.protocol.events import ListSent, Row, SentItem
@@ -50,16 +50,18 @@ def _kept(context: RuleContext, item: Item, each: SentItem, job: JobRow, outdate
     if not (done := job.finished):
         return ItemPreview(item.text, "goes_on", "it is not finished", id=job.id)
     if done.status != "accepted":
-        return ItemPreview(item.text, "kept", "you struck it" if is_struck(context, done) else "you rejected it", id=job.id)
+        return ItemPreview(
+            item.text, "kept", "you struck it" if is_struck(context, done) else "you rejected it", id=job.id
+        )
     if not (outdated or next(past for past in each.past if past.job == job.id).same_sources):
         outdated = DETACHED
     due = coming_round.next_due(context, item.text, job)
     under = made_under(context.flock.texts.resolve(job.item.headings), item.headings)
-    remarks = (outdated,
-        under, f"due again {due}" if due else ""
-    )
+    remarks = (outdated, under, f"due again {due}" if due else "")
     why = ", ".join(filter(None, remarks)) or "it has its result"
-    return ItemPreview(item.text, "kept", why, id=job.id, outdated=bool(outdated), moved=bool(each.was and under))
+    return ItemPreview(
+        item.text, "kept", why, id=job.id, outdated=bool(outdated), moved=bool(each.was and under)
+    )
 
 
 def _why_it_flies(

@@ -1,31 +1,21 @@
 """A list's items as Boss gets them: each with what the history knows of it."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import count
-from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.access import attachments, grants
-from crows_gateway.access.cooldown import check_rate
-from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_standing
-from crows_gateway.access.results import Terms, is_struck
-from crows_gateway.gateway import RuleContext, new_id
+from crows_gateway.access import attachments
+from crows_gateway.access.results import is_struck
+from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
-from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
-from crows_gateway.history.keys import id_for_key
+from crows_gateway.history.documents import Sources
 from crows_gateway.operations import coming_round, matching
-from crows_gateway.reports.items import last_run, report
 from crows_shared.errors import Refusal
 from crows_shared.excuses import read_excuse
-from crows_shared.log.bus import MAX_BYTES, Unavailable
-from crows_shared.protocol.events import Action, Decision, Listed, ListSent, Past, Row, SentItem
-from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip, quoted
+from crows_shared.protocol.events import Action, Listed, Past, Row, SentItem
+from crows_shared.protocol.names import quoted
 from crows_shared.protocol.text import Text
-from crows_shared.protocol.views import ItemView, ListId, ListOrder
+from crows_shared.protocol.views import ListOrder
 from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
 

@@ -11,9 +11,9 @@ from crows_gateway.gateway import new_id
 from crows_gateway.history.answers import in_words
 from crows_gateway.operations import reading
 from crows_gateway.operations.editing import PASTED, pasted_before, pasted_like
-from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
+from crows_gateway.operations.owner import Owner
 from crows_gateway.page.render import html
 from crows_gateway.reports.lists import has_set_out, how_it_goes
 from crows_shared import files
@@ -157,7 +157,9 @@ async def _is_it_an_edit(owner: Owner, edit: v.ListEdit) -> str:
         return ""
     if (like := await owner.list_text(id)).text.split() == edit.text.split():
         return ""
-    return html("list_like.html", like=like, preview=await owner.preview_edit(id, edit), items=len(found.items))
+    return html(
+        "list_like.html", like=like, preview=await owner.preview_edit(id, edit), items=len(found.items)
+    )
 
 
 @post("/lists/read", status_code=200)

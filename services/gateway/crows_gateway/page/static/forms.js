@@ -62,13 +62,19 @@ export async function submit(form, pressed) {
   if (pressed?.dataset.confirm && !confirm(pressed.dataset.confirm)) return false;
   sending.add(form);
   try {
-    showPreview(form, "");
     if (pressed?.dataset.preview) {
+      showPreview(form, "");
       showPreview(form, (await send(pressed.dataset.preview, await bodyOf(form, pressed, false))).html);
       return false;
     }
     const body = await bodyOf(form, pressed);
-    const { message = "", go } = await send(form.dataset.post, body);
+    showPreview(form, "");
+    const { message = "", go, html } = await send(form.dataset.post, body);
+    if (html) {
+      showPreview(form, html); // a question, with buttons that send the form again
+      form.querySelector("#preview").scrollIntoView({ block: "nearest" });
+      return false;
+    }
     clearSent(form, body);
     if (go) location.assign(go);
     else toast(message);
