@@ -108,7 +108,10 @@ def _blocks(report: ListReport) -> Iterator[str]:
 
 
 def _item(
-    item: ItemView, elsewhere: Container[tuple[str, str | None]] = (), after: Sequence[ItemView] = (), dated: bool = False
+    item: ItemView,
+    elsewhere: Container[tuple[str, str | None]] = (),
+    after: Sequence[ItemView] = (),
+    dated: bool = False,
 ) -> Iterator[str]:
     """Its earlier versions follow it, newest first, but for the text of those that stand `elsewhere`."""
     yield _heading(3, item.text)
