@@ -86,7 +86,9 @@ async def run(
             from crows_cli.agents.backlog import open_backlog
 
             backlog = await held.enter_async_context(open_backlog(settings, file, options, order.crows))
-        client = await held.enter_async_context(attach(settings, REPORTING if preview else FLYING))
+        client = await held.enter_async_context(
+            attach(settings, (*REPORTING, "tool-runner") if preview else FLYING)
+        )
         attached = await hand_in(client, choice, screen)
         for number, own in attached.named.items():  # no option names these, and `--yes` shows no plan
             screen.line(
