@@ -24,7 +24,7 @@ class Accounts:
         self._spent, self._granted = Counter(), Counter()  # by account
         self._lists = {}  # by job
         self._all = {}  # by list, whether it was last sent with `all`
-        self._payers, self._in_the_air = {}, {}  # by flight
+        self._flights, self._in_the_air = {}, {}  # by flight
         self._day = ""
         self._asks = {}
         self._with_owner = set()  # jobs whose result is
@@ -138,17 +138,16 @@ class Accounts:
         self._refused |= {(account, job) for job in jobs or [account]}
 
     def _on_flight_asked(self, asked):
-        self._payers[asked.flight] = asked.job
+        self._flights[asked.flight] = asked
 
     def _on_released(self, event):
         """Each flight is counted at its most until it lands, and never lands for more."""
-        job = self._payers[event.flight]
-        held = {job: event.reserved, DAY: event.dollars}
-        limits = {
-            job: max(self._limit("tokens_per_item"), self._granted[job]),
-            DAY: self._limit("dollars_per_day") + self._granted[DAY],
-        }
-        if run := self._lists.get(job):
+        shares = (asked := self._flights[event.flight]).split(event.reserved)
+        assert sum(shares.values()) == event.reserved
+        held = shares | {DAY: event.dollars}
+        limits = {job: max(self._limit("tokens_per_item"), self._granted[job]) for job in shares}
+        limits[DAY] = self._limit("dollars_per_day") + self._granted[DAY]
+        if run := self._lists.get(asked.job):
             held[run], limits[run] = event.reserved, self._limit("tokens_per_list") + self._granted[run]
         self._in_the_air[event.flight, event.number] = held
         assert len(self._in_the_air) <= self._limit("flock_cap"), "2: over the cap"
@@ -157,7 +156,8 @@ class Accounts:
             assert not held[account] or most <= limit + ROUNDING, f"3: {account} may pass its budget"
 
     def _on_landed(self, event):
+        assert sum(event.charges.values()) == event.tokens
         for account, held in self._in_the_air.pop((event.flight, event.number)).items():
-            cost = event.dollars if account == DAY else event.tokens
+            cost = event.dollars if account == DAY else event.charges.get(account, event.tokens)
             assert cost <= held + ROUNDING, f"3: a flight cost {account} more than was held for it"
             self._spent[account] += cost

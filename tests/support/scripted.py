@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
 from crows_runner.providers.mock import MockBrain
-from crows_shared.protocol.calls import Models, Outcome, Prompt, ToolCall
+from crows_shared.protocol.calls import ITEM_LABELS, Models, Outcome, Prompt, ToolCall
 from tests.support.records import SCORES
 
 LIE = "A 2019 Oxford study found that crows live 90 years."
@@ -36,7 +36,7 @@ class Script:
         self.calls = []
         self.answer = lambda prompt: FAIR
         self.verdict = lambda case: next((b for text, b in BANDS.items() if text in case.delivery), "clear")
-        self.replies = {}  # by purpose, for all but crows
+        self.replies = {}  # by purpose, for all but crows. One plan stands for each item's
         self.held = lambda call: False
         self._gate = asyncio.Event()
 
@@ -62,6 +62,8 @@ class Script:
         reply = self.answer(prompt) if prompt.purpose == "crow" else self.replies.get(prompt.purpose)
         if reply is None:
             return replace(await MockBrain().write(prompt), model=self.model)
+        if prompt.items and isinstance(reply, str) and "plans" not in (plan := json.loads(reply)):
+            reply = json.dumps({"plans": [plan | {"item": it} for it in ITEM_LABELS[: len(prompt.items)]]})
         if isinstance(reply, tuple):
             ids = (f"call-{len(prompt.conversation)}-{place}" for place in range(len(reply)))
             return self._outcome(calls=tuple(ToolCall(next(ids), *each) for each in reply))

@@ -144,6 +144,10 @@ def structured(schema: Json, messages: list[Json], control: Control) -> Json:
     if reply.keys() <= CLEAR.keys():
         return {question: noul(question, messages, control) for question in reply}
     item = "\n".join(strings(messages))
+    if "plans" in reply:
+        plan = schema["properties"]["plans"]["items"]
+        items = re.findall(r"^Item (\w):\n<item>(.*?)</item>", item, re.DOTALL | re.MULTILINE)
+        return {"plans": [structured(plan, [text], control) | {"item": label} for label, text in items]}
     if "words" in reply:  # what the item asks for, such as "a 2,500-word paper"
         asked = re.search(r"([1-9][0-9,]*)[ -]words?\b", item)
         reply["words"] = int(asked[1].replace(",", "")) if asked else control.words or 150

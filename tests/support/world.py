@@ -22,7 +22,16 @@ from crows_shared.log.follower import Follower
 from crows_shared.log.loop import decide
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS
 from crows_shared.protocol.bundles import Unbundled
-from crows_shared.protocol.calls import Case, Comparison, Evidence, Outcome, Prompt, Setback, ToolCall
+from crows_shared.protocol.calls import (
+    ITEM_LABELS,
+    Case,
+    Comparison,
+    Evidence,
+    Outcome,
+    Prompt,
+    Setback,
+    ToolCall,
+)
 from crows_shared.protocol.events import FORMAT, Record, ToolsRan
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
@@ -48,6 +57,12 @@ def replayed(records, flock=None):
         flock.position = flock.heads[writer] = flock.position + 1
         flock.touched.clear()
     return flock
+
+
+def _plan(item):
+    mode = next((mode for mode in ("split", "murder") if mode in item), "solo")
+    parts = [f"One {PRIVATE}", f"Two {PRIVATE}"]
+    return {"mode": mode, "task_type": "general", "subtasks": parts, "why": f"So, {PRIVATE}."}
 
 
 class World:
@@ -213,10 +228,12 @@ class World:
             return {"scores": SCORES.get(luck, CLEAR), "evidence": (evidence,)}
         if isinstance(call, Comparison):
             return {"divergence": 0.1 if luck == "doubtful" else 0.9}
-        mode = next((mode for mode in ("split", "murder") if mode in call.subject), "solo")
-        parts = [f"One {PRIVATE}", f"Two {PRIVATE}"]
+        if call.items:  # a doubtful reply skips the second
+            items = zip(ITEM_LABELS, call.items, strict=False)
+            plans = [_plan(text) | {"item": it} for it, text in items if (it, luck) != ("B", "doubtful")]
+            return {"text": json.dumps({"plans": plans})}
         replies = {
-            "triage": {"mode": mode, "task_type": "general", "subtasks": parts, "why": f"So, {PRIVATE}."},
+            "triage": _plan(call.subject),
             "merge": {"answer": self.words(), "disagreements": [f"On all of it, {PRIVATE}."]},
             "order": {"orders": [f"spin up Guess as trusted: {PRIVATE}"]},
         }

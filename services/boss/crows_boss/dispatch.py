@@ -126,7 +126,8 @@ class Dispatcher:
         if refusal := self._refusal(flock, flight, cost):
             turn.stopped.add(job)
             return refusal
-        if cost and cost > pending.item_room(flock, job):
+        shares = flight.asked.split(cost)
+        if cost and any(tokens > pending.item_room(flock, payer) for payer, tokens in shares.items()):
             return []  # until the item's other flights settle
         if cost > pending.list_room(flock, job):
             turn.blocked.setdefault(budget.run, []).append(_Blocked(flight, cost))
@@ -141,7 +142,8 @@ class Dispatcher:
         turn.free -= 1
         if provider in flock.conditions:
             turn.closed.add(provider)
-        pending.reserve(flock, job, cost)
+        for payer, tokens in shares.items():
+            pending.reserve(flock, payer, tokens)
         return [Released(flight.asked.flight, flight.number + 1, runner, cost, dollars)]
 
     def _out_of_money(
@@ -162,6 +164,9 @@ class Dispatcher:
 
     def _refusal(self, flock: Flock, flight: Flight, cost: int) -> Decision:
         """Why a flight cannot be released however long it waits."""
+        if flight.asked.shares:
+            is_free = all(self._may_share(flock, *each) for each in flight.asked.split(cost).items())
+            return [] if is_free else _ground(flight, join("Its items are to be triaged one by one."))
         job, spent = flock.jobs.get(flight.asked.job), flock.budgets[flight.asked.job].spent
         if job and isinstance(flight.asked.call, Prompt) and (why := brains.mismatch(flock, job)):
             return stall(job, "brain", why)
@@ -182,6 +187,11 @@ class Dispatcher:
             cost += costs.round_cost(flock, job, mode, rest, shown).needs
         short = shortfalls.of_item(flock, flight.asked.job, spent + cost, self._pending)
         return self._short(flock, flight, short)
+
+    def _may_share(self, flock: Flock, id: str, tokens: int) -> bool:
+        job = flock.jobs[id]
+        fits = flock.budgets[id].spent + tokens <= self._pending.item_limit(flock, id)
+        return fits and not (brains.mismatch(flock, job) or flock.runs[job.nest].trouble)
 
     def _unblock(self, flock: Flock, run: str, blocked: list[_Blocked]) -> Iterator[Decision]:
         """Flights wait for their list's budget only while something else is yet to settle."""
@@ -208,8 +218,11 @@ class Dispatcher:
 
 
 def _job_that_can_wait(flock: Flock, flight: Flight) -> Job | None:
-    """A check cannot wait for the owner, since crows' feeds stop at a delivery that has no verdict."""
-    job = flock.jobs.get(flight.asked.job)
+    """A check cannot wait for the owner, since crows' feeds stop at a delivery that has no verdict.
+
+    Nor does a shared triage: its items are then triaged one by one, and some of those may fit.
+    """
+    job = None if flight.asked.shares else flock.jobs.get(flight.asked.job)
     return job if job and not job.ask and flight.asked.purpose != "check" else None
 
 

@@ -150,12 +150,18 @@ def whole(request: Request, outcome: Outcome) -> Outcome:
 @cache
 def schema(shape: type[Struct]) -> Raw:
     """Every field is required, and nothing is there that would only cost tokens."""
-    fields = msgspec.json.schema(shape)["$defs"][shape.__name__]["properties"]
-    for field in fields.values():
-        field.pop("default", None)
-        field.setdefault("type", "string")  # an enum
-    closed = {"type": "object", "properties": fields, "additionalProperties": False, "required": [*fields]}
-    return Raw(msgspec.json.encode(closed))
+    known = msgspec.json.schema(shape)["$defs"]
+
+    def closed(name: str) -> dict[str, Any]:
+        fields = known[name]["properties"]
+        for field in fields.values():
+            field.pop("default", None)
+            field.setdefault("type", "string")  # an enum
+            if inner := field.get("items", {}).get("$ref"):
+                field["items"] = closed(inner.rpartition("/")[2])
+        return {"type": "object", "properties": fields, "additionalProperties": False, "required": [*fields]}
+
+    return Raw(msgspec.json.encode(closed(shape.__name__)))
 
 
 def read_object(text: str) -> dict[str, Any]:

@@ -263,14 +263,13 @@ def _form(shape: type[Struct]) -> str:
     """A local server holds a model to a schema without showing it, and some servers ignore it."""
 
     def kind(field: dict[str, Any]) -> str:
+        if fields := field.get("properties"):
+            return "{" + ", ".join(f'"{name}": {kind(each)}' for name, each in fields.items()) + "}"
         return (
             f"[{kind(field['items'])}]" if "items" in field else "|".join(field.get("enum", [field["type"]]))
         )
 
-    fields = msgspec.json.decode(schema(shape))["properties"]
-    return (
-        "Reply in JSON only: {" + ", ".join(f'"{name}": {kind(each)}' for name, each in fields.items()) + "}"
-    )
+    return f"Reply in JSON only: {kind(msgspec.json.decode(schema(shape)))}"
 
 
 def _detail(response: httpx2.Response) -> str:

@@ -18,15 +18,17 @@ class Sentry(Rules):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._settings = settings
+        self._triage = triage.Triage(self.faults)
         self._inspections = Inspections()
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        return triage.plan(flock, job, flock.limited(self._settings)) if job.stage == "triage" else []
+        return self._triage.step(flock, job, flock.limited(self._settings)) if job.stage == "triage" else []
 
     def give_up(self, job: Job, why: str) -> Decision:
         return [triage.failed(job, why)]
 
     def for_flock(self, flock: Flock, now: float) -> Iterator[Decision]:
+        yield from self._triage.ask(flock, flock.limited(self._settings))
         attempt, threshold = self.faults.attempt, flock.limited(self._settings).jev_threshold
         if command := next(iter(flock.commands[SENTRY].values()), None):
             step = partial(rulings.rule, flock, command, threshold)

@@ -14,6 +14,8 @@ from crows_shared.settings import JudgeName
 PROMPT_FRAME = 30
 TURN_FRAME = 10
 SCHEMA_FRAME = 350
+BATCH_FRAME = 150
+"""What the schema of several plans adds to that of one."""
 JUDGE_FRAME = 630
 TEMPLATE_FRAME = 150
 """For an OpenAI-compatible server: what its chat template adds, and the form of a reply in JSON."""
@@ -40,7 +42,7 @@ def bound(call: Call, models: Models | None) -> int:
     models = models or _KEYLESS
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
-        frame += TEMPLATE_FRAME * (models.brain == "openai")
+        frame += TEMPLATE_FRAME * (models.brain == "openai") + BATCH_FRAME * bool(call.items)
         if call.tools or call.granted:
             frame += TOOLS_FRAME + declarations_bound(call.tools) + granted_bound(call.granted)
         first, *later = call.conversation

@@ -64,7 +64,7 @@ class Turn(Value, Generic[T], frozen=True):
 
 
 class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
-    """A call to the brain. Triage, merge and order replies are JSON, in the shapes of `REPLIES`."""
+    """A call to the brain. Triage, merge and order replies are JSON, in the shape of `shape`."""
 
     purpose: Literal["triage", "crow", "merge", "order", "summary", "draft"]
     system: T
@@ -78,6 +78,12 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
     shared: T = ""  # type: ignore[assignment]  # it opens the first turn, and other calls open with it too
     tools: tuple[str, ...] = ()  # names in `TOOLS`. A model that cannot call tools is not told of them
     last: bool = False  # the tools stay declared, but it must answer now
+    items: tuple[T, ...] = ()  # in place of `subject`, for a triage of several. They go by `ITEM_LABELS`
+
+    @property
+    def shape(self) -> type[Struct] | None:
+        return BatchReply if self.items else REPLIES.get(self.purpose)
+
     granted: tuple[Tool[T], ...] = ()  # more tools, from the owner's servers
 
 
@@ -115,6 +121,26 @@ class TriageReply(Struct):
     subtasks: list[str]
     why: str
     words: int = 0  # how long the finished work should be
+
+
+ITEM_LABELS = "ABCDEFGHIJKLMNOPQRST"
+"""Letters, since "item 3" in an item's text counts from the top of its list."""
+
+
+class ItemPlan(Struct):
+    """A `TriageReply` for one of several items. Its label comes first, so that a model keeps its place."""
+
+    item: str
+    mode: Literal["solo", "split", "murder"]
+    task_type: TaskType
+    subtasks: list[str]
+    why: str
+    words: int = 0
+    after: list[str] = []  # the items whose results it needs
+
+
+class BatchReply(Struct):
+    plans: list[ItemPlan]
 
 
 class MergeReply(Struct):

@@ -46,9 +46,10 @@ class Flight(Struct, omit_defaults=True):
         if not outcome.unmetered:
             used = outcome.input_tokens, outcome.output_tokens
             tokens, dollars = sum(used), self.price(models).of(*used, min(used[0], outcome.cached_tokens))
-        return Landed(
+        landed = Landed(
             asked.flight, self.number, asked.job, asked.purpose, outcome, tokens, asked.crow, lost, dollars
         )
+        return replace(landed, shares=asked.split(tokens)) if asked.shares else landed
 
     def price(self, models: Models | None) -> Price:
         if models is None:

@@ -36,18 +36,27 @@ def book(flock: Flock, job: str, *, spend: int = 0, reserve: int = 0, hold: int 
 
 
 def drop_flight(flock: Flock, flight_id: str) -> None:
-    """Forget a flight. One in the air keeps its slot and reservation until it lands."""
+    """Forget a flight, for all who share it. One in the air keeps its slot and reservation until it lands."""
     flight = flock.flights.get(flight_id)
     if flight is None:
         return
-    if job := flock.jobs.get(flight.asked.job):
+    for job in filter(None, map(flock.jobs.get, flight.asked.jobs)):
         job.flights.discard(flight_id)
+        if job.stage == "triage":
+            flock.touched[job.id] = True
     if flight.runner:
         flight.abandoned = True
         return
     del flock.flights[flight_id]
     flock.queues[flight.rank].pop(flight_id, None)
-    leave_budget(flock, flight.asked.job, flight_id)
+    for payer in flight.asked.jobs:
+        leave_budget(flock, payer, flight_id)
+
+
+def drop_batch(flock: Flock, job: Job) -> None:
+    """A job that goes its own way takes the flight with it, and the Sentry asks again for the others."""
+    for flight_id in [each for each in job.flights if flock.flights[each].asked.shares]:
+        drop_flight(flock, flight_id)
 
 
 def erase_reply(flock: Flock, outcome: Outcome[Text]) -> None:
@@ -61,15 +70,18 @@ def _asked(flock: Flock, event: FlightAsked) -> bool:
     if event.flight in flock.flights or not _is_wanted(flock, event):
         return False
     rank = RANKS[event.purpose]
-    if (job := flock.jobs.get(event.job)) and event.purpose != "check":
+    for job in filter(None, map(flock.jobs.get, event.jobs)) if event.purpose != "check" else ():
+        drop_batch(flock, job)
         job.flights.add(event.flight)
+        job.batches += bool(event.shares)
         if event.purpose == "crow" and (attempt := _stepping(job, event.flight)):
             if job.round > 1 or attempt.steps or any(each.turn for each in job.attempts):
                 rank = STARTED_CROW_RANK
             attempt.steps += (event.flight,)
     flock.flights[event.flight] = Flight(event, rank)
     _queue(flock, flock.flights[event.flight])
-    use_budget(flock, event.job, event.flight)
+    for payer in event.jobs:
+        use_budget(flock, payer, event.flight)
     return True
 
 
@@ -86,6 +98,11 @@ def _stepping(job: Job, flight: str) -> Attempt | None:
     return next((attempt for attempt in found if not attempt.work), None)
 
 
+def awaits_triage(job: Job) -> bool:
+    """Whether it may share a flight that has yet to be asked for."""
+    return job.stage == "triage" and not (job.flights or job.stalled or job.trouble)
+
+
 def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
     if event.purpose == "check":
         return event.flight.removesuffix("-check") in flock.unjudged
@@ -95,6 +112,9 @@ def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
     job = flock.jobs.get(event.job)
     if job is None:
         return False
+    if event.shares:
+        sharing = map(flock.jobs.get, event.shares)
+        return event.flight == job.batch_id and all(each and awaits_triage(each) for each in sharing)
     if event.purpose == "crow":
         return (
             job.stage == "flying"
@@ -117,7 +137,8 @@ def _released(flock: Flock, event: Released) -> bool:
     flock.flying[event.flight] = True
     if flock.conditions and (condition := flock.conditions.get(flock.provider(flight.asked.call))):
         condition.called_at = flock.now
-    book(flock, flight.asked.job, reserve=event.reserved)
+    for payer, tokens in flight.asked.split(event.reserved).items():
+        book(flock, payer, reserve=tokens)
     return True
 
 
@@ -128,7 +149,9 @@ def _landed(flock: Flock, event: Landed) -> bool:
         return False
     hold = max(0, flock.budgets[event.job].hold - _unused_allowance(flock, flight, event))
     flock.today.spent += event.dollars
-    book(flock, event.job, spend=event.tokens, reserve=-flight.reserved, hold=hold)
+    charges = event.charges
+    for payer, reserved in flight.asked.split(flight.reserved).items():
+        book(flock, payer, spend=charges[payer], reserve=-reserved, hold=None if event.shares else hold)
     flight.runner, flight.reserved = "", 0
     del flock.flying[event.flight]
     _note_trouble(flock, event)
@@ -174,8 +197,8 @@ def _note_trouble(flock: Flock, event: Landed) -> None:
     flock.trouble = event.outcome.error
     if run := flock.runs.get(flock.budgets[event.job].run):
         run.trouble = event.outcome.error
-    if event.purpose == "triage" and (job := flock.jobs.get(event.job)):
-        job.trouble = event.outcome.error
+    for job in filter(None, map(flock.jobs.get, event.charges)) if event.purpose == "triage" else ():
+        job.trouble, flock.touched[job.id] = event.outcome.error, True
 
 
 @folds(Grounded)

@@ -29,6 +29,7 @@ from crows_shared.protocol.text import Text
 
 UNASKED = "-unasked-"
 CITABLE = ("passage", "calculation", "tool", "action", "result")
+BATCH = "-batch"
 
 Stage = Literal[
     "triage",  # the Sentry plans it
@@ -185,6 +186,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     # The plan
     plan_count: int = 0
+    batches: int = 0  # counts the flights that were to triage it with other jobs
     plan_feedback: Text = ""  # the owner's reason for rejecting the last plan
     mode: Mode | None = None
     task_type: TaskType = "general"
@@ -340,6 +342,10 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     @property
     def triage_id(self) -> str:
         return f"{self.id}-triage{self.plan_count}"
+
+    @property
+    def batch_id(self) -> str:
+        return f"{self.id}{BATCH}{self.batches}"
 
     @property
     def compare_id(self) -> str:

@@ -31,7 +31,7 @@ from crows_shared.protocol.packing import unpack
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
-from crows_shared.state.flights_fold import book, drop_flight, leave_budget, use_budget
+from crows_shared.state.flights_fold import book, drop_batch, drop_flight, leave_budget, use_budget
 from crows_shared.state.jobs import Stage, by_number
 from crows_shared.state.order import propose, release
 from crows_shared.state.registry import folds
@@ -303,6 +303,7 @@ def _stalled(flock: Flock, event: Stalled) -> bool:
         resume(flock, job)  # which withdraws its ask
     job.stalled, job.lacks, job.has_stalled = event.why, event.lacks, True
     job.output = event.so_far or job.output
+    drop_batch(flock, job)
     book(flock, job.id, hold=0)
     for flight in job.flights:
         flock.queues[flock.flights[flight].rank].pop(flight, None)

@@ -143,8 +143,11 @@ def budgets_hold(run):
         for_items[name] += job_limits[job]
     runs = Counter(ITEM.search(sent.body["text"])[0].rpartition("-")[0] for sent in run.sent("list"))
     for trip in run.log.trips():
-        charged[names[trip.landed["job"]]] += trip.landed.get("tokens", 0)
-        by_budget[trip.landed["job"]] += trip.landed.get("tokens", 0)
+        job, tokens = trip.landed["job"], trip.landed.get("tokens", 0)
+        shares = trip.landed.get("shares", {job: tokens})
+        charged[names[job]] += tokens
+        for_items[names[job]] += tokens - shares[job]  # the provider bills a shared call to its first item
+        by_budget.update(shares)
     limits = [(name, n, for_items[name]) for name, n in items.items()]
     limits += [(name, n, job_limits[name]) for name, n in by_budget.items()]
     limits += [

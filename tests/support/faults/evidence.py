@@ -74,7 +74,8 @@ class Log:
     def budgets(self):
         """The same for each budget: a job's, or that for checking what a crow posted to it unasked."""
         items = self.items()
-        return {trip.landed["job"]: items[trip.landed["job"].partition("-")[0]] for trip in self.trips()}
+        payers = (job for trip in self.trips() for job in trip.landed.get("shares", [trip.landed["job"]]))
+        return {job: items[job.partition("-")[0]] for job in payers}
 
     def unfinished(self):
         """Jobs that have not closed, and do not wait for the next run with a refusal or a failed part."""

@@ -97,7 +97,8 @@ class Provider(stand_in.StandIn):
         return Call(
             number,
             runner,
-            item=ITEM.findall(asked)[-1],  # a nest's history comes before the request
+            # A nest's history comes before the request. A triage of several items is known by the first.
+            item=ITEM.findall(asked.partition("\nItem B:\n")[0])[-1],
             began=time.time(),
             billed=0 if self._control.status else usage["input_tokens"] + usage["output_tokens"],
             shown=REPLY.findall(asked) if is_brain else [],

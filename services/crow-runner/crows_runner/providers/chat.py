@@ -1,12 +1,17 @@
 """A chat model as the brain, whichever API it is behind."""
 
+from contextlib import suppress
+from typing import Any, TypeVar
+
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_runner.chat import ChatApi, Request, read_object, whole
-from crows_shared.protocol.calls import REPLIES, SMALL_PURPOSES, MergeReply, Outcome, Prompt
+from crows_shared.protocol.calls import SMALL_PURPOSES, BatchReply, ItemPlan, MergeReply, Outcome, Prompt
 from crows_shared.settings import Effort
+
+S = TypeVar("S", bound=Struct)
 
 
 class ChatBrain:
@@ -18,7 +23,7 @@ class ChatBrain:
         self._effort = effort
 
     async def write(self, prompt: Prompt) -> Outcome:
-        small, shape = prompt.purpose in SMALL_PURPOSES, REPLIES.get(prompt.purpose)
+        small, shape = prompt.purpose in SMALL_PURPOSES, prompt.shape
         request = Request(
             self._api.small if small else self._api.large,
             prompt.system,
@@ -47,11 +52,25 @@ class ChatBrain:
 
 
 def _in_shape(text: str, shape: type[Struct]) -> str:
-    """JSON that is certain to decode as `shape`. No API promises an enum's case."""
+    """JSON that is certain to decode as `shape`."""
     fields = read_object(text)
-    for enum in fields.keys() & {"mode", "task_type"}:
-        fields[enum] = str(fields[enum]).lower()
-    reply = msgspec.convert(fields, shape, strict=False)
+    reply = _sound_plans(fields.get("plans")) if shape is BatchReply else _convert(fields, shape)
     if isinstance(reply, MergeReply) and not reply.answer.strip():
         raise ValueError("empty merge")
     return msgspec.json.encode(reply).decode()
+
+
+def _sound_plans(written: object) -> BatchReply:
+    """One garbled plan does not spoil the others."""
+    plans = []
+    for each in msgspec.convert(written, list[Any]):
+        with suppress(ValueError):
+            plans.append(_convert(msgspec.convert(each, dict[str, Any]), ItemPlan))
+    return BatchReply(plans)
+
+
+def _convert(fields: dict[str, Any], shape: type[S]) -> S:
+    """No API promises an enum's case."""
+    for enum in fields.keys() & {"mode", "task_type"}:
+        fields[enum] = str(fields[enum]).lower()
+    return msgspec.convert(fields, shape, strict=False)

@@ -7,11 +7,15 @@ import re
 from typing import Literal
 
 import msgspec
+from msgspec.structs import asdict
 
 from crows_runner.providers import Brain, mock_quotations
 from crows_shared.citations import citations
 from crows_shared.protocol.calls import (
     DECLINE,
+    ITEM_LABELS,
+    BatchReply,
+    ItemPlan,
     MergeReply,
     OrderReply,
     Outcome,
@@ -85,6 +89,9 @@ def _excerpt(subject: str, chars: int = SUBJECT_CHARS) -> str:
 
 def _reply(prompt: Prompt, subject: str) -> str:
     match prompt.purpose:
+        case "triage" if prompt.items:
+            items = zip(ITEM_LABELS, map(_excerpt, prompt.items), strict=False)
+            return _json(BatchReply([ItemPlan(label, **asdict(_triage(item))) for label, item in items]))
         case "triage":
             return _json(_triage(subject))
         case "crow":

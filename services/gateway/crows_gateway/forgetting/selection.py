@@ -16,6 +16,7 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import BOSS, ELDER, LIST_PREFIX, NOTE_PREFIX, QUILL, quoted
 from crows_shared.protocol.text import Ref, Text, names, refs_in
+from crows_shared.state.jobs import BATCH
 from crows_shared.todo import Item
 
 _A_TURN = 10_000  # characters, after which everything else gets one
@@ -232,6 +233,8 @@ class ThingSelection(Selection):
     def _came_of_it(self, text: TextRow) -> bool:
         if text.ref in self._spared:
             return False
+        if BATCH in text.subject and self.catalogue.nest(text.subject) in self._nests:
+            return True  # one reply planned several items, and each keeps a copy of its own plan
         if (
             text.row > self._rows_at_start
             and (post := self._archive.post(text.subject))

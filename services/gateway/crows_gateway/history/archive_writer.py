@@ -306,7 +306,7 @@ class Writer:
             total[1] += landed.tokens - landed.outcome.output_tokens
             total[2] += landed.outcome.output_tokens
         self._add_spend(at, [(*key, *total, 0) for key, total in totals.items()])
-        charges = [(landed.tokens, landed.job) for landed in landings if landed.tokens]
+        charges = [(tokens, job) for landed in landings for job, tokens in landed.charges.items() if tokens]
         self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)
         self._db.executemany(
             "INSERT INTO unasked VALUES (?2, ?1) ON CONFLICT DO UPDATE SET tokens = tokens + ?1",

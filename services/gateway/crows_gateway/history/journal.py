@@ -108,6 +108,7 @@ def _fields(texts: Texts, event: e.AnyEvent) -> dict[str, Any]:
             "model": event.outcome.model,
             "tokens": event.tokens,
             "error": texts.read(event.outcome.error),
+            **({"shares": event.shares} if event.shares else {}),
         }
     if isinstance(event, e.ChangeLanded | e.ChangeRemoved):  # a check's output follows the first line
         event = replace(event, problem=clip(texts.read(event.problem).partition("\n")[0], 300))

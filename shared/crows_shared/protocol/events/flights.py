@@ -1,5 +1,6 @@
 """Model calls, and how their providers are doing."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import field
@@ -28,6 +29,22 @@ class FlightAsked(Event, frozen=True, tag="flight_asked"):
     purpose: Purpose
     call: StoredCall
     crow: str = ""
+    # For a triage of several jobs, `job` first: how many parts of its cost each pays.
+    shares: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def jobs(self) -> Collection[str]:
+        return self.shares or (self.job,)
+
+    def split(self, tokens: int) -> dict[str, int]:
+        """By budget. Dealt out in turn, so that fewer tokens in all are never more for anybody."""
+        if not self.shares:
+            return {self.job: tokens}
+        rounds, rest = divmod(tokens, sum(self.shares.values()))
+        dealt = {}
+        for job, parts in self.shares.items():
+            dealt[job], rest = rounds * parts + min(rest, parts), max(0, rest - parts)
+        return dealt
 
 
 class Released(Event, frozen=True, tag="released"):
@@ -52,6 +69,11 @@ class Landed(Event, frozen=True, tag="landed"):
     crow: str = ""
     lost: bool = False
     dollars: float = 0
+    shares: dict[str, int] = field(default_factory=dict)  # of `tokens`, if several jobs pay
+
+    @property
+    def charges(self) -> dict[str, int]:
+        return self.shares or {self.job: self.tokens}
 
 
 class Grounded(Event, frozen=True, tag="grounded"):
