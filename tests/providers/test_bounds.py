@@ -51,6 +51,14 @@ async def test_a_prompt_fits_its_bound(api, open_caller, purpose, small):
         assert most_claude_can_bill(api.stats()["requests"]["messages"][-1]) <= bound(prompt, caller.models)
 
 
+async def test_a_triage_of_several_items_fits_its_bound(api, open_caller, brain):
+    caller, prompt = await open_caller(**brain), Prompt("triage", "x", opening("x"), 200, items=("x", "y"))
+    await caller.fly(prompt)
+    body = api.stats()["requests"]["messages"][-1]
+    most = most_claude_can_bill if "output_config" in body else most_a_completion_can_bill
+    assert most(body) <= bound(prompt, caller.models)
+
+
 async def test_each_call_to_an_openai_compatible_server_fits_its_bound(api, open_caller):
     caller = await open_caller(CROWS_BRAIN="openai", CROWS_JUDGE="brain", **api.openai_environ)
     for text in TEXTS:

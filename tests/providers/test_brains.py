@@ -110,3 +110,10 @@ async def test_json_in_a_code_fence_is_read(api, caller, form):
 async def test_an_error_names_the_model_in_use(api, caller):
     api.control(stop_reason="refusal")
     assert (await caller.fly(CROW)).error == f"{caller.models.model} refused to answer."
+
+
+async def test_one_garbled_plan_does_not_spoil_the_others(api, caller):
+    sound = {"item": "A", "mode": "Solo", "task_type": "code", "subtasks": [], "why": "", "words": "20"}
+    api.control(text=json.dumps({"plans": ["B", sound | {"item": "C", "mode": "swarm"}, sound]}))
+    outcome = await caller.fly(Prompt("triage", "", opening("Three items"), 300, items=("a", "b", "c")))
+    assert json.loads(outcome.text) == {"plans": [sound | {"mode": "solo", "words": 20, "after": []}]}

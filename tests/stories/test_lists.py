@@ -33,7 +33,7 @@ async def test_a_list_goes_through_both_approvals_over_http(flock, script):
     ]
     assert "disagree" in items[2]["output"]
     assert items[0]["tokens"] > 200, "its triage counts, beside its flight and its check"
-    assert len(script.prompts("triage")) == 3, "a subtask is never split again"
+    assert len(script.prompts("triage")) == 1, "a subtask is never split again"
 
 
 async def test_crows_see_notes_headings_and_sources(flock, script):
