@@ -1,6 +1,7 @@
 """The flock beside its peers: the same calls to the same stand-in, in interleaved rounds."""
 
 import json
+import math
 import os
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from statistics import median
 
 import uvloop
 
+from bench.peers.model import BATCH
 from bench.rig import (
     CROWS,
     ROOMY,
@@ -29,6 +31,7 @@ from crows_shared.protocol.subjects import STREAM, TEXTS
 FLOCK = "So Many Crows"
 PEERS = {
     "LangGraph": "langgraph_sqlite",
+    "LangGraph on `post`": "langgraph_post",
     "Agent Framework": "agent_framework_memory",
     "SDK `create`": "bare",
     "SDK `post`": "bare_post",
@@ -38,7 +41,7 @@ LATENCY = 0.2
 
 
 def calls(items):
-    return sum(3 if "[solo]" in item else 9 for item in items)
+    return math.ceil(len(items) / BATCH) + sum(2 if "[solo]" in item else 8 for item in items)
 
 
 class Race:
@@ -49,7 +52,7 @@ class Race:
         await self.api.reset(keep_requests=True)
         async with crows_up(self.api.settings) as owner:
             await fly(owner, todo(3))
-        marks = {"mode": "triage", "answers_request": "check", "disagreements": "merge"}
+        marks = {"plans": "triage", "answers_request": "check", "disagreements": "merge"}
         for body in (await self.api.stats())["requests"]["messages"]:
             body.pop("stream", None)  # the peers keep the cheaper call
             fields = body.get("output_config", {}).get("format", {}).get("schema", {}).get("properties", {})
@@ -62,7 +65,7 @@ class Race:
                 await fly(owner, WARM_UP[:3] if latency else WARM_UP)
                 seconds = await fly(owner, items)
         else:
-            seconds = float((await self.peer(system, items, cap, WARM_UP[:3] if latency else WARM_UP))[2])
+            seconds, _ = await self.peer_seconds(system, items, cap, WARM_UP[:3] if latency else WARM_UP)
         stats = await self.api.stats()
         assert stats["calls"]["messages"] == calls(items) + calls(WARM_UP[:3] if latency else WARM_UP), system
         assert stats["peak"]["combined"] <= cap, system
@@ -74,6 +77,10 @@ class Race:
         return await whole_process(
             sys.executable, "-m", "bench.peers", PEERS[system], job, settings=self.api.settings
         )
+
+    async def peer_seconds(self, *race):
+        """By the clock, and of CPU."""
+        return tuple(map(float, (await self.peer(*race))[2].split()))
 
     async def crows_run(self, text, settings):
         folder = Path(tempfile.mkdtemp(dir=self.folder))
@@ -90,10 +97,8 @@ class Race:
         for name, items in (("mixed", todo(300)), ("solo", todo(600, ["solo"]))):
             rates = {system: len(items) / s for system, s in (await self.medians(3, items, 64)).items()}
             yield [f"Items a second, {len(items):,} {name}, cap 64", *rates.values()]
-            yield [
-                "The same, as a multiple of LangGraph's",
-                *(rate / rates["LangGraph"] for rate in rates.values()),
-            ]
+            for peer in ("LangGraph", "LangGraph on `post`"):
+                yield [f"The same, over {peer}", *(rate / rates[peer] for rate in rates.values())]
 
     async def cost(self):
         """What other work on the machine changes least."""
@@ -108,9 +113,11 @@ class Race:
             for name, items in (("mixed", todo(300)), ("solo", todo(600, ["solo"]))):
                 before = await used()
                 await fly(owner, items)
-                measures = ("CPU ms with NATS", "Synced records", "Synced bundles")
-                for measure, was, now in zip(measures, before, await used(), strict=True):
-                    yield [f"{measure}, for each {name} item", (now - was) / len(items), *[""] * len(PEERS)]
+                cpu, *writes = ((now - was) / len(items) for was, now in zip(before, await used(), strict=True))
+                peers = [(await self.peer_seconds(peer, items, 64, WARM_UP))[1] for peer in PEERS]
+                yield [f"CPU ms for each {name} item", cpu, *(each * 1000 / len(items) for each in peers)]
+                for measure, each in zip(("Synced records", "Synced bundles"), writes, strict=True):
+                    yield [f"{measure} for each {name} item", each, *[""] * len(PEERS)]
 
     async def latency(self):
         for count, cap, rounds in ((20, 5, 1), (900, 256, 3)):

@@ -1,4 +1,7 @@
-"""`python -m bench.peers NAME JOB.json` flies a list in one peer, and prints the seconds, start-up aside."""
+"""`python -m bench.peers NAME JOB.json` flies a list in one peer, and prints its seconds and CPU seconds.
+
+Start-up is in neither.
+"""
 
 import gc
 import importlib
@@ -22,9 +25,9 @@ async def main(name, path):
     with tempfile.TemporaryDirectory() as folder:
         if job["warm_up"]:
             await peer.fly(job["warm_up"], model, tempfile.mkdtemp(dir=folder))
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), time.process_time()
         results = await peer.fly(job["items"], model, folder)
-        print(time.perf_counter() - started)
+        print(time.perf_counter() - started, time.process_time() - cpu)
     assert len(results) == len(job["items"]) and all(results)
     await model.close()
 

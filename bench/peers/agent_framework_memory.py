@@ -1,9 +1,10 @@
 """Microsoft Agent Framework: a workflow for each item, with nothing stored."""
 
-import asyncio
 from typing import Never
 
 from agent_framework import Executor, WorkflowBuilder, WorkflowContext, handler
+
+from bench.peers.model import in_batches
 
 
 class Step(Executor):
@@ -12,10 +13,9 @@ class Step(Executor):
         self.model = model
 
 
-class Triage(Step):
+class Route(Step):
     @handler
-    async def plan(self, item: str, context: WorkflowContext[list[str] | str]) -> None:
-        tasks = await self.model.triage(item)
+    async def route(self, tasks: list[str], context: WorkflowContext[list[str] | str]) -> None:
         await context.send_message(tasks if len(tasks) > 1 else tasks[0])
 
 
@@ -38,13 +38,14 @@ class Elder(Step):
 
 
 def build(model):
-    triage, crows = Triage("triage", model), [Crow(str(seat), model) for seat in range(3)]
-    builder = WorkflowBuilder(start_executor=triage)
-    builder.add_edge(triage, Solo("solo", model), condition=lambda plan: isinstance(plan, str))
-    return builder.add_fan_out_edges(triage, crows).add_fan_in_edges(crows, Elder("elder", model)).build()
+    route, crows = Route("route", model), [Crow(str(seat), model) for seat in range(3)]
+    builder = WorkflowBuilder(start_executor=route)
+    builder.add_edge(route, Solo("solo", model), condition=lambda plan: isinstance(plan, str))
+    return builder.add_fan_out_edges(route, crows).add_fan_in_edges(crows, Elder("elder", model)).build()
 
 
 async def fly(items, model, folder):
-    # A workflow runs one input at a time, so each item has its own.
-    runs = await asyncio.gather(*(build(model).run(item) for item in items))
-    return [run.get_outputs()[0] for run in runs]
+    async def job(tasks):  # a workflow runs one input at a time, so each item has its own
+        return (await build(model).run(tasks)).get_outputs()[0]
+
+    return await in_batches(items, model.triage, job)

@@ -1,7 +1,7 @@
-"""LangGraph: a thread for each item, checkpointed to SQLite before each step goes on."""
+"""LangGraph: a thread for each triage and each item, checkpointed to SQLite before each step goes on."""
 
-import asyncio
 import operator
+from itertools import count
 from typing import Annotated, TypedDict
 
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
@@ -9,17 +9,28 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 
 
+from bench.peers.model import in_batches
+
+
+class Batch(TypedDict, total=False):
+    items: list[str]
+    plans: list[list[str]]
+
+
 class Item(TypedDict, total=False):
-    text: str
     tasks: list[str]
     answers: Annotated[list[str], operator.add]
     result: str
 
 
-def build(model):
-    async def triage(item):
-        return {"tasks": await model.triage(item["text"])}
+def build_triage(model):
+    async def triage(batch):
+        return {"plans": await model.triage(batch["items"])}
 
+    return StateGraph(Batch).add_node(triage).add_edge(START, "triage").add_edge("triage", END)
+
+
+def build(model):
     async def fan_out(item):
         return [Send("crow", {"task": task}) for task in item["tasks"]]
 
@@ -32,10 +43,9 @@ def build(model):
 
     # Each check shares a node with what it checks. That spares LangGraph checkpoints that the flock makes.
     graph = StateGraph(Item)
-    for node in (triage, crow, conclude):
+    for node in (crow, conclude):
         graph.add_node(node)
-    graph.add_edge(START, "triage")
-    graph.add_conditional_edges("triage", fan_out, ["crow"])
+    graph.add_conditional_edges(START, fan_out, ["crow"])
     graph.add_edge("crow", "conclude")
     graph.add_edge("conclude", END)
     return graph
@@ -43,9 +53,16 @@ def build(model):
 
 async def fly(items, model, folder):
     async with AsyncSqliteSaver.from_conn_string(f"{folder}/checkpoints.sqlite") as saver:
-        graph = build(model).compile(checkpointer=saver)
-        runs = (
-            graph.ainvoke({"text": item}, {"configurable": {"thread_id": str(n)}}, durability="sync")
-            for n, item in enumerate(items)
-        )
-        return [state["result"] for state in await asyncio.gather(*runs)]
+        threads = count()
+
+        def runner(graph, given, wanted):
+            compiled = graph.compile(checkpointer=saver)
+
+            async def run(value):
+                config = {"configurable": {"thread_id": str(next(threads))}}
+                return (await compiled.ainvoke({given: value}, config, durability="sync"))[wanted]
+
+            return run
+
+        triage, job = runner(build_triage(model), "items", "plans"), runner(build(model), "tasks", "result")
+        return await in_batches(items, triage, job)

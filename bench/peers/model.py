@@ -2,9 +2,24 @@
 
 import asyncio
 import json
+from string import ascii_uppercase
 
 import anthropic
 import httpx2
+
+
+BATCH = 20
+"""Items in one triage, as in the flock."""
+
+
+async def in_batches(items, triage, job):
+    """Each item's result. A batch's jobs start as soon as it is triaged."""
+
+    async def batch(start):
+        plans = await triage(items[start : start + BATCH])
+        return await asyncio.gather(*map(job, plans))
+
+    return [each for some in await asyncio.gather(*map(batch, range(0, len(items), BATCH))) for each in some]
 
 
 class Model:
@@ -17,10 +32,15 @@ class Model:
         limits = httpx2.Limits(max_connections=cap, max_keepalive_connections=cap)
         return anthropic.DefaultAioHttpClient(limits=limits)
 
-    async def triage(self, item):
-        """The task for each crow."""
-        plan = json.loads(await self._call("triage", item))
-        return plan["subtasks"] or [item] * (3 if plan["mode"] == "murder" else 1)
+    async def triage(self, items):
+        """For each item, the task for each crow."""
+        labelled = zip(ascii_uppercase, items, strict=False)
+        asked = "\n".join(f"Item {label}:\n<item>\n{item}\n</item>" for label, item in labelled)
+        plans = json.loads(await self._call("triage", asked))["plans"]
+        return [
+            plan["subtasks"] or [item] * (3 if plan["mode"] == "murder" else 1)
+            for plan, item in zip(plans, items, strict=True)
+        ]
 
     async def answer(self, task):
         return await self._call("crow", task)
