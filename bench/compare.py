@@ -113,7 +113,9 @@ class Race:
             for name, items in (("mixed", todo(300)), ("solo", todo(600, ["solo"]))):
                 before = await used()
                 await fly(owner, items)
-                cpu, *writes = ((now - was) / len(items) for was, now in zip(before, await used(), strict=True))
+                cpu, *writes = (
+                    (now - was) / len(items) for was, now in zip(before, await used(), strict=True)
+                )
                 peers = [(await self.peer_seconds(peer, items, 64, WARM_UP))[1] for peer in PEERS]
                 yield [f"CPU ms for each {name} item", cpu, *(each * 1000 / len(items) for each in peers)]
                 for measure, each in zip(("Synced records", "Synced bundles"), writes, strict=True):

@@ -7,7 +7,6 @@ from string import ascii_uppercase
 import anthropic
 import httpx2
 
-
 BATCH = 20
 """Items in one triage, as in the flock."""
 

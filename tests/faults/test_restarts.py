@@ -56,7 +56,7 @@ async def test_a_list_finishes_over_a_broker_restart_with_no_service_restarted(p
     parts.broker.kill()
     await parts.broker.start()
     assert [item.status for item in await flock.results(id)] == ["accepted"] * 6
-    assert api.stats()["calls"] == {"messages": 12, "systemone": 6}  # nothing was paid for twice
+    assert api.stats()["calls"] == {"messages": 7, "systemone": 6}  # nothing was paid for twice
 
 
 async def test_a_two_megabyte_post_is_refused_naming_the_limit_and_the_next_one_is_taken(flock):

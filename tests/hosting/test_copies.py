@@ -30,7 +30,7 @@ async def test_copies_do_each_piece_of_work_once_and_within_one_cap(twins, api):
     reports = await asyncio.gather(
         hosting_story.fly_a_list(owners[0], 5), hosting_story.fly_a_list(owners[1], 5, "limerick")
     )
-    assert api.stats()["calls"] == {"messages": 20, "systemone": 10}  # a triage, a crow and a check each
+    assert api.stats()["calls"] == {"messages": 12, "systemone": 10}  # a triage for each list
     assert api.stats()["peak"]["combined"] == CAP
     assert await owners[1].report(reports[0].id) == reports[0]
 
@@ -62,4 +62,4 @@ async def test_the_second_copies_finish_what_the_first_began(twins, api):
     await follower.until(lambda: follower.flock.flying)
     await asyncio.gather(*(copy.stop() for copy in first.values()))
     await hosting_story.flown(second["gateway"].owner, listed.id, items=6)
-    assert api.stats()["calls"] == {"messages": 12, "systemone": 6}
+    assert api.stats()["calls"] == {"messages": 7, "systemone": 6}

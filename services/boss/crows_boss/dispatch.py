@@ -21,6 +21,8 @@ from crows_shared.state import Flight, Flock, Job
 _NEW_WORK = ("triage", "crow")
 MOST_BREAKS = 2
 """A call that timed out or broke off may have been billed, so outside an outage it is tried once more."""
+SHARED_TRIES = 0.1
+"""The part of an item's budget that a shared triage may spend in vain. Its size may be why it fails."""
 MOST_LOSSES = 4
 """A flight that keeps being lost may be what kills its runner."""
 
@@ -165,7 +167,8 @@ class Dispatcher:
     def _refusal(self, flock: Flock, flight: Flight, cost: int) -> Decision:
         """Why a flight cannot be released however long it waits."""
         if flight.asked.shares:
-            is_free = all(self._may_share(flock, *each) for each in flight.asked.split(cost).items())
+            shares = flight.asked.split(cost).items()
+            is_free = not flight.breaks and all(self._may_share(flock, *each) for each in shares)
             return [] if is_free else _ground(flight, join("Its items are to be triaged one by one."))
         job, spent = flock.jobs.get(flight.asked.job), flock.budgets[flight.asked.job].spent
         if job and isinstance(flight.asked.call, Prompt) and (why := brains.mismatch(flock, job)):
@@ -189,8 +192,8 @@ class Dispatcher:
         return self._short(flock, flight, short)
 
     def _may_share(self, flock: Flock, id: str, tokens: int) -> bool:
-        job = flock.jobs[id]
-        fits = flock.budgets[id].spent + tokens <= self._pending.item_limit(flock, id)
+        job, spent, limit = flock.jobs[id], flock.budgets[id].spent, self._pending.item_limit(flock, id)
+        fits = spent + tokens <= limit and spent <= limit * SHARED_TRIES
         return fits and not (brains.mismatch(flock, job) or flock.runs[job.nest].trouble)
 
     def _unblock(self, flock: Flock, run: str, blocked: list[_Blocked]) -> Iterator[Decision]:
