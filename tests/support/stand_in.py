@@ -29,6 +29,7 @@ from typing import Any, Self
 from aiohttp import web
 
 from tests.support import stand_in_tools as tools
+from tests.support import stand_in_web as browsing
 from tests.support import stand_in_wire as wire
 
 Json = dict[str, Any]
@@ -77,6 +78,7 @@ class Control:
     spare_schemas: bool = False  # replies to a schema ignore `text`, `stop_reason`, `fill` and `breaks`
     # For each step, its calls as {"name", "input"}. The answer follows, or comes once no tool may be called.
     calls: list[list[Json]] = field(default_factory=list)
+    web: list[Json] = field(default_factory=list)  # a script for a call that has the web: see stand_in_web
     preamble: str = ""  # the text before a step's calls
     thinking: bool = False  # lead with a thinking block, as current models may, and want it back with calls
     thoughts: int = 0  # with `thinking`, it has this many pieces
@@ -206,6 +208,22 @@ def message(body: Json, control: Control) -> Json:
             "cache_creation_input_tokens": 0,
             "cache_read_input_tokens": 0,
         },
+    }
+
+
+def with_web(reply: Json, body: Json, control: Control) -> Json:
+    """Each round of the model is billed for all that it reads."""
+    turn = browsing.Turn(body, control.web)
+    before = reply["usage"]["input_tokens"] + browsing.INSTRUCTIONS
+    read = [before + tokens(turn.content[:end]) for end in turn.rounds]
+    written = tokens([each.get("text") or each.get("input") for each in turn.content])
+    thinking = [block for block in reply["content"] if block["type"] == "thinking"]
+    usage = {"input_tokens": sum(read), "output_tokens": written, "server_tool_use": dict(turn.billed)}
+    return reply | {
+        "content": [*thinking, *turn.content],
+        "stop_reason": control.stop_reason or turn.stop,
+        "usage": reply["usage"] | usage,
+        "read_at_first": read[0],
     }
 
 
@@ -356,8 +374,11 @@ class StandIn:
             tools.check_completion(body, control.thinking and control.thoughts and not control.ollama)
         elif api == "messages":
             tools.check_messages(body, control.thinking)
+            browsing.check(body)
         asked = wire.as_messages_request(body) if completion else body
         reply = message(asked, control) if api == "messages" else system_one(body, control)
+        if control.web and browsing.is_declared(body):
+            reply = with_web(reply, body, control)
         # Billed before the wait, as a provider bills a call that its client gives up on.
         billed = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]
         self._tokens.update({api: billed, "combined": billed})

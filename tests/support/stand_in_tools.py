@@ -63,7 +63,7 @@ def check_messages(body, thinks):
     for place, tool in enumerate(body.get("tools", ())):
         if not NAME.fullmatch(tool["name"]):
             raise Malformed(f"tools.{place}.custom.name: String should match pattern")
-        if not is_plain_object(tool["input_schema"]):
+        if "type" not in tool and not is_plain_object(tool["input_schema"]):
             raise Malformed(f"tools.{place}.custom.input_schema: must be an object, with no oneOf or anyOf")
     for index, message in enumerate(messages):
         uses, results = blocks(message, "tool_use"), blocks(message, "tool_result")

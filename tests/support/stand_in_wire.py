@@ -33,10 +33,13 @@ def message_events(reply):
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
 
     usage = reply["usage"]
-    begun = {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+    first = {"input_tokens": reply.pop("read_at_first", usage["input_tokens"]), "server_tool_use": None}
+    begun = {"content": [], "stop_reason": None, "usage": usage | first | {"output_tokens": 1}}
     yield event("message_start", message=reply | begun)
     for index, block in enumerate(reply["content"]):
-        if block["type"] == "tool_use":
+        if "tool_use_id" in block:
+            empty, deltas = {}, []
+        elif block["type"] in ("tool_use", "server_tool_use"):
             empty, parts = {"input": {}}, ["", *fragments(block, is_cut_off(reply, block))]
             deltas = [{"type": "input_json_delta", "partial_json": part} for part in parts]
         elif block["type"] == "thinking":
@@ -48,11 +51,15 @@ def message_events(reply):
                 {"text": ""},
                 [{"type": "text_delta", "text": part} for part in pieces(block["text"])],
             )
+            if citations := block.get("citations"):
+                empty["citations"] = []
+                deltas[:0] = [{"type": "citations_delta", "citation": each} for each in citations]
         yield event("content_block_start", index=index, content_block=block | empty)
         yield from (event("content_block_delta", index=index, delta=delta) for delta in deltas)
         yield event("content_block_stop", index=index)
     stop = {"stop_reason": reply["stop_reason"], "stop_sequence": None}
-    yield event("message_delta", delta=stop, usage={"output_tokens": usage["output_tokens"]})
+    totals = usage if "server_tool_use" in usage else {"output_tokens": usage["output_tokens"]}
+    yield event("message_delta", delta=stop, usage=totals)
     yield event("message_stop")
 
 

@@ -15,6 +15,7 @@ from crows_shared.protocol.calls import Outcome, ToolCall, ToolReply, Turn
 from crows_shared.protocol.servers import Tool
 from crows_shared.protocol.tools import Declaration, declaration
 from crows_shared.protocol.verbatim import Verbatim
+from crows_shared.protocol.web import Uses
 from crows_shared.settings import BrainName, Effort
 
 THINKING: dict[Effort, int] = {
@@ -43,10 +44,11 @@ class Request(NamedTuple):
     tools: tuple[str, ...] = ()
     last: bool = False  # it may call none of them
     granted: tuple[Tool, ...] = ()
+    web: Uses | None = None
 
     @property
     def has_tools(self) -> bool:
-        return bool(self.tools or self.granted)
+        return bool(self.tools or self.granted or self.web)
 
     def declared(self, schemas: Schemas) -> list[Declaration]:
         return [*map(declaration, self.tools), *schemas.declared(self.to.model, self.granted)]
@@ -111,11 +113,14 @@ def called(request: Request, cost: Outcome, text: str, stop: Stop, calls: Sequen
     return replace(cost, text=text.strip(), calls=tuple(calls))
 
 
-def with_verbatim(request: Request, outcome: Outcome, brain: BrainName, reply: object) -> Outcome:
-    if not outcome.calls:
+def with_verbatim(
+    request: Request, outcome: Outcome, brain: BrainName, reply: object, found: int = 0, waiting: bool = False
+) -> Outcome:
+    """`found` is the tokens that the web has added to `reply`."""
+    if not (outcome.calls or outcome.paused):
         return outcome
-    tokens = request.max_tokens if outcome.unmetered else outcome.output_tokens
-    kept = Verbatim(brain, outcome.input_tokens, tokens, Raw(msgspec.json.encode(reply)))
+    tokens = found + (request.max_tokens if outcome.unmetered else outcome.output_tokens)
+    kept = Verbatim(brain, outcome.input_tokens, tokens, Raw(msgspec.json.encode(reply)), waiting)
     return replace(outcome, verbatim=kept.as_text())
 
 

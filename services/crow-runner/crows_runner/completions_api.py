@@ -56,6 +56,7 @@ NO_TOOLS = re.compile(
 """How servers say that a model cannot call tools. Most do so with a 400, and some with a 404 or a 500."""
 TOO_LONG = re.compile(r"context.(length|size|window)", re.IGNORECASE)
 INLINE_THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
+NO_WEB = "Only Claude has a web search of its own. Ask again with a search server from CROWS_TOOLS."
 MORE_CONTEXT = "Give the server a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH)"
 
 
@@ -168,6 +169,8 @@ class CompletionsApi:
 
     async def _send(self, request: Request) -> Outcome:
         to, reply = request.to, Reply()
+        if request.web:  # the brain has been changed since it was granted
+            return Outcome(to.model, error=NO_WEB)
         if request.granted and to.model in self._without_tools:
             way_on = f"Change {to.model_variable}, or ask again without --tool."
             return Outcome(to.model, error=f"{to.model} cannot call the tools that you granted. {way_on}")

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from crows_runner import progress
+from crows_runner import messages_web, progress
 from crows_runner.chat import THINKING, Request, Stop, Tokens, called, schema, with_verbatim, written
 from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint, error_words
@@ -32,6 +32,13 @@ STOPS = {
 }
 SURE_RATE, LONGEST_SILENCE = 25, 60
 """Tokens a second, and seconds. A reply that is sure to end in time is not streamed, which saves CPU."""
+LONGEST_EVENT = 48 << 20
+"""Bytes. A fetched PDF comes whole, in one."""
+WEB_IS_OFF = re.compile(r"web.(search|fetch).{0,80}(not enabled|disabled|not supported)", re.IGNORECASE)
+
+
+class ServerToolUse(Struct, frozen=True):
+    web_search_requests: Tokens = None
 
 
 class Usage(Struct, frozen=True):
@@ -39,6 +46,12 @@ class Usage(Struct, frozen=True):
     output_tokens: Tokens = None  # thinking included
     cache_creation_input_tokens: Tokens = None
     cache_read_input_tokens: Tokens = None
+    server_tool_use: ServerToolUse | None = None
+
+    @property
+    def read(self) -> int:
+        counts = self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens
+        return sum(filter(None, counts))
 
 
 class Message(Struct):
@@ -90,6 +103,7 @@ class MessagesApi:
     async def send(self, request: Request) -> Outcome:
         request = request if request.has_tools else request.without_tools()
         stream = request.max_tokens > SURE_RATE * min(progress.current.get().timeout, LONGEST_SILENCE)
+        stream |= bool(request.web)  # nothing bounds how long it browses
         to, body = request.to, msgspec.json.encode(_body(request, stream, self._schemas))
         try:
             response = await self._client.post(
@@ -101,6 +115,9 @@ class MessagesApi:
                 to.model, request.granted, len(request.tools), detail
             ):
                 return await self.send(request)  # the refusal cost nothing
+            if error.status_code == 400 and request.web and WEB_IS_OFF.search(detail):
+                way_on = "Have it turned on in the Claude Console, or ask again without --tool web."
+                return Outcome(to.model, error=f"Anthropic refused the web ({to.quote(detail)}). {way_on}")
             return to.refused(error.status_code, detail, error.response.headers)
         except anthropic.APIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError):
@@ -146,10 +163,10 @@ def _body(request: Request, stream: bool, schemas: Schemas) -> dict[str, Any]:
         body["tools"] = [
             {"name": name, "description": description, "input_schema": arguments}
             for name, description, arguments in request.declared(schemas)
-        ]
+        ] + [*messages_web.declared(request.web)]
         if request.last:
             body["tool_choice"] = {"type": "none"}  # the cache then serves no turn
-        elif request.turns[-1].replies:
+        elif request.turns[-1].replies or request.web:  # each search has all before it read again
             # A write pays if one step in four reads it. After a first step, most crows answer or must.
             body["cache_control"] = CACHE
     effort = _thinks(model, request.effort)
@@ -173,16 +190,20 @@ def _body(request: Request, stream: bool, schemas: Schemas) -> dict[str, Any]:
 
 async def _follow(response: httpx2.Response, request: Request) -> Outcome:
     message, blocks, so_far = Message(), StreamedBlocks(), progress.current.get()
-    async for sent in httpx2.EventSource(response):
+    at_first = 0
+    async for sent in httpx2.EventSource(response, max_event_size=LONGEST_EVENT):
         event = _decode_event(sent.data or "{}")
         if event.error:
             return request.to.dropped(error_words(event.error))
-        message = event.message or message
+        if event.message:
+            message, at_first = event.message, (event.message.usage or Usage()).read
         if event.content_block:
             blocks.begin(event.index or 0, event.content_block)
+            if "tool_use_id" in event.content_block:  # what a search or fetch found
+                so_far.token()
         if delta := event.delta:
             message.stop_reason = delta.stop_reason or message.stop_reason
-            if delta.text or delta.thinking or delta.signature or delta.partial_json:
+            if delta.text or delta.thinking or delta.signature or delta.partial_json or delta.citation:
                 blocks.add(event.index or 0, delta)
                 so_far.token(delta.text)
         if event.usage:
@@ -191,33 +212,45 @@ async def _follow(response: httpx2.Response, request: Request) -> Outcome:
     if not message.stop_reason:
         return request.to.dropped()
     message.content = blocks.whole()
-    return _outcome(message, request)
+    return _outcome(message, request, at_first)
 
 
-def _outcome(message: Message, request: Request) -> Outcome:
+def _outcome(message: Message, request: Request, at_first: int = 0) -> Outcome:
+    """`at_first` is the tokens that the model had read before it used the web."""
     to, usage = request.to, message.usage or Usage()
     cached = usage.cache_read_input_tokens or 0
     cost = Outcome(
         model=to.quote(message.model) if message.model not in ("", to.model) else to.model,
-        input_tokens=(usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0) + cached,
+        input_tokens=usage.read,
         output_tokens=usage.output_tokens or 0,
         cached_tokens=cached,
         unmetered=usage.input_tokens is None or usage.output_tokens is None,
+        searches=min(1000, (usage.server_tool_use or ServerToolUse()).web_search_requests or 0),
     )
-    if (stop := message.stop_reason or "no reason given") not in ("end_turn", "max_tokens", "tool_use"):
-        return replace(cost, error=f"{to.model} {STOPS.get(stop) or f'stopped early ({to.quote(stop)})'}.")
-    content = message.content or []
+    content, stop = message.content or [], message.stop_reason or "no reason given"
+    paused = stop == "pause_turn" and bool(request.web)
     blocks = msgspec.convert(content, list[Block])
-    text = "".join(block.text for block in blocks if block.type == "text")
+    text, found, waiting = "".join(block.text for block in blocks if block.type == "text"), 0, False
+    if request.web:
+        web = messages_web.Reply(request, content)
+        text, browsing = web.read(has_ended=not paused)
+        cost, found, waiting = (
+            replace(cost, browsing=browsing),
+            web.tokens_found(usage.read, at_first),
+            web.waiting,
+        )
+    if not paused and stop not in ("end_turn", "max_tokens", "tool_use"):
+        return replace(cost, error=f"{to.model} {STOPS.get(stop) or f'stopped early ({to.quote(stop)})'}.")
     calls = [
         ToolCall(block.id, block.name, msgspec.json.encode(block.input).decode())
         for block in blocks
         if block.type == "tool_use"
     ]
     how: Stop = "max_tokens" if stop == "max_tokens" else "finished"
-    if calls:
+    if calls or paused:
         reply = [block for block in content if block.get("text") != ""]  # an empty one is refused
-        return with_verbatim(request, called(request, cost, text, how, calls), "claude", reply)
+        outcome = called(request, replace(cost, paused=not calls), text, how, calls)
+        return with_verbatim(request, outcome, "claude", reply, found, waiting)
     if stop == "tool_use":
         return replace(cost, error=f"{to.model} stopped early (tool_use), and called no tool.")
     return written(request, cost, text, how)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crows_runner.chat import Request, arguments_of, verbatim_of
 from crows_shared.protocol.calls import Turn
@@ -34,6 +35,7 @@ class Delta(Struct):
     thinking: str = ""
     signature: str = ""
     partial_json: str = ""
+    citation: Json | None = None
     stop_reason: str | None = None
 
 
@@ -57,12 +59,17 @@ class StreamedBlocks:
                     block[field] = f"{block.get(field) or ''}{more}"
             if arguments := "".join([delta.partial_json for delta in deltas]):
                 block["input"] = arguments_of(arguments)
+            if citations := [delta.citation for delta in deltas if delta.citation]:
+                block["citations"] = [*(block.get("citations") or ()), *citations]
         return list(self._begun.values())
 
 
 def messages(request: Request) -> list[Json]:
     """A turn is always sent alike: a change before a replayed thinking block is refused."""
-    sent = [{"role": turn.role, "content": _content(turn)} for turn in request.conversation()]
+    turns = request.conversation()
+    if request.web:
+        turns[1:] = map(_after, turns, turns[1:])
+    sent = [{"role": turn.role, "content": _content(turn)} for turn in turns]
     if len(request.shared) >= CACHED_FROM and request.turns[0].text.strip():
         sent[0]["content"] = [
             {"type": "text", "text": request.shared, "cache_control": CACHE},
@@ -71,11 +78,19 @@ def messages(request: Request) -> list[Json]:
     return sent
 
 
+def _after(before: Turn, turn: Turn) -> Turn:
+    """While a search waits to run, only tool results may be sent, so any words join the last of them."""
+    if not (turn.replies and turn.text and (kept := verbatim_of(before, "claude")) and kept.waiting):
+        return turn
+    *others, last = turn.replies
+    return replace(turn, text="", replies=(*others, replace(last, text=f"{last.text}\n\n{turn.text}")))
+
+
 def _content(turn: Turn) -> str | list[Json] | msgspec.Raw:
+    if turn.verbatim and (kept := verbatim_of(turn, "claude")):
+        return kept.reply
     if not turn.calls and not turn.replies:
         return turn.text
-    if kept := verbatim_of(turn, "claude"):
-        return kept.reply
     results = [
         {"type": "tool_result", "tool_use_id": _name(each.call), "content": each.text or NOTHING}
         | ({"is_error": True} if each.failed else {})

@@ -150,7 +150,7 @@ class Runner:
         flock = self._context.flock
         flight = flock.flights.get(landed.flight)
         if flock.texts_closed and (not flight or flight.saw_forgotten or flight.number != landed.number):
-            cost = replace(landed.outcome, text="", evidence=(), calls=(), verbatim="")
+            cost = replace(landed.outcome, text="", evidence=(), calls=(), verbatim="", browsing=None)
             return replace(landed, outcome=cost)
         return landed
 

@@ -9,6 +9,7 @@ from crows_shared.protocol.events import StoredCall
 from crows_shared.protocol.servers import Tool
 from crows_shared.protocol.tools import declaration
 from crows_shared.protocol.verbatim import Verbatim
+from crows_shared.protocol.web import PAGE_TOKENS, Uses
 from crows_shared.settings import JudgeName
 
 PROMPT_FRAME = 30
@@ -21,6 +22,10 @@ TEMPLATE_FRAME = 150
 """For an OpenAI-compatible server: what its chat template adds, and the form of a reply in JSON."""
 TOOLS_FRAME = 400
 """A provider's own instructions on how to call tools. Anthropic gives 290 to 350."""
+WEB_FRAME = 2000
+"""A provider's own instructions on how to search and cite."""
+DEEDS_FRAME = 120
+"""What a judge's questions grow by for a crow with granted tools."""
 DECLARATION_FRAME = 50
 CALL_FRAME = 40
 """What surrounds a tool call, and again its reply."""
@@ -38,7 +43,7 @@ def text_bound(*texts: str) -> int:
 
 
 def bound(call: Call, models: Models | None) -> int:
-    """The most that `call` can cost, input and output together."""
+    """The most that `call` can cost, input and output together. For the web it can only make an allowance."""
     models = models or _KEYLESS
     if isinstance(call, Prompt):
         frame = SCHEMA_FRAME if call.purpose in REPLIES else PROMPT_FRAME
@@ -47,14 +52,29 @@ def bound(call: Call, models: Models | None) -> int:
             frame += TOOLS_FRAME + declarations_bound(call.tools) + granted_bound(call.granted)
         first, *later = call.conversation
         read = frame + text_bound(call.system, call.shared, first.text) + sum(map(turn_bound, later))
+        if call.web:
+            read = with_browsing(read, uses_left(call).total)
         return read + output_bound(call, models)
+    frame = 0
     if isinstance(call, Comparison):
         texts = call.answers
     else:
-        texts = (call.delivery, call.background, *call.context, *call.earlier)
-    return judge_bound(
-        text_bound(call.request, *texts) + 10 * len(texts) + models.judge_thinking, models.judge
-    )
+        texts = (call.delivery, call.background, *call.context, *call.earlier, *call.deeds)
+        frame = DEEDS_FRAME * bool(call.granted or call.deeds or call.partial)
+    read = frame + text_bound(call.request, *texts) + 10 * len(texts)
+    return judge_bound(read + models.judge_thinking, models.judge)
+
+
+def with_browsing(read: int, uses: int) -> int:
+    """After each use, all so far is read and billed again. Prose usually takes half of its bound."""
+    return read + WEB_FRAME + uses * (read // 2 + WEB_FRAME) + PAGE_TOKENS * uses * (uses + 1) // 2
+
+
+def uses_left(call: Call | StoredCall) -> Uses:
+    """In its last flight, a crow can only finish a use that it has begun."""
+    if not (isinstance(call, Prompt) and call.web):
+        return Uses()
+    return Uses(1) if call.last else call.web
 
 
 @cache

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from crows_shared.protocol.servers import Tool
 from crows_shared.protocol.text import T, Value
+from crows_shared.protocol.web import Browsing, Uses
 from crows_shared.settings import BrainName, JudgeName
 
 V = TypeVar("V")
@@ -68,7 +69,7 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
 
     purpose: Literal["triage", "crow", "merge", "order", "summary", "draft"]
     system: T
-    conversation: tuple[Turn[T], ...]  # it ends on the user's turn
+    conversation: tuple[Turn[T], ...]  # it ends on the user's turn, or on one that was paused
     max_tokens: int
     # The mock brain reads no prose. It builds its reply from these instead.
     subject: T = ""  # type: ignore[assignment]  # the item, subtask or nest that the call is about
@@ -85,6 +86,7 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
         return BatchReply if self.items else REPLIES.get(self.purpose)
 
     granted: tuple[Tool[T], ...] = ()  # more tools, from the owner's servers
+    web: Uses | None = None
 
 
 def opening(text: V) -> tuple[Turn[V], ...]:
@@ -103,6 +105,8 @@ class Case(Value, Generic[T], frozen=True, tag="case"):
     has_tools: bool = False  # an outside crow may really have browsed, run or sent something
     background: T = ""  # type: ignore[assignment]  # other talk that the crow was shown, and may draw on
     deeds: tuple[T, ...] = ()  # each call of a granted tool that the flock saw succeed
+    granted: bool = False  # its crow had such tools, so `deeds` is all that it did
+    partial: bool = False  # its crow read web pages of which `context` has only short quotations, or nothing
 
 
 class Comparison(Value, Generic[T], frozen=True, tag="comparison"):
@@ -190,6 +194,9 @@ class Outcome(Value, Generic[T], frozen=True):
     cached_tokens: int = 0  # of the input, those that the provider's cache served
     calls: tuple[ToolCall[T], ...] = ()  # it wants these run before it answers. `text` may then be empty
     verbatim: T = ""  # type: ignore[assignment]  # with calls: the reply, if its provider wants it back as is
+    searches: int = 0  # of the web, as billed
+    browsing: Browsing[T] | None = None
+    paused: bool = False  # by its provider, in the middle of browsing. It goes on if `verbatim` is sent back
 
 
 class Price(Value, frozen=True):

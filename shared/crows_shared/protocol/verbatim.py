@@ -13,8 +13,9 @@ class Verbatim(Struct, frozen=True):
 
     brain: BrainName  # no other can read `reply`
     read: int  # the input tokens of the call that it answered
-    written: int  # its own tokens, hidden thinking included
+    written: int  # its own tokens, hidden thinking and what it found on the web included
     reply: Raw
+    waiting: bool = False  # it ends on a search or fetch that the provider has yet to run
 
     def as_text(self) -> str:
         return msgspec.json.encode(self).decode()

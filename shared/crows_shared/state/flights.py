@@ -7,6 +7,7 @@ from crows_shared.protocol.bands import is_sound
 from crows_shared.protocol.calls import Case, Models, Outcome, Price, Prompt
 from crows_shared.protocol.events import FlightAsked, Landed, Purpose, StoredCall
 from crows_shared.protocol.text import Text
+from crows_shared.protocol.web import SEARCH_DOLLARS
 
 RANKS: dict[Purpose, int] = {"check": 0, "compare": 1, "merge": 1, "errand": 1, "crow": 3, "triage": 4}
 STARTED_CROW_RANK = 2
@@ -46,6 +47,7 @@ class Flight(Struct, omit_defaults=True):
         if not outcome.unmetered:
             used = outcome.input_tokens, outcome.output_tokens
             tokens, dollars = sum(used), self.price(models).of(*used, min(used[0], outcome.cached_tokens))
+            dollars += outcome.searches * SEARCH_DOLLARS
         landed = Landed(
             asked.flight, self.number, asked.job, asked.purpose, outcome, tokens, asked.crow, lost, dollars
         )
@@ -71,12 +73,12 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
         outcome = replace(outcome, input_tokens=0, output_tokens=0, cached_tokens=0, unmetered=True)
     if len(outcome.text) > LONGEST_REPLY:
         outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
-    if outcome.calls and not outcome.error:
+    if (outcome.calls or outcome.paused) and not outcome.error:
         if not (fault := _fault_in_calls(call, outcome)):
             return outcome
         outcome = replace(outcome, text="", cut_off=False, error=fault)
     if outcome.calls or outcome.verbatim:
-        outcome = replace(outcome, calls=(), verbatim="")
+        outcome = replace(outcome, calls=(), verbatim="", paused=False)
     if outcome.error:
         return outcome
     if isinstance(call, Prompt) and not outcome.text.strip():
@@ -90,7 +92,7 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
 
 def _fault_in_calls(call: StoredCall, outcome: Outcome) -> str:
     """Why none of a reply's tool calls may run. The text before a call is no answer, so the flight fails."""
-    if not isinstance(call, Prompt) or not (call.tools or call.granted) or call.last:
+    if not isinstance(call, Prompt) or not (call.tools or call.granted or call.web) or call.last:
         return "The model called a tool when it had to answer."
     if outcome.cut_off:
         return "The reply was cut off in a tool call."
@@ -100,6 +102,8 @@ def _fault_in_calls(call: StoredCall, outcome: Outcome) -> str:
     if any(len(each.id + each.name + each.arguments) > longest for each in outcome.calls):
         return f"A tool call ran past {longest:,} characters."
     if len(outcome.verbatim.encode()) > LONGEST_VERBATIM:
+        if outcome.browsing:
+            return f"What it read on the web ran past {LONGEST_VERBATIM:,} bytes. Attach a long PDF instead."
         return f"The thinking before a tool call ran past {LONGEST_VERBATIM:,} bytes. Lower CROWS_EFFORT."
     return ""
 

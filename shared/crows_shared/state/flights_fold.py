@@ -7,6 +7,7 @@ from crows_shared.state import Attempt, Flight, Flock, Job, JobBudget
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights import RANKS, STARTED_CROW_RANK
 from crows_shared.state.registry import folds
+from crows_shared.state.web_fold import take_browsing
 
 
 def use_budget(flock: Flock, job: str, user: str, run: str = "", spent: int = 0) -> None:
@@ -62,7 +63,8 @@ def drop_batch(flock: Flock, job: Job) -> None:
 def erase_reply(flock: Flock, outcome: Outcome[Text]) -> None:
     """An error may echo its call too. One that is about the provider is kept, as others show it."""
     error = "" if outcome.fatal or outcome.setback else outcome.error
-    flock.erase(refs_in((outcome.text, outcome.evidence, outcome.calls, outcome.verbatim, error)))
+    said = outcome.text, outcome.evidence, outcome.calls, outcome.verbatim, outcome.browsing
+    flock.erase(refs_in((said, error)))
 
 
 @folds(FlightAsked)
@@ -179,6 +181,8 @@ def _landed(flock: Flock, event: Landed) -> bool:
     else:
         flight.outcome = event.outcome
         flock.touched[event.job] = True
+        if outcome.browsing and (job := flock.jobs.get(event.job)):
+            take_browsing(job, event.flight, outcome.browsing)
     return True
 
 

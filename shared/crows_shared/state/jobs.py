@@ -26,9 +26,10 @@ from crows_shared.protocol.events import (
     Watch,
 )
 from crows_shared.protocol.text import Text
+from crows_shared.protocol.web import Visit
 
 UNASKED = "-unasked-"
-CITABLE = ("passage", "calculation", "tool", "action", "result")
+CITABLE = ("passage", "calculation", "tool", "action", "result", "web")
 BATCH = "-batch"
 
 Stage = Literal[
@@ -216,6 +217,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     flights: set[str] = set()
     actions: tuple[Action, ...] = ()  # they outlast their attempts, so that no other repeats them
     long_results: tuple[Source[Text], ...] = ()  # of tools, to be searched like its documents
+    visits: tuple[Visit[Text], ...] = ()  # to the web, by any of its attempts
 
     # The result
     task: str = ""  # the Elder's, while it compares or merges
@@ -328,10 +330,10 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     def number(self, receipts: Iterable[Receipt]) -> tuple[Receipt, ...]:
         """One that the job has had before keeps its number, and a new one takes the next."""
-        numbers = {each.text: each.n for each in self.numbered}
+        numbers = {(each.text, each.url): each.n for each in self.numbered}
         fresh = count(max(numbers.values(), default=0) + 1)
         return tuple(
-            replace(each, n=numbers.get(each.text) or numbers.setdefault(each.text, next(fresh)))
+            replace(each, n=numbers.get(key := (each.text, each.url)) or numbers.setdefault(key, next(fresh)))
             if each.kind in CITABLE
             else each
             for each in receipts

@@ -35,6 +35,7 @@ class ChatBrain:
             prompt.tools,
             prompt.last,
             prompt.granted,
+            prompt.web,
         )
         outcome = await self._api.send(request)
         if prompt.purpose != "crow":

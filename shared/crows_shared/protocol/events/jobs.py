@@ -52,7 +52,7 @@ class Receipt(Value, frozen=True):
 
     kind: Literal[
         "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer",
-        "documents", "passage", "calculation", "tool", "action", "result",
+        "documents", "passage", "calculation", "tool", "action", "result", "web",
     ]  # fmt: skip
     text: Text
     n: int = 0  # by which it is cited. It means the same throughout a job and its revisions. 0: not citable
@@ -62,6 +62,8 @@ class Receipt(Value, frozen=True):
     of: int = 0  # passages in its document
     cuts: Cuts | None = None  # in a launch: it stands for these passages of its text
     arguments: Text = ""  # of the call that gave it, whose tool is then its `document`
+    url: Text = ""  # of a web page, whose title is then its `document`
+    partial: bool = False  # its crow read more of that page than this
 
 
 class ToolResult(Value, frozen=True):
