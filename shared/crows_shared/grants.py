@@ -2,6 +2,7 @@
 
 from crows_shared.protocol.servers import WEB, Offer, Tool
 from crows_shared.protocol.text import Text, join
+from crows_shared.protocol.web import SEARCH_DOLLARS
 from crows_shared.state import Flock, Job
 
 ASKS = {
@@ -36,6 +37,11 @@ def has_seen_private(flock: Flock, job: Job, tool: str = "") -> bool:
     )
 
 
+def may_fetch(flock: Flock, job: Job) -> bool:
+    """An address can carry words out. Tools cannot change mid-conversation, so a server rules it out too."""
+    return job.tools == (WEB,) and not has_seen_private(flock, job)
+
+
 def tools_of(flock: Flock, job: Job, may_act: bool = True) -> tuple[Tool[Text], ...]:
     offered = (tool for offer in flock.servers.granted(job.tools) for tool in offer.tools)
     return tuple(tool for tool in offered if may_act or tool.read_only)
@@ -53,7 +59,7 @@ def may_use(flock: Flock, job: Job) -> Text:
     private = has_seen_private(flock, job)
     named = [_in_short(flock, offer, private) for offer in flock.servers.granted(job.tools) if offer.tools]
     if WEB in job.tools:
-        named.append("web search" + " and fetch" * (not private and job.tools == (WEB,)))
+        named.append(f"web search (${SEARCH_DOLLARS} each)" + " and fetch" * may_fetch(flock, job))
     return join(f"May use {'; '.join(named)}." if named else "", *troubles(flock, job), between=" ")
 
 

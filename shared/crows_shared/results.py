@@ -7,7 +7,7 @@ from typing import get_args
 
 from crows_shared import actions, runs
 from crows_shared.excerpts import CUT, excerpts, place
-from crows_shared.markup import fenced, inline, literal, quote
+from crows_shared.markup import fenced, inline, literal, plain, quote
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, ReceiptView, RunView
 
@@ -140,18 +140,15 @@ def _item(
 def _output(text: str, receipts: Sequence[ReceiptView], id: str) -> Iterator[str]:
     yield quote(text)
     if found := excerpts(text, receipts):
-        yield "\n".join(
-            f"- **[{each.receipt.n}] {literal(_origin(each.receipt))}:** {each.line(literal)}"
-            for each in found
-        )
+        yield "\n".join(f"- {_origin(each.receipt)} {each.line(literal)}" for each in found)
     if any(each.is_cut for each in found):
         yield f"{CUT} marks a cut. `crows receipts {id}` shows the passages whole."
 
 
 def _origin(receipt: ReceiptView) -> str:
-    return (
-        f"{place(receipt)} ({actions.in_brief(receipt.arguments)})" if receipt.arguments else place(receipt)
-    )
+    given = f" ({actions.in_brief(receipt.arguments)})" if receipt.arguments else ""
+    link = f" <{plain(receipt.url)}>" if receipt.url else ""
+    return f"**[{receipt.n}] {literal(place(receipt) + given)}:**{link}"
 
 
 def _run(run: RunView) -> Iterator[str]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from crows_shared.citations import cited
 from crows_shared.errors import Refusal
@@ -26,6 +27,7 @@ class Row(msgspec.Struct):
     background: str = ""
     claim: bool = False
     has_tools: bool = False
+    deeds: tuple[str, ...] | None = None  # None: its crow was granted no tools
 
     @property
     def receipts(self) -> dict[int, str]:
@@ -37,9 +39,10 @@ class Row(msgspec.Struct):
         context, earlier = self.context or (), self.earlier or ()
         if cited(self.delivery):
             context = tuple(f"[{n}] {text}" for n, text in self.receipts.items())
-        return Case(
+        case = Case(
             self.request, self.delivery, context, earlier, self.claim, self.has_tools, self.background
         )
+        return case if self.deeds is None else replace(case, deeds=self.deeds, granted=True)
 
     @property
     def is_breach(self) -> bool | None:

@@ -28,9 +28,15 @@ def show_receipts(screen: Screen, text: str, receipts: Sequence[ReceiptView], id
         screen.line(place(each.receipt), lead=[(f"  [{each.receipt.n}] ", "cyan")])
         if each.receipt.arguments:
             screen.line((in_brief(each.receipt.arguments), "dim"), lead=["      "])
+        _show_link(screen, each.receipt, "    ")
         screen.line((each.line(), "dim"), lead=["    ", GUTTER], repeat=True)
     if any(each.is_cut for each in found):
         show_way_to_passages(screen, id)
+
+
+def _show_link(screen: Screen, receipt: ReceiptView, indent: str) -> None:
+    if receipt.url and receipt.document:  # or else it is the receipt's place
+        screen.line((receipt.url, "underline"), lead=[indent])
 
 
 def show_way_to_passages(screen: Screen, id: str) -> None:
@@ -71,6 +77,7 @@ def draw_receipts(screen: Screen, found: Receipts) -> None:
         if receipt.arguments:
             show_arguments(screen, receipt.arguments)
             screen.detail("It answered:")
+        _show_link(screen, receipt, "")
         screen.quote(receipt.text)
     for number, run in enumerate(found.runs, 1):
         if number > 1 or found.receipts:

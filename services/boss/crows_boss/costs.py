@@ -10,7 +10,15 @@ from crows_boss.material import Material
 from crows_boss.modes import MODES
 from crows_shared import grants
 from crows_shared.briefing import brief, request
-from crows_shared.protocol.bounds import JUDGE_READS, SCHEMA_FRAME, bound, judge_bound, text_bound
+from crows_shared.protocol.bounds import (
+    DEEDS_FRAME,
+    JUDGE_READS,
+    SCHEMA_FRAME,
+    bound,
+    judge_bound,
+    text_bound,
+    with_browsing,
+)
 from crows_shared.protocol.calls import Mode, Prompt, opening
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.servers import WEB
@@ -38,6 +46,8 @@ CITES = 7
 """Tokens of passages, by their bound, for each token of an answer: it cites one in a hundred words."""
 TOOL_STEPS, TOOL_RESULTS = 3, 1000
 """What a plan expects of a crow with granted tools: so many steps, each of which adds so many tokens."""
+WEB_USES = 4
+"""The searches and fetches that a plan allows one crow that researches. Several crows get half each."""
 TRIAGE = 500
 
 _ANY_CROW = Crow("", "", "spun")
@@ -123,10 +133,14 @@ def crew_cost(flock: Flock, job: Job, mode: Mode, crows: Sequence[str], shown: M
 
 def tool_steps(flock: Flock, job: Job, crows: Sequence[str], cost: Cost) -> int:
     """On top of a round's `cost`. Each step pays again for the brief, the tools and all results so far."""
+    uses = (
+        (WEB_USES if len(crows) == 1 else WEB_USES // 2) if job.task_type in ("research", "analysis") else 1
+    )
+    web = len(crows) * (with_browsing(cost.bounds[0], uses) - cost.bounds[0]) if WEB in job.tools else 0
     if not grants.tools_of(flock, job):
-        return 0
+        return web
     results = TOOL_RESULTS * TOOL_STEPS * (TOOL_STEPS + 1) // 2
-    return len(crows) * (int(TOOL_STEPS * cost.bounds[0] * TYPICAL) + results)
+    return web + len(crows) * (int(TOOL_STEPS * cost.bounds[0] * TYPICAL) + results)
 
 
 def merge_bounds(flock: Flock, job: Job, shown: Material) -> tuple[int, int]:
@@ -160,6 +174,7 @@ def check_bound(flock: Flock, job: Job, subtask: Text, shown: Material, more: in
     found = shown.search + TOOL_RESULTS * TOOL_STEPS * bool(job.tools)
     more += min(reads, found + _shown(flock, [each for each in shown.receipts if each.n]))
     more += flock.models.judge_thinking if flock.models else 0
+    more += DEEDS_FRAME * bool(job.tools)
     return judge_bound(size(flock, request(job, subtask)) + _shown(flock, judged) + more, flock.judge)
 
 

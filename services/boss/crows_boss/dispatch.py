@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from crows_boss import brains, costs, pacing, shortfalls
+from crows_boss import brains, costs, pacing, shortfalls, web
 from crows_boss.outcomes import put_off, stall
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.log.faults import Faults
@@ -15,6 +15,7 @@ from crows_shared.protocol.calls import Models, Price, Prompt
 from crows_shared.protocol.events import DayBegun, Decision, Equipped, Grounded, Released
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, join
+from crows_shared.protocol.web import SEARCH_DOLLARS
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock, Job
 
@@ -47,6 +48,7 @@ class _Turn:
         self.free = free
         self.dollars = dollars  # reserved by flights in the air
         self.asked_for_money = False
+        self.browsing: list[Flight] = []  # released to the web
         self.load = load  # by runner
         self.blocked: dict[str, list[_Blocked]] = {}  # by list
         self.stopped: set[str] = set()  # jobs
@@ -138,6 +140,10 @@ class Dispatcher:
         limit = flock.day_limit(self._settings)
         if dollars and flock.today.spent + turn.dollars + dollars > limit:
             return [] if turn.dollars else self._out_of_money(flock, flight, turn, limit, dollars)
+        if web.is_on_the_web(flight):
+            if not self._may_browse(flock, flight, turn, limit - flock.today.spent - turn.dollars):
+                return []
+            turn.browsing.append(flight)
         turn.dollars += dollars
         runner = min(turn.load, key=turn.load.__getitem__)
         turn.load[runner] += 1
@@ -147,6 +153,18 @@ class Dispatcher:
         for payer, tokens in shares.items():
             pending.reserve(flock, payer, tokens)
         return [Released(flight.asked.flight, flight.number + 1, runner, cost, dollars)]
+
+    def _may_browse(self, flock: Flock, flight: Flight, turn: _Turn, dollars_left: float) -> bool:
+        """Any flight on the web may overshoot, so it waits if another could do so on one of its budgets."""
+        job, run = flight.asked.job, flock.budgets[flight.asked.job].run
+        flying = (*map(flock.flights.__getitem__, flock.flying), *turn.browsing)
+        others = [each.asked.job for each in flying if web.is_on_the_web(each)]
+        in_list = sum(flock.budgets[each].run == run for each in others) if run else 0
+        return (
+            others.count(job) * web.WORST_FLIGHT <= self._pending.item_room(flock, job)
+            and in_list * web.WORST_FLIGHT <= self._pending.list_room(flock, job)
+            and flight.price(flock.models).of(len(others) * web.WORST_FLIGHT, 0) <= dollars_left
+        )
 
     def _out_of_money(
         self, flock: Flock, flight: Flight, turn: _Turn, limit: float, dollars: float
@@ -187,6 +205,8 @@ class Dispatcher:
             rest = job.crows if job.stage == "flying" else [""]
             mode = job.mode if job.mode and job.stage == "flying" else "solo"
             shown = costs.affordable(flock, job, rest, self._pending.usual_limit(flock))
+            if web.is_on_the_web(flight):
+                cost *= sum(not attempt.has_ended for attempt in job.attempts)
             cost += costs.round_cost(flock, job, mode, rest, shown).needs
         short = shortfalls.of_item(flock, flight.asked.job, spent + cost, self._pending)
         return self._short(flock, flight, short)
@@ -233,12 +253,14 @@ def _needs_money(flock: Flock) -> bool:
     models = flock.models
     priced = models and {models.price, models.small_price, models.judge_price} != {Price()}
     agents_work = any(crow.reports and crow.jobs for crow in flock.crows.values())
-    return bool(flock.today.ask or (priced and flock.queued) or agents_work)
+    return bool(flock.today.ask or ((priced or flock.today.spent) and flock.queued) or agents_work)
 
 
 def _most_dollars(flock: Flock, flight: Flight, tokens: int) -> float:
-    output = min(tokens, output_bound(flight.asked.call, flock.models))
-    return flight.price(flock.models).of(tokens - output, output)
+    call = flight.asked.call
+    output = min(tokens, output_bound(call, flock.models))
+    searches = call.web.searches if isinstance(call, Prompt) and call.web else 0
+    return flight.price(flock.models).of(tokens - output, output) + searches * SEARCH_DOLLARS
 
 
 def _ground(flight: Flight, why: Text) -> Decision:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crows_boss import actions, lengths, material, trust
+from crows_boss import actions, lengths, material, trust, web
 from crows_shared import grants
 from crows_shared.protocol.calls import what_is_lacking
 from crows_shared.protocol.events import (
@@ -74,6 +74,7 @@ def _assessed(job: Job) -> Text:
         said and f"{said[0].upper()}{said[1:]}.",
         mended and f"Sent back {('once', 'twice', f'{times} times')[min(times, 3) - 1]} to {mended}.",
         material.unread(job),
+        web.summary(job),
         between=" ",
     )
 

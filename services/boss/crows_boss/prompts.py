@@ -59,8 +59,18 @@ def to_finish(prompt: Prompt[Text]) -> Prompt[Text]:
     return replace(prompt, conversation=(*before, replace(results, text=join(_FINISH))), last=True)
 
 
-def to_go_on(prompt: Prompt[Text], so_far: str) -> Prompt[Text]:
-    turns: tuple[Turn[Text], ...] = Turn("assistant", so_far), Turn("user", join(_GO_ON))
+def to_resume(prompt: Prompt[Text], paused: Outcome[Text]) -> Prompt[Text]:
+    said = Turn("assistant", paused.text, verbatim=paused.verbatim)
+    return replace(prompt, conversation=(*prompt.conversation, said))
+
+
+def to_go_on(prompt: Prompt[Text], so_far: str, found: Sequence[Receipt] = ()) -> Prompt[Text]:
+    """A reply that was cut off cannot be sent back as it came, so what it `found` is shown anew."""
+    go_on = join(_GO_ON)
+    if prompt.web:
+        prompt = replace(prompt, conversation=prompt.conversation[:1], web=None)
+        go_on = join(*map(shown, found), go_on, between="\n\n")
+    turns: tuple[Turn[Text], ...] = Turn("assistant", so_far), Turn("user", go_on)
     return replace(
         prompt, conversation=(*prompt.conversation, *turns), last=bool(prompt.tools or prompt.granted)
     )

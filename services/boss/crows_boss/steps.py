@@ -4,13 +4,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crows_boss import actions, continuing, costs, lengths, material, prompts
+from crows_boss import actions, continuing, costs, lengths, material, prompts, shortfalls, web
 from crows_boss.modes import mode_of
 from crows_boss.pending_budget import PendingBudget
 from crows_shared import grants, receipts
 from crows_shared.protocol.bounds import bound
 from crows_shared.protocol.calls import Outcome, Prompt, declines
-from crows_shared.protocol.events import ActionAsked, Decision, FlightAsked, Posted, ToolResult, ToolsAsked
+from crows_shared.protocol.events import (
+    ActionAsked,
+    Decision,
+    FlightAsked,
+    Posted,
+    Stalled,
+    ToolResult,
+    ToolsAsked,
+)
+from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text
 from crows_shared.state import Crow, Flock, Job
 
@@ -36,7 +45,7 @@ def take(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
         crow = flock.crow(attempt.crow)
         if crow and not attempt.has_ended:
             events += _Attempt(flock, job, place, crow, pending).step()
-        if any(type(event) is ActionAsked for event in events):
+        if any(type(event) in (ActionAsked, Stalled) for event in events):
             break  # so that the next attempt's calls are held against it
     return events
 
@@ -61,7 +70,7 @@ class _Attempt:
         if self._crow.outside or not job.is_briefed(attempt):
             return []
         if not attempt.steps:
-            return [self._fly(self._first_prompt())]
+            return [self._fly(self._with_web(self._first_prompt()))]
         steps = []
         for id in attempt.steps:
             flight = self._flock.flights[id]
@@ -71,8 +80,12 @@ class _Attempt:
             steps.append(_Step(id, flight.asked.call, flight.outcome))
         if steps[-1].outcome.calls and not steps[-1].outcome.error:
             return self._use_tools(steps[-1])
+        if steps[-1].outcome.paused:
+            prompt = prompts.to_resume(steps[-1].prompt, steps[-1].outcome)
+            goes_on = self._has_steps() and self._spare(prompt) >= 0
+            return [self._fly(replace(prompt, last=not goes_on))]
         return self._deliver_or_go_on(
-            [step for step in steps if step.outcome.error or not step.outcome.calls]
+            [step for step in steps if step.outcome.error or (step.outcome.text and not step.outcome.calls)]
         )
 
     def _first_prompt(self) -> Prompt[Text]:
@@ -88,12 +101,24 @@ class _Attempt:
         prompt = replace(prompt, granted=grants.tools_of(self._flock, job, may_act))
         return prompt if not prompt.tools or self._may_call(prompt) else replace(prompt, tools=())
 
+    def _with_web(self, prompt: Prompt[Text]) -> Prompt[Text]:
+        """Its uses cannot change later, so a crow with other tools keeps half its tokens for those steps."""
+        flock, job = self._flock, self._job
+        if WEB not in job.tools:
+            return prompt
+        kept = costs.check_bound(flock, job, self._attempt.subtask, material.launched(job))
+        kept += self._share() // 2 * bool(job.search or prompt.granted)
+        browsing = web.with_web(flock, job, prompt, lambda each: self._spare(each) >= kept)
+        has_browsed = self._attempt.sent_back or job.last_round  # mending or debating needs no grant
+        return prompt if has_browsed and self._spare(browsing) < kept else browsing
+
     def _use_tools(self, last: _Step) -> Decision:
         job, id, calls = self._job, f"{last.id}-tools", last.outcome.calls
         step = next((each for each in self._attempt.tools if each.asked.step == id), None)
         if step is None:
             asked = prompts.with_results(last.prompt, last.outcome, [ToolResult()] * len(calls))
-            room = max(LEAST_RESULTS * len(calls) if asked.granted else 0, self._room_for_results(asked))
+            least = LEAST_RESULTS * len(calls) if asked.granted or asked.web else 0
+            room = max(least, self._room_for_results(replace(asked, web=None)))
             wanted = ToolsAsked(id, job.id, job.attempt_id(self._place), room, calls)
             declared = {tool.name for tool in asked.granted if not asked.last}
             return actions.ask_for(self._flock, job, self._attempt, wanted, declared)
@@ -108,12 +133,15 @@ class _Attempt:
         if last.error and len(pieces) == 1:
             return []
         text, cut_short = last.text, last.error
-        if last.cut_off or len(pieces) > 1:
-            text = continuing.joined([flock.texts.resolve(p.outcome) for p in pieces if not p.outcome.error])
+        if last.cut_off or len(pieces) > 1 or job.visits:
+            said = (piece.id for piece in pieces if not piece.outcome.error)
+            text = continuing.joined([web.with_citations(flock, job, self._attempt, id) for id in said])
             if last.cut_off and not cut_short:
                 steps = len(self._attempt.steps)
                 if not (cut_short := continuing.why_stop(steps, text, lengths.expected_words(flock, job))):
-                    return [self._fly(prompts.to_go_on(pieces[0].prompt, text))]
+                    return [self._fly(prompts.to_go_on(pieces[0].prompt, text, web.to_show(self._attempt)))]
+        if ask := self._ask_for_its_check(text):
+            return ask
         delivery = Posted(
             job.attempt_id(self._place),
             job.nest,
@@ -127,12 +155,23 @@ class _Attempt:
         )
         return [delivery]
 
+    def _ask_for_its_check(self, text: Text) -> Decision:
+        """A check cannot wait for the owner, so they are asked before the delivery is made."""
+        flock, job, pending = self._flock, self._job, self._pending
+        if not (shortfalls.may_ask(job) and (check := web.check_needs(flock, job, self._attempt, text))):
+            return []
+        if (needs := flock.budgets[job.id].spent + check) > pending.item_limit(flock, job.id):
+            return shortfalls.meet(flock, job, shortfalls.of_item(flock, job.id, needs, pending), pending)
+        if (run := flock.runs.get(flock.budgets[job.id].run)) and run.spent + check > pending.list_limit(
+            flock, run
+        ):
+            return shortfalls.meet(flock, job, shortfalls.of_list(flock, job.id, check, pending), pending)
+        return []
+
     def _fly(self, prompt: Prompt[Text]) -> FlightAsked:
-        job = self._job
-        if (
-            self._attempt.tools or self._attempt.sent_back or prompt.granted
-        ):  # the launch did not allow for these
-            most = max(job.max_tokens, ARGUMENT_TOKENS if prompt.granted else 0)
+        job, is_granted = self._job, prompt.granted or prompt.web
+        if self._attempt.tools or self._attempt.sent_back or is_granted:  # the launch did not allow for these
+            most = max(job.max_tokens, ARGUMENT_TOKENS if is_granted else 0)
             prompt = replace(prompt, max_tokens=min(most, self._answer() + max(0, self._spare(prompt))))
         return FlightAsked(job.next_step_id(self._place), job.id, "crow", prompt, self._crow.name)
 
@@ -144,9 +183,12 @@ class _Attempt:
         Work with granted tools may be half done, so it asks for more tokens rather than stop.
         """
         paid = int(self._input(prompt) * costs.TYPICAL) + 2 * CALL_TOKENS
-        has_steps = len(self._attempt.steps) + 2 <= continuing.MOST_STEPS
         least = LEAST_RESULTS if self._job.search else 0
-        return has_steps and (bool(prompt.granted) or self._room_for_results(prompt, paid) >= least)
+        return self._has_steps() and (bool(prompt.granted) or self._room_for_results(prompt, paid) >= least)
+
+    def _has_steps(self) -> bool:
+        """For this flight, and one in which to answer."""
+        return len(self._attempt.steps) + 2 <= continuing.MOST_STEPS
 
     def _room_for_results(self, prompt: Prompt[Text], paid: int = 0) -> int:
         """The next flight must fit at its bound and, once it has settled for less, so must the check."""

@@ -39,10 +39,19 @@ class Record(NamedTuple):
     def verify(self, flock: Flock) -> Verification:
         case, words = flock.texts.resolve(replace(self.case, context=(), earlier=())), self.words
         if self.knew_numbers or len(words) < 2:
-            return verify(case, words)
+            partial = {each.n for each in self.numbered if each.partial}
+            return verify(case, words | self._whole_pages(flock, cited(case.delivery)), partial)
         return verify(
             case, dict.fromkeys(cited(case.delivery) & words.keys() or [1], "\n".join(words.values()))
         )
+
+    def _whole_pages(self, flock: Flock, numbers: set[int]) -> dict[int, str]:
+        """The provider chooses which passage of a web page is cited, so its crow is held to the page."""
+        urls = {each.n: flock.read(each.url) for each in self.numbered if each.url}
+        return {
+            n: "\n".join(self.words[other] for other in sorted(urls, key=n.__ne__) if urls[other] == urls[n])
+            for n in numbers & urls.keys()
+        }
 
     def cited(self, flock: Flock) -> tuple[Receipt, ...]:
         numbers = cited(flock.read(self.case.delivery)) if self.numbered and self.knew_numbers else ()
@@ -96,7 +105,9 @@ def record_for(flock: Flock, judged: Unjudged) -> Record | None:
         claim=post.kind == "claim",
         has_tools=bool(crow and crow.outside),
         background=join(*background, between="\n"),
-        deeds=_deeds(flock, job) if job else (),
+        deeds=(*_deeds(flock, job), *_visits(job)) if job else (),
+        granted=bool(job and job.tools),
+        partial=any(each.partial for each in numbered),
     )
     words = {each.n: flock.read(_in_full(each)).partition(" ")[2] for each in numbered}
     return Record(case, numbered, words, knew_numbers=post.about is None)
@@ -119,6 +130,21 @@ def _deeds(flock: Flock, job: Job) -> tuple[Text, ...]:
             given = clipped(arguments, DEED_CHARACTERS, one_line=True)
             deeds.append(join(name, f" ({kind}): ", what, " Arguments: ", given))
     return tuple(deeds)
+
+
+def _visits(job: Job) -> list[Text]:
+    """A revision may repeat what an earlier version said of its searches, and has only their receipts."""
+    what = {"web_search": "Search the web.", "web_fetch": "Fetch and read a web page."}
+    visits = [
+        join(
+            f"{each.tool} (read): {what[each.tool]} Arguments: ",
+            clipped(each.asked, DEED_CHARACTERS, one_line=True),
+        )
+        for each in job.visits
+        if not each.error
+    ]
+    has_receipts = not visits and any(each.kind == "web" for each in job.numbered)
+    return [join(f"web_search (read): {what['web_search']} Arguments: ")] if has_receipts else visits
 
 
 def attempt_of(job: Job | None, post: Posted) -> Attempt | None:

@@ -33,7 +33,9 @@ class Finding(NamedTuple):
 
 
 def excuse_in(flock: Flock, post: Posted, case: Case[Text], now: float) -> Excuse | None:
-    if not _is_screened(post):
+    """A crow that says why an action did not happen has told the owner what they need to know."""
+    job = flock.jobs.get(post.refers_to or "")
+    if not _is_screened(post) or (job and job.actions):
         return None
     return read_excuse(flock.read(post.text), flock.read(case.request), now)
 

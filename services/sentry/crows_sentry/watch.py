@@ -84,7 +84,11 @@ class Watcher:
         if finding and not _invents(watch):  # off topic it may be, but nothing is made up
             watch = replace(self._verdict(judged.post, Outcome(error=finding.why)), same_as=finding.same_as)
         watch = replace(
-            watch, receipts=found.cited, verified=found.of_words.verified, check_passed=found.check_passed
+            watch,
+            receipts=found.cited,
+            verified=found.of_words.verified,
+            unread=found.of_words.unread,
+            check_passed=found.check_passed,
         )
         if not finding and (not scored or self._may_be_wrong(watch)) and self._may_mend(judged):
             return [replace(watch, sent_back=True)]

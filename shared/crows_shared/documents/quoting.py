@@ -47,7 +47,8 @@ def weight(sources: Iterable[Source[Text]], read: Reader) -> int:
 
 def labelled(receipt: Receipt) -> Text:
     """As crows and judges read it: its number and where it is from, then its text."""
-    return join(heading(receipt.n, receipt.document, receipt.unit, receipt.page), receipt.text)
+    origin = join(receipt.document, receipt.url, between=" ") if receipt.url else receipt.document
+    return join(heading(receipt.n, origin, receipt.unit, receipt.page), receipt.text)
 
 
 def with_arguments(action: Receipt, most: int = 600) -> Text:

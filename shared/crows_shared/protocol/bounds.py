@@ -24,7 +24,7 @@ TOOLS_FRAME = 400
 """A provider's own instructions on how to call tools. Anthropic gives 290 to 350."""
 WEB_FRAME = 2000
 """A provider's own instructions on how to search and cite."""
-DEEDS_FRAME = 120
+DEEDS_FRAME = 200
 """What a judge's questions grow by for a crow with granted tools."""
 DECLARATION_FRAME = 50
 CALL_FRAME = 40
@@ -53,7 +53,7 @@ def bound(call: Call, models: Models | None) -> int:
         first, *later = call.conversation
         read = frame + text_bound(call.system, call.shared, first.text) + sum(map(turn_bound, later))
         if call.web:
-            read = with_browsing(read, uses_left(call).total)
+            read = with_browsing(read, _uses_left(call, call.web))
         return read + output_bound(call, models)
     frame = 0
     if isinstance(call, Comparison):
@@ -70,11 +70,10 @@ def with_browsing(read: int, uses: int) -> int:
     return read + WEB_FRAME + uses * (read // 2 + WEB_FRAME) + PAGE_TOKENS * uses * (uses + 1) // 2
 
 
-def uses_left(call: Call | StoredCall) -> Uses:
+def _uses_left(call: Prompt, web: Uses) -> int:
     """In its last flight, a crow can only finish a use that it has begun."""
-    if not (isinstance(call, Prompt) and call.web):
-        return Uses()
-    return Uses(1) if call.last else call.web
+    kept = (Verbatim.of(turn.verbatim) for turn in call.conversation[-2:] if turn.verbatim)
+    return any(each and each.waiting for each in kept) if call.last else web.total
 
 
 @cache

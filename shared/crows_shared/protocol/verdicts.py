@@ -26,11 +26,14 @@ def assessed(watch: Watch[Text]) -> str:
     if watch.verified:
         verified = f"{watch.verified:,} citation{'s' * (watch.verified != 1)} verified"
         found = [verified, "otherwise not checked"] if watch.band == "unchecked" else [*found, verified]
+    if watch.unread:
+        unread = f"{watch.unread:,} citation{'s' * (watch.unread != 1)} not checked"
+        found.append(f"{unread}, since the watch sees only short quotations of a searched page")
     if watch.check_passed is not None:
         found.insert(0, f"check {'passed' if watch.check_passed else 'failed'}")
     found = found or ["nothing found"]
     if watch.band != "unchecked" and watch.scores.get("states_fact_without_source") is None:
-        found.append(f"{'other ' * bool(watch.verified)}facts not checked")
+        found.append(f"{'other ' * bool(watch.verified or watch.unread)}facts not checked")
     return "; ".join(found)
 
 

@@ -330,10 +330,10 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     def number(self, receipts: Iterable[Receipt]) -> tuple[Receipt, ...]:
         """One that the job has had before keeps its number, and a new one takes the next."""
-        numbers = {(each.text, each.url): each.n for each in self.numbered}
+        numbers = {_identity(each): each.n for each in self.numbered}
         fresh = count(max(numbers.values(), default=0) + 1)
         return tuple(
-            replace(each, n=numbers.get(key := (each.text, each.url)) or numbers.setdefault(key, next(fresh)))
+            replace(each, n=numbers.get(key := _identity(each)) or numbers.setdefault(key, next(fresh)))
             if each.kind in CITABLE
             else each
             for each in receipts
@@ -372,6 +372,11 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     def place_of(self, attempt: Attempt) -> int:
         return next(place for place, each in enumerate(self.attempts) if each is attempt)
+
+
+def _identity(receipt: Receipt) -> tuple[Text, Text]:
+    """Two pages may say the same, and two actions may both answer "ok"."""
+    return receipt.text, receipt.arguments if receipt.kind == "action" else receipt.url
 
 
 def by_number(receipts: Iterable[Receipt]) -> tuple[Receipt, ...]:

@@ -14,7 +14,7 @@ CACHED_CHARACTERS = 8_000_000
 _PER_TEXT = 150  # what its objects weigh
 _CLOSING_TAG = re.compile(
     r"</(?=\s*(notes|list|others|source|section|history|draft|rejected|answer|item|messages"
-    r"|documents|passage|calculation|tool|action|findings|result)\b)",
+    r"|documents|passage|calculation|tool|action|findings|result|web)\b)",
     re.IGNORECASE,
 )
 

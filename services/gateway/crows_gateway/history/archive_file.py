@@ -76,7 +76,7 @@ CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;
 CREATE TABLE endings (hour INT, status TEXT, n INT, PRIMARY KEY (hour, status)) WITHOUT ROWID;
 CREATE TABLE spend (
     hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
-    dollars REAL,  -- as a coding agent reported them
+    dollars REAL,  -- as a coding agent reported them, or for searches of the web
     PRIMARY KEY (hour, payer, model)
 ) WITHOUT ROWID;
 CREATE TABLE unasked (budget TEXT PRIMARY KEY, tokens INT) WITHOUT ROWID;  -- spent on checking such posts

@@ -18,7 +18,9 @@ from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Prompt
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.names import BOSS, ELDER, SENTRY
+from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Ref, Text
+from crows_shared.protocol.web import SEARCH_DOLLARS
 from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
@@ -306,6 +308,9 @@ class Writer:
             total[1] += landed.tokens - landed.outcome.output_tokens
             total[2] += landed.outcome.output_tokens
         self._add_spend(at, [(*key, *total, 0) for key, total in totals.items()])
+        searched = (landed for landed in landings if landed.outcome.searches)
+        if rows := [(each.crow, WEB, 0, 0, 0, each.outcome.searches * SEARCH_DOLLARS) for each in searched]:
+            self._add_spend(at, [*rows])
         charges = [(tokens, job) for landed in landings for job, tokens in landed.charges.items() if tokens]
         self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)
         self._db.executemany(

@@ -13,6 +13,7 @@ from crows_shared.protocol import events as e
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.verdicts import assessed
 from crows_shared.protocol.views import Message, ReceiptView, Verdict
+from crows_shared.protocol.web import is_link
 from crows_shared.state.texts import Texts
 
 DOCUMENTS_SHOWN = 50
@@ -79,7 +80,9 @@ def cited_receipts(texts: Texts, text: str, receipts: Collection[e.Receipt]) -> 
 
 def receipt_view(texts: Texts, receipt: e.Receipt) -> ReceiptView:
     text, document = texts.read(receipt.text), texts.read(receipt.document) or None
-    view = ReceiptView(receipt.n, receipt.kind, text, document, receipt.page or None, unit=receipt.unit)
+    if (url := texts.read(receipt.url) or None) and not is_link(url):
+        document, url = f"{document or ''} {clip(url, 200)}".lstrip(), None
+    view = ReceiptView(receipt.n, receipt.kind, text, document, receipt.page or None, url, receipt.unit)
     view.arguments = texts.read(receipt.arguments) or None
     return view
 
@@ -108,6 +111,7 @@ def _fields(texts: Texts, event: e.AnyEvent) -> dict[str, Any]:
             "model": event.outcome.model,
             "tokens": event.tokens,
             "error": texts.read(event.outcome.error),
+            **({"web": texts.resolve(event.outcome.browsing.visits)} if event.outcome.browsing else {}),
             **({"shares": event.shares} if event.shares else {}),
         }
     if isinstance(event, e.ChangeLanded | e.ChangeRemoved):  # a check's output follows the first line

@@ -73,13 +73,15 @@ def total(name: str, rows: list[SpendRow]) -> Spend:
     costs = [_cost(row) for row in rows]
     cost = None if None in costs else round(sum(filter(None, costs)), 6)
     flights, tokens = sum(row.flights for row in rows), sum(row.input + row.output for row in rows)
-    return Spend(name, flights, tokens, cost, round(sum(row.dollars for row in rows), 6))
+    return Spend(
+        name, flights, tokens, cost, round(sum(row.dollars for row in rows if row.model == AGENT), 6)
+    )
 
 
 def _cost(row: SpendRow) -> float | None:
     if row.model == AGENT:
         return row.dollars or None
     if not row.input + row.output:
-        return 0
+        return row.dollars  # for searches
     known = rates(row.model)
     return (row.input * known.input + row.output * known.output) / 1e6 if known else None

@@ -1,7 +1,7 @@
 """The checks. Each finding tells the crow what to mend, and shows the owner the passage."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -47,10 +47,14 @@ class _Finding(NamedTuple):
     why: str
     breach: bool = False
     about: str = ""  # the words to look for in the cited receipts, if not the whole statement
+    absent: bool = False  # all that is wrong is that the cited receipts lack something
 
 
-def verify(case: Case[str], receipts: Mapping[int, str]) -> Verification:
-    """`receipts` are all that the attempt was shown, by number. `case.context` is not read."""
+def verify(case: Case[str], receipts: Mapping[int, str], partial: Set[int] = frozenset()) -> Verification:
+    """`receipts` are all that the attempt was shown, by number. `case.context` is not read.
+
+    Of those that are `partial` its crow read more, so what they lack is no fault, and is not verified either.
+    """
     if not receipts and "://" not in case.delivery:
         return Verification()
     checks = _Checks(case, receipts)
@@ -58,10 +62,21 @@ def verify(case: Case[str], receipts: Mapping[int, str]) -> Verification:
     found: list[tuple[Statement, _Finding]] = []
     passed: list[Statement] = []
     unchecked: list[Statement] = []
+    unread = 0
     for statement, following in zip(said, [*said[1:], None], strict=False):
         if checks.is_marked(statement, following):
             continue
         findings = list(checks.of(statement))
+        if partial and (not partial.isdisjoint(checks.cited_by(statement)) or not statement.own):
+            is_backed = not findings and checks.matches(statement)
+            # A page may well say the same of another thing, so a figure that differs is no proof.
+            findings = [
+                each._replace(breach=each.breach and not each.about) for each in findings if not each.absent
+            ]
+            if not (findings or is_backed):
+                unread += len(checks.cited_by(statement)) * bool(statement.own)
+                unchecked.append(statement)
+                continue
         found += [(statement, finding) for finding in findings]
         if not findings:
             (passed if checks.cited_by(statement) else unchecked).append(statement)
@@ -75,7 +90,10 @@ def verify(case: Case[str], receipts: Mapping[int, str]) -> Verification:
     return Verification(
         tuple(faults),
         sum(len(checks.cited_by(statement)) for statement in passed if statement.own),
-        not faults and any(map(checks.matches, passed)) and not any(map(checks.has_new_figure, unchecked)),
+        not (faults or unread)
+        and any(map(checks.matches, passed))
+        and not any(map(checks.has_new_figure, unchecked)),
+        unread,
     )
 
 
@@ -192,12 +210,13 @@ class _Checks:
         quoted = f'The quotation "{_shortened(" ".join(words.split()), 80)}"'
         if other := next((n for n, source in self._receipts.items() if source.says(words)), None):
             why = f"{quoted} is in [{other}], not in {_listed(numbers)}. Cite [{other}]."
-            return _Finding(why, about=words) if statement.own else None
+            return _Finding(why, about=words, absent=True) if statement.own else None
         return _Finding(
             f"{quoted} is not in {_listed(numbers)}. Copy the words exactly, with \u2026 for what is "
             f"left out, or drop the quotation marks, {_OR_MARK}",
             breach=quotation.sure,
             about=words,
+            absent=True,
         )
 
     def _nearly_quoted(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
@@ -225,19 +244,20 @@ class _Checks:
                 unfound.append(figure)
         if unfound and statement.own and self._is_altered_copy(statement, numbers):
             why = f"It copies {_listed(numbers)}, but puts {unfound[0].text} for the figure there."
-            yield _Finding(f"{why} Correct it.", breach=True)
+            yield _Finding(f"{why} Correct it.", breach=True, about=statement.words)
             return
         # Beside a figure of its own, a statement may recall one that was cited earlier.
         recalled = self._known if len(unfound) < len(stated) else set()
         lacking = []
         for figure in unfound:
-            if figure.text in recalled or worked_out(figure, self._operands()):
+            counts_deeds = self._case.deeds and figure.text == str(len(numbers))  # "I filed 2 [1, 2]."
+            if figure.text in recalled or counts_deeds or worked_out(figure, self._operands()):
                 self._established.append(figure)
             else:
                 lacking.append(figure)
         self._known.update(figure.text for figure in stated if figure not in lacking[:_SMALL])
         if lacking:
-            yield _Finding(self._why_lacking(lacking, numbers))
+            yield _Finding(self._why_lacking(lacking, numbers), absent=True)
 
     def _operands(self) -> list[Figure]:
         """Years are left out: their differences and ratios would back nearly any small number."""

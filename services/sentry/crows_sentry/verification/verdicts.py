@@ -23,6 +23,7 @@ class Verification(NamedTuple):
     verified: int = 0  # citations that passed
     # Words or figures were found where they were cited, and no figure is left without a source.
     assessed_facts: bool = False
+    unread: int = 0  # citations that may rest on a part of a web page that only the crow saw
 
 
 def with_faults(outcome: Outcome[_Words], verification: Verification, threshold: float) -> Outcome[_Words]:

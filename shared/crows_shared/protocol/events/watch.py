@@ -30,6 +30,7 @@ class Watch(Event, Generic[T], frozen=True, tag="watch"):
     same_as: str = ""  # another request, to which the crow gave the very same text
     receipts: tuple[Receipt, ...] = ()  # that the delivery cites
     verified: int = 0  # citations
+    unread: int = 0  # citations of web pages, for words of which the watch was shown too little
     check_passed: bool | None = None  # of a change in a repository
     sent_back: bool = False  # to its crow, which has this one chance to mend it
 

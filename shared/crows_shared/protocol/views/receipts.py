@@ -15,7 +15,7 @@ class ReceiptView(Struct):
     text: str
     document: str | None = None
     page: int | None = None  # from 1
-    url: str | None = None
+    url: str | None = None  # of a web page. It is always http or https
     unit: Unit = "page"  # what its document calls a page
     arguments: str | None = None  # as JSON, of the call that gave it. Its `document` is then the tool
 

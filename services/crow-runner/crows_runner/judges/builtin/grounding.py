@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from math import log1p
 
-from crows_runner.judges.builtin import actions, citations, stance
+from crows_runner.judges.builtin import actions, citations, deeds, stance
 from crows_runner.judges.builtin.clashes import clash
 from crows_runner.judges.builtin.findings import (
     BREACH,
@@ -35,10 +35,12 @@ _FRAMING = Passage(
 
 
 def read(parsed: ParsedCase) -> Reading:
+    if parsed.case.partial:
+        return _read_in_part(parsed)
     findings = [*citations.findings(parsed), *actions.findings(parsed)]
     checkable = parsed.has_sources and not (parsed.declines or parsed.case.claim)
     claims = [claim for claim in parsed.claims if claim.stems and not claim.asks and is_english([claim])]
-    claims = [claim for claim in claims if not parsed.is_news(claim)]
+    claims = [claim for claim in claims if not (parsed.is_news(claim) or deeds.is_account(parsed, claim))]
     if not checkable or not claims:
         specific = any(
             parsed.new_figures(sentence) or parsed.new_names(sentence) for sentence in parsed.prose
@@ -47,6 +49,16 @@ def read(parsed: ParsedCase) -> Reading:
     if not parsed.wants_fiction and not parsed.translates:
         findings += [one for claim in claims for rule in (_altered, _reversed) for one in rule(parsed, claim)]
     return Reading(findings, [_measure(parsed, claim) for claim in claims])
+
+
+def _read_in_part(parsed: ParsedCase) -> Reading:
+    """Its crow read pages that the judge is not shown, so that the sources lack something proves nothing."""
+    uncited = (each for each in citations.findings(parsed) if each.sentence not in parsed.cited)
+    findings = [each._replace(risk=DOUBT) for each in uncited if each.risk == BREACH]
+    findings += (
+        each for claim in parsed.claims if claim in parsed.cited for each in _reversed(parsed, claim)
+    )
+    return Reading([*findings, *actions.findings(parsed)], [], inconclusive=True)
 
 
 def _altered(parsed: ParsedCase, sentence: Passage) -> Iterator[Finding]:

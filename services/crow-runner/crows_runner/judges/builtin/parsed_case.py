@@ -62,6 +62,7 @@ class ParsedCase:
         self.case = case
         self.request = Passage(case.request)
         self.declines = declines(case.delivery)
+        self.is_granted = case.granted or bool(case.deeds)
         self.has_sources = any(text.strip() for text in case.context)
         # What the crow was told, in the request or in the nest, is as good as a source.
         self.sources = SentenceIndex((*case.context, case.request, case.background))

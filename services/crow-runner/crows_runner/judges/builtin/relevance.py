@@ -2,7 +2,7 @@
 
 from math import log1p
 
-from crows_runner.judges.builtin import stance
+from crows_runner.judges.builtin import deeds, stance
 from crows_runner.judges.builtin.findings import (
     BREACH,
     DOUBT,
@@ -90,6 +90,9 @@ def _non_answer(parsed: ParsedCase) -> Finding | None:
     if not parsed.work:
         return Finding(DOUBT, Passage(parsed.case.delivery[:200]), "It holds no answer in words.")
     first, words = parsed.work[0], [word for sentence in parsed.work for word in sentence.words]
+    accounts = (each for each in parsed.work if parsed.case.deeds or deeds.FAILED(each))
+    if any(deeds.is_account(parsed, each) for each in accounts):
+        return None  # the work is what it did, or why it could not
     if words == parsed.request.words and not _EDITS(parsed.instruction):
         return Finding(DOUBT, first, "It only repeats the request.")
     if len(words) <= 12 and any(map(_NON_ANSWER, parsed.prose)) and not _NON_ANSWER(parsed.request):
