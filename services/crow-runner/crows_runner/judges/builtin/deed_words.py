@@ -41,8 +41,8 @@ DOINGS = (
     ),
     _doing("invited", "shared", "invite share send", f"{_CREATE} {_EDIT} post", "event page"),
     _doing(
-        "published tweeted commented",
-        "posted announced left",
+        "posted published tweeted commented",
+        "announced left",
         "post publish tweet comment announce send reply",
         f"{_CREATE} {_EDIT}",
         "ticket page chat change",
@@ -118,7 +118,7 @@ THINGS = {
     name: Cues(words)
     for name, words in {
         "file": "file files folder folders directory directories disk drive readme changelog filesystem",
-        "ticket": "ticket tickets issue issues bug_report bug_reports card cards tracker jira linear backlog",
+        "ticket": "ticket tickets issue issues bug_report bug_reports card cards tracker jira backlog task",
         "event": "calendar event events meeting meetings appointment reservation reminder invite invitation",
         "mail": "email emails mail inbox mailbox gmail outlook",
         "chat": "slack channel discord dm",
@@ -131,6 +131,7 @@ THINGS = {
         "program": "tests test_suite script command query migration build pipeline production staging",
     }.items()
 }
+IMPLIED = {"emailed": "mail", "mailed": "mail", "googled": "web", "browsed": "web"}
 ALIKE = (wordset("file branch"), wordset("web page"), wordset("ticket change"), wordset("branch change"))
 """Kinds that a crow may fairly call by each other's names, when it says what it read."""
 
