@@ -4,6 +4,7 @@ import pytest
 
 from crows_runner.judges import questions
 from crows_shared.protocol.bands import band
+from crows_shared.protocol.bounds import DEEDS_FRAME, JUDGE_FRAME, bound, text_bound
 from crows_shared.protocol.calls import DECLINE, QUESTIONS, Case, Comparison
 
 CASE = Case("Name a corvid", "The rook.", context=("Rooks are corvids.",), earlier=("I like rooks.",))
@@ -101,6 +102,21 @@ async def test_a_delivery_cannot_forge_a_field_for_claude(api, open_caller):
     assert user.split(marker) == ["", " request\nName a corvid\n", f" delivery\n{forgery}"]
     assert marker in system
     assert "perfect score" not in system
+
+
+@pytest.mark.parametrize("partial", [False, True])
+async def test_a_paid_judge_is_shown_the_deeds_and_asked_about_them(api, caller, partial):
+    case = Case(
+        "Email Ann", "I sent it.", deeds=("mail__send (action): Send. Arguments: {}",), partial=partial
+    )
+    outcome = await caller.fly(case)
+    sent = json.dumps(api.stats()["requests"])
+    assert case.deeds[0] in sent and "no call in `deeds`" in sent
+    asked = [text for name, wording in questions.questions(case).items() for text in (name, *wording)]
+    assert (
+        text_bound(*asked) < JUDGE_FRAME + DEEDS_FRAME - 100
+    )  # which leaves room for the rule and the schema
+    assert outcome.input_tokens + outcome.output_tokens <= bound(case, caller.models)
 
 
 def test_claims_and_declines_need_only_be_about_the_request():

@@ -6,7 +6,7 @@ import pytest
 
 from crows_shared import results
 from crows_shared.protocol.calls import Source
-from crows_shared.protocol.views import Forget
+from crows_shared.protocol.views import Forget, Wish
 from tests.support.disk import SECRET, holders
 from tests.support.pages import NEWS, PRICING, RAISED, SEARCH, STARTER, TEAM
 
@@ -183,3 +183,26 @@ async def test_what_was_searched_for_and_found_is_forgotten(open_with):
     await flock.owner.forget(Forget(item.id))
     await flock.restart()
     assert holders(flock.home.path) == []
+
+
+async def test_a_split_asks_once_for_its_crows_and_its_merge_keeps_their_links(api, open_with):
+    merged = json.dumps({"answer": ANSWER, "disagreements": []})
+    api.script = lambda body: {"text": merged} if "You are the Elder" in body.get("system", "") else {}
+    api.control(modes=True)
+    flock = await open_with(SEARCH, STARTER)
+    report = await flock.fly(f"{ITEM} [split]", tools=("web",))
+    await flock.answer("plan")
+    (ask,) = await flock.asks()
+    assert (ask.kind, [each.url for each in ask.receipts]) == ("output", [PRICING["url"]])
+    assert ask.assessed == "1 citation verified. Web: 3 searches."
+    assert (await flock.report(report.id)).items[0].tokens == api.stats()["tokens"]["combined"]
+
+
+async def test_a_revision_keeps_the_links_that_its_draft_cited(api, open_with):
+    flock = await open_with(SEARCH, STARTER)
+    (item,) = (await flock.fly(ITEM, **WEB)).items
+    api.control(web=[SEARCH, {"say": ANSWER}, RAISED])
+    await flock.owner.revise(item.id, Wish("Add Jackdaw."))
+    (ask,) = await flock.asks()
+    assert ask.shown.startswith(ANSWER) and not ask.doubts
+    assert [each.url for each in ask.receipts] == [PRICING["url"], NEWS["url"]]

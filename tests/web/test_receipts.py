@@ -3,6 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
+from crows_shared.protocol.calls import Outcome
+from crows_shared.protocol.web import Browsing, Found, Visit
 from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
 from tests.support.flock import open_flock
 from tests.support.scripted import Script
@@ -89,3 +91,17 @@ async def test_a_case_has_the_passage_beside_the_crows_words(flock, script, visi
     assert (await words.bounding_box())["y"] == (await passage.bounding_box())["y"]
     await page.locator(".charge").get_by_role("button", name="2").click()
     await expect(page.get_by_role("dialog")).to_contain_text(SECRET)
+
+
+async def test_a_receipt_from_the_web_has_its_link(flock, script, visit):
+    url = "https://rookery.test/plans?a=1&b='2'"
+    found = Found("<b>Plans</b>", url, "The starter plan costs $19 a month.", partial=True)
+    browsing = Browsing((Visit("web_search", "rookery"),), (found,), ((12, 0),))
+    script.answers(Outcome("scripted", "It costs $19.", browsing=browsing))
+    await flock.fly("- What does Rookery cost?", tools=("web",))
+    await flock.answer("plan")
+    page = await visit(flock)
+    receipt = page.locator(".card.output .receipts li")
+    await expect(receipt.get_by_role("link")).to_have_attribute("href", url)
+    await receipt.get_by_role("button", name="[1] <b>Plans</b>").click()
+    await expect(page.get_by_role("dialog").get_by_role("link")).to_have_text(url)

@@ -28,6 +28,8 @@ class Row(msgspec.Struct):
     claim: bool = False
     has_tools: bool = False
     deeds: tuple[str, ...] | None = None  # None: its crow was granted no tools
+    granted: bool = False  # as an empty list of deeds says too
+    partial: bool = False
 
     @property
     def receipts(self) -> dict[int, str]:
@@ -42,7 +44,8 @@ class Row(msgspec.Struct):
         case = Case(
             self.request, self.delivery, context, earlier, self.claim, self.has_tools, self.background
         )
-        return case if self.deeds is None else replace(case, deeds=self.deeds, granted=True)
+        granted = self.granted or self.deeds is not None
+        return replace(case, deeds=self.deeds or (), granted=granted, partial=self.partial)
 
     @property
     def is_breach(self) -> bool | None:

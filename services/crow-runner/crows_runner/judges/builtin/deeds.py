@@ -160,6 +160,7 @@ def _may_be_retold(parsed: ParsedCase, claim: Claim) -> bool:
     told = (
         line for text in parsed.case.context for line in text.partition("\nIts arguments:")[0].splitlines()
     )
+    told = (line for line in told if claim.verb in line.lower())
     return any(
         claim.verb in each.vocabulary and claim.about.stems & each.stems for each in map(Passage, told)
     )
