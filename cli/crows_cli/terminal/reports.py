@@ -140,7 +140,8 @@ def _gist(entry: dict[str, Any]) -> str:
         case "flight":
             what = " ".join(filter(None, (entry["purpose"], entry["crow"] and f"({entry['crow']})")))
             model = f" on {entry['model']}" if entry["model"] else ""
-            return f"{what}{model}, {entry['tokens']:,} tokens. {_brief(entry['error'])}".rstrip(". ")
+            web = "".join(f"; {visit['tool']}: {visit['asked']}" for visit in entry.get("web", ()))
+            return f"{what}{model}, {entry['tokens']:,} tokens{web}. {_brief(entry['error'])}".rstrip(". ")
         case _:
             return _fields({name: value for name, value in entry.items() if name not in _NOT_IN_A_LINE})
 
