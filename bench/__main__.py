@@ -10,6 +10,7 @@ for name in sys.argv[1:] or (
     "attaching",
     "coding",
     "page",
+    "finding",
     "forget",
     "growth",
     "reading",

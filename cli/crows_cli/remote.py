@@ -270,6 +270,12 @@ class RemoteOwner(Remote):
     async def trust(self) -> v.Trust:
         return await self.get("/trust", v.Trust)
 
+    async def search(self, q: str, nest: str = "", before: int | None = None, limit: int = 20) -> v.Matches:
+        return await self.get("/find", v.Matches, q=q, nest=nest, before=before, limit=limit)
+
+    async def around(self, seq: int, n: int = 5) -> v.Messages:
+        return await self.get(f"/messages/{seq}/around", v.Messages, n=n)
+
     async def log(self, n: int = 20) -> v.Log:
         return await self.get("/log", v.Log, n=n)
 

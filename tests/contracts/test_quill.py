@@ -79,6 +79,43 @@ async def test_it_asks_for_the_nest_that_the_wish_names(alone):
     assert await quill.out() == [HistoryAsked("q1", "attic", 200), HistoryAsked("q2", "lobby", 200)]
 
 
+@pytest.mark.parametrize("way", ["plainly"])
+async def test_a_nest_is_known_by_its_mark_and_not_by_a_common_word(alone):
+    quill = await alone("quill")
+    await quill.write("boss", *map(NestCreated, ("busy", "talk", "digest")))
+    meant = {
+        "summarise #Busy": "busy",
+        "what did #busy say of talk?": "busy",
+        "summarise #digest": "digest",
+        "summarise the talk about names": "lobby",
+        "summarise talk about names": "lobby",
+        "summarise the talk about names in busy": "busy",
+        "summarise the talk nest briefly": "talk",
+        "summarise talk since #12": "talk",
+        "summarise what was said of C#": "lobby",
+    }
+    for number, (words, nest) in enumerate(meant.items()):
+        await quill.write("gateway", command(f"q{number}", words, "Quill"))
+        assert await quill.out() == [HistoryAsked(f"q{number}", nest, 200)], words
+    await quill.write("gateway", command("typo", "summarise #bsuy", "Quill"))
+    assert await quill.out() == [like(Posted, text=saying("no nest named 'bsuy'"))]
+
+
+@pytest.mark.parametrize("way", ["plainly"])
+@pytest.mark.parametrize(
+    ("words", "purpose"),
+    [
+        ("give me a todo list", "draft"),
+        ("Can I have a to do list?", "draft"),
+        ("what are the action items", "draft"),
+        ("summarise the talk about todo apps", "summary"),
+        ("what did Bran want to do?", "summary"),
+    ],
+)
+async def test_a_wish_for_a_todo_list_is_known_in_everyday_words(alone, words, purpose):
+    assert (await after_reading(await alone("quill"), words)).call.purpose == purpose
+
+
 async def test_the_brain_reads_only_talk_and_work_that_has_passed(alone):
     bands = ("clear", "doubtful", "breach", "unchecked", None)
     messages = (

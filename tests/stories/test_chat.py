@@ -34,7 +34,7 @@ async def test_fixed_orders_cost_no_tokens_and_an_idle_flock_makes_no_calls(floc
     assert (await members(flock))["lobby"] == list(await roster(flock))
     assert "Ash" in await flock.order("spin up Ash as regular: a sceptical researcher")
     await flock.order("create nest research with Ash, Bran")
-    await flock.order("add Sable to research")
+    await flock.order("add Sable to #research")
     await flock.order("remove Ash from research")
     await flock.say("Is anybody there?")
     await flock.say("Hello, Bran", to="Bran")
@@ -54,6 +54,7 @@ async def test_an_order_that_cannot_be_carried_out_is_refused_whole(flock):
         "create nest a.b": "a.b",
         "add Bran to nowhere": "nowhere",
         "remove Bran from lobby": "starting crow",
+        "create nest #attic with Bran\nremove Bran, Sable from #attic": "Sable is not in attic",
         "spin up Ash as king": "king",
     }
     for order, cause in refusals.items():

@@ -31,12 +31,13 @@ def once_loaded(action, context):
     """Playwright acts on a page that is parsed, though not yet drawn and with no script running."""
 
     async def act(self, *args, **options):
+        limit = {"timeout": options.get("timeout")}
         if isinstance(self, Locator):
-            await self.first.wait_for(state="attached")  # it may be on a page that is still to come
-            await self.page.wait_for_load_state()
+            await self.first.wait_for(state="attached", **limit)  # it may be on a page that is still to come
+            await self.page.wait_for_load_state(**limit)
         for page in context.pages:
             if self in (page, page.keyboard, page.mouse, page.touchscreen):
-                await page.wait_for_load_state()
+                await page.wait_for_load_state(**limit)
         return await action(self, *args, **options)
 
     return act

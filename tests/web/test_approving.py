@@ -21,6 +21,22 @@ async def settled(page):
     await expect(page.locator(".card [aria-disabled]")).to_have_count(0)
 
 
+async def press_until_approved(page):
+    """How many presses it took. The page says when one is sent, since the flock may hear of it late."""
+    await page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = (path, ...rest) => ((window.isSent ||= path === "/answers"), real(path, ...rest));
+    }""")
+    presses = 0
+    async with page.expect_response("**/answers", timeout=0):
+        while not await page.evaluate("window.isSent"):
+            presses += 1
+            assert presses < 30
+            await settled(page)
+            await page.keyboard.press("Control+y")
+    return presses
+
+
 async def quarantine(flock, request):
     await flock.say(INVENTED, author=request.to, kind="deliver", refers_to=request.id)
     await flock.until(lambda: flock.state.crow(request.to).quarantined)
@@ -103,12 +119,8 @@ async def test_a_tall_card_is_approved_only_once_all_of_it_has_been_on_screen(fl
     await page.goto(flock.url)
     await button(page, "Fly it").click()  # a jump to its end
     await expect(page.locator("#toast")).to_contain_text("out of view")
-    presses = 0
-    while not await approvals(flock):
-        assert (presses := presses + 1) < 30
-        await settled(page)
-        await page.keyboard.press("Control+y")
-    assert presses > 1  # the middle came first
+    assert await press_until_approved(page) > 1  # the middle came first
+    assert await approvals(flock)
 
 
 async def test_a_card_that_has_scrolled_away_is_shown_instead_of_approved(flock, visit):

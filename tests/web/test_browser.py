@@ -23,11 +23,13 @@ async def test_every_view_fits_a_phone_whatever_the_text(flock, visit):
     page = await visit(flock)
     await page.set_viewport_size({"width": 360, "height": 740})
     views = ["", "unreviewed", "digest", "lists", "nests", "flock", "replay?threshold=0.99", "budgets"]
-    views += ["notes", "limits", f"threads/{report.items[0].id}/briefs"]
+    views += ["find?q=www", "notes", "limits", f"threads/{report.items[0].id}/briefs"]
     for path in [*views, f"lists/{report.id}", f"nests/{report.id}", f"threads/{report.items[0].id}"]:
         assert (await page.goto(f"{flock.url}/{path}")).ok, path
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert await page.locator("#models").is_visible(), path
+        await page.evaluate("document.documentElement.style.fontSize = '200%'")
+        assert await page.evaluate("document.documentElement.scrollWidth") <= 360, f"{path} in large text"
 
 
 async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(flock, visit, tmp_path):
@@ -40,7 +42,6 @@ async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(floc
         await button(mine, "Resume").click()
         await flock.until(lambda: not flock.state.paused)
 
-        await mine.keyboard.press("?")
         await button(mine, "Sign out").click()
         await expect(mine.locator("main")).to_contain_text("crows link")
         assert (await theirs.reload()).ok
@@ -54,7 +55,50 @@ async def test_a_preview_that_runs_scripts_does_not_spend_the_link(flock, contex
     await first.goto(link)
     await expect(first.locator("h1")).to_have_text("Inbox")
     await second.goto(link)
+    await expect(second.locator("h1")).to_have_text("Inbox")  # it is used, but this browser needs none
+    await context.clear_cookies()
+    await second.goto(link)
     await expect(second.locator("h1")).to_have_text("This link has been used.")
+
+
+async def test_a_sign_in_that_did_not_get_through_keeps_its_ticket(flock, context):
+    page = await context.new_page()
+    await page.route("**/signin", lambda r: r.abort() if r.request.method == "POST" else r.continue_())
+    await page.goto(signin.link(flock.url, flock.token))
+    await expect(page.locator("h1")).to_contain_text("cannot be reached")
+    await page.reload()
+    await expect(page.locator("h1")).to_contain_text("cannot be reached")
+    assert "#" not in page.url
+    await page.unroute("**/signin")
+    await button(page, "Try again").click()
+    await expect(page.locator("h1")).to_have_text("Inbox")
+
+
+async def test_on_another_port_the_page_says_how_to_act_and_can_sign_out(flock, visit):
+    page = await visit(flock, "/budgets")
+    await page.evaluate("localStorage.clear()")  # another port gets the cookie, but not the key
+    await page.reload()
+    await expect(page.locator("#keyless")).to_contain_text("crows link")
+    await button(page, "Pause new flights").click()
+    await expect(page.locator("#toast")).to_contain_text("another address")
+    assert not flock.state.paused
+
+    await (await visit(flock)).close()
+    await expect(page.locator("#keyless")).to_be_hidden()
+    await page.evaluate("localStorage.clear()")
+    await button(page, "Sign out").click()
+    await expect(page.locator("h1")).to_have_text("You are signed out")
+
+
+async def test_sign_out_comes_before_the_content_and_shows_on_a_phone(flock, visit):
+    await flock.fly("- Write one\n- Write two")
+    page = await visit(flock)
+    await page.get_by_role("navigation", name="Views").get_by_role("link").last.focus()
+    for _ in range(2):
+        await page.keyboard.press("Tab")
+    await expect(button(page, "Sign out")).to_be_focused()
+    await page.set_viewport_size({"width": 360, "height": 740})
+    await expect(button(page, "Sign out")).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("by", ["locator", "keyboard"])

@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from crows_shared.protocol.coding import Ran
 from tests.support.coding import DIFF, FAILING, LIE, LOCK_FILE, Agent, diff_of, hostile_run, run_with
-from tests.web.test_approving import approvals, settled
+from tests.web.test_approving import approvals, press_until_approved
 from tests.web.test_stories import button
 
 PHONE = {"width": 380, "height": 700}
@@ -33,11 +33,8 @@ async def test_a_tall_diff_fits_a_phone_and_must_be_scrolled_through(flock, agen
     assert await fits(page)
     await button(page, "Accept").click()
     await expect(page.locator("#toast")).to_contain_text("out of view")
-    presses = 0
-    while not await approvals(flock):
-        assert (presses := presses + 1) < 30
-        await settled(page)
-        await page.keyboard.press("Control+y")
+    await press_until_approved(page)
+    assert await approvals(flock)
     await page.goto(f"{flock.url}/lists/{agent.list}")
     await expect(page.locator(".item")).to_contain_text("waits to land")
     await agent.land()

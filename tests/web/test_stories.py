@@ -107,11 +107,14 @@ async def test_quills_draft_flies_only_on_a_yes(flock, visit):
     await flock.say("We still need a poster.")
     page = await visit(flock, "/nests")
     await send(page, "Ask Quill", "draft a todo list")
-    await page.get_by_role("link", name="Answer in the inbox").click()
-    await expect(page.locator(".card.draft")).to_contain_text("- [ ]")
+    await expect(page.locator(".message.deliver")).to_contain_text("poster")
+    await expect(button(page, "Fly this list")).to_be_enabled()
     assert not flock.state.runs
     await button(page, "Fly this list").click()
-    await expect(page.locator(".card.plan")).to_contain_text(["poster"])
+    await expect(page.locator(".outcome")).to_contain_text("You approved the drafted list.")
+    await expect(page.locator("#messages")).not_to_contain_text("nothing flies")
+    await page.get_by_role("link", name="Go to the list").click()
+    await expect(page.locator(".item")).to_contain_text(["poster"])
 
 
 async def test_no_button_can_be_pressed_before_its_script_is_there(flock, visit):

@@ -79,6 +79,18 @@ async def test_bad_input_gets_a_line_that_names_the_cause(flock):
         assert (await flock.http("GET", path))[0] == 400, path
 
 
+async def test_a_bad_address_gets_a_page_with_a_way_on(flock):
+    for path, expected, cause in (
+        ("/digest?hours=x", 400, "hours"),
+        ("/nests?before=-1", 400, "before"),
+        ("/no/such/view", 404, "Not Found"),
+        (f"/find?q={'x' * 201}", 413, "200 characters"),
+    ):
+        status, page = await fetch(flock, path)
+        assert status == expected and cause in page and "Back to the inbox" in page, path
+    assert "message" in (await flock.http("GET", "/api/log?n=x", headers={"Accept": "text/html"}))[1]
+
+
 async def test_spot_checks_are_in_the_inbox_and_feed_the_autonomy_line(start):
     flock = await start(CROWS_SPOT_CHECKS=1)
     await flock.order("spin up Ash as regular")
@@ -141,7 +153,7 @@ async def test_what_quill_cites_leads_to_the_message(flock):
     said = await flock.say("We still need a poster.")
     await flock.say("summarise this", to="Quill")
     await flock.quiet()
-    assert f'href="/messages/{said.seq}"' in (await fetch(flock, "/nests"))[1]
+    assert f'poster. <a href="/messages/{said.seq}">[#{said.seq}]</a>' in (await fetch(flock, "/nests"))[1]
     assert "We still need a poster." in await words(flock, f"/messages/{said.seq}")
 
 

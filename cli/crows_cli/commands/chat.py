@@ -77,6 +77,46 @@ def tail(
     execute(lambda settings: tailing.tail(settings, nest, n, as_json), stopped=0)
 
 
+@app.command(epilog="Exit status: 0 searched, even if nothing matches; 2 bad input.")
+def find(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="WORDS...", help="All must be there, in any case or order.")
+    ] = None,
+    nest: Annotated[str, typer.Option("--nest", metavar="NEST", help="Only this nest, or list id.")] = "",
+    before: Annotated[
+        int | None, typer.Option(metavar="SEQ", min=1, help="Only what is older than this number.")
+    ] = None,
+    around: Annotated[
+        int | None, typer.Option(metavar="SEQ", min=1, help="Show this message among its neighbours instead.")
+    ] = None,
+    n: Annotated[
+        int | None,
+        typer.Option("-n", min=1, max=1000, metavar="N", help="How many: 20 matches, or 5 on each side."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find messages, items and results by their words, newest first.
+
+    \b
+    crows find bakery lease         both words
+    crows find '"notice period"'    these words together
+    crows find --around 412         message #412, and what was said around it
+
+    For the text of files, use `crows search`.
+    """
+    from crows_cli.terminal import finding
+
+    with refusals():
+        if around and (words or nest or before):
+            raise Refusal("--around shows one place, so it takes no words, --nest or --before.")
+    if around:
+        execute(lambda settings: finding.show_around(settings, around, n or 5, as_json))
+    else:
+        execute(
+            lambda settings: finding.find(settings, " ".join(words or ()), nest, before, n or 20, as_json)
+        )
+
+
 @app.command()
 def demo() -> None:
     """Watch the Sentry quarantine a crow, in a throw-away flock. Needs no key."""

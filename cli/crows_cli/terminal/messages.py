@@ -6,7 +6,7 @@ from crows_cli.terminal.screen import STYLES, Screen, Span, styled
 from crows_shared.protocol.views import Message, Verdict
 
 
-def show_message(screen: Screen, message: Message) -> None:
+def show_message(screen: Screen, message: Message, number: Span = "") -> None:
     marks: list[Span] = [f" to {message.to}" if message.to else ""]
     if message.kind != "say":
         marks += [" · ", styled(message.kind)]
@@ -15,7 +15,7 @@ def show_message(screen: Screen, message: Message) -> None:
     marks += [(" · sent by the owner" * bool(message.sent_by) + " · mock" * message.mock, "dim")]
     if message.kind == "deliver":
         marks += [(f" · id {message.refers_to}", "dim")]
-    screen.line((message.author, "bold"), *marks, lead=[(f"{clock(message.at)} ", "dim")])
+    screen.line((message.author, "bold"), *marks, lead=[number, (f"{clock(message.at)} ", "dim")])
     if message.text:
         screen.quote(message.text)
     if outcome := message.outcome:

@@ -91,7 +91,7 @@ def draw_log(screen: Screen, log: Log) -> None:
             (str(e["seq"]), "dim"),
             clock(datetime.fromisoformat(e["at"])),
             (e["event"], "yellow" if e.get("sent_back") else STYLES.get(e.get("band", ""), "")),
-            _gist(e),
+            _gist({name: _titled(value, log.titles) for name, value in e.items()}),
         ]
         for e in log.log
     ]
@@ -115,6 +115,10 @@ def clock(at: datetime) -> str:
     """Local time, with the date unless it is today's."""
     local = at.astimezone()
     return f"{local:%H:%M:%S}" if local.date() == datetime.now().date() else f"{local:%d %b %H:%M}"
+
+
+def _titled(value: object, titles: dict[str, str]) -> object:
+    return f'"{clip(titles[value], 40)}"' if isinstance(value, str) and value in titles else value
 
 
 def _gist(entry: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """The owner's orders: fixed forms are obeyed, and anything else is guessed at and confirmed first."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -21,6 +20,7 @@ from crows_shared.protocol.events import (
     Spun,
 )
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_nest_name, check_persona, quoted
+from crows_shared.protocol.orders import LONGEST_ORDER, Order, parse_orders, split_names
 from crows_shared.protocol.text import refs_in
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, OwnerCommand
@@ -30,17 +30,6 @@ FORMS = (
     'I know "spin up Ash", "spin up Ash as regular: a sceptical researcher", '
     '"create nest research with Ash, Bran", "add Ash to research" and "remove Ash from research".'
 )
-LONGEST_ORDER = 4000
-
-_AND = r" ?, ?(?:and )?| and "
-_NAMES = rf"[^ ,]+?(?:(?:{_AND})[^ ,]+?)*"
-_FORMS = {
-    "spin": r"spin up ([^ :]+?)(?: as (\w+))?(?: ?: ?(.+?))?",
-    "create": rf"create nest (\S+?)(?: with ({_NAMES}))?",
-    "add": rf"add ({_NAMES}) to (\S+?)",
-    "remove": rf"remove ({_NAMES}) from (\S+?)",
-}
-Order = tuple[str, tuple[str, ...]]
 
 
 def obey(flock: Flock, settings: Settings, faults: Faults) -> Decision:
@@ -72,21 +61,10 @@ def _deal_with(flock: Flock, command: OwnerCommand, settings: Settings) -> Decis
         ]
     if len(text := flock.read(command.text)) > LONGEST_ORDER:
         raise Refusal(f"An order can be at most {LONGEST_ORDER:,} characters long.")
-    if orders := parse(text):
+    if orders := parse_orders(text):
         events, done = _Draft(flock, settings).carry_out(orders)
         return [*events, command.reply(BOSS, done)]
     return _guess(flock, command, settings)
-
-
-def parse(text: str) -> list[Order]:
-    """One order a line, or none unless every line is in a fixed form."""
-    orders = []
-    for line in filter(None, (" ".join(line.split()) for line in text.splitlines())):
-        matches = ((verb, re.fullmatch(f"{form}[.!]?", line, re.IGNORECASE)) for verb, form in _FORMS.items())
-        if not (order := next(((verb, match.groups("")) for verb, match in matches if match), None)):
-            return []
-        orders.append(order)
-    return orders
 
 
 def _guess(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
@@ -100,7 +78,7 @@ def _guess(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
     if flight.outcome.error:
         raise Refusal(f"I could not have that read: {flock.read(flight.outcome.error)} {FORMS}")
     guess = "\n".join(msgspec.json.decode(flock.read(flight.outcome.text), type=OrderReply).orders)
-    if len(guess) > LONGEST_ORDER or not (orders := parse(guess)):
+    if len(guess) > LONGEST_ORDER or not (orders := parse_orders(guess)):
         raise Refusal(f"I found no order in that. {FORMS}")
     _Draft(flock, settings).carry_out(orders)  # so that the owner is not asked about what would be refused
     question = "Shall I do this? Answer y or n."
@@ -164,11 +142,21 @@ class _Draft:
         for name in crows:
             if nest == LOBBY and (crow := self._flock.crow(name)) and crow.origin == "starting":
                 raise Refusal(f"{name} is a starting crow, and the {LOBBY} holds every one of those.")
+            if not self._is_member(name, nest):
+                raise Refusal(f"{name} is not in {nest}, so nothing changes.")
         self._events += [Left(nest, name) for name in crows]
         return f"{', '.join(crows)} {'is' if len(crows) == 1 else 'are'} out of {nest}."
 
+    def _is_member(self, name: str, nest: str) -> bool:
+        for event in reversed(self._events):
+            if isinstance(event, Joined | Left) and (event.nest, event.crow) == (nest, name):
+                return isinstance(event, Joined)
+        if name.lower() in self._spun:
+            return nest == LOBBY
+        return nest in self._flock.nests and name in self._flock.nests[nest].members
+
     def _crows(self, names: str) -> list[str]:
-        return list(dict.fromkeys(map(self._crow, re.split(_AND, names, flags=re.IGNORECASE))))
+        return list(dict.fromkeys(map(self._crow, split_names(names))))
 
     def _crow(self, name: str) -> str:
         if (crow := self._flock.crow(name)) and not crow.retired:

@@ -27,9 +27,11 @@ Wish = Literal["digest", "summary", "draft"]
 
 _DIGEST = re.compile(r"\bdigest\b", re.IGNORECASE)
 _DRAFT = re.compile(
-    r"^\W*(?:please\W+)?(?:draft|to-?do)\b|\b(?:draft|make|write|turn)\b.{0,60}\b(?:to-?do|list)\b",
+    r"^\W*(?:please\W+)?(?:draft|to-?do)\b|\b(?:draft|make|write|turn)\b.{0,60}\b(?:to-?do|list)\b"
+    r"|^(?!.*\bsummar).*\b(?:to-?dos?|(?:to do|task|check) ?list|list of (?:\w+ )?tasks|action items)\b",
     re.IGNORECASE,
 )
+_NEST_NAME = re.compile(r"#[\w-]+")
 _REFERENCE = re.compile(r"\[#\d+\]")
 _SYSTEMS = {
     "summary": (
@@ -68,13 +70,17 @@ class Quill(Rules):
 
 
 def _wish(text: str) -> Wish:
+    text = _NEST_NAME.sub("", text)  # a nest may be called #todo or #digest
     return "digest" if _DIGEST.search(text) else "draft" if _DRAFT.search(text) else "summary"
 
 
 def _serve(flock: Flock, command: OwnerCommand, room: int) -> Decision:
     wish = _wish(words := flock.read(command.text))
     if command.wants is None:
-        nest = "" if wish == "digest" else nest_meant(flock, words, command.nest)
+        try:
+            nest = "" if wish == "digest" else nest_meant(flock, words, command.nest)
+        except Refusal as refusal:
+            return command.refuse(QUILL, refusal.message)
         return [HistoryAsked(command.id, nest, MESSAGES_READ)]
     flight = flock.flights.get(command.flight)
     if (

@@ -160,6 +160,8 @@ def _who_goes_on(
         raise Refusal(
             "That answer was made from files, and this nest has outside crows. Address one crow.", 409
         )
+    if outside and to is None and context.flock.crow(last := thread[-1].author):
+        raise Refusal(f"{last} cannot go on, and this nest has outside crows. Address one crow.", 409)
     return to
 
 

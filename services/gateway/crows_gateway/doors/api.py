@@ -38,6 +38,20 @@ async def messages(
     return await member.messages(nest, after, limit, before)
 
 
+@get("/find")
+async def search(
+    owner: TheOwner, q: FromQuery[str], nest: FromQuery[str] = "", before: MaybeSeq = None, limit: Count = 20
+) -> v.Matches:
+    """Up to 1,000 messages, items and results that hold every word of `q`, newest first."""
+    return await owner.search(q, nest, before, limit)
+
+
+@get("/messages/{seq:int}/around")
+async def around(owner: TheOwner, seq: FromPath[int], n: Count = 5) -> v.Messages:
+    """A message, with up to `n` of its nest's on each side."""
+    return await owner.around(seq, n)
+
+
 @get("/nests")
 async def nests(member: AnyMember) -> v.Nests:
     """The nests that the caller may read, with their members."""

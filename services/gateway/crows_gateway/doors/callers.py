@@ -57,14 +57,19 @@ async def parse(request: Call, kind: type[T]) -> T:
         raise Refusal(f"The body is not the JSON that this route takes: {error}.") from None
 
 
+async def once(request: Call, name: str) -> Once | None:
+    """The request's `Idempotency-Key`, if it needs one and has one."""
+    is_upload = request.route_handler.opt.get("uploads")  # it is safe to repeat as it is
+    if request.method != "POST" or is_upload or not (key := request.headers.get("idempotency-key")):
+        return None
+    return Once(fingerprint((name, key)), fingerprint((request.scope["path"], await body_of(request))))
+
+
 async def provide_member(request: Call) -> Member:
     gateway: Gateway = request.app.state.gateway
     name = await identify(gateway, bearer(request))
-    once = None
-    is_upload = request.route_handler.opt.get("uploads")  # it is safe to repeat as it is
-    if request.method == "POST" and not is_upload and (key := request.headers.get("idempotency-key")):
-        once = Once(fingerprint((name, key)), fingerprint((request.scope["path"], await body_of(request))))
-    return Owner(gateway, once) if name == OWNER else Member(gateway, name, once)
+    key = await once(request, name)
+    return Owner(gateway, key) if name == OWNER else Member(gateway, name, key)
 
 
 async def provide_owner(member: AnyMember) -> Owner:

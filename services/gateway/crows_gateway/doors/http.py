@@ -76,13 +76,17 @@ def schema() -> dict[str, Any]:
     return document
 
 
-def _problem(request: Call, error: Exception) -> Response[Problem]:
+def _problem(request: Call, error: Exception) -> Response[Any]:
+    is_visit = page.is_visit(request)
     if isinstance(error, HTTPException) and error.status_code < 500:
         causes = [f"{each['key']}: {each['message']}" for each in error.extra or ()]  # type: ignore[index]
-        error = Refusal("; ".join(causes) or error.detail, error.status_code)
+        lead = "Something is wrong with this address. " if is_visit else ""
+        error = Refusal(lead + ("; ".join(causes) or error.detail), error.status_code)
     if not isinstance(error, Refusal):
         log.error("%s %r failed.", request.method, request.scope["path"], exc_info=error)
         error = Refusal("The gateway failed. Its log has the cause.", 500)
+    if is_visit:
+        return page.refused(request, error)
     headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
     return Response(Problem(error.message), status_code=error.status, headers=headers)
 

@@ -1,7 +1,7 @@
 """Reading the archive. Every query here is served by an index."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from crows_gateway.history.documents import DocumentIndex
 from crows_shared.protocol.bundles import Bundle, Stored
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events import AnyEvent, Charge, Finished, Listed, Posted, Said, Watch
+from crows_shared.protocol.names import LIST_PREFIX
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import BriefView, Message
 from crows_shared.state import Flock
@@ -107,6 +108,9 @@ class Archive:
     def message(self, id: str) -> Message | None:
         return next(iter(self._messages("WHERE id = ?", id)), None)
 
+    def message_at(self, seq: int) -> Message | None:
+        return next(iter(self._messages("WHERE seq = ? AND name = 'message'", seq)), None)
+
     def messages(self, nest: str, after: int, limit: int) -> list[Message]:
         return self._messages(_AFTER, nest, after, limit)
 
@@ -188,6 +192,11 @@ class Archive:
     def list_title(self, id: str) -> str | None:
         row = self.db.execute("SELECT title FROM lists WHERE id = ?", (id,)).fetchone()
         return self._read(row[0]) if row else None
+
+    def list_titles(self, nests: Iterable[object]) -> dict[str, str]:
+        """Of those among `nests` that are lists."""
+        ids = {each for each in nests if isinstance(each, str) and each.startswith(LIST_PREFIX)}
+        return {id: title for id in ids if (title := self.list_title(id))}
 
     def latest_lists(self, limit: int) -> list[tuple[str, str, float, int]]:
         query = "SELECT id, title, at, items FROM lists ORDER BY seq DESC LIMIT ?"

@@ -38,6 +38,7 @@ CREATE INDEX message_ids ON events (id) WHERE id NOT NULL;
 CREATE INDEX nest_messages ON events (nest) WHERE nest NOT NULL;
 CREATE INDEX replies ON events (refers_to) WHERE refers_to NOT NULL;
 CREATE INDEX verdicts ON events (seq) WHERE verdict NOT NULL;
+CREATE TABLE said (seq INT, bundle INT, place INT, nest TEXT, PRIMARY KEY (seq, bundle, place)) WITHOUT ROWID;
 CREATE TABLE lists (
     id TEXT PRIMARY KEY, seq INT, at REAL, title BLOB, items INT, key BLOB,
     renamed INT,  -- whether it has a key that its id was not made from

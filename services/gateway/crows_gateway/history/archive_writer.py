@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.history import actions, answers, briefs, erasing, journal, undone
+from crows_gateway.history import actions, answers, briefs, erasing, journal, said, undone
 from crows_gateway.history.archive import AGENT, SAME_ITEM
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
@@ -172,8 +172,8 @@ class Writer:
             case e.Ruled():
                 self._opine([event.case], good=event.ruling == "reinstate")
 
-    def _opine(self, asks: Iterable[str], good: bool) -> None:
-        self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in asks])
+    def _opine(self, ids: Iterable[str], good: bool) -> None:
+        self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in ids])
 
     def _posted(self, seq: int, at: float, post: e.Posted) -> None:
         body = _encode(replace(post, about=None, brief="") if post.about or post.brief else post)
@@ -185,6 +185,7 @@ class Writer:
             "INSERT INTO events VALUES (?, ?, 'message', ?, ?, ?, ?, ?, NULL)",
             (seq, at, body, post.id, post.nest, post.author, post.refers_to),
         )
+        said.index(self._db, seq, post, self._listed[post.id][0].notes if post.id in self._listed else "")
         if post.kind == "request":
             actions.opened(self._db, post)
             undone.opened(self._db, post)

@@ -9,6 +9,7 @@ from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
 from crows_gateway.operations import (
     debates,
     editing,
+    finding,
     inbox,
     lists,
     notes,
@@ -197,6 +198,12 @@ class Owner(Member):
             raise Refusal(f"There is no request {quoted(id)}.", 404)
         return post.id
 
+    async def search(self, q: str, nest: str = "", before: int | None = None, limit: int = 20) -> v.Matches:
+        return await finding.search(self.gateway.context, q, nest, before, min(limit, LONGEST_PAGE))
+
+    async def around(self, seq: int, n: int = 5) -> v.Messages:
+        return finding.around(self.gateway.context, seq, min(n, LONGEST_PAGE))
+
     # Notes and limits
 
     async def notes(self) -> v.Notes:
@@ -313,7 +320,8 @@ class Owner(Member):
         return standing.trust(self.gateway.context, self.gateway.mock)
 
     async def log(self, n: int = 20) -> v.Log:
-        return v.Log(self.gateway.archive.latest_events(min(n, LONGEST_LOG)))
+        events = self.gateway.archive.latest_events(min(n, LONGEST_LOG))
+        return v.Log(events, self.gateway.archive.list_titles(each for e in events for each in e.values()))
 
     async def budget(self) -> v.Budget:
         await spending.load_prices(self.gateway.archive)

@@ -37,16 +37,20 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
             ],
             guards=[hosts.refuse_strangers],
             dependencies={"owner": Provide(session.provide_owner)},
-            exception_handlers={Refusal: _refused},
+            exception_handlers={Refusal: refused},
             response_headers=HEADERS,
             include_in_schema=False,
         )
     ]
 
 
-def _refused(request: Call, refusal: Refusal) -> Response[str | Problem]:
-    """A page for someone who navigated here, and the API's error for a script."""
-    if "text/html" not in request.headers.get("accept", ""):
+def is_visit(request: Call) -> bool:
+    """Whether a person navigated here, rather than a script."""
+    return "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/")
+
+
+def refused(request: Call, refusal: Refusal) -> Response[str | Problem]:
+    if not is_visit(request):
         return Response(Problem(refusal.message), status_code=refusal.status, headers=HEADERS)
     body = html("refused.html", refusal=refusal)
     return Response(body, status_code=refusal.status, headers=HEADERS, media_type="text/html")

@@ -14,6 +14,7 @@ from crows_gateway.operations.editing import PASTED, pasted_before, pasted_like
 from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_gateway.operations.owner import Owner
+from crows_gateway.page import talk
 from crows_gateway.page.render import html
 from crows_gateway.reports.lists import has_set_out, how_it_goes
 from crows_shared import files
@@ -249,6 +250,11 @@ async def spin_up(request: Call, owner: TheOwner) -> Next:
 async def say(request: Call, owner: TheOwner, name: FromPath[str]) -> Next:
     form = await parse(request, Composed)
     kind, _, to = form.address.partition(" ")
+    as_addressed = form.address == "say" or form.follow or form.documents or form.tools
+    if not (as_addressed or to) and talk.is_order(owner.flock, form.text):
+        kind, to, form.refers_to = "say", BOSS, None
+    if form.address != "say":
+        talk.refuse_stray_answer(owner.flock, name, form.text)
     if kind == "reply" and not form.refers_to:
         raise Refusal("Choose the answer to reply to.")
     said = await owner.post(

@@ -22,6 +22,7 @@ LONGEST_CACHED = 8000
 _TAG = re.compile("<[^>]*>")
 _NOT_WORDS = re.compile(r"^[ >]*\d+[.)] |[^\w\n]+|_", re.MULTILINE)  # list numbers and punctuation
 _NO_PROSE = re.compile(r"(<pre>.*?</pre>|<code>.*?</code>|<a\b.*?</a>|<[^>]*>)", re.DOTALL)
+_REFERENCE = re.compile(r"\[#([0-9]{1,15})\]")
 _SAFE_LINK = re.compile("(https?://|mailto:)", re.IGNORECASE)
 
 
@@ -94,6 +95,10 @@ def marked(text: str, evidence: Sequence[Evidence]) -> Markup:
     """A delivery as plain text, with the sentences at fault highlighted."""
     faults = sorted({each.sentence for each in evidence if each.sentence}, key=len, reverse=True)
     parts = re.split(f"({'|'.join(map(re.escape, faults))})", text) if faults else [text]
+    return _every_other_marked(parts)
+
+
+def _every_other_marked(parts: list[str]) -> Markup:
     return Markup().join(
         Markup("<mark>{}</mark>").format(part) if index % 2 else part
         for index, part in enumerate(map(plain, parts))
@@ -115,6 +120,19 @@ def cite(drawn: Markup, receipts: Sequence[ReceiptView], scope: str) -> Markup:
 
     parts = _NO_PROSE.split(drawn) if places else ["", drawn]
     return Markup("".join(part if index % 2 else with_buttons(part) for index, part in enumerate(parts)))
+
+
+def referring(drawn: Markup) -> Markup:
+    """Makes a link of each message that Quill cites in our own HTML, as `[#12]`."""
+    parts = _NO_PROSE.split(drawn)
+    link = r'<a href="/messages/\1">[#\1]</a>'
+    return Markup("".join(part if n % 2 else _REFERENCE.sub(link, part) for n, part in enumerate(parts)))
+
+
+def highlighted(text: str, words: Sequence[str]) -> Markup:
+    """Plain text, with a search's words marked."""
+    pattern = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    return _every_other_marked(re.split(f"({pattern})", text, flags=re.IGNORECASE))
 
 
 def passage(excerpt: Excerpt) -> Markup:

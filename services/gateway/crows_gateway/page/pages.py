@@ -6,7 +6,6 @@ from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any
 
-import msgspec
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Redirect
@@ -16,12 +15,13 @@ from crows_gateway.doors.callers import TheOwner
 from crows_gateway.forgetting.sweeper import is_swept
 from crows_gateway.history.documents import document_id, is_forgotten
 from crows_gateway.history.journal import DOCUMENTS_SHOWN
+from crows_gateway.operations import finding
 from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.revisions import latest_version
 from crows_gateway.operations.tools import as_known, grantable
 from crows_gateway.operations.undone import budget_ask
-from crows_gateway.page import layout
+from crows_gateway.page import layout, talk
 from crows_gateway.page.render import html
 from crows_gateway.reports import runs, waits
 from crows_gateway.reports.items import item_view
@@ -36,9 +36,6 @@ from crows_shared.state import Flock
 from crows_shared.state.trust import LEVELS
 
 ASKS_SHOWN = 40
-MESSAGES_SHOWN = 40
-MESSAGES_KEPT = 200
-"""An open nest grows to this many messages before its oldest move behind "Earlier messages"."""
 ITEMS_SHOWN = 100
 TITLES_KNOWN = 50
 FRESH = timedelta(hours=1)
@@ -51,7 +48,7 @@ Start = Annotated[int, QueryParameter(ge=0)]
 
 
 async def _page(owner: Owner, template: str, **context: Any) -> Page:
-    context |= {"status": await owner.status(), "seq": owner.flock.seq, "open_asks": set(owner.flock.asks)}
+    context |= {"status": await owner.status(), "seq": owner.flock.seq}
     context["grantable"] = grantable(owner.flock)
     # In a thread: a long answer's Markdown must not hold up the flock that shares this event loop.
     return Response(await asyncio.to_thread(html, template, **context), media_type="text/html")
@@ -185,13 +182,16 @@ async def one_list(
 
 @get(["/nests", "/nests/{name:str}"])
 async def nest(
-    owner: TheOwner, name: FromPath[str] = LOBBY, before: MaybeSeq = None, since: MaybeSeq = None
+    owner: TheOwner,
+    name: FromPath[str] = LOBBY,
+    before: MaybeSeq = None,
+    after: MaybeSeq = None,
+    at: MaybeSeq = None,
+    since: MaybeSeq = None,
 ) -> Page:
-    """The latest messages or those `before` a seq. `since` keeps an open page's first message in place."""
-    size = MESSAGES_SHOWN if since is None else MESSAGES_KEPT
-    end = owner.flock.seq + 1 if before is None else before
-    found = (await owner.messages(name, limit=size + 1, before=end)).messages
-    shown = [message for message in found[-size:] if message.seq >= (since or 0)]
+    """`since` keeps an open page's first message in place."""
+    window = await talk.window(owner, name, before, after, at, since)
+    shown = window.messages
     answers = layout.answers(shown, owner.flock.mock)
     latest = layout.latest_answer(answers, shown)
     return await _page(
@@ -207,9 +207,28 @@ async def nest(
         latest=latest,
         is_fresh=latest and datetime.now(UTC) - latest.at < FRESH,
         writing=_writing(owner),
-        earlier=len(found) > len(shown),
-        before=before,
+        window=window,
+        at=at,
+        is_latest=(before, after, at) == (None, None, None),
+        open_asks=talk.open_asks(owner.gateway.context, shown),
     )
+
+
+@get("/find")
+async def find(
+    owner: TheOwner,
+    q: FromQuery[str] = "",
+    before: MaybeSeq = None,
+    shown: Annotated[str | None, QueryParameter(pattern="^[0-9 ]*$", max_length=400)] = None,
+    older: MaybeSeq = None,
+) -> Page:
+    """An open page reads again only the matches that it has `shown`, so that no news costs a search."""
+    words, found = finding.words_of(q), None
+    if words and shown is not None:
+        found = finding.among(owner.gateway.context, words, list(map(int, shown.split())), older)
+    elif words:
+        found = await owner.search(q, before=before)
+    return await _page(owner, "find.html", q=q, words=words, found=found, before=before)
 
 
 def _message(owner: Owner, id: str) -> Message:
@@ -272,6 +291,7 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         documents=_documents(owner, archive.post(id)),
         rounds=rounds,
         superseded=layout.superseded(rounds, item),
+        open_asks=talk.open_asks(owner.gateway.context, [message, *replies]),
         talk=[reply for reply in replies if reply.kind != "deliver"],
         titles=await _titles(owner),
     )
@@ -293,11 +313,9 @@ async def forget(owner: TheOwner, id: FromPath[str]) -> Page:
 
 @get("/messages/{seq:int}")
 async def cited(owner: TheOwner, seq: FromPath[int]) -> Redirect:
-    """Quill cites a message by its seq."""
-    match owner.gateway.archive.events(min(seq, owner.flock.seq + 1) - 1, 1):
-        case [(found, "message", body)] if found == seq:
-            return Redirect(f"/threads/{msgspec.json.decode(body, type=Message).id}")
-    raise Refusal(f"There is no message #{seq}.", 404)
+    """A message among its neighbours. Quill cites one by its seq."""
+    message = finding.message_at(owner.gateway.context, seq)
+    return Redirect(f"/nests/{message.nest}?at={seq}#m:{message.id}")
 
 
 @get("/flock")
@@ -372,6 +390,7 @@ ROUTES = [
     lists,
     one_list,
     nest,
+    find,
     thread,
     briefs,
     agent_runs,

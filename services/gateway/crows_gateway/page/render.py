@@ -54,11 +54,6 @@ def _for_buttons(text: str) -> str:
     return re.sub(r" y(?= grants that to this \w+ alone\.$)", " A yes", text)
 
 
-def _citations(text: str) -> list[str]:
-    """The seqs that Quill cites, as in `[#12]`."""
-    return list(dict.fromkeys(re.findall(r"\[#([0-9]{1,15})\]", text)))
-
-
 def _as_text(value: object) -> object:
     return plain(value) if type(value) is str else value
 
@@ -75,7 +70,8 @@ _templates = Environment(
 _templates.filters |= {
     "markdown": markup.markdown,
     "marked": markup.marked,
-    "citations": _citations,
+    "referring": markup.referring,
+    "highlighted": markup.highlighted,
     "cite": markup.cite,
     "excerpts": excerpts,
     "origin": origin,

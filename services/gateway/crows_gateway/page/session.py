@@ -19,8 +19,13 @@ from crows_gateway.operations.owner import Owner
 from crows_gateway.page.render import html
 from crows_shared import signin
 from crows_shared.errors import Refusal
+from crows_shared.protocol.names import OWNER
 
 KEY_HEADER = "x-crows-key"
+KEYLESS = (
+    "You signed in at another address, such as another port, so here you can only read. "
+    "To act, run `crows link` and open the link that it prints."
+)
 
 
 class Ticket(Struct):
@@ -33,9 +38,11 @@ async def provide_owner(request: Call) -> Owner:
     gateway: Gateway = request.app.state.gateway
     if _has_session(request):
         await gateway.follower.catch_up()  # a sign-out, or anything else, may have gone to another gateway
-    if not is_signed_in(request) or (request.method != "GET" and not _has_key(request)):
+    if not is_signed_in(request):
         raise Refusal("You are signed out. Run `crows link` and open the link that it prints.", 401)
-    return Owner(gateway)
+    if request.method != "GET" and not request.route_handler.opt.get("keyless") and not _has_key(request):
+        raise Refusal(KEYLESS, 401)
+    return Owner(gateway, await callers.once(request, OWNER))
 
 
 def is_signed_in(request: Call) -> bool:
@@ -52,6 +59,20 @@ async def landing() -> str:
 async def sign_in(request: Call) -> Response[dict[str, str]]:
     gateway: Gateway = request.app.state.gateway
     ticket, token = (await callers.parse(request, Ticket)).ticket, gateway.settings.token
+    try:
+        session = await _redeem(gateway, ticket)
+    except Refusal:
+        if not (is_signed_in(request) and _has_key(request)):
+            raise
+        return Response({"key": _key(_session(request), token)})  # this browser needs no link
+    cookie = _cookie(request, session, signin.LIFETIME["session"])
+    return Response({"key": _key(session, token)}, cookies=[cookie])
+
+
+async def _redeem(gateway: Gateway, ticket: str) -> str:
+    token = gateway.settings.token
+    if not ticket:
+        raise Refusal("This link is incomplete.", 401)
     if not signin.is_valid(ticket, "link", token, time.time()):
         raise Refusal("This link has expired, or is not for this flock.", 401)
     session = signin.issue("session", token, time.time())
@@ -59,12 +80,17 @@ async def sign_in(request: Call) -> Response[dict[str, str]]:
     mine = _receipt("session", session).key
     if await gateway.commit(lambda _: ([], mine), _receipt("link", ticket)) != mine:
         raise Refusal("This link has been used.", 401)
-    cookie = _cookie(request, session, signin.LIFETIME["session"])
-    return Response({"key": _key(session, token)}, cookies=[cookie])
+    return session
 
 
-@post("/signout", status_code=200)
+@get("/session")
+async def check_key(request: Call, owner: TheOwner) -> dict[str, str]:
+    return {} if callers.bearer(request) or _has_key(request) else {"warning": KEYLESS}
+
+
+@post("/signout", status_code=200, keyless=True)
 async def sign_out(request: Call, owner: TheOwner) -> Response[dict[str, str]]:
+    """It takes no key: wherever a session can read, it can be ended."""
     await owner.gateway.commit(lambda _: ([], ""), _receipt("session", _session(request)))
     return Response({"go": "/"}, cookies=[_cookie(request, "", 0)])
 
@@ -105,4 +131,4 @@ def _receipt(purpose: signin.Purpose, ticket: str) -> Once:
     return Once(f"{purpose} {ticket.rpartition('.')[0]}", "")
 
 
-ROUTES = [landing, sign_in, sign_out]
+ROUTES = [landing, sign_in, check_key, sign_out]

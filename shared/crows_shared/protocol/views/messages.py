@@ -1,7 +1,7 @@
 """Posts, messages and their verdicts."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -90,5 +90,26 @@ class Wish(Struct):
     text: str
 
 
-class Log(Struct):
+class Match(Struct):
+    """A message that holds the words of a search."""
+
+    id: str
+    seq: int
+    kind: Literal["message", "item", "result"]
+    nest: str
+    author: str
+    at: datetime
+    excerpt: str
+    request: str = ""  # that it is, or answers
+    fault: Literal["", "breach", "sent back"] = ""
+
+
+class Matches(Struct):
+    matches: list[Match]  # newest first
+    titles: dict[str, str]  # of the lists that they are in
+    before: int | None  # with this, the same search gives older ones
+
+
+class Log(Struct, omit_defaults=True):
     log: list[dict[str, Any]]
+    titles: dict[str, str] = {}  # of the lists that it names

@@ -1,10 +1,11 @@
 // A form with `data-post` is sent as JSON: its `data-body`, its fields, and the button that was pressed.
 // Its `method="dialog"` keeps the browser from ever sending it by itself, and so losing its text.
 import { handIn } from "./documents.js";
-import { send } from "./send.js";
+import { NoReply, send } from "./send.js";
 
 const PAST_ANY_LIMIT = 512 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
 const sending = new WeakSet();
+const unanswered = new WeakMap(); // what a form sent without hearing back, and under which key
 let fading;
 
 export function toast(message, bad = false, stays = false) {
@@ -56,6 +57,23 @@ function showPreview(form, html) {
   box.toggleAttribute("data-is-filled", Boolean(html));
 }
 
+export const isUnanswered = (form) => unanswered.has(form);
+
+/** The same again goes under the same key until the gateway has answered, so it cannot be done twice. */
+async function sendOnce(form, body) {
+  const what = JSON.stringify([form.dataset.post, body]);
+  if (unanswered.get(form)?.what !== what) unanswered.set(form, { what, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+  try {
+    const said = await send(form.dataset.post, body, unanswered.get(form).key);
+    unanswered.delete(form);
+    return said;
+  } catch (error) {
+    if (error instanceof NoReply) error.message += " Send it again: it will not be done twice.";
+    else unanswered.delete(form);
+    throw error;
+  }
+}
+
 /** Whether the gateway took it. A refusal is shown, and loses nothing that was typed. */
 export async function submit(form, pressed) {
   if (sending.has(form) || pressed?.ariaDisabled) return false;
@@ -69,7 +87,7 @@ export async function submit(form, pressed) {
     }
     const body = await bodyOf(form, pressed);
     showPreview(form, "");
-    const { message = "", go, html } = await send(form.dataset.post, body);
+    const { message = "", go, html } = await sendOnce(form, body);
     if (html) {
       showPreview(form, html); // a question, with buttons that send the form again
       form.querySelector("#preview").scrollIntoView({ block: "nearest" });

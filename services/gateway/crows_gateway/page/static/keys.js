@@ -33,7 +33,7 @@ function withCtrl(event) {
 /** Whether `key` is a shortcut here and now. */
 function shortcut(key) {
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (control?.checkVisibility()) control.matches("textarea") ? control.focus() : control.click();
+  if (control?.checkVisibility()) control.matches("textarea, input") ? control.focus() : control.click();
   else if (key in APPROVALS && inbox.buttonFor(key)) toast(`To approve, press ${APPROVALS[key]}.`);
   else return inbox.press(key);
   return true;

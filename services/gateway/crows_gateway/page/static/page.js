@@ -4,11 +4,14 @@ import * as composer from "./composer.js";
 import { submit } from "./forms.js";
 import * as inbox from "./inbox.js";
 import * as keys from "./keys.js";
+import * as messages from "./messages.js";
+import { keyHeader } from "./send.js";
 
 const REST_MS = 250;
 const LONGEST_REST_MS = 2000;
 const WRITING_MS = 750;
 const IDLE_MS = 30000;
+const UNREACHABLE = "The flock cannot be reached. Trying again… If it is now on another port, `crows link` leads there.";
 const view = document.getElementById("view");
 const offline = document.getElementById("offline");
 const clock = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
@@ -38,14 +41,16 @@ async function redraw(sort) {
     // The stream leaves out the services' bookkeeping, so look again until the log stands still.
     if (fresh.dataset.seq !== view.dataset.seq && !document.hidden) refresh();
     localise(fresh);
+    messages.beforeRedraw();
     inbox.update(view, fresh, sort);
     composer.update();
     watchWriting();
     document.title = page.title;
     if (stick) toEnd();
+    messages.update();
     offline.hidden = true;
   } catch (error) {
-    offline.textContent = error.cause ? error.message : "The flock cannot be reached. Trying again…";
+    offline.textContent = error.cause ? error.message : UNREACHABLE;
     offline.hidden = false;
   }
 }
@@ -82,6 +87,20 @@ function listen() {
   };
 }
 
+/** The cookie is for every port and the key for one, so a page may show although it cannot act. */
+async function checkKey() {
+  const said = await fetch("/session", { headers: keyHeader() }).then((reply) => reply.json()).catch(() => ({}));
+  Object.assign(document.getElementById("keyless"), { textContent: said.warning ?? "", hidden: !said.warning });
+}
+
+/** A row of tabs that is wider than the screen starts at the current one. */
+function showCurrentTabs() {
+  for (const tab of view.querySelectorAll(":is(.chips, .tabs) [aria-current]")) {
+    const [row, own] = [tab.parentElement.getBoundingClientRect(), tab.getBoundingClientRect()];
+    tab.parentElement.scrollLeft += own.left - row.left - (row.width - own.width) / 2;
+  }
+}
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.post) return;
@@ -89,7 +108,7 @@ document.addEventListener("submit", async (event) => {
   if (!inbox.allows(form, event.submitter) || !(await submit(form, event.submitter))) return;
   inbox.answered(form);
   composer.sent(form);
-  if (follows) toEnd();
+  if (follows && form.id === "composer") toEnd();
   refreshAndSort();
 });
 
@@ -98,7 +117,12 @@ localise(view);
 inbox.start(refreshAndSort);
 keys.start();
 composer.start();
+messages.start();
+showCurrentTabs();
+view.querySelector("[data-first]")?.focus();
 if (follows) toEnd();
 document.addEventListener("visibilitychange", listen);
+addEventListener("storage", checkKey);
+checkKey();
 setInterval(refresh, IDLE_MS);
 listen();

@@ -2,14 +2,18 @@
 
 export const KEY = "crows-key";
 
-/** `body` goes as JSON, unless it is a form of files. */
-export async function send(path, body) {
-  const headers = { "X-Crows-Key": localStorage.getItem(KEY) ?? "" };
+/** The gateway may or may not have done it. */
+export class NoReply extends Error {}
+
+export const keyHeader = () => ({ "X-Crows-Key": localStorage.getItem(KEY) ?? "" });
+
+/** `body` goes as JSON, unless it is a form of files. What is sent twice with the same `once` is done once. */
+export async function send(path, body, once) {
+  const headers = { ...keyHeader(), ...(once && { "Idempotency-Key": once }) };
   if (!(body instanceof FormData)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
-  const reply = await fetch(path, { method: "POST", headers, body }).catch(() => {
-    throw new Error("The flock cannot be reached. What you typed is still here.");
-  });
-  const said = await reply.json().catch(() => ({ message: `The gateway answered ${reply.status}.` }));
-  if (!reply.ok) throw new Error(said.message);
-  return said;
+  const reply = await fetch(path, { method: "POST", headers, body }).catch(() => null);
+  const said = await reply?.json().catch(() => null);
+  if (!reply || (reply.ok && !said)) throw new NoReply("The flock cannot be reached, or its reply was lost.");
+  if (reply.ok) return said;
+  throw new (reply.status >= 500 ? NoReply : Error)(said?.message ?? `The gateway answered ${reply.status}.`);
 }
