@@ -13,7 +13,7 @@ import pytest
 
 from crows_tools import connection, declarations, transports
 from crows_tools.servers import Servers
-from tests.support.hosting import daemon, eventually
+from tests.support.hosting import daemon, eventually, run
 from tests.support.tool_server import ACTS, ToolServer, write_tools
 
 both = pytest.mark.parametrize("office", ["stdio", "http"], indirect=True)
@@ -317,3 +317,12 @@ async def test_every_name_is_valid_and_its_own(office):
     office.offer([tool("issues.create")])
     (only,) = (await office.listed()).tools
     assert await office.call(only.name.removeprefix("office__"), False) == ("done", "Ran issues.create.")
+
+
+async def test_a_run_with_no_grant_imports_no_client_and_starts_no_server(tmp_path):
+    office = ToolServer(tmp_path)
+    (tmp_path / "todo.txt").write_text("Write a haiku about rooks\n")
+    command = (sys.executable, "-X", "importtime", "-m", "crows_cli", "run", "todo.txt", "--yes")
+    ended = await run(*command, cwd=tmp_path, CROWS_TOOLS=write_tools(tmp_path, office=office.entry()))
+    assert ended.status == 0 and not office.started()
+    assert "crows_tools.runner" in ended.err and not re.search(r"\| +(mcp|crows_tools\.servers)", ended.err)
