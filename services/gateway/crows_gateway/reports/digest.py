@@ -9,7 +9,7 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import actions, spending
 from crows_gateway.reports.items import item_view
 from crows_shared import runs
-from crows_shared.actions import facts
+from crows_shared.actions import facts, in_brief
 from crows_shared.protocol.events import Action
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.views import Deed, Digest, Move
@@ -39,14 +39,20 @@ _WAITING = {
 
 
 def digest(context: RuleContext, hours: float, mock: bool) -> Digest:
-    made, latest, started = _figures(context, hours, mock)
-    made.text = context.flock.read(_in_words(made, latest, started, len(started)))
+    made, latest, _ = _figures(context, hours, mock)
+    words: list[tuple[Text, Text]] = [(d.item, in_brief(d.arguments, ARGUMENTS_SHOWN)) for d in made.actions]
+    made.text = context.flock.read(_in_words(made, latest, words))
     return made
 
 
 def in_words(context: RuleContext, hours: float) -> Text:
     """It names the items' texts rather than copy them, so that it can be posted."""
-    return _in_words(*_figures(context, hours, context.flock.mock), ACTIONS_POSTED)
+    made, latest, started = _figures(context, hours, context.flock.mock)
+    words = [
+        (item, clipped(action.arguments, ARGUMENTS_SHOWN, one_line=True))
+        for _, item, action in started[-ACTIONS_POSTED:]
+    ]
+    return _in_words(made, latest, words)
 
 
 def _figures(context: RuleContext, hours: float, mock: bool) -> tuple[Digest, list[JobRow], Started]:
@@ -88,25 +94,18 @@ def _way(move: Move) -> str:
     return "rose" if LEVELS.index(move.now) > LEVELS.index(move.was) else "fell"
 
 
-def _what_was_done(deeds: list[Deed], started: Started, most: int) -> Text:
-    lines = [
-        join(
-            f"- {deed.tool}: {facts(deed)}\n  for: ",
-            clipped(item, 80, one_line=True),
-            "\n  with: ",
-            clipped(action.arguments, ARGUMENTS_SHOWN, one_line=True),
-        )
-        for deed, (_, item, action) in zip(deeds[-most:], started[-most:], strict=True)
-    ]
-    notes = (
-        f"These are the last {most:,}. `crows digest` lists all." * (len(deeds) > most),
-        "`crows digest --json` has the arguments whole."
-        * any(len(d.arguments) > ARGUMENTS_SHOWN for d in deeds),
+def _what_was_done(deeds: list[Deed], words: list[tuple[Text, Text]]) -> Text:
+    """`words` has the item and the arguments of each of the last of them."""
+    lines = (
+        join(f"- {deed.tool}: {facts(deed)}\n  for: ", clipped(item, 80, one_line=True), "\n  with: ", arguments)
+        for deed, (item, arguments) in zip(deeds[len(deeds) - len(words) :], words, strict=True)
     )
-    return join(f"Actions: {len(deeds):,}.", *lines, *notes, between="\n") if deeds else ""
+    some = f" These are the last {len(words):,}." * (len(deeds) > len(words))
+    head = f"Actions: {len(deeds):,}.{some} The page and `crows digest --json` have all arguments whole."
+    return join(head, *lines, between="\n") if deeds else ""
 
 
-def _in_words(made: Digest, latest: list[JobRow], started: Started, most_actions: int) -> Text:
+def _in_words(made: Digest, latest: list[JobRow], words: list[tuple[Text, Text]]) -> Text:
     finished = ", ".join(f"{count:,} {status}" for status, count in made.finished.items())
     waiting = ", ".join(f"{_WAITING[kind]} ({count:,})" for kind, count in made.waiting.items())
     cost = "" if made.cost is None else f", about ${made.cost:,.2f}"
@@ -122,7 +121,7 @@ def _in_words(made: Digest, latest: list[JobRow], started: Started, most_actions
     moves = [f"- {move.crow} {_way(move)} to {move.now} in {move.task_type}" for move in made.moves]
     paragraphs = [
         join(f"Finished in the last {made.hours:g} hours: {finished or 'nothing'}.", *items, between="\n"),
-        _what_was_done(made.actions, started, most_actions),
+        _what_was_done(made.actions, words),
         f"Spent: {made.tokens:,} tokens{cost}.{agents}",
         f"Waiting for you: {waiting or 'nothing'}.",
         f"In quarantine: {', '.join(made.quarantined)}." if made.quarantined else "",
