@@ -9,7 +9,7 @@ ASKS = {
     "never": "never",
     "after_private": "after private material",
     "always": "always",
-    "permitted": "no: standing permission",
+    "permitted": "never, by your permission",
 }
 """When a tool's calls ask the owner, in a few words."""
 _PUBLIC = ("calculation", "web")
