@@ -13,6 +13,7 @@ for name in sys.argv[1:] or (
     "finding",
     "forget",
     "growth",
+    "lists",
     "reading",
     "sizes",
     "startup",

@@ -21,9 +21,8 @@ MAX_HEADING_BYTES = 2 * KB  # every item carries a copy of its headings
 _ODD_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\\[[0-9;]*+m", re.MULTILINE)
 _FENCED = re.compile(r"```[^\r\n]*+(.*)```", re.DOTALL)
-_MARKUP = re.compile(
-    r"(?i)\s*+<(?:(\?xml)|(?:!doctype html|html|head|body|meta|[uo]l|li|div|p|table|h1)[\s>](?!align))"
-)
+_TAGS = "!doctype|html|head|body|meta|ul|ol|li|div|p|table|h1"
+_MARKUP = re.compile(rf"(?i)\s*+<(?:\?xml|(?:{_TAGS})[\s>](?!align))")
 
 
 class Item(Value, Generic[T], frozen=True):
@@ -107,23 +106,20 @@ def _read_written(text: str) -> TodoList:
     lines = read_lines(_rows(text))
     entries = Reading(outline(lines)).entries
     context = Context(entries, lines)
-    parts = {entry.node.start: part for entry, part in context.parts}
     items, prose, skipped, in_order = [], [], [], []
     for entry in entries:
         node, verdict, place = entry
         if verdict in ("open", "done", "cancelled"):
-            item, number = (
-                Item(node.text, notes(node, lines), place.headings),
-                node.line.bullet.strip("#().:- "),
-            )
+            item = Item(node.text, notes(node, lines), place.headings)
+            number = node.line.bullet.strip("#().:- ")
             in_order.append(Numbered(item, verdict == "open", number if number[:1].isdigit() else ""))
         if verdict == "open":
             items.append(item)
             prose.append(context.under_headings_of(entry))
         elif verdict == "done" or verdict == "cancelled":
             skipped.append(Skipped(verdict, item))
-        elif node.start in parts:
-            skipped.append(Skipped("context", Item(parts[node.start])))
+        elif node.start in context.parts:
+            skipped.append(Skipped("context", Item(context.parts[node.start])))
     return TodoList(items, context.opening, prose, title(entries), tuple(skipped), in_order=in_order)
 
 
@@ -140,11 +136,9 @@ def _rows(text: str) -> list[str]:
     if len(text.encode()) > MAX_BYTES:
         raise Refusal(f"The list is too large: the limit is {MAX_BYTES // KB} KB.", 413)
     check_format(text, "The list")
-    if markup := _MARKUP.match(text):
-        name = "XML" if markup[1] else "HTML"
-        raise Refusal(f"The list is {name}, not a plain text file; save it as plain text or Markdown.")
-    rows = [row.rstrip() for row in text.replace("\r\r\n", "\n").rstrip().splitlines()]
-    if not rows:
+    if _MARKUP.match(text):
+        raise Refusal("The list is XML or HTML, not a plain text file; save it as plain text or Markdown.")
+    if not (rows := [row.rstrip() for row in text.replace("\r\r\n", "\n").rstrip().splitlines()]):
         raise Refusal("The list has no open items: it is empty.")
     if len(rows) > MAX_LINES:
         raise Refusal(f"The list has {len(rows):,} lines: the limit is {MAX_LINES:,}.", 413)

@@ -1,7 +1,6 @@
 """What a list says beside its tasks: its title, and the context that each item is told."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 from crows_shared.todo.lines import Line
 from crows_shared.todo.roles import Entry
@@ -12,10 +11,10 @@ Section = tuple[int, ...]
 class Context:
     """A part goes to the items of the nearest section that has any. What all of them get is the `opening`."""
 
-    def __init__(self, entries: Sequence[Entry], lines: Sequence[Line]) -> None:
+    def __init__(self, entries: list[Entry], lines: list[Line]) -> None:
         items = Counter(section for each in entries if each.verdict == "open" for section in _around(each))
         closed = {section for each in entries if each.verdict == "done" for section in _around(each)}
-        self.parts: list[tuple[Entry, str]] = []
+        self.parts: dict[int, str] = {}  # by the line on which each starts
         self._rows: dict[Section, list[str]] = defaultdict(list)
         self._joined: dict[Section, str] = {}
         for entry in entries:
@@ -25,7 +24,7 @@ class Context:
                 continue
             own = lines[node.start : node.body if idle else node.end]
             rows = [line.raw for line in own if line.kind != "comment"]
-            self.parts.append((entry, "\n".join(rows)))
+            self.parts[node.start] = "\n".join(rows)
             if place.holds != "done":
                 section = next((each for each in reversed(_around(entry)) if items[each]), ())
                 gap = [""] * (lines[node.start - 1].kind == "blank")
@@ -39,7 +38,7 @@ class Context:
         return self._joined[key]
 
 
-def title(entries: Sequence[Entry]) -> str:
+def title(entries: list[Entry]) -> str:
     """The top heading with which it opens, unless that is one section of several. Else one over all tasks."""
     tasks = [place for _, verdict, place in entries if verdict in ("open", "done") and place.holds != "done"]
     tops = [each for each in entries if each.node.line.kind == "heading" and each.node.line.level < 2]

@@ -51,7 +51,6 @@ _BOOKKEEPING = re.compile(
 _TITLE = re.compile(r"(?i)(?:#\+title:|title::) (.*)")
 _SETTING = re.compile(r"[\w-]++ ?[:=] ?\S|(?:tags|aliases):")
 _CUSTOM_KEYWORDS = re.compile(r"(?i)#\+(?:seq_|typ_)?todo:(.*)")
-_ORG_SETTING = re.compile(r"#\+\w++:")
 _ORG_ONLY = re.compile(r"\*{2,}+ [^*]++$|\* .*\[\d++/\d++\]$|:PROPERTIES:|(?:SCHEDULED|DEADLINE): <")
 _FOLLOWS = {"a": "b", "A": "B", "i": "ii", "I": "II"}
 
@@ -78,10 +77,8 @@ def _without_front_matter(rows: list[str]) -> list[str]:
 
 def _is_org(rows: list[str]) -> bool:
     """Whether a leading star opens an Org headline, which owns the text below it, or is only a bullet."""
-    if any(map(_ORG_SETTING.match, rows)):
-        return True
-    if any(row.startswith(("# ", "## ")) for row in rows):
-        return False
+    if any(row.startswith(("#+", "# ", "## ")) for row in rows):
+        return any(row.startswith("#+") for row in rows)
     starred = [row.split()[1] in marks.KEYWORDS for row in rows if row.startswith("* ")]
     return any(map(_ORG_ONLY.match, rows)) or 2 * sum(starred) >= len(starred) > 0
 

@@ -90,11 +90,8 @@ def take_keyword(text: str, keywords: Mapping[str, State], bulleted: bool) -> tu
 
 def row_state(cells: Iterable[str]) -> State:
     """Whether any of a table row's cells says that it is closed."""
-    said = {
-        "done" if cell in ("x", "X", "100%") or take_box(cell)[0] == "done" else words.contents(cell)
-        for cell in cells
-        if cell.lower() != "archive"
-    }
+    cells = ["done" if cell in ("x", "X", "100%") or take_box(cell)[0] == "done" else cell for cell in cells]
+    said = {words.contents(cell) for cell in cells if cell.lower() != "archive"}
     return "cancelled" if "unwanted" in said else "done" if "done" in said else ""
 
 

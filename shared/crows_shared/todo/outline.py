@@ -54,8 +54,7 @@ class Node(Struct):
 def outline(lines: list[Line]) -> Node:
     """The root of the tree of `lines`."""
     root = Node(Line("", "heading"), 0, 0, 0, [])
-    path = [root]
-    ranks = _ranks(lines)
+    path, ranks = [root], _ranks(lines)
     for at, line in enumerate(lines):
         if line.kind == "blank":
             continue
@@ -107,9 +106,8 @@ def _wraps(node: Node, above: Line, line: Line) -> bool:
     """Whether `line` goes on with the sentence above it."""
     if node.line.kind != "text" or line.kind != "text" or line.bullet or line.state or not above.text:
         return False
-    if line.quoted != above.quoted or line.indent < node.line.indent or node.line.bullet == "|":
-        return False
-    if line.text.startswith((">", "|")) or words.FIELD.match(line.text):
+    apart = line.quoted != above.quoted or line.indent < node.line.indent or node.line.bullet == "|"
+    if apart or line.text.startswith((">", "|")) or words.FIELD.match(line.text):
         return False
     width = len(above.raw) + 1 + len(line.text.partition(" ")[0])
     unfinished = not words.is_sentence(above.text) and not _ENDS_IN_TAG.search(above.text[-40:])
