@@ -7,6 +7,7 @@ import pytest
 from crows_shared.protocol.calls import DECLINE, Outcome
 from crows_shared.protocol.views import Answers, Forget, ListOrder, Wish
 from crows_shared.results import CHANGED, OTHER_CROWS, OTHER_DOCUMENTS
+from tests.stories.test_triage import plan, replying
 from tests.stories.todo import numbered, statuses
 from tests.support.scripted import FAIR
 
@@ -111,6 +112,25 @@ async def test_a_ticked_prerequisite_is_met_and_gives_its_result_if_it_has_one(f
     assert statuses(report) == ["accepted"] * 2 and report.items[0].receipts[0].text == COUNTED
     await flock.owner.resume(report.id)
     assert not any(item.outdated for item in (await flock.report(report.id)).items)
+
+
+async def test_a_proposal_is_shown_as_one_and_can_neither_close_a_cycle_nor_be_forced(flock, script, replies):
+    later = [plan(item, after=["A"]) for item in "BCD"]
+    replying(script, plan("A"), *later)
+    text = f"- {COUNT} (after: 3)\n- Write it up\n- Buy binoculars\n- Name a cat\n  after: none"
+    id = (await flock.fly(text)).id
+    shown = [[(each.text[:5], each.proposed) for each in ask.plan.after] for ask in await flock.asks()]
+    assert shown == [[("Buy b", False)], [("Count", True)], [], []]
+    await answer(flock, f"{COUNT} (after: 3)", "n")
+    await flock.answer("plan")
+    written = (await flock.report(id)).items[1]
+    assert "seems to build on" in written.note and "after: none" in written.note
+
+
+async def test_a_proposed_prerequisite_gives_its_result_like_any_other(flock, script, replies):
+    replying(script, plan("A"), plan("B", after=["A"]))
+    count, written = (await flock.fly(f"- {COUNT}\n- Write it up", yes=True)).items
+    assert written.after == (count.id,) and COUNTED in briefs(script, "Write it up")[0]
 
 
 async def test_a_cycle_or_an_unknown_reference_is_refused_before_anything_flies(flock, script):
