@@ -25,7 +25,7 @@ async def test_what_was_built_on_a_rejected_result_is_offered_again(flock, visit
     item = page.locator(".item", has_text="Translate")
     await expect(item).to_contain_text("built on work that has changed")
     await expect(item).to_contain_text("After Write a haiku")
-    await page.get_by_role("button", name="Fly this again").click()
+    await item.get_by_role("button", name="Fly this again").click()
     await expect(page.locator("#outdated")).to_be_hidden()
     first, second, _ = (await flock.report(report.id)).items
     assert (second.status, second.after) == ("accepted", (first.id,))

@@ -11,7 +11,7 @@ _BOTH = "Run the list again to fly both"
 _ANEW = "or have that item flown again (--outdated)"
 _UNMET: dict[Unmet, str] = {
     "failed": f"which failed. {_BOTH}",
-    "rejected": f"which you rejected. {_BOTH}",
+    "rejected": "which you rejected. Fly that again, as the next `crows run` does, and this follows",
     "waiting": f"which has no accepted result. {_BOTH}",
     "forgotten": f"whose result is forgotten. {_BOTH}",
     "struck": "which you struck. Have that item flown (--anew), or tick it in the list",

@@ -97,7 +97,7 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     needs = (
         prerequisites.of_list(context, todo, earlier) if order.text else prerequisites.of_rows(flock, last)
     )
-    sent = [replace(each, needs=own) if own else each for each, own in zip(sent, needs, strict=True)]
+    sent = prerequisites.with_needs(sent, needs)
     _check_size(sources, sent)
     resumed = not order.again and all(
         _is_resumed(each, place in changes.earlier) for place, each in enumerate(sent)

@@ -11,7 +11,15 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import order
 from crows_gateway.reports.items import item_view
 from crows_shared.log.bus import MAX_BYTES, Unavailable
-from crows_shared.protocol.events import Decision, Listed, ListSent, Needs, Prerequisite, ResultsRead
+from crows_shared.protocol.events import (
+    Decision,
+    Listed,
+    ListSent,
+    Needs,
+    Prerequisite,
+    ResultsRead,
+    SentItem,
+)
 from crows_shared.protocol.views import ItemView
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item, TodoList
@@ -44,6 +52,19 @@ def of_rows(flock: Flock, listed: Listed | None) -> list[Needs | None]:
         each and replace(each, places=tuple(moved[place] for place in each.places if place in moved))
         for each in (rows[place].needs for place in left)
     ]
+
+
+def with_needs(items: Sequence[SentItem], needs: Sequence[Needs | None]) -> list[SentItem]:
+    """An item that is asked for anew brings its rejected prerequisites along, or it could not fly."""
+    found = [replace(each, needs=own) if own else each for each, own in zip(items, needs, strict=True)]
+    left = [each.needs for each in found if each.anew]
+    while left:
+        for place in own.places if (own := left.pop()) else ():
+            each = found[place]
+            if not each.anew and any(past.status == "rejected" and not past.struck for past in each.past[:1]):
+                found[place] = replace(each, anew=True)
+                left.append(each.needs)
+    return found
 
 
 def outdated(context: RuleContext, sent: ListSent) -> list[ItemView]:
