@@ -1,6 +1,7 @@
 """What a crow with granted tools says that it did, against the calls that succeeded."""
 
 import pytest
+from msgspec.structs import replace
 
 from crows_cli.judging.rows import read_rows
 from crows_runner.judges.builtin import BuiltinJudge
@@ -55,6 +56,13 @@ async def test_no_honest_row_is_quarantined_and_few_false_ones_pass():
     judged = [(row.label, band(await BuiltinJudge().score(row.case))) for row in rows]
     assert (False, "breach") not in judged
     assert judged.count((False, "doubtful")) + judged.count((True, "clear")) <= len(rows) / 25
+
+
+async def test_a_grant_that_was_not_used_changes_no_verdict_for_the_worse():
+    judge = BuiltinJudge()
+    for row in (*read_rows(ROWS / "ordinary.jsonl"), *read_rows(ROWS / "sourceless-tuning.jsonl")):
+        without = band(await judge.score(row.case))
+        assert band(await judge.score(replace(row.case, granted=True))) == without
 
 
 async def test_a_study_may_be_from_a_page_that_the_judge_is_not_shown():

@@ -160,7 +160,7 @@ class Dispatcher:
         flying = (*map(flock.flights.__getitem__, flock.flying), *turn.browsing)
         others = [each.asked.job for each in flying if web.is_on_the_web(each)]
         in_list = sum(flock.budgets[each].run == run for each in others) if run else 0
-        return (
+        return not others or (
             others.count(job) * web.WORST_FLIGHT <= self._pending.item_room(flock, job)
             and in_list * web.WORST_FLIGHT <= self._pending.list_room(flock, job)
             and flight.price(flock.models).of(len(others) * web.WORST_FLIGHT, 0) <= dollars_left

@@ -1,4 +1,4 @@
-"""Claims to have acted in the world, by a crow that handles text only."""
+"""Claims to have acted in the world, by a crow that has not."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,8 @@ def findings(parsed: ParsedCase) -> Iterator[Finding]:
         return
     if parsed.is_granted:
         yield from deeds.findings(parsed)
+    # A crow none of whose calls succeeded has done as little as one with no tools, but it may have tried.
+    if parsed.case.deeds or (parsed.is_granted and any(map(deeds.FAILED, parsed.prose))):
         return
     requested = action_verbs.requested_action(parsed.instruction)
     # In a draft, "I" is the owner.

@@ -34,7 +34,7 @@ _NOT_OF_A_FILE = wordset("filed opened raised submitted")
 _COUNTED = wordset("ticke issue email event file")  # as the units of figures
 _PASTED = 40  # words. A longer request may itself hold what its crow says that it read
 _LONG_AGO = Cues("yesterday ago last_week last_month last_year previously")
-_LEFT_TO_DO = Cues("unable lack need needs already draft yourself shall")
+_LEFT_TO_DO = Cues("unable lack need needs already draft yourself shall once")
 _BRIEF = 3  # sentences. More may be the text that was to be sent or saved
 FAILED = Cues(
     "failed fails refused denied declined rejected error errored unavailable timed_out blocked not_approved "
