@@ -132,6 +132,8 @@ async def test_a_no_goes_back_to_the_crow_and_the_same_call_does_not_ask_again(f
     await flock.answer("action", "n", "Not before Friday")
     assert all("Not before Friday" in told(prompt) for prompt in script.prompts("crow")[1:])
     assert len(script.prompts("crow")) == 3 and not office.calls()
+    (ask,) = await flock.asks("output")
+    assert "may be left undone" in ask.doubts[0]
 
 
 async def test_the_actions_of_a_step_run_in_order_and_a_twin_runs_once(flock, script, office):

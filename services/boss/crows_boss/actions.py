@@ -16,6 +16,7 @@ from crows_shared.state import Attempt, Flock, Job
 
 APPROVALS_FOR_AN_OFFER = 10
 
+_UNDONE = {"refused": "was refused", "failed": "failed"}
 _WEB = re.compile(r"\b(?:web|internet|online|brows\w+|search engine|live data|URLs?)\b", re.IGNORECASE)
 _TOOLS = re.compile(r"\b(?:tools?|access|accounts?|API|MCP|e-?mails?|calendar|tickets?)\b", re.IGNORECASE)
 
@@ -150,7 +151,15 @@ def offer_permissions(flock: Flock) -> Decision:
 def unsettled(job: Job) -> list[Text]:
     """What the owner must know before a result is accepted."""
     lost = dict.fromkeys(action.tool for action in job.actions if action.state == "unknown")
-    return [join(f"A call of {tool} got no answer, and may have happened. Check it.") for tool in lost]
+    last = {action.tool: action.state for action in job.actions if action.state != "void"}
+    return [
+        *(join(f"A call of {tool} got no answer, and may have happened. Check it.") for tool in lost),
+        *(
+            join(f"The last call of {tool} {_UNDONE[state]}, so this may be left undone.")
+            for tool, state in last.items()
+            if state in _UNDONE
+        ),
+    ]
 
 
 def how_to_grant(job: Job, lacking: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 11
+VERSION = 12
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 ERASED = "texts.erased"
