@@ -130,6 +130,9 @@ class Race:
                 *(s / ideal for s in took.values()),
             ]
 
+        solo = todo(20, ["solo"])
+        took = await self.medians(1, solo, 5, LATENCY)
+        yield ["Call-times for 20 solo items, cap 5", *(s / LATENCY for s in took.values())]
         for count in (60, 200):
             ratio = await self.seconds(FLOCK, todo(count), 5, LATENCY) / (calls(todo(count)) * LATENCY / 5)
             yield [f"Time over ideal at 200 ms, {count} items, cap 5", ratio, *[""] * len(PEERS)]

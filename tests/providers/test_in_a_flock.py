@@ -5,6 +5,7 @@ import asyncio
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.views import Forget, ListOrder
 from tests.support.disk import SECRET, holders
+from tests.support.stand_in import tokens
 
 MINUTES = Source("minutes.txt", "The committee went on to the next matter. " * 4000 + "The regatta drew 312.")
 
@@ -17,6 +18,14 @@ async def test_a_list_flies_on_an_openai_compatible_server_that_is_brain_and_jud
         (mode, "accepted") for mode in ("solo", "split", "murder")
     ]
     assert sum(item.tokens for item in report.items) == api.stats()["tokens"]["combined"]
+
+
+async def test_a_list_is_triaged_in_calls_that_fit_a_small_context(start, api):
+    flock = await start(**api.openai_environ, CROWS_JUDGE="brain")
+    await flock.fly("".join(f"- Describe corvid {n}, {'with care, ' * 20}please\n" for n in range(20)))
+    assert len(await flock.asks("plan")) == 20
+    bodies = api.stats()["requests"]["messages"]
+    assert [tokens(body["messages"]) + body["max_tokens"] < 4096 for body in bodies] == [True, True]
 
 
 async def test_the_flock_hears_how_much_a_crow_has_written(start, api, brain):

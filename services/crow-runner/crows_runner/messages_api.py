@@ -70,8 +70,15 @@ class StreamEvent(Struct):
     error: Any = None
 
 
+_STATISTICS = "lang package-version os arch runtime runtime-version async timeout retry-count"
+"""The SDK's headers about this machine. No call needs them, and each is copied many times on its way."""
 # The client's own settings over again: for each option left out, the SDK deep-copies a default.
-OPTIONS: anthropic.RequestOptions = {"headers": {}, "params": {}, "max_retries": 0, "timeout": None}
+OPTIONS: anthropic.RequestOptions = {
+    "headers": {f"x-stainless-{name}": anthropic.omit for name in _STATISTICS.split()},
+    "params": {},
+    "max_retries": 0,
+    "timeout": None,
+}
 _decode = msgspec.json.Decoder(Message).decode
 _decode_event = msgspec.json.Decoder(StreamEvent).decode
 

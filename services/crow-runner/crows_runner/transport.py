@@ -55,7 +55,11 @@ class AiohttpTransport(httpx2.AsyncBaseTransport):
             )
             headers = [(name, value) for name, value in response.raw_headers if name.lower() in USED_HEADERS]
             if response.status == 200 and response.content_type == EVENT_STREAM:
-                return httpx2.Response(200, headers={"content-type": EVENT_STREAM}, stream=_Stream(response))
+                events = httpx2.Response(
+                    200, headers={"content-type": EVENT_STREAM}, stream=_Stream(response)
+                )
+                events.encoding = "utf-8"  # as every event stream is, so its type need not be parsed
+                return events
             async with response:
                 body = await _read(response)
         except NEVER_SENT as error:

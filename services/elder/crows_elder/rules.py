@@ -22,9 +22,9 @@ _SYSTEM = (
 
 
 class Elder(Rules):
+    stages = ("comparing", "merging")
+
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        if job.stage not in ("comparing", "merging"):
-            return []
         comparing = job.stage == "comparing"
         flight = flock.flights.get(job.compare_id if comparing else job.merge_id)
         if flight is None:

@@ -48,6 +48,8 @@ _SYSTEMS = {
 
 
 class Quill(Rules):
+    stages = ()
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._settings = settings

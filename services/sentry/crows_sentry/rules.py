@@ -15,6 +15,8 @@ from crows_shared.state import Flock, Job
 
 
 class Sentry(Rules):
+    stages = ("triage",)
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._settings = settings
@@ -22,7 +24,7 @@ class Sentry(Rules):
         self._inspections = Inspections()
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        return self._triage.step(flock, job, flock.limited(self._settings)) if job.stage == "triage" else []
+        return self._triage.step(flock, job, flock.limited(self._settings))
 
     def give_up(self, job: Job, why: str) -> Decision:
         return [triage.failed(job, why)]

@@ -8,9 +8,10 @@ where the state says, and whatever piled up meanwhile shares one synced write.
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import ClassVar, get_args
 
 import msgspec
 
@@ -26,6 +27,7 @@ from crows_shared.protocol.events import FORMAT, Decision, Record
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock, Job
 from crows_shared.state.fold import Entry
+from crows_shared.state.jobs import Stage
 
 log = logging.getLogger(__name__)
 _encode = msgspec.json.Encoder().encode
@@ -43,6 +45,9 @@ class Rules:
     They read text through `flock.texts`. One that is not at hand ends that step, which is taken again
     once the text has been fetched. So a step reads what it needs before it notes anything down.
     """
+
+    stages: ClassVar[Container[Stage]] = frozenset(get_args(Stage))
+    """At which `for_job` is asked about a job."""
 
     def __init__(self) -> None:
         self.faults = Faults()
@@ -192,7 +197,8 @@ def decide(rules: Rules, flock: Flock, touched: Iterable[str], now: float) -> li
     faults = rules.faults
     made = [
         faults.attempt(f"Job {job.id}", partial(rules.for_job, flock, job, now), partial(rules.give_up, job))
-        for job in filter(None, map(flock.jobs.get, touched))
+        for job in map(flock.jobs.get, touched)
+        if job and job.stage in rules.stages
     ]
 
     def the_rest() -> Decision:

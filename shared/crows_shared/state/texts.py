@@ -53,7 +53,9 @@ class Texts:
             words = " ".join(words.split())
         if text.limit:
             words = clip(words, text.limit)
-        return "<{0}>\n{1}\n</{0}>".format(text.tag, _CLOSING_TAG.sub(r"<\\/", words)) if text.tag else words
+        if text.tag and "</" in words:
+            words = _CLOSING_TAG.sub(r"<\\/", words)
+        return f"<{text.tag}>\n{words}\n</{text.tag}>" if text.tag else words
 
     def resolve(self, value: Any) -> Any:
         """A value, or a tuple of them, with every text in it read."""
