@@ -72,3 +72,12 @@ async def test_say_grants_for_one_request(crows, office):
     await terminal.answer(QUESTION, "y")
     await terminal.shows("Accept?")
     assert office.calls() == [EMAIL]
+
+
+async def test_review_names_what_is_not_done_until_it_is_dismissed(crows, api):
+    crows.write("Book the room\n")
+    api.control(text="DECLINE: I have no access to your calendar.", spare_schemas=True)
+    (item,) = (await crows("run", "todo.txt", "--yes", "--json", **api.environ)).json["items"]
+    assert "left undone  Book the room" in (await crows("review")).err
+    assert (await crows("dismiss", item["id"])).out == "Dismissed: 1.\n"
+    assert (await crows("review", "--json")).json["undone"] == []

@@ -153,3 +153,9 @@ async def test_a_revision_that_failed_is_in_the_inbox_until_the_next_one(scripte
     script.answer = lambda prompt: FAIR
     await flock.owner.revise(item.id, Wish("shorter"))
     assert await undone(flock) == []
+
+
+async def test_the_badge_counts_a_spot_check(start):
+    flock = await start(CROWS_SPOT_CHECKS=1)
+    await flock.fly("Name the shop", yes=True)
+    assert (await words(flock, "/lists")).startswith("(1) Lists")

@@ -320,7 +320,8 @@ def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined:
         screen.line((still_waiting(calls), "yellow"))
     if len(progress.asks) > len(budgets) + len(calls):
         screen.line(
-            f"{count(len(progress.asks), 'ask')} left open: run the list again, or use `crows review`."
+            f"{count(len(progress.asks) - len(calls), 'ask')} left open: "
+            "run the list again, or use `crows review`."
         )
     if quarantined:
         names = ", ".join(sorted(quarantined))

@@ -1,6 +1,7 @@
 """`crows review`: open asks, then spot checks and other unreviewed work."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
 
 from crows_cli.attach import ANSWERING, Client, attach, is_private, private_state, report
@@ -59,10 +60,12 @@ async def review(settings: Settings) -> int:
                     known = len(asker.answered)
                     await asker.put(batch, until_closed=True)
                     await land_answered(client, screen, settings, {a.job for a, _ in asker.answered[known:]})
+                    if _has_action(ask for ask, _ in asker.answered[known:]):
+                        break  # it runs now, and not after a walk that the owner may leave
                 work = [ask for ask, answer in asker.answered[flown:] if calls_for_work(ask, answer)]
                 if all(map(_can_wait, work)):
                     break
-                if keyboard.closed and not is_private(client):
+                if keyboard.closed and not is_private(client) and not _has_action(work):
                     screen.line("The flock flies what you sent back or granted. `crows review` will show it.")
                     break
                 if not can_fly:
@@ -84,6 +87,10 @@ async def review(settings: Settings) -> int:
         asks, unreviewed = await _left(client)
     print(f"Answered: {len(asker.answered):,}. {_describe(asks, unreviewed)}")
     return 1 if asks else 0
+
+
+def _has_action(asks: Iterable[AskView]) -> bool:
+    return any(ask.kind == "action" for ask in asks)
 
 
 def _can_wait(ask: AskView) -> bool:
@@ -120,6 +127,8 @@ async def _fly(
 
 async def _next_batch(client: Client, asker: Asker) -> list[AskView]:
     asks = asker.unseen((await client.asks()).asks)
+    if _has_action(asks):
+        return [ask for ask in asks if ask.kind in ("case", "action")]
     return asks or asker.unseen((await client.reviews(REVIEWS_AT_ONCE)).reviews)
 
 

@@ -326,6 +326,11 @@ class Archive:
     def count_unreviewed(self) -> int:
         return sum(n for name, n in self.counts().items() if name.startswith("skipped."))
 
+    def count_picked(self) -> int:
+        """The unreviewed results that are put in the inbox."""
+        query = "SELECT count(*) FROM jobs WHERE review IN ('recalled', 'repeated', 'spot')"
+        return int(self.db.execute(query).fetchone()[0])
+
     def receipt(self, key: str) -> tuple[str, str] | None:
         row = self.db.execute("SELECT fingerprint, result FROM receipts WHERE key = ?", (key,)).fetchone()
         return (self._read(row[0]), row[1]) if row else None

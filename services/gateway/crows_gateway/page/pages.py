@@ -49,7 +49,7 @@ Start = Annotated[int, QueryParameter(ge=0)]
 
 async def _page(owner: Owner, template: str, **context: Any) -> Page:
     context |= {"status": await owner.status(), "seq": owner.flock.seq}
-    context["grantable"] = grantable(owner.flock)
+    context |= {"grantable": grantable(owner.flock), "to_review": owner.gateway.archive.count_picked()}
     # In a thread: a long answer's Markdown must not hold up the flock that shares this event loop.
     return Response(await asyncio.to_thread(html, template, **context), media_type="text/html")
 

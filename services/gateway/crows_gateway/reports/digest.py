@@ -97,12 +97,7 @@ def _way(move: Move) -> str:
 def _what_was_done(deeds: list[Deed], words: list[tuple[Text, Text]]) -> Text:
     """`words` has the item and the arguments of each of the last of them."""
     lines = (
-        join(
-            f"- {deed.tool}: {facts(deed)}\n  for: ",
-            clipped(item, 80, one_line=True),
-            "\n  with: ",
-            arguments,
-        )
+        join(f"- {deed.tool}: {facts(deed)}\n  for: ", clipped(item, 80, one_line=True), "\n  ", arguments)
         for deed, (item, arguments) in zip(deeds[len(deeds) - len(words) :], words, strict=True)
     )
     some = f" These are the last {len(words):,}." * (len(deeds) > len(words))
