@@ -56,7 +56,7 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
     room = most - sum(job.stage != "output_asked" for job in open_jobs)
     # What has waited longest goes first, so that items which keep failing cannot starve the rest.
     wanting = sorted(
-        (place for place, row in enumerate(rows) if not row.job),
+        (place for place, row in enumerate(rows) if not (row.job or _stays_put_off(sent.items[place]))),
         key=lambda place: max((past.seq for past in sent.items[place].past), default=0),
     )
     for place in list_order.first(flock, sent, rows, wanting)[: max(0, room)]:
@@ -71,6 +71,10 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
     return list_order.linked(flock, sent, rows)
 
 
+def _stays_put_off(each: SentItem) -> bool:
+    return each.stays and each.put_off
+
+
 def _done_before(flock: Flock, past: Past) -> tuple[Action, ...]:
     """An action that is still under way counts as one that may have happened."""
     started = job.started_actions if (job := flock.jobs.get(past.job)) else past.actions
@@ -83,7 +87,7 @@ def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | Non
     past = next((past for past in each.past if past.mock == mock), None)
     if past is None or sent.again or each.anew or each.put_off or (each.due and not past.struck):
         return None
-    if past.struck or (past.status == "rejected" and sent.leave_rejected):
+    if past.struck or each.stays or (past.status == "rejected" and sent.leave_rejected):
         return Row(each.item, past.job)
     if job := flock.jobs.get(past.job):
         row = _still_open(flock, sent, each, past, job)

@@ -150,6 +150,16 @@ async def test_what_is_sent_again_is_recognised(backup, gateway):
             assert_same(sample, path, recorded_reply(sample, path), await gateway.get(path))
 
 
+@pytest.mark.parametrize("backup", [path for path in BACKUPS if path.stem == "history"], ids=["history"])
+async def test_a_list_that_stored_no_text_can_be_edited_and_keeps_its_results(backup, gateway):
+    for accepted in recorded(backup)["accepted_lists"]:
+        path = f"/api/lists/{accepted['id']}"
+        assert (await gateway.get(f"{path}/text"))["rebuilt"]
+        *kept, added = (await gateway.post(f"{path}/preview", add=["Write a new verse"]))["items"]
+        assert ({item["fate"] for item in kept}, added["fate"]) == ({"kept"}, "flies")
+        assert [item["id"] for item in kept] == [item["id"] for item in (await gateway.get(path))["items"]]
+
+
 def test_the_samples_hold_every_event_of_format_1():
     logs = b"".join(gzip.decompress(path.read_bytes()) for path in BACKUPS if path.parent.name == "format-1")
     names = sorted({name.decode() for name in re.findall(rb'\{"event":"(\w+)"', logs)})

@@ -4,6 +4,7 @@ from crows_shared.protocol.calls import Outcome, Source
 from crows_shared.protocol.views import Answers, Forget, ListEdit, Switch
 from tests.stories.todo import numbered, statuses
 from tests.support.disk import SECRET, holders
+from tests.support.scripted import FAIR
 from tests.web.test_views import fetch, words
 
 
@@ -42,6 +43,17 @@ async def test_fixing_one_typo_pays_for_one_item(flock, script):
     assert statuses(after) == ["rejected"] + ["accepted"] * 24
     assert after.earlier == first.items[-1:]
     assert "has changed since" in (await post(flock, f"{path}/edit", edit, 409))["message"]
+
+
+async def test_an_edit_leaves_what_failed_or_is_left_over_unless_asked(scripted, script):
+    flock = await scripted(CROWS_MAX_ITEMS=2)
+    script.answer = lambda prompt: Outcome(error="Broken.") if prompt.subject == "One" else FAIR
+    first = await flock.fly("One\nTow\nThree", yes=True)
+    script.answers()
+    await flock.owner.edit(first.id, ListEdit(text="One\nTwo\nThree"))
+    assert statuses(await flock.report(first.id)) == ["failed", "accepted", "waiting"]
+    await flock.owner.edit(first.id, ListEdit(rest=True))
+    assert statuses(await flock.report(first.id)) == ["accepted"] * 3
 
 
 async def test_a_list_is_added_to_and_its_documents_are_changed(flock, script):

@@ -21,7 +21,7 @@ async def list_text(owner: TheOwner, id: FromPath[str]) -> v.ListText:
 
 @post("/lists/{id:str}/edit", takes=v.ListEdit, status_code=200)
 async def edit_list(request: Call, owner: TheOwner, id: FromPath[str]) -> v.ListId:
-    """Change a list's text or documents, or add to it, and run it. Accepted and rejected items stay so."""
+    """Change a list's text or documents, or add to it, and fly what is new, edited or due."""
     return await owner.edit(id, await parse(request, v.ListEdit))
 
 

@@ -37,6 +37,7 @@ def text_of(context: RuleContext, id: str) -> ListText:
         stamp=listed.stamp,
         documents=[documents.view(texts, each) for each in attached],
         tools=listed.tools,
+        crows=listed.crows,
         yes=listed.yes,
         all=bool(listed.granted),
         version=_version(listed),
@@ -51,6 +52,7 @@ async def edited(context: RuleContext, id: str, edit: ListEdit) -> tuple[ListOrd
     text = await asyncio.to_thread(writing.with_items, now.text if edit.text is None else edit.text, edit.add)
     new = await asyncio.to_thread(todo.read, text, True)
     order = replace(was, text=text, id=id, tools=edit.tools, anew=edit.anew, leave_rejected=True)
+    order.only_changes = not edit.rest
     order.title = now.title if edit.title is None else edit.title
     if order.title in (old.title, *(item.text for item in old.items[:1])):  # so it follows the text
         order.title = ""

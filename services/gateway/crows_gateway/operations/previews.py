@@ -8,10 +8,11 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.operations import coming_round, lists, prerequisites
 from crows_gateway.reports.items import DETACHED, is_called_off, made_under
 from crows_shared.list_rows import rows_for
-from crows_shared.protocol.events import ListSent, Row, SentItem
+from crows_shared.protocol.events import Finished, ListSent, Row, SentItem
 from crows_shared.protocol.views import Fate, ItemPreview, ListOrder, ListPreview
 from crows_shared.todo import Item, TodoList, recurring
 
+_LEFT_OVER = "left over from the last run"
 _SUMS: dict[Fate, tuple[str, str]] = {
     "flies": ("flies", "fly"),
     "goes_on": ("goes on", "go on"),
@@ -35,7 +36,8 @@ def preview(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> 
             )
             shown.withheld = place in draft.withheld
         else:
-            shown = ItemPreview(item.text, "waits", f"a run flies {context.settings.max_items:,} items")
+            limit = f"a run flies {context.settings.max_items:,} items"
+            shown = ItemPreview(item.text, "waits", _LEFT_OVER if each.stays else limit)
         shown.headings, shown.documents = item.headings, tuple(flock.read(own.title) for own in each.sources)
         shown.id = shown.id or (each.past[0].job if each.past else "")
         items.append(shown)
@@ -50,9 +52,7 @@ def _kept(context: RuleContext, item: Item, each: SentItem, job: JobRow, outdate
     if not (done := job.finished):
         return ItemPreview(item.text, "goes_on", "it is not finished", id=job.id)
     if done.status != "accepted":
-        return ItemPreview(
-            item.text, "kept", "you struck it" if is_struck(context, done) else "you rejected it", id=job.id
-        )
+        return ItemPreview(item.text, "kept", _how_it_ended(context, done), id=job.id)
     if not (outdated or next(past for past in each.past if past.job == job.id).same_sources):
         outdated = DETACHED
     due = coming_round.next_due(context, item.text, job)
@@ -70,7 +70,7 @@ def _why_it_flies(
     if each.due:
         return "due again" if recurring.repeats(item.text) else "ticked and written again"
     if each.put_off:
-        return "left over from the last run"
+        return _LEFT_OVER
     if not each.past:
         return "new or edited" if is_known else "new"
     past, done = each.past[0], jobs[each.past[0].job].finished
@@ -82,6 +82,12 @@ def _why_it_flies(
         return (
             "its result is forgotten, or is no work" if past.discredited else "it last flew on another brain"
         )
+    return _how_it_ended(context, done)
+
+
+def _how_it_ended(context: RuleContext, done: Finished) -> str:
+    if is_struck(context, done):
+        return "you struck it"
     if is_called_off(context.flock, done):
         return "it was cancelled"
     return {"rejected": "you rejected it", "failed": "it failed"}.get(done.status, "it did not finish")

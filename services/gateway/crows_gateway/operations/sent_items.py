@@ -73,8 +73,17 @@ def with_history(
             was=jobs[-1].id if jobs and jobs[-1].key != key else "",
             ticks=changes.ticks[place],
         )
-        sent.append(each)
+        sent.append(replace(each, stays=True) if row and _stays(order, each) else each)
     return sent, withheld
+
+
+def _stays(order: ListOrder, each: SentItem) -> bool:
+    """Of an item that the last run had too."""
+    if not order.only_changes or order.again or each.anew or each.due:
+        return False
+    return (
+        not order.all if each.put_off else bool(each.past) and each.past[0].status not in (None, "accepted")
+    )
 
 
 def unless_stored(flock: Flock, words: str, stored: Text) -> Text:

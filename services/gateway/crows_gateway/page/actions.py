@@ -129,10 +129,12 @@ async def fly(request: Call, owner: TheOwner) -> Next:
     form = await parse(request, ListForm)
     text = await form.list_text()
     known = pasted_before(owner.gateway.context, text, form.documents, form.crows)  # not to pay twice
-    edit = v.ListEdit(text=text, documents=form.documents or None, yes=form.yes, all=form.all)
+    edit = v.ListEdit(text=text, title=form.title or None, tools=form.tools, yes=form.yes, all=form.all)
+    edit.documents = form.documents or None
     if form.edits:
         return Next(go=f"/lists/{(await owner.edit(form.edits, edit)).id}")
-    if not (known or form.again) and form.edits is None and (question := await _is_it_an_edit(owner, edit)):
+    may_ask = not (known or form.again) and form.edits is None
+    if may_ask and (question := await _is_it_an_edit(owner, edit, form.crows)):
         return Next(html=question)
     order = v.ListOrder(
         text=text,
@@ -150,13 +152,13 @@ async def fly(request: Call, owner: TheOwner) -> Next:
     return Next(go=f"/lists/{(await owner.run_list(order)).id}" + "?known=1" * bool(known and not form.again))
 
 
-async def _is_it_an_edit(owner: Owner, edit: v.ListEdit) -> str:
+async def _is_it_an_edit(owner: Owner, edit: v.ListEdit, crows: tuple[str, ...]) -> str:
     """The question, if there is cause to ask. The very same text has been sent for its other documents."""
     assert edit.text
     found = await reading.of_text(edit.text)
     if not (id := pasted_like(owner.gateway.context, found.items)):
         return ""
-    if (like := await owner.list_text(id)).text.split() == edit.text.split():
+    if (like := await owner.list_text(id)).text.split() == edit.text.split() or {*like.crows} != {*crows}:
         return ""
     return html(
         "list_like.html", like=like, preview=await owner.preview_edit(id, edit), items=len(found.items)

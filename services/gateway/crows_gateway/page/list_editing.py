@@ -29,6 +29,7 @@ class EditForm(Struct):
     tools: tuple[str, ...] = ()
     anew: tuple[str, ...] = ()
     anew_all: bool = False  # every result that was made from other documents, or under another heading
+    rest: bool = False
     yes: bool = False
     all: bool = False
 
@@ -42,6 +43,7 @@ class EditForm(Struct):
         kept = (each.id for each in had if each.id not in gone and each.name not in added)
         edit = v.ListEdit(text=self.text, title=self.title, yes=self.yes, all=self.all, version=self.version)
         edit.documents, edit.tools, edit.anew = (*kept, *added.values()), self.tools, self.anew
+        edit.rest = self.rest
         if self.anew_all:
             found = (await owner.preview_edit(id, edit)).items
             edit.anew += tuple(each.id for each in found if each.outdated or each.moved)

@@ -45,6 +45,7 @@ class SentItem(Value, frozen=True):
     sources: tuple[Source[Text], ...] = ()  # that it names, and the list does not have
     anew: bool = False  # the owner wants it flown again, even if it is finished
     needs: Needs | None = None
+    stays: bool = False  # it is unfinished, and this run is only for what an edit has changed
     due: bool = False  # it has come round since its latest job
     last: LastResult | None = None
     was: str = ""  # a job that it had under other headings, whose history is now its own

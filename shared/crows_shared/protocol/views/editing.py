@@ -19,6 +19,7 @@ class ListText(Struct, kw_only=True):
     stamp: str
     documents: list[DocumentView]  # for every item
     tools: tuple[str, ...]
+    crows: tuple[str, ...]
     yes: bool
     all: bool
     version: str  # changes with its text and its documents
@@ -34,6 +35,7 @@ class ListEdit(Struct, kw_only=True, forbid_unknown_fields=True):
     documents: tuple[str, ...] | None = None  # all that every item is to have
     tools: tuple[str, ...] = ()
     anew: tuple[str, ...] = ()
+    rest: bool = False  # also fly what failed, was cancelled or was left over
     yes: bool | None = None
     all: bool | None = None
     version: str = ""  # the one that was edited. If the list has changed since, the edit is refused

@@ -32,6 +32,7 @@ class ListOrder(Struct, kw_only=True):
     again: bool = False
     anew: tuple[str, ...] = ()  # the ids of finished items that are to fly again
     leave_rejected: bool = False  # rejected items do not fly again, but for those in `anew`
+    only_changes: bool = False  # nor do those that failed, were cancelled or, without `all`, were left over
     all: bool = False  # fly every item, within each item's budget and the day's money
     repository: Repository[str] | None = None  # the caller runs the one crow in `crows` there
 
