@@ -74,14 +74,18 @@ async def steps(folder):
                 took, bodies = clock.take()
                 await by_hand(session, client, bodies)
                 ours, bare = ours + took, bare + clock.take()[0]
-            cpu = (cpu_seconds(owner.pid) - before) * 1000 / len(ours)
+            between = cpu_seconds(owner.pid)
+            api.control(calls=[])
+            for n in range(ROUNDS):
+                await fly(owner, f"{n}, with no step")
+            cpu = ((between - before) - (cpu_seconds(owner.pid) - between)) * 1000 / len(ours)
     added = median(ours) - median(bare)
     table(
         [f"Milliseconds a step, over {len(ours)}", "Median", "p99"],
         ["The model and the server, called directly", median(bare), p99(bare)],
         ["Through the flock", median(ours), p99(ours)],
         [f"Added (target: {TARGET}, {'met' if added <= TARGET else 'missed'})", added, ""],
-        ["CPU of the flock, NATS and the server, with each item's plan and check", cpu, ""],
+        ["CPU of the flock, NATS and the server", cpu, ""],
     )
 
 
