@@ -1,5 +1,7 @@
 """A page that changes by itself must never change what an answer lands on."""
 
+import asyncio
+
 from playwright.async_api import expect
 
 from crows_gateway.doors import stream
@@ -36,6 +38,25 @@ async def test_news_moves_no_card_and_keeps_a_half_typed_reason(flock, visit):
     await page.keyboard.press("x")
     await expect(page.locator("#batch")).to_contain_text("1 plan")
     assert (await flock.events("answered"))[-1]["asks"] == [two.id] and three.id in flock.state.asks
+
+
+async def test_news_that_overtakes_the_owners_own_answer_waits_for_it(flock, visit):
+    await flock.fly("- Write one")
+    page, replies = await visit(flock), asyncio.Queue()
+
+    async def hold(route):
+        replies.put_nowait((route, await route.fetch()))
+
+    await page.route("**/answers", hold)
+    await button(page, "Fly it").click()
+    route, reply = await replies.get()
+    await flock.quiet()
+    for _ in range(3):  # redraws take turns, so by the third one that has the news is over
+        await page.wait_for_event("request", lambda request: request.url == f"{flock.url}/")
+    assert await page.locator(".card").count() == 1 and not await page.locator("[data-is-shut]").count()
+    await route.fulfill(response=reply)
+    await expect(page.locator(".card.output")).to_have_count(1)
+    await expect(page.locator(".card")).to_have_count(1)
 
 
 async def test_a_card_takes_no_answer_in_the_moment_it_appears(flock, visit):

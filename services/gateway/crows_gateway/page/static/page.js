@@ -21,6 +21,7 @@ let queue = Promise.resolve();
 let waiting = false;
 let rest = REST_MS;
 let looking;
+let answering = 0; // forms on their way from a view that has cards
 
 const atEnd = () => innerHeight + scrollY > document.documentElement.scrollHeight - 80;
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
@@ -36,6 +37,8 @@ async function redraw(sort) {
     rest = Math.min(LONGEST_REST_MS, Math.max(REST_MS, 5 * (performance.now() - asked)));
     if (!reply.ok) throw new Error((await reply.json()).message, { cause: reply });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    // News can overtake the reply to the owner's own answer, which would then show as given elsewhere.
+    if (answering && !sort) return refresh();
     const fresh = page.getElementById("view");
     const stick = follows && atEnd();
     // The stream leaves out the services' bookkeeping, so look again until the log stands still.
@@ -105,11 +108,16 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.post) return;
   event.preventDefault();
-  if (!inbox.allows(form, event.submitter) || !(await submit(form, event.submitter))) return;
-  inbox.answered(form);
-  composer.sent(form);
-  if (follows && form.id === "composer") toEnd();
-  refreshAndSort();
+  if (!inbox.allows(form, event.submitter)) return;
+  const holds = Number(inbox.hasCards());
+  answering += holds;
+  if (await submit(form, event.submitter)) {
+    inbox.answered(form);
+    composer.sent(form);
+    if (follows && form.id === "composer") toEnd();
+    await refreshAndSort();
+  }
+  answering -= holds;
 });
 
 document.documentElement.dataset.isRunning = "";
