@@ -28,6 +28,9 @@ async def test_a_tool_is_granted_for_one_request_and_its_action_takes_a_press(fl
     await page.get_by_label("Message").fill("Tell Ann about the launch")
     await page.keyboard.press("Enter")
     await expect(page.get_by_label("office")).not_to_be_checked()
+    await expect(page.locator(".message.request")).to_contain_text("granted: office")
+    await expect(page.locator(".message.ask_owner dd").first).to_contain_text("⟨U+202E⟩")
+    await expect(page.locator(".message.ask_owner button")).to_have_count(0)
 
     await page.goto(flock.url)
     card = page.locator(".card.action")
