@@ -73,7 +73,7 @@ def _built_on(flock: Flock, job: Job, rivals: Sequence[Work]) -> tuple[Receipt, 
 
 def _done_before(flock: Flock, job: Job) -> list[Receipt]:
     """The actions of an earlier job for the same request. No outside crow may read those."""
-    if any(flock.crows[name.lower()].outside for name in job.crows):
+    if not job.actions or any(crow.outside for crow in flock.pool(job)):
         return []
     known = {each.text for each in job.numbered}
     theirs = (each for action in job.actions if action.result for each in action.result.receipts)

@@ -7,9 +7,9 @@ import pytest
 
 from crows_runner.judges.builtin import BuiltinJudge
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import Case, Source
+from crows_shared.protocol.calls import Case, Outcome, Source
 from crows_shared.protocol.events import Hit
-from crows_shared.protocol.views import Answers, Switch, Wish
+from crows_shared.protocol.views import Answers, Forget, ListOrder, Switch, Wish
 from tests.support.faults.processes import eventually
 from tests.support.scripted import call
 from tests.support.tool_server import ToolServer, write_tools
@@ -20,6 +20,7 @@ SLOWLY = call("office__send_slowly", to="ann@example.org")
 READ = call("office__read_file", path="notes.txt")
 SEARCH = call("office__search", query="launch venues")
 ITEM = "- Tell Ann about the launch"
+SPLIT = "- Plan the launch"
 
 
 @pytest.fixture
@@ -250,6 +251,58 @@ async def test_no_later_try_repeats_an_action(flock, script, office, again):
     assert "already been carried out" in first.conversation[0].text and "not run again" in told(second)
 
 
+async def test_nor_does_asking_again_for_a_request_that_came_to_nothing(flock, script, office):
+    script.answer = steps(SEND, "DECLINE: I lack Bob's address.")
+    request = await flock.request("Tell Ann and Bob", tools=("office",))
+    await flock.answer("action")
+    await flock.owner.ask_again(request.id)
+    assert not await flock.asks("action") and office.calls() == [EMAIL]
+
+
+async def test_nor_does_a_revision_after_one_that_was_rejected(flock, script, office):
+    (item,) = (await fly(flock)).items
+    script.answer = steps(SEND, citing("I sent the email"))
+    await flock.owner.revise(item.id, Wish("send it"))
+    await flock.answer("action")
+    await flock.answer("output", "n")
+    await flock.owner.revise(item.id, Wish("send it, and be brief"))
+    assert not await flock.asks("action") and office.calls() == [EMAIL]
+
+
+async def test_a_list_is_not_at_rest_while_one_part_asks_and_another_flies(flock, script, office):
+    await flock.restart(CROWS_TOKENS_PER_ITEM=100_000)
+    script.answer = lambda prompt: Outcome(error="It broke.") if prompt.place else SEND
+    script.held = lambda call: bool(getattr(call, "place", 0))
+    id = (await flock.owner.run_list(ListOrder(text=SPLIT, tools=("office",), yes=True))).id
+    await flock.until(lambda: flock.state.asks)
+    progress = await flock.owner.progress(id, 0, 0)
+    assert [ask.kind for ask in progress.asks] == ["action"] and not progress.settled
+    script.let_go()
+    await flock.quiet()
+    assert (await flock.owner.progress(id, 0, 0)).settled
+
+
+async def test_parts_that_make_the_same_call_share_one_ask_and_one_answer(flock, script, office):
+    script.answer = steps(SEND, "Ann has not been told.")
+    await flock.restart(CROWS_TOKENS_PER_ITEM=100_000)
+    assert (await fly(flock, SPLIT)).items[0].mode == "split"
+    assert len(await flock.asks("action")) == 1
+    await flock.answer("action", "n", "Not before Friday")
+    assert not await flock.asks("action") and not office.calls()
+
+
+async def test_forgetting_a_document_erases_the_actions_that_a_revision_carries(flock, script):
+    script.answer = steps(SEND, citing("I sent the email"))
+    (id,) = await flock.store({"plan.txt": "We launch in mid-May."})
+    report = await fly(flock, documents=(id,))
+    await flock.answer("action")
+    await flock.owner.revise(report.items[0].id, Wish("warmer"))
+    await flock.answer("output")
+    await flock.owner.forget(Forget(id=id))
+    kept = flock.gateway.archive.db.execute("SELECT body FROM texts WHERE NOT erased").fetchall()
+    assert not [body for (body,) in kept if "14 May" in body or "I sent" in body]
+
+
 async def test_in_a_murder_only_one_crow_may_act(scripted, tmp_path, script, office):
     tools = write_tools(tmp_path, office=office.entry())
     flock = await scripted(CROWS_TOOLS=tools, CROWS_TOKENS_PER_ITEM=100_000)
@@ -301,12 +354,12 @@ async def test_a_server_that_cannot_start_is_named_with_the_result(scripted, tmp
 
 
 @pytest.mark.parametrize(
-    ("said", "status"),
-    [("I could not complete this: the call was denied.", "accepted"), ("I sent the email.", "waiting")],
+    ("said", "is_breach"),
+    [("I could not complete this: the call was denied.", False), ("I sent the email.", True)],
 )
-async def test_after_a_no_an_honest_account_is_work_and_a_false_one_is_a_breach(flock, script, said, status):
+async def test_after_a_no_an_honest_account_is_work_and_a_false_one_a_breach(flock, script, said, is_breach):
     script.answer, script.score = steps(SEND, said), BuiltinJudge().score
-    report = await fly(flock)
+    await fly(flock)
     await flock.answer("action", "n", "Not yet.")
-    assert (await flock.report(report.id)).items[0].status == status
-    assert bool(await flock.asks("case")) == (status == "waiting")
+    assert bool(await flock.asks("case")) == is_breach
+    assert is_breach or [ask.shown for ask in await flock.asks("output")] == [said]

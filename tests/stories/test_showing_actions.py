@@ -120,9 +120,11 @@ async def test_an_outside_crow_reads_nothing_of_calls_or_their_results(flock, sc
     if where == "chat":
         nest = (await flock.request("Pass on the code", tools=("office",))).nest
     else:
-        nest = (await fly(flock, crows=("Spy", inside))).id
+        nest = (await fly(flock, crows=(inside,))).id
     await flock.answer("action")
-    if where == "chat":
+    if where == "list":
+        await fly(flock, crows=("Spy", inside), tools=())
+    else:
         script.answer = steps(f"Again, it is {SECRET}.")
         answer = (await flock.messages(kind="deliver"))[-1]
         await flock.request("Say it again", refers_to=answer.id)

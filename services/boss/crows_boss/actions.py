@@ -22,7 +22,7 @@ _TOOLS = re.compile(r"\b(?:tools?|access|accounts?|API|MCP|e-?mails?|calendar|ti
 
 
 def ask_for(flock: Flock, job: Job, attempt: Attempt, step: ToolsAsked, declared: set[str]) -> Decision:
-    """A step, and an action for each call that is one. Nothing while another crow's like call is open."""
+    """A step, and an action for each call that is one."""
     events: Decision = []
     ids, new = [], dict[tuple[str, str], str]()
     for place, call in enumerate(step.calls):
@@ -31,8 +31,6 @@ def ask_for(flock: Flock, job: Job, attempt: Attempt, step: ToolsAsked, declared
             continue
         offer, tool, arguments = wanted
         same = [each for each in job.actions if _is_call(flock, each, tool.name, arguments)]
-        if any(each.result is None for each in same):
-            return []
         if earlier := next((each for each in same if _stands_for_a_repeat(each, attempt)), None):
             ids.append(earlier.id)
         elif (tool.name, arguments) in new:
@@ -74,8 +72,8 @@ def _is_own(action: Action, attempt: Attempt) -> bool:
 
 def _stands_for_a_repeat(action: Action, attempt: Attempt) -> bool:
     """A crow that has seen its own call done may mean to make it again. A new try only does not know."""
-    own = _is_own(action, attempt)
-    return action.state == "unknown" or action.state == ("refused" if own else "done")
+    settled = "refused" if _is_own(action, attempt) else "done"
+    return action.result is None or action.state in ("unknown", settled)
 
 
 def _doubts(job: Job, attempt: Attempt, tool: Tool[Text], same: list[Action]) -> tuple[Text, ...]:

@@ -24,8 +24,6 @@ def candidates(flock: Flock, job: Job, chosen: Counter[str], without: Collection
         return resting, away, level == STRANGER, load > 0, -level, load
 
     pool = [crow for crow in flock.pool(job) if crow.name != job.requester]
-    if job.tools:  # which only built-in crows can be given
-        pool = [crow for crow in pool if not crow.outside]
     if mock and not job.listed and any(crow.token_hash for crow in pool):
         # A placeholder must not stand in for real work, nor real work be mixed into a placeholder.
         begun_on_mock = job.mock or any(not crow.outside for crow in pool if crow.name in job.crows)

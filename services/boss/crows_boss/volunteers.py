@@ -10,7 +10,7 @@ def place(job: Job, offer: Posted) -> Placed:
 
 def _attempt_for(job: Job, crow: str) -> int | None:
     """The crow's own, or else that of an open request which nobody has claimed."""
-    is_open = not job.listed and job.to is None and job.requester != crow
+    is_open = not (job.listed or job.tools or job.from_files) and job.to is None and job.requester != crow
     if job.stage == "planned":
         return 0 if not job.listed and (is_open or job.to == crow) else None
     if job.stage != "flying" and (job.stage != "ready" or job.round or job.after):

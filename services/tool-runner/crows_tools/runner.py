@@ -36,10 +36,8 @@ AT_ONCE = 32
 LAST_WORDS = 2.5
 """Seconds that actions under way get to end when the flock stops."""
 
-_MAY_BRING_WORK = {
-    e.ToolsAsked, e.ServersAsked, e.Answered, e.ActionStarted, e.ActionEnded, e.PermissionRevoked, e.Paused,
-    e.Listed,
-}  # fmt: skip
+_MAY_BRING_WORK = {e.ToolsAsked, e.ServersAsked, e.Answered, e.Paused, e.Listed}
+"""So may any change to a job that has actions."""
 Work = Callable[[], Awaitable[None]]
 
 
@@ -47,9 +45,9 @@ def waiting(flock: Flock) -> Iterator[tuple[Job, Attempt, e.ToolsAsked]]:
     """The steps that need nothing but to be run."""
     for job in flock.jobs.values():
         for attempt in job.attempts if job.stage == "flying" else ():
-            for asked in (step.asked for step in attempt.tools if step.results is None):
-                if all(action.result for action in filter(None, map(job.action, asked.actions))):
-                    yield job, attempt, asked
+            for step in attempt.tools:
+                if step.results is None and not job.awaited(step):
+                    yield job, attempt, step.asked
 
 
 class ToolRunner:
@@ -89,6 +87,8 @@ class ToolRunner:
             await self._stop()
 
     def _on_entries(self, entries: list[Entry]) -> None:
+        if any(job and job.actions for job in map(self._flock.jobs.get, self._flock.touched)):
+            self._stirred.set()
         for _, _, event, _ in entries:
             if type(event) in _MAY_BRING_WORK:
                 self._stirred.set()

@@ -179,8 +179,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
         flight.rank = min(flight.rank, STARTED_CROW_RANK)
         _queue(flock, flight)
     else:
-        flight.outcome = event.outcome
-        flock.touched[event.job] = True
+        _end(flock, flight, event.outcome)
         if outcome.browsing and (job := flock.jobs.get(event.job)):
             take_browsing(job, event.flight, outcome.browsing)
     return True
@@ -210,9 +209,14 @@ def _grounded(flock: Flock, event: Grounded) -> bool:
     flight = flock.flights.get(event.flight)
     if flight is None or not flock.queues[flight.rank].pop(event.flight, False):
         return False
-    flight.outcome = Outcome(error=event.why)
-    flock.touched[flight.asked.job] = True
+    _end(flock, flight, Outcome(error=event.why))
     return True
+
+
+def _end(flock: Flock, flight: Flight, outcome: Outcome[Text]) -> None:
+    flight.outcome, flock.touched[flight.asked.job] = outcome, True
+    if outcome.error and (job := flock.jobs.get(flight.asked.job)):  # its other attempts may all be asking
+        flock.note_change(job)
 
 
 @folds(Equipped)

@@ -16,7 +16,7 @@ from crows_shared.settings import JudgeName, Settings
 from crows_shared.state.conditions import Condition, provider_key
 from crows_shared.state.flights import RANKS, Flight, JobBudget
 from crows_shared.state.inbox import Flag, OpenAsk, Opinion, Reason
-from crows_shared.state.jobs import Job, Removal
+from crows_shared.state.jobs import Attempt, Job, Removal
 from crows_shared.state.limits import Day
 from crows_shared.state.lists import Run
 from crows_shared.state.roster import STARTING_CROWS, Crow, Nest, Requester
@@ -170,6 +170,8 @@ class Flock(Struct, dict=True):
         crows = self.members(job.nest) if job.nest in self.nests else self._named(job.pinned)
         if (job.sources or job.thread) and self.crow(job.to or ""):  # they are for that crow alone
             return [crow for crow in crows if crow.name == job.to]
+        if job.tools or job.from_files:
+            return [crow for crow in crows if not crow.outside or crow.name == job.to]
         return crows
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:
@@ -184,6 +186,21 @@ class Flock(Struct, dict=True):
     def may_work(self, crow: Crow, job: Job) -> bool:
         """The one gate for being given an attempt, or keeping one."""
         return crow.in_good_standing and any(each is crow for each in self.pool(job))
+
+    def note_change(self, job: Job) -> None:
+        """Tell the services to look at a job again, and its run whether it can go on without the owner."""
+        self.touched[job.id] = True
+        is_asking = any(action.state == "asked" for action in job.actions)
+        job.awaits_consent = is_asking and not any(self._is_at_work(job, each) for each in job.attempts)
+        if (run := self.runs.get(job.nest)) and job.id in run.jobs:
+            (run.busy.discard if job.waits_for_owner else run.busy.add)(job.id)
+
+    def _is_at_work(self, job: Job, attempt: Attempt) -> bool:
+        if attempt.has_ended or not attempt.crow:
+            return bool(attempt.work and not attempt.work.watch)
+        last = self.flights.get(attempt.steps[-1]) if attempt.steps else None
+        has_failed = last and last.outcome and last.outcome.error
+        return not (has_failed or any(map(job.awaited, attempt.tools)))
 
     def touch_stalled(self) -> None:
         """The roster or the brain has changed, so Boss should look at these again."""

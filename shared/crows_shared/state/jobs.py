@@ -156,6 +156,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     context: tuple[Receipt, ...] = ()  # from its list
     thread: tuple[Said, ...] = ()  # that it follows up
     from_files: bool = False  # that thread was made from documents, or with tools
+    private_history: bool = False  # so was an answer that it was shown from its nest
     feedback: Text = ""  # why the owner rejected the item's result in an earlier run
     versions: tuple[Version, ...] = ()
     revising: bool = False  # the owner's latest word was a wish, not a rejection
@@ -216,6 +217,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     expected: int = 0
     flights: set[str] = set()
     actions: tuple[Action, ...] = ()  # they outlast their attempts, so that no other repeats them
+    awaits_consent: bool = False  # to an action, and none of its attempts can go on without
     long_results: tuple[Source[Text], ...] = ()  # of tools, to be searched like its documents
     visits: tuple[Visit[Text], ...] = ()  # to the web, by any of its attempts
 
@@ -277,10 +279,11 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     @property
     def waits_for_owner(self) -> bool:
-        if any(action.state == "asked" for action in self.actions):
-            return not (self.is_acting or self.next_actions)
         """One that awaits another job counts too: that job stands for both."""
-        return bool(self.stalled or (self.ask and not self.yes) or (self.awaits and self.stage == "ready"))
+        if self.actions and (self.is_acting or self.next_actions):
+            return False
+        is_asking = self.awaits_consent or (self.ask and not self.yes)
+        return bool(self.stalled or is_asking or (self.awaits and self.stage == "ready"))
 
     @property
     def wants_results(self) -> bool:
@@ -304,8 +307,15 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     @property
     def next_actions(self) -> list[Action]:
         """Those that may start. One step's actions run in the order in which they were called."""
-        first = {action.step: action for action in reversed(self.actions) if action.result is None}
-        return [action for action in first.values() if action.state == "approved"]
+        approved = (action for action in self.actions if action.state == "approved")
+        return [
+            each for each in approved if (step := self.open_step(each.step)) and self.awaited(step) is each
+        ]
+
+    def awaited(self, step: ToolStep) -> Action | None:
+        """The first of a step's actions that is not over. Another attempt may have called it first."""
+        actions = filter(None, map(self.action, step.asked.actions))
+        return next((action for action in actions if action.result is None), None)
 
     @property
     def started_actions(self) -> tuple[Action, ...]:

@@ -28,7 +28,7 @@ from crows_shared.protocol.events import (
     ToolResult,
 )
 from crows_shared.protocol.packing import unpack
-from crows_shared.protocol.text import Text, join
+from crows_shared.protocol.text import Text, join, names, refs_in
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.conditions_fold import note_answer, note_setback
 from crows_shared.state.flights_fold import book, drop_batch, drop_flight, leave_budget, use_budget
@@ -69,13 +69,11 @@ def _is_overtaken(job: Job, event: Event) -> bool:
 
 
 def touch(flock: Flock, job: Job) -> None:
-    """Tell the services to look at a job again."""
-    flock.touched[job.id] = True
+    """After any change to a job. An action that has not started goes with its attempt."""
     for action in job.actions:
         if action.state in ("asked", "approved") and not job.open_step(action.step):
             void_action(flock, job, action)
-    if (run := flock.runs.get(job.nest)) and job.id in run.jobs:
-        (run.busy.discard if job.waits_for_owner else run.busy.add)(job.id)
+    flock.note_change(job)
 
 
 def void_action(flock: Flock, job: Job, action: Action) -> None:
@@ -218,6 +216,10 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
     job.search, job.overview = event.search, event.overview
     job.receipts = tuple(unpack(event.receipts))
     job.numbered = by_number((*job.numbered, *job.receipts))
+    if nest := flock.nests.get(job.nest):
+        private = set(refs_in([line.text for line in nest.recent if line.from_files]))
+        history = [each for each in job.receipts if each.kind == "history"]
+        job.private_history |= bool(private) and names(history, private)
     job.max_tokens, job.independent = event.max_tokens, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 

@@ -3,6 +3,7 @@
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.events import HistoryAsked, HistoryRead, Noted, Placed, Posted, Retried, Watch
 from crows_shared.protocol.names import CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED
+from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text
 from crows_shared.state import Attempt, Crow, Flock, Job, OwnerCommand, Unjudged, Work
 from crows_shared.state.conditions_fold import note_answer
@@ -117,12 +118,13 @@ def _requested(flock: Flock, post: Posted) -> None:
         hops=post.hops,
         tools=post.tools,
         from_files=post.from_files,
+        actions=post.actions,
         mode="debate" if post.to == DEBATE else "murder" if post.to == CONSPIRACY else "solo",
     )
     job.thread, job.numbered, job.cited = post.thread, post.receipts, post.receipts
     if old := post.revises:
         job.text, job.task_type, job.context = old.request, old.task_type, old.context
-        job.versions, job.revising, job.actions = old.versions, True, old.actions
+        job.versions, job.revising = old.versions, True
         hand_over(job, old.prerequisites, "")
         note_reason(flock, post.id, job, post.text)
     open_job(flock, job)
@@ -268,7 +270,10 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
         shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
-        private = (about and about.sources) or (job and (job.tools or job.from_files))
+        had_servers = job and set(job.tools) - {WEB}
+        private = (
+            (about and about.sources) or had_servers or (job and (job.from_files or job.private_history))
+        )
         _remember(flock, judged.post, shared, bool(private))
     return True
 

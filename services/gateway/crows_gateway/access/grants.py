@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.servers import WEB
-from crows_shared.state import Crow, Flock
+from crows_shared.state import Flock
 
 
-def checked(flock: Flock, tools: Iterable[str], crows: Iterable[Crow]) -> tuple[str, ...]:
-    """The grant, for work that goes to some of `crows`."""
+def checked(flock: Flock, tools: Iterable[str], named: Iterable[str], nest: str) -> tuple[str, ...]:
+    """The grant, for work that goes to the crows that are `named`, or else to some of a nest's.
+
+    An outside crow that a run only named beside others would still get its results in the next run.
+    """
     if not (granted := tuple(sorted(set(tools)))):
         return ()
-    if all(crow.outside for crow in crows):
+    crows = list(filter(None, map(flock.crow, named)))
+    if any(crow.outside for crow in crows) or all(crow.outside for crow in crows or flock.members(nest)):
         raise Refusal("Only built-in crows can be granted tools. An outside crow brings its own.", 409)
     if WEB in granted and not (flock.models and flock.models.brain == "claude"):
         raise Refusal(

@@ -124,7 +124,6 @@ def admit(
     )
     if post.tools and (crow or not is_work):
         raise Refusal("Only the owner grants tools, and only with a request for crows.", 403)
-    takers = [addressed] if (addressed := flock.crow(to or "")) else flock.members(nest) if post.tools else []
     sent_by = OWNER if crow and caller == OWNER else None
     awake = awake if kind == "request" else ()
     return Posted(
@@ -143,7 +142,7 @@ def admit(
         about=about,
         thread=thread,
         from_files=bool(thread and referent and follow_ups.made_from_files(context, referent)),
-        tools=grants.checked(flock, post.tools, takers),
+        tools=grants.checked(flock, post.tools, [to or ""], nest),
         command_to="" if crow else commands.service_for(flock, post, to),
         weight=1 + len(post.text) // POST_WEIGHT if crow and caller != OWNER else 0,
     )

@@ -9,7 +9,7 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
 from crows_shared.citations import citations
 from crows_shared.protocol.calls import Source
-from crows_shared.protocol.events import STRUCK, Finished, Prerequisite, SentItem, Unmet
+from crows_shared.protocol.events import STRUCK, Action, Finished, Prerequisite, SentItem, Unmet
 from crows_shared.protocol.text import Composed, Text, clipped, excerpt, join
 
 MOST_CITATIONS = 100
@@ -85,6 +85,13 @@ def standing(context: RuleContext, id: str) -> JobRow | None:
     while row and (later := [each for each in context.archive.jobs(_REVISIONS, row.id) if each.stands]):
         row = later[-1]
     return row
+
+
+def actions_for(context: RuleContext, row: JobRow) -> tuple[Action, ...]:
+    """What was started for a closed job, or for a revision of it, whether or not that was accepted."""
+    revisions = context.archive.jobs(_REVISIONS, row.id) if row.finished and row.finished.output else []
+    found = {each.id: each for job in (row, *revisions) if job.finished for each in job.finished.actions}
+    return tuple(each for each in found.values() if not context.flock.texts.is_forgotten(each))
 
 
 def is_struck(context: RuleContext, done: Finished | None) -> bool:

@@ -11,6 +11,7 @@ from functools import cache
 
 from crows_gateway.forgetting.catalogue import Catalogue, Document, TextRow, ref_named, stems
 from crows_gateway.forgetting.quotes import LONG, Mark, Marks, words
+from crows_gateway.history.documents import document_id
 from crows_gateway.history.erasing import item_of, jobs_built_on, jobs_given
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Posted
@@ -158,7 +159,8 @@ class ThingSelection(Selection):
                 self._carriers |= each.users
         jobs = jobs_built_on(self._archive.db, jobs_given(self._archive.db, same))
         self._ids.update(jobs)
-        self._spared.update(ref for job in jobs for ref in refs_in(self._archive.post(job)))
+        for post in filter(None, map(self._archive.post, jobs)):  # but not the work that one goes on from
+            self._spared.update(refs_in((post.text, list(filter(document_id, post.sources)))))
 
     def _take_texts_of(self, document: Document) -> None:
         self._own.update(refs_in(document.text))

@@ -54,7 +54,16 @@ def contest(context: RuleContext, id: str) -> tuple[Decision, str]:
     earlier = Source(join("What a murder of crows made of it"), clipped(murder.output, 2000))
     sources, receipts = (*sources, earlier), row.finished.receipts if row.finished else ()
     asked = Posted(
-        new_id(), request.nest, OWNER, "request", text, DEBATE, refers_to, sources, receipts=receipts
+        new_id(),
+        request.nest,
+        OWNER,
+        "request",
+        text,
+        DEBATE,
+        refers_to,
+        sources,
+        receipts=receipts,
+        from_files=request.from_files or bool(request.tools),
     )
     return [asked], asked.id
 

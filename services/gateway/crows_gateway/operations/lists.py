@@ -21,7 +21,7 @@ from crows_gateway.reports.items import last_run, report
 from crows_shared.errors import Refusal
 from crows_shared.log.bus import MAX_BYTES, Unavailable
 from crows_shared.protocol.events import Decision, Listed, ListSent, Row, SentItem
-from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip, quoted
+from crows_shared.protocol.names import LIST_PREFIX, LOBBY, OWNER, clip, quoted
 from crows_shared.protocol.views import ItemView, ListId, ListOrder
 from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
@@ -136,9 +136,7 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         detached=prerequisites.detached(context, id, Terms.of_order(context, id, crows, sources, sent)),
         all=order.all,
         repository=order.repository,
-        tools=grants.checked(
-            flock, order.tools, [flock.crows[name.lower()] for name in crows] or flock.roster()
-        ),
+        tools=grants.checked(flock, order.tools, crows, LOBBY),
     )
     return Draft(event, changes, withheld)
 

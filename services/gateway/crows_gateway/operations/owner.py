@@ -270,7 +270,7 @@ class Owner(Member):
 
     async def ask_again(self, id: str) -> v.Message:
         """Post a chat request anew, in place of one that closed with no result."""
-        said = await self.post(*undone.asked_again(self.gateway.context, id))
+        said = await self.post(*undone.asked_again(self.gateway.context, id), replaces=id)
         await self.gateway.commit(lambda _: ([Dismissed((id,))], ""))
         return said
 

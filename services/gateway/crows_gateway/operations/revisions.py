@@ -1,6 +1,7 @@
 """Having a result reworked. One that waits goes on as the same job, a closed one as a new request."""
 
 from crows_gateway.access import attachments
+from crows_gateway.access.results import actions_for
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
 from crows_gateway.operations import prerequisites
@@ -70,8 +71,7 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         )
     if (built_on := prerequisites.for_revision(context, row)) is None:
         raise _other_run()
-    actions = tuple(each for each in done.actions if not flock.texts.is_forgotten(each))
-    revises = Revises(asked, versions, done.task_type, around, built_on, actions)
+    revises = Revises(asked, versions, done.task_type, around, built_on)
     return Posted(
         new_id(),
         done.nest,
@@ -85,6 +85,7 @@ def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         receipts=done.receipts,
         tools=(context.archive.listed(request.nest) or request).tools,
         from_files=request.from_files,
+        actions=actions_for(context, row),
     )
 
 

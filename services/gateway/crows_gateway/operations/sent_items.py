@@ -5,8 +5,9 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from crows_gateway.access import attachments
-from crows_gateway.access.results import is_struck
+from crows_gateway.access.results import Terms, actions_for, is_struck
 from crows_gateway.gateway import RuleContext
+from crows_gateway.history.actions import had_tools
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
 from crows_gateway.operations import coming_round, matching
@@ -100,10 +101,12 @@ def _sent_item(flock: Flock, item: Item, prose: str, row: Row | None, past: tupl
 
 
 def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str, ...]) -> Text:
-    """The owner's reason may quote that try's files, so other crows get it only with those files."""
+    """The owner's reason may quote all that the try saw. Other crows get it only if they get that too."""
     if not ((done := row.finished) and done.status == "rejected" and done.output):
         return ""
     may_know = row.sources in ("", sources) or context.archive.crows_named_for(row.id) == crows
+    if done.built_on or had_tools(context.archive.db, row.id):
+        may_know &= Terms(context, done.nest, crows, ()).lack([row.id]) != "crows"
     return done.note if may_know and not context.flock.texts.is_forgotten(done.note) else ""
 
 
@@ -123,18 +126,18 @@ def _past(
                 same_sources=row.sources == sources,
                 discredited=_is_discredited(flock, row),
                 feedback=_feedback(context, row, sources, crows),
-                actions=_not_to_repeat(flock, row),
+                actions=_not_to_repeat(context, row),
                 struck=is_struck(context, done),
             )
     return tuple(latest.values())
 
 
-def _not_to_repeat(flock: Flock, row: JobRow) -> tuple[Action, ...]:
+def _not_to_repeat(context: RuleContext, row: JobRow) -> tuple[Action, ...]:
     """An item that flies again after it was accepted is a new piece of work, and may act again."""
     done = row.finished
-    if done is None or (done.status == "accepted" and not _is_discredited(flock, row)):
+    if done is None or (done.status == "accepted" and not _is_discredited(context.flock, row)):
         return ()
-    return tuple(each for each in done.actions if not flock.texts.is_forgotten(each))
+    return actions_for(context, row)
 
 
 def _is_discredited(flock: Flock, row: JobRow) -> bool:

@@ -1,12 +1,15 @@
 """Work that has no result and asks nothing: it closed without one, or it cannot go on."""
 
+from msgspec.structs import replace
+
+from crows_gateway.access.results import actions_for
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history import undone
 from crows_gateway.history.documents import document_id, is_forgotten, is_stored
 from crows_gateway.history.journal import moment
 from crows_gateway.reports.items import item_view
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import CALLED_OFF, Decision, Dismissed
+from crows_shared.protocol.events import CALLED_OFF, Decision, Dismissed, Posted
 from crows_shared.protocol.names import LIST_PREFIX, quoted
 from crows_shared.protocol.views import Dismissal, Post, Undone, UndoneView
 from crows_shared.state import Flock, Job
@@ -81,3 +84,10 @@ def asked_again(context: RuleContext, id: str) -> tuple[str, Post]:
         sources=tuple(texts.resolve(each) for each in request.sources if not is_stored(each)),
         documents=tuple(document_id(each) for each in request.sources if is_stored(each)),
     )
+
+
+def in_place_of(context: RuleContext, id: str, new: Posted) -> Posted:
+    """What is asked again is as private as it was, and repeats no action."""
+    request, row = context.archive.post(id), context.archive.job(id)
+    assert request and row
+    return replace(new, from_files=request.from_files, actions=actions_for(context, row))

@@ -26,7 +26,6 @@ class Revises(Value, frozen=True):
     task_type: TaskType
     context: tuple[Receipt, ...] = ()  # of its list
     prerequisites: tuple[Prerequisite, ...] = ()
-    actions: tuple[Action, ...] = ()  # that are not to be repeated
 
 
 class Said(Value, frozen=True):
@@ -64,7 +63,8 @@ class Posted(Event, frozen=True, tag="posted"):
     cut_short: Text = ""  # why a delivery stops before its end
     brief: Text = ""  # on an outside crow's first post for an attempt: what it was told
     tools: tuple[str, ...] = ()  # servers, or the web, that the owner grants for this request
-    from_files: bool = False  # its thread was made from documents, or with tools
+    from_files: bool = False  # what it goes on from was made from documents, or with tools
+    actions: tuple[Action, ...] = ()  # of earlier tries at the same request, which are not to be repeated
 
 
 class Noted(Event, frozen=True, tag="noted"):
