@@ -36,4 +36,4 @@ async def test_reviewing_unreviewed_work_moves_trust(crows, flock):
     ] * 2
     assert "Bran, nothing found" in (await crows("log", "-n", "100")).out
     spent = (await flock.owner.budget()).total.tokens
-    assert f"Spent: {spent:,} tokens in 9 flights" in (await crows("budget")).out
+    assert f"Spent: {spent:,} tokens in 7 flights" in (await crows("budget")).out
