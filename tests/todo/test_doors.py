@@ -17,7 +17,7 @@ async def test_the_api_reads_a_spreadsheet_into_text_that_flies(flock):
 
 
 async def test_the_page_flies_an_uploaded_spreadsheet(flock):
-    _, reply = await flock.http("POST", "/lists", {"file": [upload("fair.xlsx", SHEET)]})
+    _, reply = await flock.http("POST", "/lists", {"file": [await upload(flock, "fair.xlsx", SHEET)]})
     shown = await words(flock, reply["go"])
     assert all(part in shown for part in ("fair.xlsx", "Write a sign", "Not flown: 1 done."))
 

@@ -1,6 +1,5 @@
 """What each view shows and each form does, without a browser."""
 
-import base64
 import html
 import re
 
@@ -23,8 +22,8 @@ async def words(flock, path):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
 
 
-def upload(name, data):
-    return {"name": name, "data": base64.b64encode(data).decode()}
+async def upload(flock, name, data):
+    return (await flock.http("POST", f"/lists/file?name={name}", data))[1]
 
 
 async def test_a_long_history_pages_back_without_gaps_or_repeats(flock):
@@ -40,7 +39,7 @@ async def test_a_long_history_pages_back_without_gaps_or_repeats(flock):
 
 async def test_an_uploaded_list_is_flown_in_runs_and_can_be_cancelled(start):
     flock = await start(CROWS_MAX_ITEMS=1)
-    form = {"file": [upload("café.txt", "- Write to Zoë\n- Write to Åke".encode("cp1252"))]}
+    form = {"file": [await upload(flock, "café.txt", "- Write to Zoë\n- Write to Åke".encode("cp1252"))]}
     _, reply = await flock.http("POST", "/lists", form)
     again = (await flock.http("POST", "/lists", form))[1]
     assert again["go"] == f"{reply['go']}?known=1", "the same list is not flown twice"
@@ -57,14 +56,14 @@ async def test_an_uploaded_list_is_flown_in_runs_and_can_be_cancelled(start):
 async def test_bad_input_gets_a_line_that_names_the_cause(flock):
     for form, status, cause in (
         ({}, 400, "Paste a list or choose a file."),
-        ({"text": "- a", "file": [upload("a.txt", b"- b")]}, 400, "not both"),
-        ({"file": [upload("a.png", b"\x89PNG\0\0\0\x01\xff")]}, 400, "a.png is not a plain text file"),
-        ({"file": [upload("big.txt", b"a" * 262_145)]}, 413, "big.txt is too large"),
+        ({"text": "- a", "file": [await upload(flock, "a.txt", b"- b")]}, 400, "not both"),
         ({"text": "- a", "documents": ["doc-9-9"]}, 404, "no stored document 'doc-9-9'"),
         ({"text": 3}, 400, "$.text"),
     ):
         found, reply = await flock.http("POST", "/lists", form)
         assert found == status and cause in reply["message"]
+    assert "a.png is not a plain" in (await upload(flock, "a.png", b"\x89PNG\0\0\0\x01\xff"))["message"]
+    assert "big.txt is too large" in (await upload(flock, "big.txt", b"a" * 262_145))["message"]
     assert not flock.state.runs
     for path in (
         "/lists/x",

@@ -31,7 +31,7 @@ async def one_file(request: Call, owner: Owner, name: str) -> v.DocumentView:
 
 
 async def list_text(request: Call, owner: Owner, name: str) -> str:
-    over = loading.too_large(shown(name), loading.MAX_EXPORT_BYTES)
+    over = loading.too_large(shown(name))
     async with owner.gateway.uploading:
         data = b"".join([chunk async for chunk in _chunks(request, loading.MAX_EXPORT_BYTES, over)])
         return await loading.text_of(name, data)

@@ -1,5 +1,6 @@
 """What the page's forms do. Each takes JSON, and says what happened or where to go next."""
 
+import asyncio
 from typing import Literal
 
 from litestar import post
@@ -16,16 +17,15 @@ from crows_gateway.operations.limits import Changes
 from crows_gateway.operations.owner import Owner
 from crows_gateway.page import talk
 from crows_gateway.page.render import html
+from crows_gateway.page.uploads import ListFile
 from crows_gateway.reports.lists import has_set_out, how_it_goes
-from crows_shared import files
+from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Ruling
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
-from crows_shared.todo.loading import text_of
 
-MAX_UPLOAD = 512 * files.KB  # as base64, it must fit in a body
 PREVIEW_ROWS = 200
 SETTING_OUT = 3
 """Seconds for which "Fly the rest" waits to see whether anything does."""
@@ -38,15 +38,10 @@ class Next(Struct, omit_defaults=True):
     html: str = ""  # for the form's preview
 
 
-class Upload(Struct):
-    name: str
-    data: bytes
-
-
 class ListForm(Struct):
     text: str = ""
     title: str = ""
-    file: list[Upload] = []
+    file: list[ListFile] = []
     documents: tuple[str, ...] = ()
     crows: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
@@ -55,10 +50,10 @@ class ListForm(Struct):
     all: bool = False
     edits: str | None = None  # the list that it is an edit of, or "" for none, once the owner has said
 
-    async def list_text(self) -> str:
+    def list_text(self) -> str:
         if bool(self.file) == bool(self.text.strip()):
             raise Refusal("Paste a list or choose a file" + (", not both." if self.file else "."))
-        return await text_of(self.file[0].name, self.file[0].data, MAX_UPLOAD) if self.file else self.text
+        return self.file[0].text if self.file else self.text
 
 
 class Composed(Struct):
@@ -127,7 +122,7 @@ async def ask_again(owner: TheOwner, id: FromPath[str]) -> Next:
 @post("/lists", status_code=200)
 async def fly(request: Call, owner: TheOwner) -> Next:
     form = await parse(request, ListForm)
-    text = await form.list_text()
+    text = form.list_text()
     known = pasted_before(owner.gateway.context, text, form.documents, form.crows)  # not to pay twice
     edit = v.ListEdit(text=text, title=form.title or None, tools=form.tools, yes=form.yes, all=form.all)
     edit.documents = form.documents or None
@@ -155,7 +150,7 @@ async def fly(request: Call, owner: TheOwner) -> Next:
 async def _is_it_an_edit(owner: Owner, edit: v.ListEdit, crows: tuple[str, ...]) -> str:
     """The question, if there is cause to ask. The very same text has been sent for its other documents."""
     assert edit.text
-    found = await reading.of_text(edit.text)
+    found = await asyncio.to_thread(todo.read, edit.text)
     if not (id := pasted_like(owner.gateway.context, found.items)):
         return ""
     if (like := await owner.list_text(id)).text.split() == edit.text.split() or {*like.crows} != {*crows}:
@@ -167,7 +162,7 @@ async def _is_it_an_edit(owner: Owner, edit: v.ListEdit, crows: tuple[str, ...])
 
 @post("/lists/read", status_code=200)
 async def read_list(request: Call, owner: TheOwner) -> Next:
-    found = await reading.of_text(await (await parse(request, ListForm)).list_text())
+    found = await reading.of_text((await parse(request, ListForm)).list_text())
     return Next(html=html("reading.html", reading=found, most=PREVIEW_ROWS))
 
 

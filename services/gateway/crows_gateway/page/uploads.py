@@ -1,8 +1,9 @@
-"""Files and folders from the page's forms, which then send only the ids."""
+"""Files and folders from the page's forms, which then send only the ids, or a list's text."""
 
 from pathlib import PurePosixPath
 
 from litestar import post
+from litestar.params import FromQuery
 from msgspec import Struct
 
 from crows_gateway.doors import uploads
@@ -14,6 +15,11 @@ from crows_shared.protocol import views as v
 class Listing(Struct):
     names: list[str]  # from the folder's top
     ignore_files: dict[str, str] = {}  # the text of each .gitignore, by its name
+
+
+class ListFile(Struct):
+    name: str
+    text: str
 
 
 @post("/documents/choose", status_code=200)
@@ -29,4 +35,9 @@ async def store(request: Call, owner: TheOwner) -> v.StoredFiles:
     return await uploads.many_files(request, owner)
 
 
-ROUTES = [choose, store]
+@post("/lists/file", status_code=200, uploads="application/octet-stream")
+async def read_file(request: Call, owner: TheOwner, name: FromQuery[str]) -> ListFile:
+    return ListFile(name, await uploads.list_text(request, owner, name))
+
+
+ROUTES = [choose, store, read_file]

@@ -3,7 +3,7 @@
 import { handIn } from "./documents.js";
 import { NoReply, send } from "./send.js";
 
-const PAST_ANY_LIMIT = 512 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
+const PAST_ANY_LIMIT = 20 * 1024 * 1024 + 1; // enough of a huge file for the gateway to refuse it by name
 const sending = new WeakSet();
 const unanswered = new WeakMap(); // what a form sent without hearing back, and under which key
 let fading;
@@ -17,14 +17,8 @@ export function toast(message, bad = false, stays = false) {
   if (!stays) fading = setTimeout(() => (box.hidden = true), (bad ? 10000 : 3000) + 60 * message.length);
 }
 
-function upload(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve({ name: file.name, data: reader.result.split("base64,")[1] ?? "" });
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
-    reader.readAsDataURL(file.slice(0, PAST_ANY_LIMIT));
-  });
-}
+/** A list's file goes ahead by itself, as an export is far larger than what is read of it. */
+const upload = (file) => send(`/lists/file?name=${encodeURIComponent(file.name)}`, file.slice(0, PAST_ANY_LIMIT));
 
 export async function bodyOf(form, pressed, withDocuments = true) {
   const body = JSON.parse(form.dataset.body ?? "{}");

@@ -7,10 +7,10 @@ export class NoReply extends Error {}
 
 export const keyHeader = () => ({ "X-Crows-Key": localStorage.getItem(KEY) ?? "" });
 
-/** `body` goes as JSON, unless it is a form of files. What is sent twice with the same `once` is done once. */
+/** `body` goes as JSON, unless it is a file or a form of them. What is sent twice with the same `once` is done once. */
 export async function send(path, body, once) {
   const headers = { ...keyHeader(), ...(once && { "Idempotency-Key": once }) };
-  if (!(body instanceof FormData)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
+  if (!(body instanceof FormData || body instanceof Blob)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
   const reply = await fetch(path, { method: "POST", headers, body }).catch(() => null);
   const said = await reply?.json().catch(() => null);
   if (!reply || (reply.ok && !said)) throw new NoReply("The flock cannot be reached, or its reply was lost.");
