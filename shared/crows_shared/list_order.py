@@ -1,6 +1,6 @@
 """A run never takes an item without those that it builds on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from graphlib import TopologicalSorter
 
 from msgspec.structs import replace
@@ -26,16 +26,36 @@ def first(flock: Flock, sent: ListSent, rows: Sequence[Row], wanting: Sequence[i
     return [place for place in ordered if not rows[place].job]
 
 
+def grounded(sent: ListSent, rows: Sequence[Row]) -> list[Row]:
+    """What could not fly for a struck item is not planned again while that stays struck."""
+    found, stuck = list(rows), set[int]()
+    for place in _in_order(sent):
+        each = sent.items[place]
+        if not (past := each.past[0] if each.past else None):
+            continue
+        if past.struck and found[place].job == past.job:
+            stuck.add(place)
+        elif past.status == "waiting" and each.needs and not stuck.isdisjoint(each.needs.places):
+            stuck.add(place)
+            found[place] = Row(each.item, past.job)
+    return found
+
+
 def linked(flock: Flock, sent: ListSent, rows: Sequence[Row]) -> list[Row]:
     """With what each needs. A job that would wait for an item which is put off is put off with it."""
-    needs = {place: each.needs for place, each in enumerate(sent.items) if each.needs}
     found = list(rows)
-    for place in TopologicalSorter({place: each.places for place, each in needs.items()}).static_order():
-        if place in needs:
-            row, lacking = found[place], not all(found[each].job for each in needs[place].places)
+    for place in _in_order(sent):
+        if needs := sent.items[place].needs:
+            row, lacking = found[place], not all(found[each].job for each in needs.places)
             put_off = lacking and (row.new or _is_unflown(flock, row))
-            found[place] = replace(Row(row.item) if put_off else row, needs=needs[place])
+            found[place] = replace(Row(row.item) if put_off else row, needs=needs)
     return found
+
+
+def _in_order(sent: ListSent) -> Iterable[int]:
+    """The places of the items that have or are prerequisites."""
+    needs = {place: each.needs.places for place, each in enumerate(sent.items) if each.needs}
+    return TopologicalSorter(needs).static_order()
 
 
 def _is_unflown(flock: Flock, row: Row) -> bool:

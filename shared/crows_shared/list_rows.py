@@ -14,7 +14,15 @@ NEEDS_NOTHING_SENT = ("output_asked", "approved", "landing")
 def rows_for(flock: Flock, sent: ListSent, settings: Settings) -> list[Row]:
     rows = _rows(flock, sent, is_mock(flock, sent), len(sent.items) if sent.all else settings.max_items)
     return [
-        replace(row, prose=each.prose, sources=each.sources, last=each.last, was=each.was, ticks=each.ticks)
+        replace(
+            row,
+            prose=each.prose,
+            sources=each.sources,
+            last=each.last,
+            was=each.was,
+            ticks=each.ticks,
+            number=each.number,
+        )
         for row, each in zip(rows, sent.items, strict=True)
     ]
 
@@ -52,6 +60,7 @@ def _calls_for_real_work(flock: Flock, sent: ListSent) -> bool:
 
 def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
     rows = [_kept(flock, sent, each, mock) or Row(each.item) for each in sent.items]
+    rows = list_order.grounded(sent, rows)
     open_jobs = filter(None, (flock.jobs.get(row.job) for row in rows))
     room = most - sum(job.stage != "output_asked" for job in open_jobs)
     # What has waited longest goes first, so that items which keep failing cannot starve the rest.

@@ -64,10 +64,18 @@ async def test_a_revision_names_what_was_built_on_it_and_outdated_flies_that(cro
     assert now[1]["id"] != before[1]["id"] and now[1]["after"] == [now[0]["id"]] and now[2] == before[2]
 
 
+async def test_a_dry_run_the_plan_and_a_strike_go_by_the_numbers_that_items_refer_to(crows):
+    crows.write("- [x] Buy ink\n- [ ] Write a haiku\n- [ ] Translate item 2\n- [ ] Name a cat\n")
+    shown = (await crows("run", "todo.txt", "--dry-run")).out
+    assert "3. Translate item 2" in shown and "After 2. Write a haiku" in shown
+    ran = await crows("run", "todo.txt", "--json", typed="strike 4\nstrike 3\n")
+    assert "After 2\n" in ran.err and [item["struck"] for item in ran.json["items"]] == [False, True, True]
+
+
 async def test_items_are_struck_by_number_and_can_be_had_after_all(crows):
     crows.write(THREE)
     ran = await crows("run", "todo.txt", "--json", typed="strike 9\nstrike 2-3\ny\ny\n")
-    assert "Give numbers from 1 to 3" in ran.err
+    assert "Give numbers from the table" in ran.err
     assert ran.status == 0 and [item["struck"] for item in ran.json["items"]] == [False, True, True]
     again = await crows("run", "todo.txt", "--json", "--yes", "--anew", ran.json["items"][2]["id"])
     assert again.statuses == ["accepted", "rejected", "accepted"]

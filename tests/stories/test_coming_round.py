@@ -170,3 +170,19 @@ async def test_a_result_under_a_renamed_heading_can_be_revised_with_its_document
     assert "Five on Monday." in script.prompts("crow")[-1].shared
     again = await flock.fly("# Newer\n- Count rooks", item_documents={1: (id,)}, yes=True)
     assert [item.output for item in again.items] == ["Shorter."]
+
+
+def test_the_marks_that_an_app_adds_or_drops_fly_nothing(days):
+    days.run("- [ ] Count\n- [ ] Feed")
+    assert days.run("- [ ] Count 🆔 a1\n- [ ] Feed\n- [ ] Post ⛔ a1 🔁 every week") == [2]
+    ticked = "- [x] Post ⛔ a1 🔁 every week ✅ 2027-01-15"
+    assert days.run(f"- [ ] Count 🆔 a1\n- [ ] Feed\n- [ ] Post 🔁 every week\n{ticked}") == []
+
+
+def test_a_chain_that_repeats_flies_in_order_on_this_weeks_result(days):
+    text = "Count the rooks rec:1w\nPost the result of item 1 rec:1w\nShorten the previous item"
+    days.run(text)
+    assert days.run(text, after=7) == [0, 1]
+    count, post, short = days.report.items
+    assert post.after == (count.id,) and 'Result of "Count' in days.brief(1)
+    assert (post.outdated, short.outdated) == (False, True)

@@ -254,3 +254,34 @@ async def test_a_struck_item_stays_struck_and_moves_no_trust(flock, script, repl
         assert "which you struck" in report.items[2].note
     await flock.owner.resume(id, (report.items[1].id,))
     assert statuses(await flock.report(id)) == ["accepted"] * 4
+
+
+async def test_what_builds_on_a_struck_item_is_not_planned_run_after_run(flock, script, replies):
+    await flock.fly(CHAIN)
+    await answer(flock, COUNT, "strike")
+    first, calls = await flock.fly(CHAIN, yes=True), len(script.calls)
+    assert (await flock.fly(CHAIN, yes=True)).items == first.items and len(script.calls) == calls
+    assert statuses(await flock.fly(CHAIN, yes=True, anew=(first.items[0].id,))) == ["accepted"] * 4
+
+
+async def test_a_finished_item_may_name_an_entry_that_is_gone_until_it_flies_again(flock, script, replies):
+    post = "- [ ] T002 Post it (depends on T001)"
+    done = (await flock.fly(f"- [ ] T001 Count\n{post}", yes=True)).items[1]
+    kept, new = (await flock.fly(f"{post}\n- [ ] T003 Shorten it (depends on T002)", yes=True)).items
+    assert (kept.id, new.status, new.after) == (done.id, "accepted", (done.id,))
+    status, body = await flock.http("POST", "/api/lists", {"text": post, "key": "todo", "anew": [done.id]})
+    assert status == 400 and "no such entry" in body["message"]
+
+
+async def test_a_ticked_prerequisite_gives_its_own_result_and_no_namesakes(flock, script, replies):
+    text = "# Elms\n- [{0}] Count\n{1}\n# Oaks\n- [{0}] Count"
+    script.answer = lambda prompt: FAIR if "under: Oaks" in prompt.conversation[0].text else COUNTED
+    await flock.fly(text.format(" ", ""), yes=True)
+    await flock.fly(text.format("x", f"- [ ] {TWEET}"), yes=True)
+    assert COUNTED in briefs(script, TWEET)[0]
+
+
+async def test_a_long_diary_beside_the_items_breaks_no_budget(flock, script, replies):
+    diary = "On 4 May it rained on the rooks all day, and nobody came.\n\n" * 1000
+    report = await flock.fly(f"# Rooks\n{diary}## A\n{diary}- [ ] {COUNT}\n## B\n- [ ] {POST}", yes=True)
+    assert statuses(report) == ["accepted"] * 2 and "only its start" in report.left_out

@@ -56,9 +56,19 @@ def test_todoist_gives_sections_comments_and_sub_tasks_to_their_task():
 def test_jira_gives_keys_and_links_in_words():
     read = todo.read(JIRA)
     notes = 'depends on POT-1\nlabels: kiln, roof\nSteps:\n- [x] measure\n# say "when"'
-    outside = "linked to POT-9, which is not in this list"
+    outside = "depends on POT-9"
     assert read.items == [Item("POT-2 Fit the flue", notes), Item("POT-4 Paint it", outside)]
     assert closed(read) == [("done", "POT-1 Build the plinth"), ("cancelled", "POT-3 Add a door")]
+
+
+@pytest.mark.parametrize("named", ["B-1", "Count"])
+def test_an_issue_is_the_same_item_once_its_blocker_has_left_the_export(named):
+    header, blocker, blocked = (
+        "Key,Task,Blocked by\n",
+        f"{named[:3] * ('-' in named)},Count,\n",
+        f"B-2,Add,{named}\n",
+    )
+    assert todo.parse(header + blocker + blocked)[1:] == todo.parse(header + blocked)
 
 
 def test_an_issue_that_was_only_touched_or_moved_along_is_the_same_item():

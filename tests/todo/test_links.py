@@ -4,7 +4,7 @@ import pytest
 
 from crows_shared import todo
 from crows_shared.errors import Refusal
-from crows_shared.todo import links
+from crows_shared.todo import links, numbering
 
 FIRST_TWO = "- [ ] T001 Count the rooks 🆔 rooks\n- [ ] T002 Count the jays id:jays\n"
 
@@ -75,6 +75,9 @@ def test_a_mark_is_read(words, places):
         "Add them up, which does not depend on T001",
         "T003 Add them up\n  T002 depends on T003",
         "Port it, which depends on 3.11.",
+        "Chase the order, which is waiting on item 4471",
+        "Price it based on item 40",
+        "File the return, which needs item 3",
     ],
 )
 def test_prose_is_neither_a_link_nor_an_error(words):
@@ -120,9 +123,68 @@ def test_a_list_that_numbers_its_things_is_no_chain(line, start):
     assert after("\n".join(f"- {line.format(n)}" for n in range(start, 5))) == [()] * (5 - start)
 
 
-def test_an_export_links_by_its_keys():
-    rows = "Issue key,Summary,Status,Blocked by\nB-1,Count,Done,\nB-2,Add,To Do,B-1\nB-3,Post,To Do,B-2\n"
-    assert after(rows) == [(), (0,)]
+@pytest.mark.parametrize("key", ["B-", "B2B-", "B-12345", "12345", "A"])
+def test_an_export_links_by_its_keys(key):
+    rows = "Issue key,Summary,Status,Blocked by\n@1,Count,Done,\n@2,Add,To Do,@1\n@3,Post,To Do,@2\n"
+    assert after(f"{rows}@4,Fix the crash after task 99,To Do,@9".replace("@", key)) == [(), (0,), ()]
+
+
+def test_a_sheet_links_by_the_ids_that_its_tasks_start_with():
+    assert after("Task,Depends on\nT001 Count,\nT002 Post,T001\n") == [(), (0,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("- [x] Pay\n- [ ] Count\n- [-] Hire\n- [ ] Post {}", ["2", "4"]),
+        ("7. Count\n8. Post {}", ["7", "8"]),
+        ("1. Count\n1. Post {}", ["1", "2"]),
+        ("# A\n- Pay\n- Hire\n# B\n1. Count\n2. Post {}", ["1", "2", "1", "2"]),
+        (
+            "- [ ] Pay 🔁 every day\n- [x] Pay 🔁 every day ✅ 2027-01-04\n- [ ] Count\n- [ ] Post {}",
+            list("123"),
+        ),
+        ("ID,Task,Status\n4,Pay,Done\n9,Count,Open\n12,Post {},Open", ["9", "12"]),
+    ],
+)
+def test_the_number_that_is_shown_is_the_one_that_is_meant(text, numbers):
+    text = text.format(f"the result of item {numbers[-2]}")
+    assert numbering.of_open_items(todo.read(text)) == numbers
+    assert after(text)[-1] == (len(numbers) - 2,)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '- [x] Count\n- [ ] Count\n- [ ] Post\n  after: "Count"',
+        "- [x] T001 Count\n- [ ] T001 Count\n- [ ] T002 Post (depends on T001)",
+        "- [ ] Count 🔁 every week\n- [x] Count 🆔 a1 🔁 every week ✅ 2027-01-04\n- [ ] Post ⛔ a1",
+        "x 2027-01-04 Count rec:1w id:a\nPost after:a\nCount rec:1w id:a",
+    ],
+)
+def test_a_prerequisite_that_has_come_round_is_its_open_copy(text):
+    assert sorted(after(text)) == [(), (0 if text[0] == "-" else 1,)]
+
+
+@pytest.mark.parametrize(
+    ("line", "links"),
+    [
+        ("T001 blocks T002, T004", [(), (0,), (), (0,)]),
+        ("Tests (T001-T002) before the code (T003\u2013T004)", [(), (), (0, 1), (0, 1)]),
+        ("T003 comes after T001; T004 depends on T002 (models before views)", [(), (), (0,), (1,)]),
+        ("T004 blocks T001", [()] * 4),
+        ("T016 blocks T018", [()] * 4),
+        ("T002 does not depend on T001", [()] * 4),
+        ("T002 and T003 run in parallel after T001", [()] * 4),
+    ],
+)
+def test_a_plan_may_give_its_order_in_a_section_of_its_own(line, links):
+    tasks = "".join(f"- [ ] T00{n} [P] [US1] Build part {n}\n" for n in range(1, 5))
+    assert after(f"## Phase 1\n{tasks}## Dependencies\n- {line}") == links
+
+
+def test_a_word_that_only_looks_like_an_id_refuses_nothing():
+    assert after("- Mend the boiler, which needs T800 parts\n- Feed the cat") == [(), ()]
 
 
 @pytest.mark.parametrize(

@@ -66,3 +66,15 @@ def test_whatever_does_not_fly_is_accounted_for():
     assert read.done == [todo.Item("plinth", "", ("Kiln", "Build"))]
     assert read.left_out() == "Not flown: 1 done, 1 cancelled, 3 lines read as context."
     assert (read.opening, read.prose) == ("## Not planned\n- porcelain", ["**Goal**: a kiln by May.", ""])
+
+
+def test_prose_below_a_rule_is_context_and_no_note_of_the_item_above():
+    read = todo.read("- [ ] Write a post\n\n---\n\nThis plan was last changed on a Monday.")
+    assert read.items == [todo.Item("Write a post")] and "Monday" in read.opening
+
+
+def test_context_is_bounded_and_a_cut_is_told():
+    diary = "It rained on the rooks all day, and nobody came.\n\n" * 2000
+    read = todo.read(f"# Fair\n{diary}## A\n{diary}- [ ] Write a post\n## B\n- [ ] Write a reply")
+    assert len(read.opening + read.prose[0]) <= todo.MAX_CONTEXT_BYTES and read.prose[0]
+    assert read.opening.endswith("left out.]") and read.left_out().endswith(todo.CUT)

@@ -6,7 +6,7 @@ from itertools import groupby
 from crows_cli.attach import Client, settle
 from crows_cli.terminal.actions import show_call, show_started, why_it_cannot_run
 from crows_cli.terminal.keyboard import Keyboard, read_answer
-from crows_cli.terminal.plans import numbers_in, question_for_all, show_plan, show_plans
+from crows_cli.terminal.plans import numbers_of, places_in, question_for_all, show_plan, show_plans
 from crows_cli.terminal.receipts import show_assessed, show_findings, show_receipts, show_way_to_passages
 from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import Screen
@@ -89,7 +89,7 @@ class Asker:
             show_plans(self._screen, plans)
             line = await self._keyboard.ask(question_for_all([plan for _, plan in plans]))
             if line.startswith("strike"):
-                return await self._strike(asks, line.removeprefix("strike"))
+                return await self._strike(asks, numbers_of(plans), line.removeprefix("strike"))
             if line not in ("each", "e"):
                 return await self._answer(asks, line, ("y", "n", "solo"))
         for ask, plan in plans:
@@ -105,15 +105,15 @@ class Asker:
                 break
         return None
 
-    async def _strike(self, asks: list[AskView], typed: str) -> None:
+    async def _strike(self, asks: list[AskView], numbers: list[str], typed: str) -> None:
         """The rest are then shown and asked about again."""
-        if numbers := numbers_in(typed, len(asks)):
-            await self._send(struck := [asks[number - 1] for number in sorted(numbers)], "strike", "")
+        if places := places_in(typed, numbers):
+            await self._send(struck := [asks[place] for place in sorted(places)], "strike", "")
             for ask in struck:
                 self._screen.detail(f"Struck: {clip(ask.subject, 200)}")
         else:
-            self._screen.detail(f"Give numbers from 1 to {len(asks)}, as in `strike 1, 3-5`.", "yellow")
-        if rest := [ask for number, ask in enumerate(asks, 1) if number not in numbers]:
+            self._screen.detail("Give numbers from the table, as in `strike 1, 3-5`.", "yellow")
+        if rest := [ask for place, ask in enumerate(asks) if place not in places]:
             self._screen.line()
             await self._plans(rest)
 

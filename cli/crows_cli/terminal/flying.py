@@ -34,6 +34,7 @@ from crows_shared.protocol.events import CALLED_OFF
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress
 from crows_shared.settings import Settings
+from crows_shared.todo import numbering
 
 if TYPE_CHECKING:
     from crows_cli.agents.backlog import Backlog
@@ -63,7 +64,7 @@ async def run(
     options: AgentOptions,
 ) -> int:
     has_run = file != STANDARD_INPUT and file.is_file() and ResultsFile(file).is_sealed()
-    text, found = await read_list(file, options, may_be_done=has_run)
+    text, found = await read_list(file, options, has_run)
     items, piped = found.items, file == STANDARD_INPUT
     choice = Choice(sources, settings.home, file, items)
     order = ListOrder(
@@ -90,9 +91,10 @@ async def run(
             attach(settings, (*REPORTING, "tool-runner") if preview else FLYING)
         )
         attached = await hand_in(client, choice, screen)
+        numbers = numbering.of_open_items(found) if attached.named else []
         for number, own in attached.named.items():  # no option names these, and `--yes` shows no plan
             screen.line(
-                f"{describe(own)} {'goes' if len(own) == 1 else 'go'} with item {number}: ",
+                f"{describe(own)} {'goes' if len(own) == 1 else 'go'} with item {numbers[number - 1]}: ",
                 (clip(items[number - 1].text, 60), "dim"),
             )
         order.documents, order.item_documents = attached.ids, attached.item_ids

@@ -1,6 +1,7 @@
 """Plans as the owner sees them: who flies, how long, at what price, and what a yes grants."""
 
-import re
+from collections import Counter
+from collections.abc import Sequence
 
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import count
@@ -16,16 +17,15 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     priced &= counted
     header = [">#", "Mode", "Type", *[">Words"] * sized, *[">Tokens"] * counted, *[">Cost"] * priced]
     rows: list[list[Span]] = []
-    numbers = {ask.job: number for number, (ask, _) in enumerate(plans, 1)}
-    for number, (ask, plan) in enumerate(plans, 1):
+    numbered = dict(zip(numbers_of(plans), plans, strict=True))
+    numbers = {ask.job: number for number, (ask, _) in numbered.items()}
+    for number, (ask, plan) in numbered.items():
         tokens = "unmetered" if plan.unmetered else f"{plan.estimate:,}"
         mark = "+ " * bool(plan.needs) + "! " * (not plan.fits)
         words = [f"{plan.words:,}" if plan.words else ""] * sized
         cost = [runs.dollars(plan.cost) if plan.cost and not plan.unmetered else ""] * priced
         estimate = (mark + tokens, "yellow" if mark else "")
-        rows.append(
-            [str(number), plan.mode, plan.task_type, *words, *[estimate] * counted, *cost, ask.subject]
-        )
+        rows.append([number, plan.mode, plan.task_type, *words, *[estimate] * counted, *cost, ask.subject])
         rows += [[*[""] * len(header), (line, "dim")] for line in _crew(plan)]
         rows += [[*[""] * len(header), (_after(plan, numbers), "cyan")]] if plan.after else []
         rows += [[*[""] * len(header), (plan.note, "yellow")]] if plan.note else []
@@ -33,7 +33,7 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
     for sent in dict.fromkeys(plan.sends for _, plan in plans if plan.sends):
         screen.line(sent)
     for may_use in dict.fromkeys(plan.may_use for _, plan in plans if plan.may_use):
-        which = [str(n) for n, (_, plan) in enumerate(plans, 1) if plan.may_use == may_use]
+        which = [number for number, (_, plan) in numbered.items() if plan.may_use == may_use]
         screen.line(may_use, lead=["Each item: " if len(which) == len(plans) else f"{', '.join(which)}: "])
     for left_out in dict.fromkeys(plan.left_out for _, plan in plans if plan.left_out):
         screen.line((left_out, "dim"))
@@ -41,7 +41,7 @@ def show_plans(screen: Screen, plans: list[tuple[AskView, PlanView]]) -> None:
         screen.line(terms)
     if counted:
         _sum_up(screen, plans)
-    for number, (ask, plan) in enumerate(plans, 1):
+    for number, (ask, plan) in numbered.items():
         if plan.needs:
             screen.line(
                 f"{clip(ask.subject, 60)}: ", (plan.needs, "yellow"), lead=[(f"+ {number}. ", "yellow")]
@@ -71,13 +71,25 @@ def question_for_all(plans: list[PlanView]) -> str:
     return f"Fly all {len(plans):,}{grants}? [y, n, strike NUMBERS, or each to decide singly]"
 
 
-def numbers_in(text: str, most: int) -> set[int]:
-    """As in "2, 5-7". Empty unless all of them are in the table."""
-    parts = [re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", each) for each in text.replace(",", " ").split()]
-    spans = [(int(each[1]), int(each[2] or each[1])) for each in parts if each]
-    if len(spans) < len(parts) or not all(0 < first <= last <= most for first, last in spans):
-        return set()
-    return {number for first, last in spans for number in range(first, last + 1)}
+def numbers_of(plans: Sequence[tuple[AskView, PlanView]]) -> list[str]:
+    """As their list has them. Where each heading starts again from 1, the second 1 is 1/2."""
+    seen, numbers = Counter[str](), []
+    for place, (_, plan) in enumerate(plans, 1):
+        seen[number := plan.number or str(place)] += 1
+        numbers.append(f"{number}/{seen[number]}" if seen[number] > 1 else number)
+    return numbers
+
+
+def places_in(text: str, numbers: Sequence[str]) -> set[int]:
+    """Of the rows that are named as in "2, 5-7". Empty unless all of those numbers are in the table."""
+    places, found = {number: place for place, number in enumerate(numbers)}, set[int]()
+    for part in text.replace(",", " ").split():
+        first, dash, last = part.partition("-")
+        start, end = places.get(first), places.get(last if dash else first)
+        if start is None or end is None or end < start:
+            return set()
+        found.update(range(start, end + 1))
+    return found
 
 
 def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
@@ -106,9 +118,9 @@ def show_plan(screen: Screen, ask: AskView, plan: PlanView) -> None:
         screen.detail(plan.needs, "yellow")
 
 
-def _after(plan: PlanView, numbers: dict[str, int]) -> str:
+def _after(plan: PlanView, numbers: dict[str, str]) -> str:
     names = (
-        str(numbers.get(each.id) or f'"{clip(each.text, 60)}"') + " (proposed)" * each.proposed
+        (numbers.get(each.id) or f'"{clip(each.text, 60)}"') + " (proposed)" * each.proposed
         for each in plan.after
     )
     return f"After {', '.join(names)}"

@@ -16,16 +16,15 @@ from crows_shared.files import refusing_errors, shown
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import ItemView, ListReport
 from crows_shared.settings import Settings
-from crows_shared.todo import links
+from crows_shared.todo import links, numbering
 from crows_shared.todo.loading import MAX_EXPORT_BYTES, text_of
 
 STANDARD_INPUT = Path("-")
 NAMES_SHOWN = 3
 
 
-async def read_list(
-    file: Path, options: AgentOptions, may_be_done: bool = False
-) -> tuple[str, todo.TodoList]:
+async def read_list(file: Path, options: AgentOptions, has_run: bool = False) -> tuple[str, todo.TodoList]:
+    """A list that has run may be all ticked, and only the flock knows which of its marks still matter."""
     piped = file == STANDARD_INPUT
     if piped and options.repo:
         raise Refusal("A list for --repo must be a file, after which its branch is named. Save it first.")
@@ -36,7 +35,9 @@ async def read_list(
     if is_results(text):
         raise Refusal(f"{name} holds the results of a list. Run the list itself.")
     try:
-        links.read(found := todo.read(text, may_be_done))
+        found = todo.read(text, may_be_done=has_run)
+        if not has_run:
+            links.read(found)
         return text, found
     except Refusal as refusal:
         raise Refusal(f"{name}: {refusal.message}", refusal.status) from None
@@ -56,6 +57,8 @@ def tell_skipped(screen: Screen, found: todo.TodoList) -> None:
         if lines := [clip(line.strip(), 40) for line in lines if line.strip()]:
             more = f"; and {len(lines) - NAMES_SHOWN:,} more (see --dry-run)" * (len(lines) > NAMES_SHOWN)
             screen.line(("; ".join(lines[:NAMES_SHOWN]) + more, "dim"), lead=[(f"Read as {kind}: ", "dim")])
+    if found.is_cut:
+        screen.line((todo.CUT, "yellow"))
 
 
 def _show_skipped(screen: Screen, found: todo.TodoList) -> None:
@@ -67,6 +70,8 @@ def _show_skipped(screen: Screen, found: todo.TodoList) -> None:
             screen.line((item.text + under, "dim"), lead=["  "])
     if any(each.read_as == "context" for each in found.skipped):
         screen.line("To fly a line that was read as context, give it a checkbox: - [ ]")
+    if found.is_cut:
+        screen.line((todo.CUT, "yellow"))
     if found.unread:
         screen.line((", ".join(found.unread), "dim"), lead=["Columns not read: "])
 
@@ -90,16 +95,17 @@ async def dry_run(
             views[number - 1].documents = tuple(each.name for each in own)
         print_json(ListReport(views, title=title, left_out=found.left_out(), skipped=found.skipped))
         return 0
-    screen, width = Screen(sys.stdout), len(str(len(items)))
+    screen, numbers = Screen(sys.stdout), numbering.of_open_items(found)
+    width = max(map(len, numbers))
     headings: tuple[str, ...] = ()
     for number, item in enumerate(items, 1):
         if item.headings != headings:
             headings = item.headings
             screen.line((" / ".join(headings) or "Other items", "bold"))
-        screen.line(item.text, lead=[(f"{number:>{width + 1}}. ", "cyan")])
+        screen.line(item.text, lead=[(f"{numbers[number - 1]:>{width + 1}}. ", "cyan")])
         if item.notes:
             screen.line((item.notes, "dim"), lead=[" " * (width + 5)])
-        after = [f"{place + 1}. {clip(items[place].text, 60)}" for place in linked[number - 1].after]
+        after = [f"{numbers[place]}. {clip(items[place].text, 60)}" for place in linked[number - 1].after]
         after += (f'"{clip(each.text, 60)}", which is ticked' for each in linked[number - 1].ticked)
         for each in after:
             screen.line((f"After {each}", "cyan"), lead=[" " * (width + 5)])

@@ -17,7 +17,14 @@ MAX_LINES = 30_000
 MAX_ITEMS = 5_000
 MAX_ITEM_BYTES = 32 * KB
 MAX_HEADING_BYTES = 2 * KB  # every item carries a copy of its headings
+MAX_CONTEXT_BYTES = 10 * KB  # each crow and the judge read it, out of every item's budget
+MAX_OPENING_BYTES = 8 * KB  # of that
 
+CUT = (
+    "The context is too long for an item's budget, so crows are told only its start. "
+    "To let them search all of it, attach the list as a document too."
+)
+_MORE = " [The rest is left out.]"
 _ODD_SPACES = re.compile("[\u00a0\u2002-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\ufffc]|^[\u200e\u200f]+|\x1b\\[[0-9;]*+m", re.MULTILINE)
 _FENCED = re.compile(r"```[^\r\n]*+(.*)```", re.DOTALL)
@@ -57,6 +64,7 @@ class TodoList(NamedTuple):
     unread: tuple[str, ...] = ()  # the columns of an export that are its tracker's bookkeeping
     in_order: Sequence[Numbered] = ()
     is_export: bool = False
+    is_cut: bool = False  # its opening or prose is only the start of what is written
 
     @property
     def done(self) -> list[Item]:
@@ -71,7 +79,7 @@ class TodoList(NamedTuple):
         kinds, lines = Counter(each.read_as for each in self.skipped), self.context_lines
         parts = [f"{kinds[kind]:,} {kind}" for kind in ("done", "cancelled") if kinds[kind]]
         parts += [f"{lines:,} line{'s' * (lines > 1)} read as context"] * bool(lines)
-        return f"Not flown: {', '.join(parts)}." if parts else ""
+        return " ".join([f"Not flown: {', '.join(parts)}."] * bool(parts) + [CUT] * self.is_cut)
 
 
 def parse(text: str) -> list[Item]:
@@ -94,7 +102,20 @@ def read(text: str, may_be_done: bool = False) -> TodoList:
         raise Refusal(f"The list has {len(found.items):,} open items: the limit is {MAX_ITEMS:,}.", 413)
     for item in found.items:
         _check_limits(item)
-    return found
+    return _with_bounded_context(found)
+
+
+def _with_bounded_context(found: TodoList) -> TodoList:
+    opening = _start(found.opening, MAX_OPENING_BYTES)
+    room = MAX_CONTEXT_BYTES - len(opening.encode())
+    starts = {each: _start(each, room) for each in set(found.prose)}
+    is_cut = opening != found.opening or any(whole != start for whole, start in starts.items())
+    return found._replace(opening=opening, prose=[starts[each] for each in found.prose], is_cut=is_cut)
+
+
+def _start(text: str, most: int) -> str:
+    data = text[: most + 1].encode()
+    return text if len(data) <= most else data[: most - len(_MORE)].decode(errors="ignore") + _MORE
 
 
 def _read_written(text: str) -> TodoList:

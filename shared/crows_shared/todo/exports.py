@@ -204,12 +204,9 @@ def _as_list(table: Table) -> TodoList:
 
 
 def _needing(named: str, other: Task | None) -> str:
-    """An export of open issues still names the closed ones that blocked them, and those hold up nothing."""
-    if other:
-        return f"depends on {other.key}" if other.key else f'after: "{other.title}"'
-    return (
-        f"linked to {named}, which is not in this list" if columns.KEY.fullmatch(named) else f"needs: {named}"
-    )
+    """The same words once the other has left the export, or this item would fly again."""
+    key = other.key if other else named * bool(columns.KEY.fullmatch(named))
+    return f"depends on {key}" if key else f'after: "{named}"'
 
 
 def _nested(tasks: list[Task], has_keys: bool) -> Iterator[Task]:

@@ -2,17 +2,29 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import clip
-from crows_shared.todo import Item, TodoList
-from crows_shared.todo.references import Reference, label, name_of, references, steps, tags, unlabelled
+from crows_shared.todo import Item, TodoList, numbering
+from crows_shared.todo.references import (
+    Reference,
+    Span,
+    label,
+    name_of,
+    orderings,
+    references,
+    steps,
+    tags,
+    unlabelled,
+)
 
 MOST_PREREQUISITES = 100
 _NAMED = 5
 _BY_PLACE = ("number", "previous")
+_WAY_ON = "Correct or remove the mark. If it is none, put it in `backticks`."
 
 
 class Link(NamedTuple):
@@ -21,18 +33,32 @@ class Link(NamedTuple):
     alone: bool = False  # it says `after: none`
 
 
-def read(todo: TodoList) -> list[Link]:
-    """One for each open item. Refuses a reference to nothing, and a cycle."""
+def read(todo: TodoList, settled: Container[int] = ()) -> list[Link]:
+    """One for each open item. Refuses a reference to nothing, and a cycle.
+
+    The marks of the items that are `settled` refuse nothing: to correct one would fly its item again.
+    """
     marks = [_marks(item, todo.is_export) for item in todo.items]
-    if not any(marks):
+    try:
+        return _linked(todo, marks)
+    except Refusal:
+        return _linked(todo, [[] if place in settled else own for place, own in enumerate(marks)])
+
+
+def _linked(todo: TodoList, marks: list[list[Reference]]) -> list[Link]:
+    context = (each.item.text for each in todo.skipped if each.read_as == "context")
+    stated = [pair for text in context for pair in orderings(text)]
+    if not (any(marks) or stated):
         return [Link()] * len(marks)
     entries = _Entries(todo)
+    for earlier, later in stated:
+        entries.put_before(earlier, later)
     if any(entries.numbers_things(place, mark) for place, own in enumerate(marks) for mark in own):
         marks = [[mark for mark in own if mark.firm or mark.kind != "number"] for own in marks]
-    found = [entries.link(place, own) if own else Link() for place, own in enumerate(marks)]
+    found = [entries.link(place, own) for place, own in enumerate(marks)]
     if problems := list(dict.fromkeys(entries.problems)):
         more = [f"And {len(problems) - _NAMED:,} more."] * (len(problems) > _NAMED)
-        raise Refusal(" ".join([*problems[:_NAMED], *more, "Correct or remove the mark."]))
+        raise Refusal(" ".join([*problems[:_NAMED], *more, _WAY_ON]))
     try:
         TopologicalSorter({place: each.after for place, each in enumerate(found) if each.after}).prepare()
     except CycleError as error:
@@ -50,48 +76,53 @@ def _marks(item: Item, is_export: bool) -> list[Reference]:
 
 
 class _Entries:
-    """Every entry in the file's order, closed ones too, so that ticking one renumbers nothing."""
+    """Looks marks up among a list's entries."""
 
     def __init__(self, todo: TodoList) -> None:
         self.problems: list[str] = []
-        self._all = todo.in_order
+        self._all = numbering.entries(todo)
         self._is_export = todo.is_export
         self._of_open = [at for at, entry in enumerate(self._all) if entry.is_open]
         self._place = {at: place for place, at in enumerate(self._of_open)}
         self._by: dict[tuple[str, str], list[int]] = defaultdict(list)
-        self._has_tags = False
-        for at, (item, _, written) in enumerate(self._all):
-            (number, id), tagged = label(item.text), tags(f"{item.text}\n{item.notes}")
-            self._has_tags |= bool(tagged)
-            keys = [("number", number or written), ("name", name_of(item.text))]
-            for key in {*keys, *(("id", each) for each in (id, *tagged))}:
+        self._has_tags = any(entry.ids[1:] for entry in self._all)
+        for at, entry in enumerate(self._all):
+            keys = [("number", entry.number), ("name", name_of(entry.item.text))]
+            for key in {*keys, *(("id", each) for each in entry.ids)}:
                 if key[1]:
                     self._by[key].append(at)
+        self._stated: dict[int, set[int]] = defaultdict(set)  # what the context puts before each entry
         self._steps: dict[str, int] = {}  # by id or outline number, the entry that holds each
         for at, entry in enumerate(self._all):
             labels = (number * ("." in number) or id for number, id in map(label, steps(entry.item.notes)))
             self._steps |= dict.fromkeys([*filter(None, labels), *tags(entry.item.notes)], at)
         self._families = {_family(id) for kind, id in self._by if kind == "id"}
-        numbers = [
-            (number, self._all[at].item.headings)
-            for (kind, number), some in self._by.items()
-            for at in some
-            if kind == "number"
-        ]
-        # Markdown lets every entry be numbered 1, and one entry may merely start with a figure.
-        self._is_numbered = len(set(numbers)) == len(numbers) and 2 * len(numbers) > len(self._all)
+
+    def put_before(self, earlier: list[Span], later: list[Span]) -> None:
+        """Context is often stale or loosely worded, so only what fits the list's own order counts."""
+        before = self._spanned(earlier)
+        for at in self._spanned(later) if len(before) <= MOST_PREREQUISITES else ():
+            if len(self._stated[at]) < MOST_PREREQUISITES:
+                self._stated[at].update(each for each in before if each < at)
+
+    def _spanned(self, spans: list[Span]) -> set[int]:
+        ends = ([self._by.get(("id", id)) for id in (first, _in_full(first, last))] for first, last in spans)
+        return {at for first, last in ends if first and last for at in range(first[0], last[0] + 1)}
 
     def numbers_things(self, place: int, mark: Reference) -> bool:
         """Whether a mere mention shows that "item 3" is what this list calls something else."""
         if mark.kind != "number" or mark.firm:
             return False
-        return mark.first == "0" or (not self._is_numbered and mark.first == str(self._of_open[place] + 1))
+        own = self._all[self._of_open[place]]
+        return mark.first == "0" or (not own.is_written and mark.first == own.number)
 
     def link(self, place: int, marks: list[Reference]) -> Link:
         own = self._of_open[place]
         found = dict.fromkeys(at for mark in marks for at in self._meant(own, mark))
         if len(found) > MOST_PREREQUISITES:
             self._problem(own, f"comes after too many others: the limit is {MOST_PREREQUISITES}")
+        stated = sorted(self._stated.get(own, set()).difference(found), reverse=True)
+        found |= dict.fromkeys(reversed(stated[: max(0, MOST_PREREQUISITES - len(found))]))
         return Link(
             tuple(self._place[at] for at in found if at in self._place),
             tuple(self._all[at].item for at in found if at not in self._place),
@@ -101,14 +132,14 @@ class _Entries:
     def _meant(self, own: int, mark: Reference) -> list[int]:
         if mark.kind == "none":
             return []
-        last = mark.last if mark.last[:1].isalpha() or not mark.last else _family(mark.first) + mark.last
+        last = mark.last and _in_full(mark.first, mark.last)
         ends = [self._find(own, mark, each) for each in filter(None, (mark.first, last))] or [
             [own - 1] * (own > 0)
         ]
         if all(len(each) == 1 for each in ends):
             first, final = sorted((ends[0][0], ends[-1][0]))
             if mark.firm and first == own == final and mark.first not in self._steps:
-                return [own]
+                return [own] * self._is_surely_a_mark(mark)
             found = range(first, min(final + 1, first + MOST_PREREQUISITES + 2))
             return [at for at in found if at < own or (mark.firm and at > own)]
         if mark.firm and all(ends):
@@ -118,26 +149,26 @@ class _Entries:
         return []
 
     def _find(self, own: int, mark: Reference, key: str) -> list[int]:
-        if mark.kind == "number":
-            found = self._numbered(key)
-        else:
-            found = self._by.get(("id", key)) or self._by.get((mark.kind, key), [])
+        found = self._by.get(("id", key)) or self._by.get((mark.kind, key), [])
         if key[0] == "#" and "#" not in self._families:  # or it is an issue's number, in some tracker
-            found = [at for at in self._numbered(key[1:]) if at < own]
+            found = [at for at in self._by.get(("number", key[1:]), ()) if at < own]
         if not found and key in self._steps:
             found = [self._steps[key]]
-        headings = self._all[own].item.headings
-        return [at for at in found if self._all[at].item.headings == headings] or found
+        return self._likeliest(own, found, mark.kind == "number") if len(found) > 1 else found
 
-    def _numbered(self, number: str) -> list[int]:
-        if self._is_numbered or not number.isdigit():
-            return self._by.get(("number", number), [])
-        return [int(number) - 1] * (0 < int(number) <= len(self._all))
+    def _likeliest(self, own: int, found: list[int], by_number: bool) -> list[int]:
+        """Those under the same headings. Of a task that was ticked and written again, the latest copy."""
+        entries = self._all
+        found = [at for at in found if entries[at].item.headings == entries[own].item.headings] or found
+        found = [at for at in found if by_number and entries[at].is_written] or found
+        if len({(name_of(entries[at].item.text), entries[at].item.headings) for at in found}) > 1:
+            return found
+        return [at for at in found if entries[at].is_open] or found[-1:]
 
     def _is_surely_a_mark(self, mark: Reference) -> bool:
-        if self._is_export and mark.kind not in _BY_PLACE:  # it leaves out closed issues, which others name
-            return False
-        if mark.sure or mark.kind == "previous":
+        if self._is_export and (self._families or mark.kind not in _BY_PLACE):
+            return False  # it leaves out closed issues, which others name, and others wrote its titles
+        if mark.sure:
             return True
         if mark.kind != "id" or mark.first[0] == "#":
             return False
@@ -146,6 +177,11 @@ class _Entries:
 
     def _problem(self, own: int, what: str) -> None:
         self.problems.append(f"The item {_quoted(self._all[own].item)} {what}.")
+
+
+def _in_full(first: str, last: str) -> str:
+    """The end of a range such as T001-003."""
+    return _family(first) + last if last[:1].isdigit() else last or first
 
 
 def _family(id: str) -> str:

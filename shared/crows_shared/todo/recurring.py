@@ -18,10 +18,12 @@ _MARK = re.compile(
 _WANTED = r"(?<!\S)(?:due|t):|[📅📆🗓⏳⌛🛫]\ufe0f? ?|[\[(](?:due|scheduled|start):: ?"
 _WANTED_ON = re.compile(rf"(?:{_WANTED})({_DAY})")
 _EACH_TIME = re.compile(
-    rf"^(?:\([A-Z]\) )?(?:{_DAY} ){{0,2}}|(?<!\S)pri:[A-Z]\b|🆔\ufe0f? ?[\w-]++|\^[\w-]++$"
+    rf"^(?:\([A-Z]\) )?(?:{_DAY} ){{0,2}}|(?<!\S)pri:[A-Z]\b|[🆔⛔]\ufe0f? ?[\w,-]++|\^[\w-]++$"
     rf"|(?:{_WANTED}|[\u2795✅]\ufe0f? ?|[\[(](?:created|completion):: ?){_DAY}[\])]?"
 )
 """What an app writes afresh on each copy of a task that repeats."""
+_OWN_ID = re.compile(r" *+(?:🆔\ufe0f? ?[\w-]++|\[id:: ?[\w-]++\])")
+"""An app adds it to a task as soon as another depends on that."""
 
 _SHORT = re.compile(r"(\+?)([1-9]\d{0,2})?([dbwmy])")
 _UNITS: dict[str, _Unit] = {"d": "day", "b": "workday", "w": "week", "m": "month", "y": "year"}
@@ -52,7 +54,8 @@ def repeats(text: str) -> bool:
 
 
 def undated(text: str) -> str:
-    """The words by which a task that repeats is known from one copy to the next."""
+    """The words by which a task is known from run to run, and one that repeats from copy to copy."""
+    text = _OWN_ID.sub("", text) if "🆔" in text or "id::" in text else text
     return " ".join(_EACH_TIME.sub("", text).split()) if repeats(text) else text
 
 

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from crows_shared.citations import without_code
+from crows_shared.todo.recurring import without_dates
 
+Span = tuple[str, str]
+"""An id, and the end of its range if it starts one."""
 Kind = Literal["number", "id", "name", "previous", "none"]
 
 
@@ -20,7 +23,8 @@ class Reference(NamedTuple):
 
 _NOUN = r"(?:items?|tasks?) "
 _NUMBER = r"\d{1,5}(?:\.\d{1,3}){0,2}"
-_KEY = rf"(?:[a-z]{{1,10}}-?{_NUMBER}[a-z]?|#?{_NUMBER})"
+_ISSUE = r"(?:(?!t\d)[a-z][a-z\d]{0,9}-|#)\d{1,7}(?!\.?\w)"
+_KEY = rf"(?:{_ISSUE}|[a-z]{{1,10}}-?{_NUMBER}[a-z]?|#?{_NUMBER})"
 _ONE = rf"(?:{_NOUN})?{_KEY}(?![\w%/]|[:.]\d)"
 _TO = r"(?: ?[-\u2013] ?| to | through |\.\.)"
 _ASIDE = r" \([^()\n]{1,80}\)"
@@ -32,6 +36,7 @@ _LEADS = (
     rf"{_DEPENDS}|after|requires|needs|wait(?:s|ing)? (?:for|on)|(?:builds?|building|based) on"
     r"|(?:results?|outputs?) (?:of|from)"
 )
+_EVERYDAY_LEAD = re.compile(r"requires|needs|wait|based", re.IGNORECASE)
 _KEYS = r"after|depends[-_ ]?on|depends|deps?|dependencies|blocked[-_ ]?by|prerequisites?"
 
 _MARK = re.compile(
@@ -71,14 +76,29 @@ _LABEL = re.compile(
 )
 _STEP = re.compile(r"^[ \t]*+[-*+] \[.\]\*? (.+)", re.MULTILINE)
 _FIELDS = re.compile(r"\s+(?:[📅⏳🛫✅❌➕🔁⏫🔼🔽🔺⏬🆔⛔].*|@done\b.*|\[\w+:: .*)")  # noqa: RUF001
-_DATES = re.compile(r"(?:\([A-Z]\) |\d{4}-\d\d-\d\d )*+")
+
+_ORDERING = re.compile(
+    rf"\b(?:(?P<before>blocks?|before)|{_DEPENDS}|after|requires?|needs?)\b", re.IGNORECASE
+)
+_NO_ORDERING = re.compile(r"\b(?:not|no|parallel|independent\w*)\b|n['\u2019]t", re.IGNORECASE)
+_ID = r"\b[a-z]{1,10}-?\d{1,5}[a-z]?\b"
+_IDS = re.compile(rf"({_ID})(?:{_TO}({_ID}|\d{{1,5}}\b))?")
+_REMARK = re.compile(r"\([^()\d]*+\)")
 
 
 def name_of(text: str) -> str:
     """An entry's words, less the dates and marks that ticking it may add."""
-    dates = _DATES.match(text)
-    words = _FIELDS.sub("", text[dates.end() if dates else 0 :])
-    return " ".join(words.casefold().split()).strip("\"'\u201c\u201d.")
+    return _FIELDS.sub("", without_dates(text)).strip("\"'\u201c\u201d.")
+
+
+def orderings(context: str) -> Iterator[tuple[list[Span], list[Span]]]:
+    """The earlier and the later ids of each clause such as "T008 blocks T009, T015"."""
+    for clause in re.split(r"[;\n]|\. ", _REMARK.sub("", context.casefold())):
+        verbs = list(_ORDERING.finditer(clause))
+        if len(verbs) == 1 and not _NO_ORDERING.search(clause):
+            left, right = _IDS.findall(clause[: verbs[0].start()]), _IDS.findall(clause[verbs[0].end() :])
+            if left and right:
+                yield (left, right) if verbs[0]["before"] else (right, left)
 
 
 def tags(text: str) -> list[str]:
@@ -123,7 +143,7 @@ def _in_field(mark: re.Match[str]) -> Iterator[Reference]:
     if found and found["none"]:
         yield Reference("none")
     elif found and found["previous"]:
-        yield Reference("previous", said=said)
+        yield Reference("previous", said=said, sure=True)
     elif (
         found
         and not (is_tag and value[0].isalpha())
@@ -149,15 +169,17 @@ def _in_prose(mark: re.Match[str], text: str) -> Iterator[Reference]:
     ruled_out_by = _NOT_ITS_OWN if lead else _NO_LINK
     if lead != "after" and ruled_out_by.search(text, max(0, mark.start() - 20), mark.start()):
         return
+    may_be_sure = not _EVERYDAY_LEAD.match(lead or "")  # as in "waiting on item 4471" or "needs T800 parts"
     if not several:
-        yield Reference("previous", said=mark[0], firm=bool(lead))
+        yield Reference("previous", said=mark[0], firm=bool(lead), sure=may_be_sure)
     elif lead or has_noun:
         ended = bool(_ENDED.match(text, end))
         numbered = has_noun or (ended and bool(re.fullmatch(_DEPENDS, lead, re.IGNORECASE)))
         firm = bool(lead) and not (
             has_noun and _MAYBE_ELSEWHERE.match(text, end) and "result" not in lead.lower()
         )
-        yield from _parts(several, mark[0], firm=firm, ended=ended, numbered=numbered)
+        for each in _parts(several, mark[0], firm=firm, ended=ended, numbered=numbered):
+            yield each._replace(sure=each.sure and may_be_sure)
 
 
 def _parts(several: str, said: str, *, firm: bool, ended: bool, numbered: bool) -> Iterator[Reference]:

@@ -115,6 +115,7 @@ class Reading:
     def _take_context(self, node: Node, before: Node | None, place: Place) -> None:
         """Prose straight after an item is added to its notes, indented or not."""
         last, prose = self.entries[-1:], not (node.line.marked or words.signs_off(node.text))
+        before = before if before and before.line.kind != "rule" else None
         if prose and last and before and last[0].verdict == "open" and last[0].node.start <= before.start:
             last[0].node.end = node.end
         else:

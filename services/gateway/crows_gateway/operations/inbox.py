@@ -48,6 +48,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
     place = {id: index for index, id in enumerate(flock.jobs)}
     left: dict[str, int] = {}
     listed = cache(context.archive.listed)
+    numbers = cache(lambda nest: run.numbers() if (run := listed(nest)) else {})
     views = []
     for ask in sorted(asks, key=lambda a: (URGENCY.index(a.asked.kind), place.get(a.asked.job, 0), a.seq)):
         asked, job = ask.asked, flock.jobs.get(ask.asked.job)
@@ -87,6 +88,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.plan.sends, view.plan.replans = read(sends(flock, job)), job.triage
             view.plan.left_out = run.left_out if job.listed and (run := listed(job.nest)) else ""
             view.plan.after = in_plan(context, job)
+            view.plan.number = numbers(job.nest).get(job.id, "") if job.listed else ""
             view.plan.tools, view.plan.may_use = job.tools, read(may_use(flock, job))
             view.plan.unmetered = any(flock.crows[name.lower()].outside for name in crows)
             terms = (flock.repository(job, flock.crows[name.lower()]) for name in crows)

@@ -94,10 +94,10 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
     earlier, last = archive.jobs_in(id), archive.listed(id)
     changes = changes_since(flock, last, order, todo, earlier)
     sent, withheld = with_history(context, id, order, todo, sources, crows, earlier, changes, last)
-    needs = (
-        prerequisites.of_list(context, todo, earlier) if order.text else prerequisites.of_rows(flock, last)
-    )
-    sent = prerequisites.with_needs(sent, needs)
+    if order.text:
+        sent = prerequisites.of_list(context, todo, earlier, sent, order.again)
+    else:
+        sent = prerequisites.of_rows(flock, last, sent)
     _check_size(sources, sent)
     resumed = not order.again and all(
         _is_resumed(each, place in changes.earlier) for place, each in enumerate(sent)

@@ -1,5 +1,6 @@
 """Telling Boss what each item comes after, and reading those results out of the history when they are due."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -27,36 +28,61 @@ from crows_shared.todo import Item, TodoList
 _A_RECORD = MAX_BYTES // 5
 
 
-def of_list(context: RuleContext, todo: TodoList, earlier: Sequence[JobRow]) -> list[Needs | None]:
-    """For each open item. Refuses a list with a cycle or an unknown reference."""
-    from crows_shared.todo import links
+def of_list(
+    context: RuleContext, todo: TodoList, earlier: Sequence[JobRow], items: Sequence[SentItem], again: bool
+) -> list[SentItem]:
+    """With their numbers and needs. Refuses a list with a cycle or an unknown reference."""
+    from crows_shared.todo import links, numbering
     from crows_shared.todo.references import name_of
 
-    found, done = links.read(todo), dict[str, str]()
-    if any(each.ticked for each in found):
-        accepted = (row for row in earlier if row.finished and row.finished.status == "accepted")
-        done = {name_of(context.flock.read(row.item.text)): row.id for row in accepted}
+    flock = context.flock
+    found = links.read(todo, () if again else {n for n, each in enumerate(items) if _is_settled(flock, each)})
+    done: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)  # by name, and then by headings
+    for row in earlier if any(each.ticked for each in found) else ():
+        if row.finished and row.finished.status == "accepted":
+            done[name_of(flock.read(row.item.text))][flock.texts.resolve(row.item.headings)] = row.id
+    namesakes = Counter(name_of(each.item.text) for each in todo.in_order) if done else Counter()
 
-    def jobs_for(ticked: Iterable[Item]) -> tuple[str, ...]:
-        return tuple(filter(None, (done.get(name_of(each.text)) for each in ticked)))
+    def job_for(ticked: Item) -> str:
+        """It may have moved, as under "Done", but a namesake's result is not its own."""
+        jobs = done[name := name_of(ticked.text)]
+        return jobs.get(ticked.headings) or next(reversed(jobs.values()), "") * (namesakes[name] == 1)
 
-    return [Needs(each.after, jobs_for(each.ticked), each.alone) if any(each) else None for each in found]
+    needs = [
+        Needs(each.after, tuple(filter(None, map(job_for, each.ticked))), each.alone) if any(each) else None
+        for each in found
+    ]
+    return _with_needs(items, needs, numbering.of_open_items(todo))
 
 
-def of_rows(flock: Flock, listed: Listed | None) -> list[Needs | None]:
-    """As the last run had them, for those of its items that are not forgotten."""
+def _is_settled(flock: Flock, each: SentItem) -> bool:
+    """Whether it will not fly in this run."""
+    past = each.past[0] if each.past and not (each.anew or each.due or each.put_off) else None
+    if past is None or past.discredited or past.mock > flock.mock:
+        return False
+    return past.struck or past.status == "accepted"
+
+
+def of_rows(flock: Flock, listed: Listed | None, items: Sequence[SentItem]) -> list[SentItem]:
+    """The same as the last run had them, for those of its items that are not forgotten."""
     rows = listed.rows if listed else ()
     left = [place for place, row in enumerate(rows) if not flock.texts.is_forgotten(row.item)]
     moved = {place: now for now, place in enumerate(left)}
-    return [
+    needs = [
         each and replace(each, places=tuple(moved[place] for place in each.places if place in moved))
         for each in (rows[place].needs for place in left)
     ]
+    return _with_needs(items, needs, [rows[place].number or str(place + 1) for place in left])
 
 
-def with_needs(items: Sequence[SentItem], needs: Sequence[Needs | None]) -> list[SentItem]:
+def _with_needs(
+    items: Sequence[SentItem], needs: Sequence[Needs | None], numbers: Sequence[str]
+) -> list[SentItem]:
     """An item that is asked for anew brings its rejected prerequisites along, or it could not fly."""
-    found = [replace(each, needs=own) if own else each for each, own in zip(items, needs, strict=True)]
+    found = [
+        replace(each, needs=own, number=number * (number != str(place)))
+        for place, (each, own, number) in enumerate(zip(items, needs, numbers, strict=True), 1)
+    ]
     left = [each.needs for each in found if each.anew]
     while left:
         for place in own.places if (own := left.pop()) else ():

@@ -50,6 +50,7 @@ class SentItem(Value, frozen=True):
     last: LastResult | None = None
     was: str = ""  # a job that it had under other headings, whose history is now its own
     ticks: int = 0  # ticked entries with its words
+    number: str = ""  # by which the list refers to it, unless that is its place from 1
 
 
 class ListSent(Event, frozen=True, tag="list_sent"):
@@ -94,6 +95,7 @@ class Row(Value, frozen=True):
     last: LastResult | None = None
     was: str = ""
     ticks: int = 0
+    number: str = ""
 
 
 class Listed(Event, frozen=True, tag="listed"):
@@ -129,6 +131,10 @@ class Listed(Event, frozen=True, tag="listed"):
             *([row.last.receipt()] if row.last else []),
         )
         return tuple(receipt for receipt in receipts if receipt.text)
+
+    def numbers(self) -> dict[str, str]:
+        """Of each item, by its job."""
+        return {row.job: row.number or str(place) for place, row in enumerate(self.rows, 1)}
 
     def sources_of(self, row: Row) -> tuple[Source[Text], ...]:
         """Its own come last, where a plan with room for only a few names looks."""

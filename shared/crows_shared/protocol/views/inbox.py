@@ -50,6 +50,7 @@ class PlanView(Struct):
     tools: tuple[str, ...] = ()  # the servers that it is granted
     may_use: str = ""  # the same in words, with what asks first
     replans: bool = True  # whether a `n` with a reason gets a new plan
+    number: str = ""  # its item's in its list, as in "item 3"
 
 
 class AskView(Struct, omit_defaults=True):

@@ -45,6 +45,7 @@ class ListReading(Struct):
     unread: tuple[str, ...]  # the headers of an export's columns that are not read
     left_out: str  # what is skipped, in one sentence
     after_items: list[tuple[int, ...]]  # for each item, the places of those that it builds on, from 1
+    numbers: list[str]  # for each item, the number by which another refers to it
 
 
 class Resume(Struct):
