@@ -291,6 +291,9 @@ class RemoteOwner(Remote):
     async def debate(self, id: str) -> v.Message:
         return await self.send(f"/requests/{segment(id)}/debate", {}, v.Message)
 
+    async def recheck(self, id: str) -> v.Done:
+        return await self.send(f"/requests/{segment(id)}/recheck", {}, v.Done)
+
     async def digest(self, hours: float = 24) -> v.Digest:
         return await self.get("/digest", v.Digest, hours=hours)
 

@@ -55,8 +55,9 @@ async def test_an_accepted_murder_is_debated_in_its_lists_nest(flock):
     report = await flock.fly(MURDER, yes=True)
     (item,) = report.items
     request = await flock.owner.debate(item.id)
-    assert (request.nest, request.to, request.sources[0].text) == (report.id, "debate", item.output)
+    assert (request.nest, request.to, request.refers_to) == (report.id, "debate", item.id)
     assert [ask.job for ask in await flock.asks()] == [request.id]
+    assert item.output in (await flock.owner.briefs(request.id)).briefs[0].text
 
 
 async def test_nothing_else_can_be_sent_on_to_debate(flock):

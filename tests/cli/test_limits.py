@@ -67,7 +67,8 @@ async def test_the_days_money_is_asked_for_during_a_run(crows, api):
     assert not any(api.stats()["calls"].values())
     ended = await crows("run", "todo.txt", typed="y\n" * 6)
     assert ended.status == 0 and "Budget: Allow another" in ended.err
-    assert "Today: $0.00" in (await crows("budget")).out
+    spend = (await crows("budget")).out
+    assert "Today: $0.00" in spend and "In all" in spend and "Latest run" in spend
 
 
 @pytest.mark.parametrize("limit", [("dollars_per_day", "0.0001"), ("tokens_per_item", "500")])

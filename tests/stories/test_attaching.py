@@ -243,6 +243,8 @@ async def test_a_debate_after_a_murder_has_its_documents_and_its_receipts(flock,
     assert flock.state.read(debate.sources[0].title) == "diary.txt"
     await flock.fly("Compare the days of the rooks", yes=True)
     assert debate.id not in flock.state.jobs or flock.state.jobs[debate.id].detached
+    await flock.owner.cancel(debate.id)
+    await flock.until(lambda: debate.id not in flock.state.jobs)
     with pytest.raises(Refusal, match="earlier run"):
         await flock.owner.debate(item.id)
 

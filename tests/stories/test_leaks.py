@@ -75,6 +75,7 @@ async def test_a_debate_of_an_accepted_item_stays_out_of_the_lobby(flock, script
     assert (ask.job, "Eve" in ask.crows) == (debate.id, False)
     assert await eve.feed() == []
     assert (await flock.http("GET", f"/api/nests/{report.id}/messages", token=eve.token))[0] == 403
+    await flock.answer("output", "n")
     assert (await flock.report(report.id)).items[0].status == "accepted"
 
 

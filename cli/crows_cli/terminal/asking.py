@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Sequence
 from itertools import groupby
+from typing import TypeVar
 
 from crows_cli.attach import Client, settle
 from crows_cli.terminal.actions import show_call, show_started, why_it_cannot_run
@@ -14,7 +15,9 @@ from crows_cli.text import count
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import clip, quoted
 from crows_shared.protocol.rulings import parse_ruling
-from crows_shared.protocol.views import Answers, AskView, Message, Wish
+from crows_shared.protocol.views import Answers, AskView, Wish
+
+T = TypeVar("T")
 
 _TITLES = {"output": "Output", "review": "Unreviewed", "doubt": "In doubt"}
 _QUESTIONS = {
@@ -41,7 +44,7 @@ def calls_for_work(ask: AskView, answer: Answers) -> bool:
         return bool(answer.reason) and (ask.plan.replans if ask.plan else ask.kind == "output")
     if ask.kind == "plan":
         return answer.answer != "strike"
-    return answer.answer in ("d", "r") or ask.kind in ("draft", "budget")
+    return answer.answer in ("c", "d", "r") or ask.kind in ("draft", "budget")
 
 
 def question_of(ask: AskView) -> str:
@@ -165,9 +168,8 @@ class Asker:
             self._screen.line((doubt, "yellow"), lead=[("  ! ", "bold yellow")])
 
     async def _ask(self, ask: AskView, question: str) -> str:
-        line = await self._keyboard.ask(
-            question.replace("n, ", "n, d to debate, ", 1) if ask.debatable else question
-        )
+        more = f"c to {ask.retry} again, " * bool(ask.retry) + "d to debate, " * ask.debatable
+        line = await self._keyboard.ask(question.replace("n, ", f"n, {more}", 1))
         if ask.kind in ("output", "review") and read_answer(line) == ("r", ""):
             wish = await self._keyboard.ask("What should change?")
             return wish and f"r {wish}"
@@ -177,6 +179,8 @@ class Asker:
         word, wish = read_answer(line)
         if ask.debatable and line == "d":
             await self._debate(ask)
+        elif ask.retry and line == "c":
+            await self._recheck(ask)
         elif word == "r" and ask.kind == "review":
             await self._revise(ask, wish)
         else:
@@ -188,7 +192,7 @@ class Asker:
             self.requests.append(said.id)
             self._screen.detail("Sent back to be revised.")
 
-    async def _unless_refused(self, call: Awaitable[Message]) -> Message | None:
+    async def _unless_refused(self, call: Awaitable[T]) -> T | None:
         try:
             return await call
         except Refusal as refusal:
@@ -196,6 +200,11 @@ class Asker:
                 raise
             self._screen.detail(f"Left open. {refusal.message}", "yellow")
             return None
+
+    async def _recheck(self, ask: AskView) -> None:
+        if done := await self._unless_refused(self.client.recheck(ask.job)):
+            self.answered.append((ask, Answers([ask.id], "c")))
+            self._screen.detail(done.message)
 
     async def _debate(self, ask: AskView) -> None:
         if said := await self._unless_refused(self.client.debate(ask.job)):

@@ -167,16 +167,18 @@ def draw_budget(screen: Screen, budget: Budget) -> None:
     screen.line((f"Spent: {total.tokens or 0:,} tokens in {count(total.flights, 'flight')}{cost}.", "bold"))
     if total.agent_dollars:
         screen.line(f"Coding agents reported {dollars(total.agent_dollars)} of what was spent.")
-    screen.line(
-        f"Today: {dollars(budget.today)} of {dollars(budget.today_limit)} (`crows limit dollars_per_day`)."
-    )
+    money = f"{dollars(budget.today)} of {dollars(budget.today_limit)} (`crows limit dollars_per_day`)"
+    screen.line(f"Today: {money}, and {count(budget.today_tokens, 'token')}.")
     screen.line(f"Slots in use: {budget.slots_in_use} of {budget.slots}. Flights queued: {budget.queued:,}.")
     if budget.paused:
         screen.line((PAUSED, "yellow"))
-    for title, lines in (("List, in its latest run", budget.lists), ("Open item", budget.items)):
-        if lines:
-            screen.line()
-            screen.table([">Spent", ">Reserved", ">Limit", title], [_line_row(line) for line in lines])
+    if budget.lists:
+        screen.line()
+        rows: list[list[Span]] = [[f"{line.in_all:,}", *_line_row(line)] for line in budget.lists]
+        screen.table([">In all", ">Latest run", ">Reserved", ">Limit", "List"], rows)
+    if budget.items:
+        screen.line()
+        screen.table([">Spent", ">Reserved", ">Limit", "Open item"], list(map(_line_row, budget.items)))
     if budget.crows:
         screen.line()
         screen.table(

@@ -41,7 +41,9 @@ def _why_move(flock: Flock, job: Job, attempt: Attempt, crow: Crow, lease: float
         fell = attempt.work.band == "breach" and not crow.in_good_standing and not attempt.after_breach
         return f"{crow.name}'s answer was a breach." if fell else ""
     if not flock.may_work(crow, job):
-        return f"{crow.name} {'is quarantined' if crow.quarantined else 'has left'}."
+        return (
+            f"{crow.name} {'is retired' if crow.retired else 'is quarantined' if crow.case else 'has left'}."
+        )
     if not crow.outside:
         return ""
     directed = job.to == crow.name

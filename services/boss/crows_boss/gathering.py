@@ -3,7 +3,7 @@
 from crows_boss import costs, material
 from crows_boss.costs import CEILING, FLOOR
 from crows_boss.modes import mode_of
-from crows_boss.outcomes import fall_short, present, side_by_side, tell
+from crows_boss.outcomes import fall_short, give_up, present, side_by_side, tell
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.model_names import SET_A_BRAIN
 from crows_shared.protocol.events import Decision, Gathered, Reverted
@@ -21,6 +21,8 @@ def gather(
     answers, mode = job.answers, mode_of(job)
     # Going back to the round before would bury a doubt that the owner must see.
     if job.last_round and len(answers) < 2 and all(work.band == "clear" for work in answers):
+        if job.before and job.before.mode == "murder" and job.revisions == 1:  # which has its merge already
+            return give_up(job, "failed", failures[0] if failures else "Too few crows answered.")
         return [Reverted(job.id)]
     if not answers or (mode.needs_every_part and len(answers) < len(job.attempts)):
         return fall_short(flock, job, failures)

@@ -44,12 +44,13 @@ def start_run(flock: Flock, sent: ListSent, settings: Settings) -> Decision:
 
 
 def _left_behind(flock: Flock, sent: ListSent) -> list[Job]:
-    """Other open work in a list's nest, with other files or crows. A debate's last source is its murder."""
+    """Other open work in a list's nest, with other files or crows."""
     others = (job for job in flock.jobs.values() if job.nest == sent.id and not job.listed)
     named = {(), *(each.sources for each in sent.items)}
 
     def is_attached(job: Job) -> bool:
-        sources = job.sources[:-1] if job.to == DEBATE else job.documents
+        is_format_1_debate = job.to == DEBATE and not job.versions  # whose last source is its murder
+        sources = job.sources[:-1] if is_format_1_debate else job.documents
         return sources[: len(sent.sources)] == sent.sources and sources[len(sent.sources) :] in named
 
     granted = set(sent.tools).issuperset

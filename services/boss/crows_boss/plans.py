@@ -4,7 +4,7 @@ from collections import Counter
 
 from crows_boss import costs, crews, prerequisites, shortfalls, trust
 from crows_boss.modes import MODES
-from crows_boss.outcomes import give_up, stall
+from crows_boss.outcomes import give_up, stall, tell
 from crows_boss.pending_budget import PendingBudget
 from crows_shared.briefing import sends
 from crows_shared.grants import may_use
@@ -18,11 +18,29 @@ from crows_shared.state.trust import TRUSTED
 
 
 def nobody(flock: Flock, job: Job) -> str:
+    if gone := _gone_for_good(flock, job):
+        return gone
     if job.sources and flock.crow(job.to or ""):
         return f"Its files are for {job.to} alone, so it waits. To send them to another crow, ask that crow."
     if job.thread and flock.crow(job.to or ""):
         return f"Its thread is with {job.to}, so it waits. To go on with another crow, ask that crow."
     return "No crow in good standing can take this. It waits until one is added or reinstated."
+
+
+def _gone_for_good(flock: Flock, job: Job) -> str:
+    """What to do about a job that is only for crows that have been retired."""
+    addressed = flock.crow(job.to or "")
+    if addressed and addressed.retired and (job.sources or job.thread):
+        return f"It is for {job.to} alone, and a retired crow does not come back. Cancel it, and ask another."
+    if job.pinned and all(crow.retired for crow in flock.pool(job)):
+        return "Every crow that its run named is retired. Run its list again with other crows."
+    return ""
+
+
+def restate(flock: Flock, job: Job) -> Decision:
+    """A job that stalled for a quarantined crow must not go on saying so once that crow is retired."""
+    gone = _gone_for_good(flock, job) if job.lacks == "crow" else ""
+    return stall(job, "crow", gone) if gone and not flock.read(job.stalled).endswith(gone) else []
 
 
 def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) -> Decision:
@@ -51,7 +69,8 @@ def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) ->
     needs, estimate = spent + cost.needs + steps, cost.typical + steps
     needs *= needs > limit
     estimate += prerequisites.tokens_to_read(flock, job, crows)
-    return [Crewed(job.id, mode, tuple(crows), estimate, join(note), MODES[mode].independent, needs)]
+    crewed = Crewed(job.id, mode, tuple(crows), estimate, join(note), MODES[mode].independent, needs)
+    return [crewed, *(tell(job, "solo", note) if note else [])]  # a chat request has no plan to say it
 
 
 def clear_or_ask(flock: Flock, job: Job, pending: PendingBudget) -> Decision:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from functools import partial
 
-from crows_boss import actions, idle, lists, orders, pacing, trust
+from crows_boss import actions, idle, lists, orders, pacing, plans, trust
 from crows_boss.dispatch import Dispatcher, Runners
 from crows_boss.jobs import JobSteps
 from crows_boss.outcomes import fail
@@ -39,6 +39,8 @@ class Boss(Rules):
         self._clock_reported = 0.0
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
+        if restated := plans.restate(flock, job):
+            return restated
         is_older = flock.budgets[job.id].woken <= (self._since or 0)
         if job.stage in ("ready", "flying") and is_older and not job.offers:
             return []

@@ -156,7 +156,7 @@ def _landed(flock: Flock, event: Landed) -> bool:
         book(flock, payer, spend=charges[payer], reserve=-reserved, hold=None if event.shares else hold)
     flight.runner, flight.reserved = "", 0
     del flock.flying[event.flight]
-    _note_trouble(flock, event)
+    _note_trouble(flock, flight, event)
     outcome = event.outcome
     # Tries during an outage are bounded by the budget, unless they cost nothing.
     counts = outcome.unmetered and (
@@ -192,12 +192,15 @@ def _unused_allowance(flock: Flock, flight: Flight, landed: Landed) -> int:
     return 0
 
 
-def _note_trouble(flock: Flock, event: Landed) -> None:
+def _note_trouble(flock: Flock, flight: Flight, event: Landed) -> None:
+    """A refusal stands until whichever of the brain and the judge refused has answered a later call."""
+    to_brain = isinstance(flight.asked.call, Prompt)
     if not event.outcome.fatal:
-        if event.purpose == "check" and not event.outcome.error and event.tokens:
+        answered = not (event.outcome.error or event.lost)
+        if answered and to_brain == flock.trouble_is_the_brains and flight.released > flock.troubled_at:
             flock.trouble = ""
         return
-    flock.trouble = event.outcome.error
+    flock.trouble, flock.trouble_is_the_brains, flock.troubled_at = event.outcome.error, to_brain, flock.seq
     if run := flock.runs.get(flock.budgets[event.job].run):
         run.trouble = event.outcome.error
     for job in filter(None, map(flock.jobs.get, event.charges)) if event.purpose == "triage" else ():

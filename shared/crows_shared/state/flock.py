@@ -41,7 +41,9 @@ class Flock(Struct, dict=True):
     paused: bool = False
     limits: dict[str, Limited] = {}  # guardrails that the owner has changed
     today: Day = field(default_factory=Day)
-    trouble: Text = ""
+    trouble: Text = ""  # a provider's refusal that no retry will cure
+    trouble_is_the_brains: bool = False  # otherwise it is the judge's
+    troubled_at: int = 0  # its seq
 
     servers: Servers = field(default_factory=Servers)
 

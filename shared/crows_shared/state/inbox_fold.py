@@ -6,7 +6,7 @@ from crows_shared.protocol.events import Answered, Asked, Contested, Dismissed, 
 from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand, actions_fold, limits_fold, notes_fold
 from crows_shared.state.inbox import Opinion
 from crows_shared.state.jobs import Removal, Shown
-from crows_shared.state.jobs_fold import advance, assign, stand_down, touch
+from crows_shared.state.jobs_fold import advance, assign, stand_down, touch, wake
 from crows_shared.state.registry import folds
 
 
@@ -122,7 +122,8 @@ def _contested(flock: Flock, event: Contested) -> bool:
     if job is None or job.stage != "output_asked" or job.detached:
         return False
     _fly_again(flock, job, flock.asks[job.ask].asked)
-    job.mode, job.contested, job.revising = "debate", True, False
+    job.mode, job.contested, job.revising, job.revisions = "debate", True, False, 0
+    wake(flock, job)
     return True
 
 

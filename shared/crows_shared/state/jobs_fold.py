@@ -23,6 +23,7 @@ from crows_shared.protocol.events import (
     Renewed,
     Restored,
     Resumed,
+    Retried,
     Reverted,
     Stalled,
     ToolResult,
@@ -63,6 +64,8 @@ def _is_overtaken(job: Job, event: Event) -> bool:
     if isinstance(event, Reassigned):
         work = job.attempts[event.place].work
         return bool(job.offers or (work and work.band != "breach"))
+    if isinstance(event, Retried):  # the owner and a new run may both ask for it
+        return bool(event.checks or event.merge) and job.stage != "output_asked"
     if isinstance(event, Restored):
         return job.before is None or not job.all_judged
     return isinstance(event, Gathered | Launched | Reverted) and job.stage == "flying" and not job.all_judged
@@ -155,6 +158,13 @@ def come_to_nothing(flock: Flock, attempt: Attempt, why: Text, setback: Setback 
     else:
         attempt.work, attempt.failure, attempt.setbacks = None, why, 0
         note_answer(flock, attempt.crow)
+
+
+def wake(flock: Flock, job: Job) -> None:
+    """The owner wants more of a job, and may have mended whatever made its provider refuse."""
+    flock.budgets[job.id].woken = flock.seq
+    if run := flock.runs.get(job.nest):
+        run.trouble = ""
 
 
 def resume(flock: Flock, job: Job) -> None:

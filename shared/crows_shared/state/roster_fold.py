@@ -61,6 +61,7 @@ def _retire(flock: Flock, crow: Crow) -> None:
     flock.conditions.pop(crow.name, None)
     flock.last_hits.pop(crow.name, None)
     _recall(flock, crow)
+    flock.touch_stalled()
     for nest in flock.nests.values():
         nest.members.pop(crow.name, None)
         nest.said.pop(crow.name, None)

@@ -19,6 +19,7 @@ from crows_shared.state.jobs_fold import (
     resume,
     start_over,
     touch,
+    wake,
 )
 from crows_shared.state.notes_fold import note_reason
 from crows_shared.state.order import hand_over
@@ -124,9 +125,10 @@ def _requested(flock: Flock, post: Posted) -> None:
     job.thread, job.numbered, job.cited = post.thread, post.receipts, post.receipts
     if old := post.revises:
         job.text, job.task_type, job.context = old.request, old.task_type, old.context
-        job.versions, job.revising = old.versions, True
+        job.versions, job.revising = old.versions, post.to != DEBATE
         hand_over(job, old.prerequisites, "")
-        note_reason(flock, post.id, job, post.text)
+        if job.revising:
+            note_reason(flock, post.id, job, post.text)
     open_job(flock, job)
     if not (post.thread or post.revises):
         flock.requester(post.author).count(flock.now)
@@ -226,6 +228,7 @@ def _retried(flock: Flock, job: Job, event: Retried) -> None:
     if event.checks or event.merge:
         advance(flock, job, "merged" if job.merge else "flying")
         job.merge_error = ""
+        wake(flock, job)
     for work in (work for work in job.works if work.id in event.checks):
         work.watch = None
         post = Posted(work.id, job.nest, work.author, "deliver", work.text, refers_to=job.id)

@@ -1,6 +1,7 @@
 """Where outside crows wait for work."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +25,7 @@ class WaitingAgents:
 
     def __init__(self, follower: Follower) -> None:
         self.awake: Counter[str] = Counter()  # how many calls each crow has waiting here
+        self.left_at: dict[str, float] = {}  # when each crow's last such call ended
         self._flock = follower.flock
         self._bells: dict[str, asyncio.Event] = {}
         self.closing = asyncio.Event()
@@ -44,6 +46,7 @@ class WaitingAgents:
                         await self._bells.setdefault(name, asyncio.Event()).wait()
         finally:
             self.awake[name] -= 1
+            self.left_at[name] = time.time()
             if not self.awake[name]:
                 del self.awake[name]
                 self._bells.pop(name, None)

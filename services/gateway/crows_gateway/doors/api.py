@@ -276,6 +276,12 @@ async def debate(owner: TheOwner, id: FromPath[str]) -> v.Message:
     return await owner.debate(id)
 
 
+@post("/requests/{id:str}/recheck", status_code=200)
+async def recheck(owner: TheOwner, id: FromPath[str]) -> v.Done:
+    """Try again the check or the merge that failed for an output that waits."""
+    return await owner.recheck(id)
+
+
 @post("/requests/{id:str}/revise", takes=v.Wish)
 async def revise(request: Call, owner: TheOwner, id: FromPath[str]) -> v.Message:
     """Have a result reworked, accepted or not. The reply is the request whose thread to follow."""

@@ -34,6 +34,7 @@ _OTHER_ANSWERS = {
     "strike": "struck {}",
     "r": "sent {} back to be revised",
     "d": "sent {} on to debate",
+    "c": "had {} checked or merged again",
     "reinstate": "reinstated {}",
     "retain": "kept {} in quarantine",
     "retire": "retired {}",
@@ -56,9 +57,10 @@ def record(db: sqlite3.Connection, at: float, event: e.AnyEvent) -> None:
             db.executemany(
                 f"{answer} id = ? AND answer IS NULL", [(word, reason, at, id) for id in event.asks]
             )
-        case e.Contested():
+        case e.Contested() | e.Retried(places=()):
+            word = "d" if isinstance(event, e.Contested) else "c"
             latest = "SELECT rowid FROM asks WHERE job = ? AND kind = 'output' ORDER BY rowid DESC LIMIT 1"
-            db.execute(f"{answer} rowid = ({latest})", ("d", None, at, event.job))
+            db.execute(f"{answer} rowid = ({latest})", (word, None, at, event.job))
         case e.Ruled():
             db.execute(f"{answer} id = ?", (event.ruling, None, at, event.case))
 

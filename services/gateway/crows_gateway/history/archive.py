@@ -239,7 +239,7 @@ class Archive:
         return next(iter(self.jobs("WHERE id = ?", id)), None)
 
     def jobs_in(self, nest: str) -> list[JobRow]:
-        """A list's items, without the debates that were held in its nest."""
+        """A list's items and their revisions, without any other request that was made in its nest."""
         return sorted(self.jobs("WHERE nest = ? AND key != ''", nest), key=lambda job: job.seq)
 
     def jobs_closed(self, nest: str, after: int) -> list[JobRow]:
@@ -266,6 +266,10 @@ class Archive:
 
     def has_runs(self) -> bool:
         return bool(self.db.execute("SELECT 1 FROM runs LIMIT 1").fetchall())
+
+    def spent_in(self, nest: str) -> int:
+        query = "SELECT coalesce(sum(tokens), 0) FROM jobs WHERE nest = ?"
+        return int(self.db.execute(query, (nest,)).fetchone()[0])
 
     def spent_unasked(self, budget: str) -> int:
         row = self.db.execute("SELECT tokens FROM unasked WHERE budget = ?", (budget,)).fetchone()

@@ -11,7 +11,7 @@ from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.answers import list_of_draft, outcome
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
-from crows_gateway.operations import lists, revisions
+from crows_gateway.operations import lists, rechecks, revisions
 from crows_gateway.reports import actions, runs
 from crows_gateway.reports.order import fallen_since, in_plan
 from crows_shared import todo
@@ -71,6 +71,7 @@ def open_asks(context: RuleContext, asks: Iterable[OpenAsk]) -> list[AskView]:
             view.crows = view.crows if asked.kind == "action" else job.crows
             view.actions = actions.of_job(flock, job) if asked.kind == "output" else ()
             view.debatable = asked.kind == "output" and job.mode == "murder" and job.disagreed
+            view.retry = rechecks.what_failed(job) if asked.kind == "output" else ""
             view.rejected_for = _rejected_for(context, job, asked)
         if job and job.mode and asked.kind == "plan":
             room = flock.list_limit(context.settings, flock.runs[job.nest]) - flock.runs[job.nest].spent

@@ -14,6 +14,7 @@ from crows_gateway.operations import (
     lists,
     notes,
     previews,
+    rechecks,
     revisions,
     threads,
     tools,
@@ -172,6 +173,9 @@ class Owner(Member):
         assert message
         return message
 
+    async def recheck(self, id: str) -> v.Done:
+        return v.Done(await self.gateway.commit(lambda context: rechecks.recheck(context, id), self._once))
+
     async def revise(self, id: str, wish: v.Wish) -> v.Message:
         """Have a result reworked. The message is the request that flies: follow its thread."""
         flying = await self.gateway.commit(
@@ -314,7 +318,7 @@ class Owner(Member):
     # Reports
 
     async def crows(self) -> v.Crows:
-        return v.Crows(overview.crow_views(self.flock))
+        return v.Crows(overview.crow_views(self.flock, self.gateway.waiting_agents))
 
     async def trust(self) -> v.Trust:
         return standing.trust(self.gateway.context, self.gateway.mock)

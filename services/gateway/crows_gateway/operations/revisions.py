@@ -26,7 +26,7 @@ def revise(context: RuleContext, id: str, wish: str) -> tuple[Decision, str]:
     row = latest_version(context, row)
     if job := context.flock.jobs.get(row.id):
         return [_of_open(job, wish)], job.id
-    request = _of_closed(context, row, wish)
+    request = of_closed(context, row, wish)
     return [request], request.id
 
 
@@ -47,7 +47,7 @@ def _of_open(job: Job, wish: str) -> Answered:
     return Answered((job.ask,), False, wish, revise=True)
 
 
-def _of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
+def of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
     flock, done, request = context.flock, row.finished, context.archive.post(row.id)
     assert done and request
     if not done.output:

@@ -182,7 +182,12 @@ async def cancel(owner: TheOwner, id: FromPath[str]) -> Next:
 @post("/threads/{id:str}/debate", status_code=200)
 async def debate(owner: TheOwner, id: FromPath[str]) -> Next:
     said = await owner.debate(id)
-    return Next(go=f"/threads/{said.refers_to or said.id}")
+    return Next(go=f"/threads/{said.id if said.kind == 'request' else id}")
+
+
+@post("/threads/{id:str}/recheck", status_code=200)
+async def recheck(owner: TheOwner, id: FromPath[str]) -> Next:
+    return Next((await owner.recheck(id)).message)
 
 
 @post("/threads/{id:str}/revise", status_code=200)
@@ -292,6 +297,7 @@ ROUTES = [
     resume,
     cancel,
     debate,
+    recheck,
     revise,
     add_note,
     remove_note,

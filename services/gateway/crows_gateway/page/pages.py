@@ -23,7 +23,7 @@ from crows_gateway.operations.tools import as_known, grantable
 from crows_gateway.operations.undone import budget_ask
 from crows_gateway.page import layout, talk
 from crows_gateway.page.render import html
-from crows_gateway.reports import runs, waits
+from crows_gateway.reports import presence, runs, waits
 from crows_gateway.reports.items import item_view
 from crows_shared import results
 from crows_shared.errors import Refusal
@@ -207,6 +207,7 @@ async def nest(
         latest=latest,
         is_fresh=latest and datetime.now(UTC) - latest.at < FRESH,
         writing=_writing(owner),
+        awaiting=presence.awaited(owner.flock, owner.gateway.waiting_agents, name),
         window=window,
         at=at,
         is_latest=(before, after, at) == (None, None, None),
@@ -287,6 +288,7 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         revisable=item and newest == id and _is_revisable(owner.flock, item),
         answer=answers[-1] if answers else None,
         writing=_writing(owner),
+        awaiting=presence.awaited(owner.flock, owner.gateway.waiting_agents, message.nest),
         is_open=id in owner.flock.jobs,
         documents=_documents(owner, archive.post(id)),
         rounds=rounds,

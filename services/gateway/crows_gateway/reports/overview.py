@@ -1,8 +1,9 @@
 """The flock's state, summed up for the owner."""
 
+from crows_gateway.agents.waiting import WaitingAgents
 from crows_gateway.gateway import RuleContext
 from crows_gateway.operations import inbox, undone
-from crows_gateway.reports import actions, items, waits
+from crows_gateway.reports import actions, items, presence, waits
 from crows_shared.errors import Refusal
 from crows_shared.log.pulse import Pulse
 from crows_shared.protocol import subjects
@@ -12,7 +13,7 @@ from crows_shared.settings import GUARDRAILS, variable
 from crows_shared.state import Flock, Run
 
 
-def crow_views(flock: Flock) -> list[CrowView]:
+def crow_views(flock: Flock, agents: WaitingAgents) -> list[CrowView]:
     flights = (flock.flights[name].asked for name in flock.flying)
     flying = {flight.crow for flight in flights if flight.purpose == "crow"}
     return [
@@ -23,6 +24,7 @@ def crow_views(flock: Flock) -> list[CrowView]:
             crow.origin,
             len(crow.jobs),
             crow.name in flying,
+            presence.of(flock, agents, crow) if crow.outside else None,
         )
         for crow in flock.roster()
     ]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from datetime import date
+from datetime import date, datetime, time
 from itertools import islice
 
 from crows_gateway.gateway import RuleContext
@@ -32,7 +32,8 @@ def budget(context: RuleContext) -> Budget:
     for row in archive.spend(this_hour - HOURS_SHOWN + 1, this_hour):
         by_hour[row.hour].append(row)
     lines = ((job, flock.budgets[job.id]) for job in islice(flock.jobs.values(), ITEMS_SHOWN))
-    is_today = flock.today.date == date.fromtimestamp(context.now).isoformat()
+    today = date.fromtimestamp(context.now)
+    is_today, first_hour = flock.today.date == today.isoformat(), datetime.combine(today, time()).timestamp()
     return Budget(
         paused=flock.paused,
         slots=settings.flock_cap,
@@ -46,6 +47,7 @@ def budget(context: RuleContext) -> Budget:
                 r.spent,
                 r.committed - r.spent,
                 flock.list_limit(settings, r),
+                archive.spent_in(r.id),
             )
             for r in islice(reversed(flock.runs.values()), LISTS_SHOWN)
         ],
@@ -56,6 +58,7 @@ def budget(context: RuleContext) -> Budget:
                 p.spent,
                 p.committed - p.spent,
                 flock.item_limit(settings, job.id),
+                p.spent,
             )
             for job, p in lines
         ],
@@ -65,6 +68,7 @@ def budget(context: RuleContext) -> Budget:
         ],
         today=round(flock.today.spent, 6) if is_today else 0,
         today_limit=settings.dollars_per_day + (flock.today.granted if is_today else 0),
+        today_tokens=sum(row.input + row.output for row in archive.spend(int(first_hour // 3600), this_hour)),
         hours=[total(moment(hour * 3600).isoformat(), rows) for hour, rows in by_hour.items()],
     )
 

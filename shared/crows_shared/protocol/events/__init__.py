@@ -209,7 +209,7 @@ GatewayEvent = (
     | Renewed | GaveUp | Cancelled | Contested | HistoryRead | Forgotten | Erased | DocumentStored
     | Limited | NoteAdded | NoteRemoved | ToolsAsked | ServersAsked | PermissionRevoked
     | AgentJoined | AgentRan | ChangeLanded | ChangeRemoved | Dismissed
-    | ResultsRead
+    | ResultsRead | Retried
 )  # fmt: skip
 BossEvent = (
     Posted | Asked | Spun | Retired | NestCreated | Joined | Left | Listed | Cancelled | Crewed | Cleared

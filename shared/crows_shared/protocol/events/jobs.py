@@ -148,7 +148,7 @@ class GaveUp(Event, frozen=True, tag="gave_up"):
 
 
 class Retried(Event, frozen=True, tag="retried"):
-    """Boss has the attempts at `places` start over, these deliveries checked again, or the merge redone."""
+    """The attempts at `places` start over, these deliveries are checked again, or the merge is redone."""
 
     job: str
     places: tuple[int, ...] = ()

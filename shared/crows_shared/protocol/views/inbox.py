@@ -68,6 +68,7 @@ class AskView(Struct, omit_defaults=True):
     doubts: tuple[str, ...] = ()  # why the owner should look closely
     rejected_for: str = ""  # the owner's reason against the plan before it, or an earlier run's result
     debatable: bool = False  # a murder that disagreed, which the owner may send on to debate
+    retry: Literal["", "check", "merge"] = ""  # what failed for an output, and can be tried again
     plan: PlanView | None = None
     charge: Charge[str] | None = None
     tool: str = ""  # of a permission or an action, whose arguments are `shown` as JSON

@@ -131,6 +131,7 @@ class BudgetLine(Struct):
     spent: int
     reserved: int
     limit: int
+    in_all: int = 0  # for a list, `spent` and `limit` are its latest run's, and this is every run's
 
 
 class Spend(Struct):
@@ -153,3 +154,4 @@ class Budget(Struct, kw_only=True):
     hours: list[Spend]
     today: float = 0  # US dollars
     today_limit: float = 0
+    today_tokens: int = 0

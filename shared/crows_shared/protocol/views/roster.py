@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+Presence = Literal["working", "ready", "away", "revoked"]
+
 
 class CrowView(Struct):
     name: str
@@ -12,6 +14,7 @@ class CrowView(Struct):
     origin: Literal["starting", "spun", "outside"]
     jobs: int
     flying: bool
+    presence: Presence | None = None  # of an outside crow
 
 
 class Crows(Struct):

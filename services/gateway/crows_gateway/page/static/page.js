@@ -9,6 +9,7 @@ import { keyHeader } from "./send.js";
 
 const REST_MS = 250;
 const LONGEST_REST_MS = 2000;
+const PRESENCE_MS = 5000;
 const WRITING_MS = 750;
 const IDLE_MS = 30000;
 const UNREACHABLE = "The flock cannot be reached. Trying again… If it is now on another port, `crows link` leads there.";
@@ -70,10 +71,12 @@ function refresh() {
   }, rest);
 }
 
-/** The stream follows the log, and a reply is not in the log until it is whole. */
+/** The stream follows the log, which holds neither a reply until it is whole, nor who is connected. */
 function watchWriting() {
   clearTimeout(looking);
-  if (view.querySelector("[data-writing]") && !document.hidden) looking = setTimeout(refresh, WRITING_MS);
+  if (document.hidden) return;
+  if (view.querySelector("[data-writing]")) looking = setTimeout(refresh, WRITING_MS);
+  else if (view.querySelector("[data-presence]")) looking = setTimeout(refresh, PRESENCE_MS);
 }
 
 const refreshAndSort = () => (queue = queue.then(() => redraw(true)));
