@@ -21,7 +21,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from msgspec.structs import replace
 
 from crows_gateway.access import enrolment, feeds, posts
-from crows_gateway.operations import debates, inbox, limits, lists, notes, revisions
+from crows_gateway.operations import debates, inbox, limits, lists, notes, rechecks, revisions
 from crows_shared import todo
 from crows_shared.log.loop import decide
 from crows_shared.log.snapshots import freeze, thaw
@@ -212,6 +212,12 @@ class AnyOrder(RuleBasedStateMachine):
             words = f"reinstate {ask.crow}" if (ask.kind, word) == ("case", "y") else word
             events = self.call(pace, lambda context: inbox.answer(context, [ask.id], words)[0])
             assert word != "not ok" or not events
+
+    @precondition(lambda self: any(map(rechecks.what_failed, self.flock.jobs.values())))
+    @rule(which=anything, pace=paces)
+    def check_again(self, which, pace):
+        job = pick([job for job in self.flock.jobs.values() if rechecks.what_failed(job)], which)
+        self.call(pace, lambda context: rechecks.recheck(context, job.id)[0])
 
     def asks(self, *kinds):
         return [id for id, ask in self.flock.asks.items() if ask.asked.kind in kinds]
