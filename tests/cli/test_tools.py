@@ -47,6 +47,11 @@ async def test_yes_leaves_an_action_waiting_and_review_then_runs_it(crows, offic
     assert "office__send_email: done" in (await crows("log", "-n", "50")).out
 
 
+async def test_an_action_that_fails_says_why(crows, office, api):
+    api.control(calls=[[{"name": "office__delete_file", "input": {"path": "none.txt"}}]])
+    assert "FileNotFoundError" in (await crows(*RUN, typed="y\ny\n")).err
+
+
 async def test_a_run_asks_as_it_goes_and_a_reason_reaches_the_crow(crows, office, api):
     ran = await crows(*RUN, "--json", typed="y\nn not before Monday\ny\n")
     assert "May use office (" in ran.err and ran.statuses == ["accepted"]

@@ -127,6 +127,16 @@ async def test_an_action_waits_even_under_yes_outlasts_a_restart_and_runs_once(f
     assert [deed.partition(":")[0] for deed in case.deeds] == ["office__send_email (action)"]
 
 
+async def test_a_listing_that_fails_meanwhile_does_not_use_up_a_yes(flock, script, office, tmp_path):
+    script.answer = steps(SEND, citing("I sent the email"))
+    await fly(flock)
+    write_tools(tmp_path, office=office.entry(env={"KEY": "${NOT_SET_HERE}"}))
+    assert not (await flock.owner.tools()).servers[0].tools
+    write_tools(tmp_path, office=office.entry())
+    await flock.answer("action")
+    assert office.calls() == [EMAIL]
+
+
 async def test_a_no_goes_back_to_the_crow_and_the_same_call_does_not_ask_again(flock, script, office):
     script.answer = steps(SEND, SEND, "Ann has not been told.")
     await fly(flock)

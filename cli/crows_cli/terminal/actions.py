@@ -39,6 +39,8 @@ def show_started(screen: Screen, started: Sequence[ActionView]) -> None:
         style = "dim" if each.state == "done" else "yellow"
         screen.line(each.tool, (f" · {actions.facts(each)}", style), lead=[("  Action: ", "cyan")])
         screen.line((actions.in_brief(each.arguments), "dim"), lead=["    "])
+        if each.state == "failed":
+            screen.line((each.said, style), lead=["    "])
 
 
 def why_it_cannot_run(client: Client, ask: AskView) -> str:

@@ -34,10 +34,11 @@ def _servers_listed(flock: Flock, event: ServersListed) -> bool:
         return False
     servers.known, servers.error = event.known, event.error
     for offer in event.offers:
-        if (before := servers.offers.get(offer.server)) and before.identity != offer.identity:
-            for tool in before.tools:
-                servers.approvals.pop(tool.name, None)
         servers.offers[offer.server] = offer
+        if offer.identity:
+            before, servers.last_good[offer.server] = servers.last_good.get(offer.server, offer), offer
+            for tool in before.tools if before.identity != offer.identity else ():
+                servers.approvals.pop(tool.name, None)
     return True
 
 

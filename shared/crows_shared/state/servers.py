@@ -17,6 +17,7 @@ class Servers(Struct, omit_defaults=True):
     known: tuple[str, ...] = ()
     error: Text = ""
     offers: dict[str, Offer[Text]] = {}
+    last_good: dict[str, Offer[Text]] = {}  # so that one failed listing takes no tool from work under way
     approvals: dict[str, int] = {}  # in a row, by tool
     permissions: dict[str, Permission] = {}  # by tool
 
@@ -25,9 +26,8 @@ class Servers(Struct, omit_defaults=True):
 
     def find(self, name: str, servers: tuple[str, ...]) -> tuple[Offer[Text], Tool[Text]] | None:
         """A tool, if one of `servers` has it."""
-        found = (
-            (offer, tool) for offer in self.granted(servers) for tool in offer.tools if tool.name == name
-        )
+        offers = filter(None, map(self.last_good.get, servers))
+        found = ((offer, tool) for offer in offers for tool in offer.tools if tool.name == name)
         return next(found, None)
 
     def permits(self, tool: str, identity: str) -> bool:

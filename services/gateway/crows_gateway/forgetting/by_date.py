@@ -86,6 +86,7 @@ class DateSelection(Selection):
                     [(job.context, job.versions) for job in flock.jobs.values()],
                     [(job.actions, job.long_results) for job in flock.jobs.values()],
                     [*flock.notes.values(), *flock.servers.offers.values(), flock.servers.error],
+                    [*flock.servers.last_good.values()],
                     [(crow.persona, crow.repository) for crow in flock.roster()],
                     [*flock.removals.values()],
                     [command.text for command in commands],
