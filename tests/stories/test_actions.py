@@ -8,7 +8,7 @@ import pytest
 from crows_runner.judges.builtin import BuiltinJudge
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Case, Outcome, Source
-from crows_shared.protocol.events import Hit
+from crows_shared.protocol.events import Finished, Hit
 from crows_shared.protocol.views import Answers, Forget, ListOrder, Switch, Wish
 from tests.support.faults.processes import eventually
 from tests.support.scripted import call
@@ -240,6 +240,17 @@ async def test_a_cancellation_waits_to_learn_how_an_action_ended(flock, script, 
     office.release()
     await flock.quiet()
     assert [each["state"] for each in await flock.events("action_ended")] == ["done"]
+
+
+async def test_a_job_cannot_close_over_an_action_that_has_just_started(flock, script, office):
+    script.answer = steps(SLOWLY, "Ann has been told.")
+    report = await fly(flock)
+    await approve_at_once(flock)
+    await eventually(office.calls)
+    late = Finished(report.items[0].id, report.id, "waiting", "solo", "general", ())
+    await flock.gateway.commit(lambda _: ([late], ""))
+    office.release()
+    assert [each.state for each in (await flock.report(report.id)).items[0].actions] == ["done"]
 
 
 @pytest.mark.parametrize("again", ["rejected", "revised", "run again", "revised once closed"])

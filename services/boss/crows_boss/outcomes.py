@@ -93,7 +93,7 @@ def put_off(job: Job, lacks: Lack, why: Text) -> Decision:
     """An item waits for its list's next run, unless that would keep an earlier result from the owner."""
     if job.listed and not job.before:
         return stall(job, lacks, why)
-    return give_up(job, "waiting", why, job.output) if job.all_judged else []
+    return give_up(job, "waiting", why, job.output) if job.all_judged and not job.is_acting else []
 
 
 def fail(job: Job, why: str) -> Decision:

@@ -359,7 +359,9 @@ def _finished(flock: Flock, event: Finished) -> bool:
 
 
 def _may_finish(job: Job, event: Finished) -> bool:
-    """A delivery, an answer or a cancellation that got in first wins over Boss's decision."""
+    """A delivery, an answer, a cancellation or an action that got in first wins over Boss's decision."""
+    if job.is_acting:
+        return False
     if job.stage == "landing":
         return (event.status == "accepted") == bool(job.landed and not job.landed.problem)
     if job.stage in ("approved", "rejected", "cancelled"):
