@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import date
 
 import pytest
+from msgspec.structs import replace
 
 from crows_gateway.operations import lists, previews
 from crows_gateway.reports.items import report
@@ -186,3 +187,25 @@ def test_a_chain_that_repeats_flies_in_order_on_this_weeks_result(days):
     count, post, short = days.report.items
     assert post.after == (count.id,) and 'Result of "Count' in days.brief(1)
     assert (post.outdated, short.outdated) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("then", "text", "flown"),
+    [
+        (
+            "- Task,Due\n- Feed,Friday\n- Water,Monday",
+            "Task,Due\nFeed,Friday\nWater,Monday\nSweep,Friday",
+            [2],
+        ),
+        ("- Fix it\n- f(x);\n- Feed", "- Fix it\n  f(x);\n- Feed", []),
+        ("- Fix it\n- Feed\n  twice", "- Fix it\n  by Friday\n- Feed", [0, 1]),
+    ],
+)
+def test_what_the_first_release_read_otherwise_keeps_its_result(days, then, text, flown):
+    def send(context):  # as that release did, without its text
+        (sent,), _ = lists.send(context, ID, ListOrder(text=then, key="todo", yes=True), todo.read(then))
+        return [replace(sent, text="")]
+
+    assert days.world.door(send)
+    days.world.settle(fly=True)
+    assert days.run(text) == flown and days.run(text) == []

@@ -1,5 +1,6 @@
 """Telling what has become of a list's items between two runs: which were ticked, and which have moved."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
 from typing import NamedTuple
@@ -22,7 +23,7 @@ class Changes(NamedTuple):
 def compare(
     old: Sequence[Item], old_ticks: Sequence[int] | None, todo: TodoList, known: Container[str]
 ) -> Changes:
-    """`old_ticks` is None if the last run did not count them. `known` has the keys that have flown."""
+    """`old_ticks` is None if release 0.1.0 read the list. `known` has the keys that have flown."""
     keys, old_keys = item_keys(todo.items), item_keys(old)
     places = {key: place for place, key in enumerate(old_keys)}
     earlier = {place: places[key] for place, key in enumerate(keys) if key in places}
@@ -37,6 +38,9 @@ def compare(
         earlier |= _moved(
             old, sorted(candidates), todo.items, [each for each in unknown if each not in earlier]
         )
+    if old_ticks is None:
+        left = [each for each in unknown if each not in earlier]
+        earlier |= _read_otherwise(old, gone - ticked - set(earlier.values()), todo, left)
     ticks = [len(done.get(without_dates(item.text), ())) if done else 0 for item in todo.items]
     return Changes(keys, old_keys, earlier, ticked, ticks)
 
@@ -80,6 +84,31 @@ def _moved(old: Sequence[Item], gone: list[int], items: Sequence[Item], unknown:
     pair(_innermost, _innermost, len(gone))
     pair(_anywhere, _anywhere, len(gone))
     return pairs
+
+
+def _read_otherwise(
+    old: Sequence[Item], gone: set[int], todo: TodoList, unknown: list[int]
+) -> dict[int, int]:
+    """Release 0.1.0 took a table's whole row for an item's text, and pasted code for items of its own.
+
+    An item is the same if it had that text or cell, and no word of its notes has come or gone.
+    """
+    by_text: dict[str, list[int]] = defaultdict(list)
+    for place in gone:
+        for cell in set(re.split(r"[,;\t]", old[place].text)) if todo.is_export else [old[place].text]:
+            by_text[cell.strip(' "') if todo.is_export else cell].append(place)
+    written, pairs = _words(*(text for place in gone for text in (old[place].text, old[place].notes))), {}
+    for place in unknown:
+        item = todo.items[place]
+        unkeyed = item.text.partition(" ")[2] * todo.is_export
+        found = by_text.get(item.text) or (by_text.get(unkeyed, []) if unkeyed else [])
+        if len(found) == 1 and _words(old[found[0]].notes) <= _words(item.notes) <= written:
+            pairs[place] = found.pop()
+    return pairs
+
+
+def _words(*texts: str) -> set[str]:
+    return {word for text in texts for word in re.findall(r"\w+", text.casefold())}
 
 
 def _anywhere(item: Item) -> None:

@@ -96,7 +96,8 @@ def _sent_item(flock: Flock, item: Item, prose: str, row: Row | None, past: tupl
         return SentItem(item, past, prose=prose)
     same_headings = flock.texts.resolve(row.item.headings) == item.headings
     text = unless_stored(flock, item.text, row.item.text)
-    stored = Item[Text](text, row.item.notes, row.item.headings if same_headings else item.headings)
+    notes = unless_stored(flock, item.notes, row.item.notes)
+    stored = Item[Text](text, notes, row.item.headings if same_headings else item.headings)
     return SentItem(stored, past, not row.job, unless_stored(flock, prose, row.prose))
 
 
