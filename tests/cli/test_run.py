@@ -60,7 +60,7 @@ async def test_a_dry_run_shows_the_items_and_starts_nothing(crows):
     crows.write("# Home\n- [x] Done\n- [ ] Write a note\n  - to Sam\n")
     (item,) = (await crows("run", "todo.txt", "--dry-run", "--json")).json["items"]
     assert (item["text"], item["notes"], item["status"]) == ("Write a note", "- to Sam", "open")
-    assert "1. Write a note" in (await crows("run", "todo.txt", "--dry-run")).out
+    assert "2. Write a note" in (await crows("run", "todo.txt", "--dry-run")).out
     assert os.listdir(crows.folder) == ["todo.txt"]
 
 
