@@ -39,6 +39,7 @@ class Witness:
         self._called_off, self._going_back = set(), set()  # jobs
         self._of_this_try, self._given_up = defaultdict(set), set()  # deliveries, the first by job
         self._read_by_owner = set()  # words that they have revised or followed up
+        self._accepted_by_owner = set()  # words that they have read and said yes to
         self._cut_off = set()  # words at which a reply stopped short
         self._ledger = self._trust()
 
@@ -195,6 +196,7 @@ class Witness:
         for ask in answer.asks:
             self._first_time("answered", ask)
             self._read_by_owner |= quotes(self._asks[ask].shown) if answer.revise else set()
+            self._accepted_by_owner |= quotes(self._asks[ask].shown) if answer.approved else set()
         self._approved |= set(answer.asks if answer.approved else ())
 
     def _trust_moved(self, moved):
@@ -216,7 +218,9 @@ class Witness:
         if not isinstance(asked.call, Case):
             for words in quotes(asked.call) & self.deliveries.keys():
                 is_own = self.deliveries[words].author == asked.crow
-                allowed = (*PASSED, "unchecked") if words in self._read_by_owner else PASSED
+                job = self._flock.jobs.get(asked.job)
+                is_built_on = job and job.after and words in self._accepted_by_owner
+                allowed = (*PASSED, "unchecked") if words in self._read_by_owner or is_built_on else PASSED
                 assert is_own or self.band_of(words) in allowed, f"4: {words} was shown to {asked.crow}"
 
     def _released(self, event):
