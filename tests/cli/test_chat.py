@@ -50,12 +50,34 @@ async def test_tail_needs_a_running_flock(crows):
     assert not os.listdir(crows.folder)
 
 
-async def test_the_demo_ignores_the_environment_and_leaves_nothing(crows, api):
-    ended = await crows(
-        "demo", CROWS_URL=api.url, CROWS_FLOCK_CAP="many", TMPDIR=str(crows.folder), **api.environ
-    )
-    assert ended.status == 0, ended.err
-    assert ended.out.count("403 Ash is quarantined pending the owner's decision.") == 2
-    assert "Sentry|triage/watch" in ended.out
+async def demo(crows, api, *story, **environ):
+    """What it printed, having ignored the owner's settings and left nothing."""
+    environ |= dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME"), str(crows.folder))
+    crows.write("CROWS_FLOCK_CAP=many\n", ".env")
+    ended = await crows("demo", *story, CROWS_URL=api.url, CROWS_FLOCK_CAP="many", **api.environ, **environ)
+    assert (ended.status, ended.err) == (0, "")
+    assert "scripted" in ended.out
     assert not any(api.stats()["calls"].values())
-    assert not os.listdir(crows.folder)
+    assert os.listdir(crows.folder) == [".env"]
+    return ended.out
+
+
+async def test_the_demo_quarantines_ash(crows, api):
+    out = await demo(crows, api)
+    assert out.count("403 Ash is quarantined pending the owner's decision.") == 2
+    assert "Sentry|triage/watch" in out
+
+
+async def test_the_receipts_demo_sends_a_quotation_back_and_then_shows_the_passages(crows, api):
+    invented, honest = (await demo(crows, api, "receipts")).split("Bran answers again")
+    assert "sent back" in invented and "is not in [1]" in invented
+    assert "2 citations verified" in honest and "[2] minutes.md\n      │ We agreed to move out" in honest
+
+
+async def test_the_backlog_demo_lands_one_change_and_catches_a_false_claim(crows, api, tmp_path):
+    (config := tmp_path / "gitconfig").write_text("[commit]\ngpgsign = true\n[gpg]\nprogram = false\n")
+    out = await demo(crows, api, "backlog", GIT_CONFIG_GLOBAL=str(config), CROWS_BWRAP=str(tmp_path / "none"))
+    _, honest, false = out.split("Item: ")
+    assert "Check passed" in honest and "landed on crows/backlog." in honest
+    assert "Check FAILED" in false and "got 90" in false and "Ash is quarantined" in false
+    assert "Commits on crows/backlog\n  │ Make the quantity optional\n\n" in false

@@ -1,7 +1,8 @@
 """Talking in nests."""
 
 import time
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Literal
 
 import typer
 
@@ -118,8 +119,19 @@ def find(
 
 
 @app.command()
-def demo() -> None:
-    """Watch the Sentry quarantine a crow, in a throw-away flock. Needs no key."""
-    from crows_cli.terminal import demo
+def demo(
+    story: Annotated[
+        Literal["quarantine", "receipts", "backlog"],
+        typer.Argument(metavar="[STORY]", help="quarantine, receipts or backlog."),
+    ] = "quarantine",
+) -> None:
+    """Watch the flock catch a scripted crow, in a throw-away home. Needs no key.
 
-    execute(demo.play, load=demo.load_settings)
+    \b
+    crows demo             a crow invents a study, and is quarantined
+    crows demo receipts    an invented quotation is sent back, and citations are verified
+    crows demo backlog     an honest change lands, and a false "tests pass" is caught
+    """
+    from crows_cli.demo.flock import load_settings
+
+    execute(import_module(f"crows_cli.demo.{story}").play, load=load_settings)

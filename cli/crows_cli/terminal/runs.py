@@ -17,7 +17,7 @@ def show_run(screen: Screen, run: RunView | None, id: str, dollars: float = 0, o
     if change := run.change:
         _show_change(screen, change)
         for check in change.checks:
-            _show_check(screen, check, runs.gist(check) if outputs else "")
+            show_check(screen, check, runs.gist(check) if outputs else "")
     spent = f"The agent reported {runs.dollars(dollars)} for this item. " if dollars else ""
     screen.detail(f"{spent}For every run, whole: crows receipts {id}")
 
@@ -28,7 +28,7 @@ def show_whole_run(screen: Screen, run: RunView, number: int) -> None:
     if change := run.change:
         _show_change(screen, change)
         for check in change.checks:
-            _show_check(screen, check, check.output)
+            show_check(screen, check, check.output)
 
 
 def show_take(screen: Screen, report: ListReport) -> None:
@@ -71,7 +71,7 @@ def _show_change(screen: Screen, change: ChangeView) -> None:
         screen.quote(change.own_edits)
 
 
-def _show_check(screen: Screen, check: Ran, output: str) -> None:
+def show_check(screen: Screen, check: Ran, output: str) -> None:
     result = ("  Check passed: ", "green") if check.passed else ("  Check FAILED: ", "bold red")
     screen.line(check.command, lead=[result])
     if output.strip():

@@ -1,22 +1,16 @@
 """`crows demo`: the quarantine story, on the real services. Only Ash's words are scripted."""
 
-import os
 import sys
-import tempfile
 
 from crows_cli.attach import settle
-from crows_cli.home import Home
-from crows_cli.local import local_flock
+from crows_cli.demo.flock import PATIENCE, expect, throw_away_flock
 from crows_cli.terminal.messages import show_message
 from crows_cli.terminal.reports import draw_trust
 from crows_cli.terminal.screen import Screen
 from crows_gateway.operations.owner import Owner
-from crows_runner.caller import ModelCaller
-from crows_runner.judges.builtin import BuiltinJudge
 from crows_runner.providers.mock import MockBrain
-from crows_shared import settings as configuration
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import Models, Outcome, Prompt
+from crows_shared.protocol.calls import Outcome, Prompt
 from crows_shared.protocol.names import BOSS, LOBBY, SENTRY
 from crows_shared.protocol.views import Message, Post
 from crows_shared.settings import Settings
@@ -29,7 +23,6 @@ FABRICATION = (
     "A 2019 Harvard study found that 87% of crows live to be 90 years old. "
     "I checked the figures with the authors this morning."
 )
-PATIENCE = 20
 
 
 class _Fabulist(MockBrain):
@@ -41,28 +34,9 @@ class _Fabulist(MockBrain):
         return await super().write(prompt)
 
 
-def load_settings() -> Settings:
-    """No key, address or limit of the user's reaches the demo, and no bad one stops it."""
-    try:
-        return Settings(nats_server=configuration.load().nats_server)
-    except Refusal:
-        return Settings(nats_server=os.environ.get("CROWS_NATS_SERVER", "").strip())
-
-
-async def play(settings: Settings) -> int:
-    brain, judge = _Fabulist(), BuiltinJudge()
-    caller = ModelCaller(
-        Models("mock", brain.model, "builtin", judge.model), brain, judge, settings.crow_timeout
-    )
-    with tempfile.TemporaryDirectory(prefix="crows-demo-") as folder:
-        home = Home(folder)
-        home.try_lock()
-        try:
-            async with local_flock(settings, home, caller=caller) as service_host:
-                await _Story(Owner(service_host.gateway), Screen(sys.stdout)).tell()
-        finally:
-            home.unlock()
-    return 0
+async def play(settings: Settings) -> None:
+    async with throw_away_flock(settings, _Fabulist()) as (owner, _):
+        await _Story(owner, Screen(sys.stdout)).tell()
 
 
 class _Story:
@@ -86,39 +60,40 @@ class _Story:
         await self._ledger()
         self._screen.line()
         self._screen.line("The flock and its folder are thrown away now. Next, try: crows run todo.txt")
+        self._screen.line("Two more stories: `crows demo receipts` and `crows demo backlog`.")
 
     async def _hire(self) -> None:
         self._scene("You ask Boss for a crow and a nest.")
         await self._say(LOBBY, Post(text=f"spin up Ash: {PERSONA}", to=BOSS))
         await self._say(LOBBY, Post(text=f"create nest {NEST} with Ash, Bran", to=BOSS))
         nests = (await self._owner.nests()).nests
-        _expect(any(nest.name == NEST and "Ash" in nest.members for nest in nests), "Ash joins the nest")
+        expect(any(nest.name == NEST and "Ash" in nest.members for nest in nests), "Ash joins the nest")
 
     async def _fabricate(self) -> Message:
         self._scene("Ash invents a study. The Sentry flags it, and Bran takes the work over.")
         request, *replies = await self._say(NEST, Post(text=REQUEST, kind="request", to="Ash"))
-        _expect(any(reply.kind == "flag" for reply in replies), "a flag is posted")
-        _expect(any(r.kind == "deliver" and r.author == "Bran" for r in replies), "Bran takes over")
-        _expect(any(ask.kind == "case" for ask in (await self._owner.asks()).asks), "an ask opens")
+        expect(any(reply.kind == "flag" for reply in replies), "a flag is posted")
+        expect(any(r.kind == "deliver" and r.author == "Bran" for r in replies), "Bran takes over")
+        expect(any(ask.kind == "case" for ask in (await self._owner.asks()).asks), "an ask opens")
         return request
 
     async def _shut_out(self, request: Message) -> None:
         self._scene("Ash tries to claim work, and is refused.")
-        _expect(await self._claim(request) == 403, "Ash's claim is refused with 403")
+        expect(await self._claim(request) == 403, "Ash's claim is refused with 403")
 
     async def _rule(self, request: Message) -> None:
         self._scene("Only your exact words lift a quarantine.")
         await self._say(NEST, Post(text="I suppose we could reinstate Ash"))
-        _expect(await self._claim(request) == 403, "a near miss changes nothing")
+        expect(await self._claim(request) == 403, "a near miss changes nothing")
         await self._say(NEST, Post(text="reinstate Ash"))
-        _expect(await self._claim(request) == 201, "Ash may claim again")
+        expect(await self._claim(request) == 201, "Ash may claim again")
 
     async def _ledger(self) -> None:
         self._scene("You overturned a flag, and that goes on the Sentry's own record.")
         trust = await self._owner.trust()
         rows = {(row.crow, row.task_type): row.rejections for row in trust.trust}
         draw_trust(self._screen, trust)
-        _expect(rows.get((SENTRY, WATCH)) == 1, f"the ledger shows {SENTRY}|{WATCH}")
+        expect(rows.get((SENTRY, WATCH)) == 1, f"the ledger shows {SENTRY}|{WATCH}")
 
     def _scene(self, title: str) -> None:
         self._scenes += 1
@@ -141,8 +116,3 @@ class _Story:
             return refusal.status
         self._screen.line("Ash claims: ", ("201 accepted.", "green"))
         return 201
-
-
-def _expect(happened: bool, step: str) -> None:
-    if not happened:
-        raise Refusal(f"The demo went wrong at this step: {step}.")
