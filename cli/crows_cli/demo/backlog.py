@@ -66,7 +66,9 @@ async def play(settings: Settings) -> None:
         screen.line((f"Commits on {report.branch}", "bold"))
         screen.quote(commits)
     screen.line()
-    screen.command("With your own agent: ", 'crows run backlog.md --repo . --agent claude --check "pytest -q"')
+    screen.command(
+        "With your own agent: ", 'crows run backlog.md --repo . --agent claude --check "pytest -q"'
+    )
 
 
 def _repository(folder: Path) -> Git:

@@ -14,7 +14,7 @@ from crows_shared.settings import Settings
 
 CROW = "Bran"
 DOCUMENTS = (
-    Source("lease.md", "Clause 9. The tenant may end the lease with three months' written notice."),
+    Source("lease.md", "The tenant may end the lease with three months' written notice."),
     Source("minutes.md", "We agreed to move out on 30 June."),
 )
 REQUEST = "What notice does our lease need, and when do we move?"

@@ -151,9 +151,9 @@ class _Checks:
 
     def fault(self, statement: Statement, finding: _Finding) -> Fault:
         text = statement.text.strip()
-        shown = passage(
-            finding.about or statement.words, [self._receipts[n].text for n in self.cited_by(statement)]
-        )
+        # Past the line that names the page, which is none of the document's words.
+        bodies = [self._receipts[n].text.split("\n", 1)[-1] for n in self.cited_by(statement)]
+        shown = passage(finding.about or statement.words, bodies)
         return Fault(Evidence(FACTS, _shortened(text, _SHOWN), finding.why, shown), finding.breach)
 
     @cached_property
