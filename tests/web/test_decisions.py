@@ -6,7 +6,7 @@ from crows_shared.protocol.calls import Outcome
 from crows_shared.protocol.views import Dismissal, Forget, Wish
 from tests.stories.conftest import no_logged_errors, script, scripted  # noqa: F401
 from tests.support.scripted import FAIR, LIE
-from tests.web.test_stories import button
+from tests.web.test_stories import approve, button
 from tests.web.test_views import words
 
 BROKEN = Outcome(error="The model refused the call.")
@@ -34,7 +34,7 @@ async def test_a_rejection_shows_on_the_next_card_and_under_its_ask(scripted, vi
     await expect(page.locator("#toast")).to_have_text("You rejected the result.")
     await expect(page.locator(".card .wishes .rejected")).to_have_text("Too <b>vague</b>")
     await expect(page.locator(".card header")).to_contain_text("version 2")
-    await button(page, "Accept").click()
+    await approve(page, "Accept")
     await expect(page.locator("#toast")).to_have_text("You accepted the result.")
 
     assert await outcomes(flock) == [("n", "Too <b>vague</b>"), ("y", "")]

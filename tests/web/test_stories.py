@@ -14,6 +14,21 @@ def button(where, name):
     return where.get_by_role("button", name=name, exact=True)
 
 
+async def approve(where, name):
+    """Scroll through the card first, since the page takes no approval of text that was never on screen.
+    A bare click may leave it out of view: where Playwright scrolls to depends on how long it waited."""
+    await expect(button(where, name)).to_be_enabled()
+    await button(where, name).evaluate("""async (button) => {
+        const { top, height } = button.closest("[data-ask]").getBoundingClientRect();
+        const start = scrollY + top - innerHeight / 4;
+        for (let read = 0; read < height; read += innerHeight / 3) {
+            scrollTo(0, start + read);
+            await new Promise(requestAnimationFrame);
+        }
+    }""")
+    await button(where, name).click()
+
+
 async def approve_all(page, kind, count):
     await expect(page.locator(f".card.{kind}")).to_have_count(count)
     await button(page, f"Tick {kind}s").click()
@@ -51,7 +66,7 @@ async def test_a_list_goes_from_paste_to_download(flock, visit):
     assert [event["reason"] for event in await flock.events("answered") if not event["approved"]] == [
         "Try a joke, and say y"
     ]
-    await button(note, "Accept").click()
+    await approve(note, "Accept")
     await expect(note).to_have_count(0)
 
     await page.get_by_role("link", name="Compare the answers").click()
@@ -60,7 +75,7 @@ async def test_a_list_goes_from_paste_to_download(flock, visit):
     await button(page, "Send on to debate").click()
     await expect(page.locator(".merge").last).to_contain_text("Dissent")
     await page.get_by_role("link", name="Open the inbox").click()
-    await button(page, "Accept").click()
+    await approve(page, "Accept")
     await page.locator(".empty").get_by_role("link").click()
     await expect(page.locator("#summary")).to_contain_text("2 of 2 accepted")
 
@@ -94,7 +109,7 @@ async def test_ash_goes_from_order_to_reinstatement(flock, visit):
     await expect(case.locator(".score.over", has_text="without a source")).to_be_visible()
     await expect(button(case, "Reinstate")).to_be_enabled()
     await page.keyboard.type("yxaY")
-    await button(case, "Reinstate").click()
+    await approve(case, "Reinstate")
     await expect(page.locator(".card.case")).to_have_count(0)
     assert not flock.state.crow("Ash").quarantined and not await flock.events("answered")
 

@@ -6,7 +6,7 @@ from crows_boss.actions import APPROVALS_FOR_AN_OFFER
 from tests.stories.conftest import no_logged_errors, script, scripted  # noqa: F401
 from tests.stories.test_actions import citing, flock, fly, office, steps  # noqa: F401
 from tests.support.scripted import call
-from tests.web.test_stories import HOSTILE, button
+from tests.web.test_stories import HOSTILE, approve, button
 from tests.web.test_views import words
 
 # ruff: noqa: F811
@@ -40,7 +40,7 @@ async def test_a_tool_is_granted_for_one_request_and_its_action_takes_a_press(fl
         await page.keyboard.press(key)
     await expect(card.locator("[type=checkbox], [data-answers]")).to_have_count(0)
     assert not await flock.events("answered")
-    await button(card, "Run it once").click()
+    await approve(card, "Run it once")
     await expect(page.locator(".card.output .deeds")).to_contain_text("with your approval")
     assert office.calls() == [EMAIL]
     (ask,) = await flock.asks("output")
