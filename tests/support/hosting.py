@@ -14,6 +14,7 @@ import aiohttp
 from crows_cli.remote import RemoteOwner
 from crows_cli.service_host import open_host
 from crows_gateway.doors.listener import listen
+from tests.support.faults.processes import CLUSTERED
 from tests.support.flock import load_settings
 
 CROWS = (sys.executable, "-m", "crows_cli")
@@ -86,7 +87,8 @@ async def cluster(binary, folder, configs):
     async with AsyncExitStack() as stack:
 
         async def start(n):
-            return await stack.enter_async_context(daemon(binary, "-c", f"node{n}.conf", cwd=folder))
+            node = daemon(binary, "-c", f"node{n}.conf", cwd=folder, **CLUSTERED)
+            return await stack.enter_async_context(node)
 
         for n, text in enumerate(configs):
             (folder / f"node{n}.conf").write_text(text)

@@ -23,6 +23,9 @@ from tests.support.faults import texts
 
 LOOPBACK = nats_server.LOOPBACK
 PATIENCE = 90
+CLUSTERED = {"GOMAXPROCS": "1"}
+"""On several threads and a busy machine, nats-server 2.10.27 sometimes starts with a node that hears Raft's
+messages and never sends one. Its cluster is then a peer short for good."""
 _dealt = set()
 
 
@@ -125,7 +128,8 @@ class Broker:
             )
         path = folder / f"nats{n}.conf"
         path.write_text(text)
-        return Process(f"nats{n}", [os.environ["CROWS_NATS_SERVER"], "-c", path], folder, "Server is ready")
+        command, environ = [os.environ["CROWS_NATS_SERVER"], "-c", path], CLUSTERED if len(routes) > 1 else {}
+        return Process(f"nats{n}", command, folder, "Server is ready", lambda _: environ)
 
     @property
     def environ(self):
