@@ -9,7 +9,7 @@ from crows_cli.terminal.screen import Screen
 from crows_runner.providers.mock import MockBrain
 from crows_shared.protocol.calls import Outcome, Prompt, Source
 from crows_shared.protocol.names import LOBBY
-from crows_shared.protocol.views import Post
+from crows_shared.protocol.views import Post, Verdict
 from crows_shared.settings import Settings
 
 CROW = "Bran"
@@ -44,7 +44,7 @@ async def play(settings: Settings) -> None:
         screen.quote(REQUEST)
         request = await owner.post(LOBBY, Post(text=REQUEST, kind="request", to=CROW, sources=DOCUMENTS))
         await settle(owner, request.id, PATIENCE)
-        verdicts = []
+        verdicts: list[Verdict] = []
         for message in (await owner.thread(request.id)).messages:
             if verdict := message.verdict:
                 screen.line()
