@@ -14,7 +14,7 @@ import aiohttp
 from crows_cli.remote import RemoteOwner
 from crows_cli.service_host import open_host
 from crows_gateway.doors.listener import listen
-from tests.support.faults.processes import CLUSTERED
+from tests.support.faults.processes import CLUSTERED, has_formed, spare_port
 from tests.support.flock import load_settings
 
 CROWS = (sys.executable, "-m", "crows_cli")
@@ -83,21 +83,15 @@ async def daemon(*command, cwd, **env):
 
 @asynccontextmanager
 async def cluster(binary, folder, configs):
-    """Nodes that dial each other at one moment can leave one deaf to the leader, so that one is restarted."""
+    monitors, nodes = [spare_port() for _ in configs], []
     async with AsyncExitStack() as stack:
-
-        async def start(n):
-            node = daemon(binary, "-c", f"node{n}.conf", cwd=folder, **CLUSTERED)
-            return await stack.enter_async_context(node)
-
         for n, text in enumerate(configs):
-            (folder / f"node{n}.conf").write_text(text)
-        for n, node in enumerate([await start(n) for n in range(len(configs))]):
-            try:
-                await asyncio.wait_for(node.says("metadata leader"), 15)
-            except TimeoutError:
-                await end(node.process)
-                await (await start(n)).says("metadata leader")
+            (folder / f"node{n}.conf").write_text(f'{text}http: "127.0.0.1:{monitors[n]}"\n')
+            node = daemon(binary, "-c", f"node{n}.conf", cwd=folder, **CLUSTERED)
+            nodes.append(await stack.enter_async_context(node))
+        for node in nodes:
+            await node.says("Server is ready")
+        await eventually(lambda: has_formed(monitors))
         yield
 
 

@@ -15,6 +15,7 @@ from base64 import b64decode
 from contextlib import suppress
 from datetime import datetime
 
+import aiohttp
 import nats
 
 from crows_cli import nats_server
@@ -47,6 +48,16 @@ def spare_port():
             if port not in _dealt:  # whose server may not have started yet
                 _dealt.add(port)
                 return port
+
+
+async def has_formed(monitors):
+    """Whether JetStream's leader has every other node as a current peer. A node may not log that it is."""
+    for port in monitors:
+        async with aiohttp.request("GET", f"http://{LOOPBACK}:{port}/jsz") as reply:
+            peers = (await reply.json()).get("meta_cluster", {}).get("replicas", ())
+        if sum(peer["current"] for peer in peers) == len(monitors) - 1:
+            return True
+    return False
 
 
 class Process:
@@ -114,6 +125,7 @@ class Broker:
         self.urls = [f"nats://{LOOPBACK}:{port}" for port in self.ports]
         self.stores = [store or folder / f"store{n}" for n in range(nodes)]
         routes = [f"{LOOPBACK}:{spare_port()}" for _ in range(nodes)]
+        self._monitors = [spare_port() for _ in range(nodes)]
         self.nodes = [self._node(folder, n, routes) for n in range(nodes)]
 
     def _node(self, folder, n, routes):
@@ -126,6 +138,7 @@ class Broker:
             text += (
                 f'server_name: nats{n}\ncluster {{ name: crows, listen: "{routes[n]}", routes: {peers} }}\n'
             )
+            text += f'http: "{LOOPBACK}:{self._monitors[n]}"\n'
         path = folder / f"nats{n}.conf"
         path.write_text(text)
         command, environ = [os.environ["CROWS_NATS_SERVER"], "-c", path], CLUSTERED if len(routes) > 1 else {}
@@ -143,17 +156,8 @@ class Broker:
         for node in self.nodes:
             node.start()
         await eventually(lambda: all(node.is_ready() for node in self.nodes))
-        for node in self.nodes if len(self.nodes) > 1 else ():
-            await self._until_it_hears_a_leader(node)
-
-    async def _until_it_hears_a_leader(self, node):
-        """Nodes that dial each other at one moment can leave one deaf to the leader, until it restarts."""
-        try:
-            await eventually(lambda: "metadata leader" in node.output, 15)
-        except TimeoutError:
-            node.kill()
-            node.start()
-            await eventually(lambda: "metadata leader" in node.output)
+        if len(self.nodes) > 1:
+            await eventually(lambda: has_formed(self._monitors))
 
     def kill(self):
         for node in self.nodes:
