@@ -1,4 +1,4 @@
-# `docker compose up` needs no .env and no keys. docs/deploy.md explains the rest.
+# `docker compose up` needs no .env and no keys. docs/operating.md explains the rest.
 name: crows
 
 x-confined: &confined

@@ -1,1 +1,1 @@
-"""Benchmarks. `scripts/bench` runs them all; docs/performance.md has the method and the figures."""
+"""Benchmarks. `scripts/bench` runs them all; README.md here has the methods and the figures."""

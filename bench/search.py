@@ -2,7 +2,7 @@
 
     python -m bench.search FOLDER
 
-FOLDER holds filings.tar.xz, filings.jsonl and passages-*.jsonl, as docs/search.md describes.
+FOLDER holds filings.tar.xz, filings.jsonl and passages-*.jsonl, as README.md here describes.
 """
 
 import json

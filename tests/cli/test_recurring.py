@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.flock import PATIENCE
 
-MANUAL = (Path(__file__).parents[2] / "docs/editing.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/operating.md").read_text(encoding="utf-8")
 TWO = "- [ ] Write a haiku\n- [ ] Write a toast\n"
 
 

@@ -86,5 +86,5 @@ async def test_metrics_agree_with_the_provider_and_outlast_a_restart(start, api)
     assert figures[("crows_quarantines_total",)] == figures[("crows_quarantined",)] == 1
     assert figures[("crows_open_asks",)] == len(flock.state.asks) > 0
     assert figures[("crows_flights_flying",)] == figures[("crows_flights_queued",)] == 0
-    documented = re.findall(r"`(crows_[a-z_]+)", (hosting_story.ROOT / "docs/operating.md").read_text())
+    documented = re.findall(r"`(crows_[a-z_]+)", (hosting_story.ROOT / "docs/lookup.md").read_text())
     assert {key[0] for key in figures} == set(documented)

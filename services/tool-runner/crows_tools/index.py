@@ -1,4 +1,10 @@
-"""Finding the passages of some documents that best match a query. docs/search.md gives the method."""
+"""Finding the passages of some documents that best match a query.
+
+A passage scores for each term and each pair of neighbouring terms by its rarity, and again for those in its
+page's first words or its heading. A term in a document's name counts almost alike for all of its passages,
+so that a company's name does not lead to the page that repeats it most. The sum is then scaled by how well
+the document's name and opening match.
+"""
 
 import heapq
 import re
