@@ -45,6 +45,28 @@ async def test_a_rejection_shows_on_the_next_card_and_under_its_ask(scripted, vi
     assert "You rejected it: Too" in await words(flock, f"/threads/{said.id}")
 
 
+async def test_a_thread_has_the_ask_about_its_answer_and_then_the_outcome(scripted, visit):  # noqa: F811
+    flock = await scripted()
+    request = await flock.request("How long do crows live?", to="Bran")
+    await flock.quiet()
+    page = await visit(flock, f"/threads/{request.id}")
+    await button(page, "Accept").click()
+    await expect(page.locator("#talk .outcome")).to_contain_text("You accepted")
+    assert not await flock.asks()
+
+
+async def test_a_cancelled_request_says_so_in_its_nest_and_its_thread_leads_on(flock):
+    await flock.enrol("Eve")
+    request = await flock.request("Name the shop", to="Eve")
+    await flock.quiet()
+    await flock.owner.cancel(request.id)
+    assert await undone(flock) == [("cancelled", "Name the shop")]
+    assert "Name the shop cancelled" in await words(flock, "/nests/lobby")
+    assert "Ask again" in await words(flock, f"/threads/{request.id}")
+    await flock.owner.dismiss(Dismissal(all=True))
+    assert "Ask again" not in await words(flock, f"/threads/{request.id}")
+
+
 async def test_a_plan_says_why_it_is_new_and_an_ask_that_was_withdrawn_says_so(scripted):  # noqa: F811
     flock = await scripted()
     listed = await flock.fly("Name the shop")
@@ -92,7 +114,8 @@ async def test_the_flock_view_says_why_and_a_ruling_there_ends_the_cases_thread(
     await button(page, "Reinstate Ash").click()
     await expect(page.locator(".why")).to_have_count(0)
     assert (await flock.messages("den", "say"))[-1].text.startswith("Ash is reinstated.")
-    assert "You reinstated Ash." in await words(flock, "/nests/den")
+    for path in ("/nests/den", f"/threads/{said.id}"):
+        assert "You reinstated Ash." in await words(flock, path)
 
 
 async def test_a_plan_that_no_model_made_promises_no_new_one(flock):

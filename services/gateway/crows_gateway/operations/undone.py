@@ -40,6 +40,11 @@ def listing(context: RuleContext, limit: int, nest: str = "") -> Undone:
     return Undone([_view(context, id) for id in ids[:limit]], len(ids))
 
 
+def entry(context: RuleContext, id: str, nest: str) -> UndoneView | None:
+    """The inbox's entry for this one, if it has closed with no result."""
+    return _view(context, id) if id in undone.ids(context.archive.db, nest) else None
+
+
 def _view(context: RuleContext, id: str) -> UndoneView:
     row, request = context.archive.job(id), context.archive.post(id)
     assert row and request

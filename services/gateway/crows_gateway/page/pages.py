@@ -15,12 +15,11 @@ from crows_gateway.doors.callers import TheOwner
 from crows_gateway.forgetting.sweeper import is_swept
 from crows_gateway.history.documents import document_id, is_forgotten
 from crows_gateway.history.journal import DOCUMENTS_SHOWN
-from crows_gateway.operations import finding
+from crows_gateway.operations import finding, undone
 from crows_gateway.operations.forgetting import out_of_reach
 from crows_gateway.operations.owner import Owner
 from crows_gateway.operations.revisions import latest_version
 from crows_gateway.operations.tools import as_known, grantable
-from crows_gateway.operations.undone import budget_ask
 from crows_gateway.page import layout, talk
 from crows_gateway.page.render import html
 from crows_gateway.reports import presence, runs, waits
@@ -110,7 +109,7 @@ async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
     asks, flock = [*(await owner.asks()).asks, *spot_checks], owner.flock
     jobs = [job for job in flock.jobs.values() if nest in ("", job.nest)]
     awaited = {
-        budget_ask(flock, job) for job in jobs if job.stalled
+        undone.budget_ask(flock, job) for job in jobs if job.stalled
     }  # the day's money is asked for in the lobby
     writing = _writing(owner)
     return await _cards(
@@ -193,7 +192,8 @@ async def nest(
     window = await talk.window(owner, name, before, after, at, since)
     shown = window.messages
     answers = layout.answers(shown, owner.flock.mock)
-    latest = layout.latest_answer(answers, shown)
+    latest, threads = layout.latest_answer(answers, shown), layout.threads(shown)
+    unanswered = (_item(owner, each[-1].id) for each in threads if each[-1].kind == "request")
     return await _page(
         owner,
         "nest.html",
@@ -201,7 +201,8 @@ async def nest(
         nests=(await owner.nests()).nests,
         titles=await _titles(owner),
         crows={crow.name: crow for crow in (await owner.crows()).crows},
-        threads=layout.threads(shown),
+        threads=threads,
+        cancelled={item.id for item in unanswered if item and item.cancelled},
         first=shown[0].seq if shown else 0,
         answers={each.id for each in answers},
         latest=latest,
@@ -279,6 +280,7 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
     message, replies, item = _message(owner, id), archive.replies(id), _item(owner, id)
     newest = latest_version(owner.gateway.context, row).id if (row := archive.job(id)) else id
     rounds, answers = layout.rounds(replies), layout.answers([message, *replies], owner.flock.mock)
+    said = talk.beside_answers(owner.gateway.context, replies)
     return await _page(
         owner,
         "thread.html",
@@ -293,8 +295,9 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         documents=_documents(owner, archive.post(id)),
         rounds=rounds,
         superseded=layout.superseded(rounds, item),
-        open_asks=talk.open_asks(owner.gateway.context, [message, *replies]),
-        talk=[reply for reply in replies if reply.kind != "deliver"],
+        open_asks=talk.open_asks(owner.gateway.context, [message, *replies, *said]),
+        talk=said,
+        undone=undone.entry(owner.gateway.context, id, message.nest),
         titles=await _titles(owner),
     )
 

@@ -58,6 +58,14 @@ def open_asks(context: RuleContext, messages: Sequence[Message]) -> dict[str, Qu
     return {ask.id: Question(ask, ask.shown in texts) for ask in views}
 
 
+def beside_answers(context: RuleContext, replies: Sequence[Message]) -> list[Message]:
+    """The replies that are no answers, and what the owner was asked about those that are, or their flags."""
+    about = [m for each in replies if each.kind == "deliver" for m in context.archive.replies(each.id)]
+    about += [m for each in about if each.kind == "flag" for m in context.archive.replies(each.id)]
+    found = [m for m in replies if m.kind != "deliver"] + [m for m in about if m.kind == "ask_owner"]
+    return sorted(found, key=lambda each: each.seq)
+
+
 def is_order(flock: Flock, text: str) -> bool:
     """Whether words for any crow are meant for Boss. "Add salt to taste" has the form, but names no crow."""
     orders = parse_orders(text) if len(text) <= LONGEST_ORDER else []

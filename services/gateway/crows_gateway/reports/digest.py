@@ -33,7 +33,7 @@ _WAITING = {
     "draft": "drafted lists",
     "retire": "proposed retirements",
     "stalled": "stalled jobs",
-    "undone": "items declined or out of budget",
+    "undone": "items left undone",
     "unreviewed": "unreviewed results",
 }
 
