@@ -13,6 +13,7 @@ from crows_boss.rules import Boss
 from crows_elder.rules import Elder
 from crows_runner.providers.mock import MockBrain
 from crows_sentry.rules import Sentry
+from crows_shared.fold import fold
 from crows_shared.log.bus import MAX_BYTES
 from crows_shared.log.loop import decide
 from crows_shared.protocol import events as e
@@ -21,7 +22,6 @@ from crows_shared.protocol.calls import QUESTIONS, Models, Outcome, Prompt
 from crows_shared.protocol.text import Ref
 from crows_shared.settings import Settings
 from crows_shared.state import Flock
-from crows_shared.state.fold import fold
 from crows_shared.todo import Item
 
 SEEDS = range(20)

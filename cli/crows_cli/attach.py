@@ -10,8 +10,8 @@ from crows_cli.home import Home, Running
 from crows_cli.local import local_flock
 from crows_cli.outages import Patient
 from crows_cli.text import note
+from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
-from crows_shared.model_names import describe_models
 from crows_shared.protocol.calls import Models
 from crows_shared.protocol.subjects import SERVICES, Service
 from crows_shared.settings import GUARDRAILS, Settings, variable

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
+from crows_shared.display.model_names import SET_A_BRAIN, describe_models
 from crows_shared.errors import Refusal
-from crows_shared.model_names import SET_A_BRAIN, describe_models
 from crows_shared.protocol.bands import band
 from crows_shared.protocol.bounds import is_metered
 from crows_shared.protocol.calls import (

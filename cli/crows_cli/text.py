@@ -3,7 +3,7 @@
 import os
 import sys
 
-from crows_shared.markup import plain
+from crows_shared.display.markup import plain
 
 __all__ = ["argument", "count", "dollars", "note", "plain", "print_json"]
 

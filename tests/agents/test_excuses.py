@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from crows_shared.excuses import read_excuse
+from crows_shared.prose.excuses import read_excuse
 
 NOON = datetime(2026, 12, 30, 12, tzinfo=UTC).timestamp()
 TRACEBACK = 'Traceback (most recent call last):\n  File "agent.py", line 429, in <module>\n    main()\n'

@@ -14,7 +14,7 @@ from crows_cli.agents.presets.claude import ClaudeTranscript
 from crows_cli.agents.presets.transcript import LEFT_OUT
 from crows_cli.agents.reasons import reason
 from crows_shared.errors import Refusal
-from crows_shared.excuses import read_excuse
+from crows_shared.prose.excuses import read_excuse
 from crows_shared.protocol.agent_views import Assignment
 from crows_shared.protocol.coding import AgentRun, Ran, Repository
 

@@ -10,7 +10,7 @@ from crows_cli.agents.reasons import reason
 from crows_cli.agents.slots import Slot
 from crows_cli.agents.work_loop import WorkLoop
 from crows_shared.errors import Refusal
-from crows_shared.excuses import read_excuse
+from crows_shared.prose.excuses import read_excuse
 from tests.support.outside import BAKERY, NAME, ended, give_list
 
 FAILED = "Its command exited with status 1."

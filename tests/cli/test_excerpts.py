@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crows_shared.excerpts import excerpts, place
+from crows_shared.display.excerpts import excerpts, place
 from crows_shared.protocol.views import ReceiptView
 
 FILLER = "The committee met as usual and noted the minutes of the last meeting. " * 6

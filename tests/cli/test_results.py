@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from crows_cli.terminal.results_file import ResultsFile
+from crows_shared.display.markup import plain
+from crows_shared.display.results import render
 from crows_shared.errors import Refusal
-from crows_shared.markup import plain
 from crows_shared.protocol.views import ItemView, ListReport, ReceiptView, VersionView
-from crows_shared.results import render
 
 READERS = [MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table")]
 for reader in READERS:

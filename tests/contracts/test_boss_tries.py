@@ -2,7 +2,7 @@
 
 import pytest
 
-from crows_boss.continuing import MOST_STEPS
+from crows_boss.attempts.continuing import MOST_STEPS
 from crows_shared.protocol.events import (
     Answered,
     Asked,

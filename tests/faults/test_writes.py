@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from crows_boss.jobs import JobSteps
+from crows_boss.jobs.stages import JobSteps
 from crows_shared.errors import Refusal
 from crows_shared.log.bus import MAX_BYTES, Overtaken
 from crows_shared.log.loop import Rules, ServiceContext

@@ -17,7 +17,7 @@ from crows_cli.nats_server import USERS, config
 from crows_shared.errors import Refusal
 from crows_shared.log import readiness
 from crows_shared.log.bus import Bus, patiently
-from crows_shared.protocol.ladder import Ladder
+from crows_shared.policy.ladder import Ladder
 from tests.conftest import BINARY
 from tests.formats.test_opening import assert_same
 from tests.support.flock import load_settings

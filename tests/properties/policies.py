@@ -4,7 +4,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from crows_shared.protocol.ladder import Ladder
+from crows_shared.policy.ladder import Ladder
 
 OTHERWISE = {
     "streak_to_rise": lambda ladder, who: 1,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crows_shared import results
+from crows_shared.display import results
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.views import Forget, Wish
 from tests.support.disk import SECRET, holders

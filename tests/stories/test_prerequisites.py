@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from crows_shared.display.results import CHANGED, OTHER_CROWS, OTHER_DOCUMENTS
 from crows_shared.protocol.calls import DECLINE, Outcome
 from crows_shared.protocol.views import Answers, Forget, ListOrder, Wish
-from crows_shared.results import CHANGED, OTHER_CROWS, OTHER_DOCUMENTS
 from tests.stories.test_triage import plan, replying
 from tests.stories.todo import numbered, statuses
 from tests.support.scripted import FAIR

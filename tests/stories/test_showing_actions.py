@@ -5,8 +5,8 @@ import json
 import pytest
 
 from crows_gateway.notifications import news
-from crows_shared import results
-from crows_shared.actions import in_lines
+from crows_shared.display import results
+from crows_shared.display.actions import in_lines
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import Answers, Forget
 from tests.stories.test_actions import (  # noqa: F401

@@ -6,7 +6,7 @@ import subprocess
 import msgspec
 import pytest
 
-from crows_shared import diffs, results, runs
+from crows_shared.display import diffs, results, runs
 from crows_shared.protocol.coding import Ran
 from crows_shared.protocol.views import Answers
 from tests.support.coding import DIFF, FAILING, LOCK_FILE, SUMMARY, Agent, run_with

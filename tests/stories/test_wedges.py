@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from crows_boss import costs, orders
+from crows_boss import orders
+from crows_boss.budgets import costs
 from crows_boss.rules import Boss
 from crows_gateway.access import enrolment
 from crows_gateway.operations import inbox

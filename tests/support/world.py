@@ -17,6 +17,7 @@ from crows_gateway.reports import for_quill
 from crows_quill.rules import Quill
 from crows_sentry.rules import Sentry
 from crows_shared.errors import Refusal
+from crows_shared.fold import fold
 from crows_shared.log.bus import MAX_BYTES
 from crows_shared.log.follower import Follower
 from crows_shared.log.loop import decide
@@ -35,7 +36,6 @@ from crows_shared.protocol.calls import (
 from crows_shared.protocol.events import FORMAT, Record, ToolsRan
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
-from crows_shared.state.fold import fold
 from crows_shared.state.texts import Texts
 from crows_tools import calls, runner
 from crows_tools.library import Library

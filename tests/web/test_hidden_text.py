@@ -6,7 +6,7 @@ from html import unescape
 import pytest
 
 from crows_gateway.page.markup import markdown, marked
-from crows_shared.markup import inline, plain, quote
+from crows_shared.display.markup import inline, plain, quote
 
 SHOWN_BY = [plain, inline, quote, markdown, lambda text: marked(text, [])]
 

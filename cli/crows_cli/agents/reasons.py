@@ -8,7 +8,7 @@ import msgspec
 
 from crows_cli.agents.command import Result
 from crows_cli.text import plain
-from crows_shared.excuses import Excuse, read_excuse
+from crows_shared.prose.excuses import Excuse, read_excuse
 from crows_shared.protocol.names import clip
 
 LONGEST = 300

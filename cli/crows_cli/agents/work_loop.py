@@ -17,7 +17,7 @@ from crows_cli.agents.slots import Say, Slot, label, share
 from crows_cli.remote import RemoteOwner, is_outage
 from crows_cli.text import dollars, note
 from crows_shared.errors import Refusal
-from crows_shared.excuses import read_excuse
+from crows_shared.prose.excuses import read_excuse
 from crows_shared.protocol.agent_views import Assignment
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.names import OWNER, clip

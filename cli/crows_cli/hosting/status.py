@@ -7,9 +7,9 @@ from crows_cli.hosting.access import running_here
 from crows_cli.remote import RemoteOwner, Unreachable
 from crows_cli.terminal.reports import clock
 from crows_cli.text import plain, print_json
+from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
 from crows_shared.log.bus import STORAGE_DOWN
-from crows_shared.model_names import describe_models
 from crows_shared.protocol.subjects import SERVICES
 from crows_shared.protocol.views import FlockStatus
 from crows_shared.settings import Settings

@@ -16,9 +16,9 @@ from crows_cli.service_host import FlockHost, open_host
 from crows_cli.terminal.list_files import keep_fresh
 from crows_cli.text import note, plain
 from crows_gateway.doors.listener import listen, url_of
+from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
 from crows_shared.hosting import logs
-from crows_shared.model_names import describe_models
 from crows_shared.protocol.subjects import SERVICES
 from crows_shared.settings import Settings
 

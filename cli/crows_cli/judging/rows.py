@@ -6,10 +6,10 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from crows_shared.citations import cited
 from crows_shared.errors import Refusal
 from crows_shared.files import KB, read_text
 from crows_shared.log.bus import MAX_BYTES
+from crows_shared.prose.citations import cited
 from crows_shared.protocol.calls import Case, Question
 
 MAX_FILE_BYTES = 64 * KB * KB

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from crows_cli.attach import Client, is_private
 from crows_cli.terminal.screen import GUTTER, Screen
 from crows_cli.text import count
-from crows_shared import actions
+from crows_shared.display import actions
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import ActionView, AskView
 

@@ -27,9 +27,9 @@ from crows_cli.terminal.runs import show_take
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import argument, count, dollars, print_json
-from crows_shared import results
+from crows_shared.display import results
+from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
-from crows_shared.model_names import describe_models
 from crows_shared.protocol.events import CALLED_OFF
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress

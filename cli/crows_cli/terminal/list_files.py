@@ -20,7 +20,7 @@ from crows_shared.todo import Item
 
 if TYPE_CHECKING:
     from crows_gateway.gateway import Gateway
-    from crows_shared.state.fold import Entry
+    from crows_shared.fold import Entry
 
 PIPED, PIPED_COMPARED = "stdin:", 20
 GATHER_CHANGES = 0.5

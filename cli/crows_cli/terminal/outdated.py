@@ -8,9 +8,9 @@ from crows_cli.attach import Client
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
+from crows_shared.display.results import CHANGED, what_has_changed
 from crows_shared.protocol.names import LIST_PREFIX, clip
 from crows_shared.protocol.views import ItemView, ListOrder
-from crows_shared.results import CHANGED, what_has_changed
 
 SHOWN = 10
 

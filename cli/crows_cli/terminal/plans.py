@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import count
-from crows_shared import runs
+from crows_shared.display import runs
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView, PlanView
 

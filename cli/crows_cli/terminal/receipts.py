@@ -6,9 +6,9 @@ from crows_cli.attach import Client
 from crows_cli.terminal.actions import show_arguments, show_started
 from crows_cli.terminal.runs import show_run, show_whole_run
 from crows_cli.terminal.screen import GUTTER, Screen
-from crows_shared.actions import in_brief
+from crows_shared.display.actions import in_brief
+from crows_shared.display.excerpts import excerpts, origin, place
 from crows_shared.errors import Refusal
-from crows_shared.excerpts import excerpts, origin, place
 from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.views import ItemView, Receipts, ReceiptView
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from crows_cli.attach import REPORTING, Client, attach, report
 from crows_cli.terminal.screen import PAUSED, STYLES, Screen, Span, styled
 from crows_cli.text import count, dollars, print_json
-from crows_shared.actions import ending
+from crows_shared.display.actions import ending
+from crows_shared.display.verdicts import describe_scores
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.verdicts import describe_scores
 from crows_shared.protocol.views import (
     Briefs,
     Budget,

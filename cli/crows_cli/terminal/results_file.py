@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from crows_cli.text import note
-from crows_shared import results
+from crows_shared.display import results
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import ListReport
 

@@ -16,8 +16,8 @@ from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.undone import show_undone
 from crows_cli.text import count, note, print_json
-from crows_shared import results
-from crows_shared.model_names import describe_models
+from crows_shared.display import results
+from crows_shared.display.model_names import describe_models
 from crows_shared.protocol.names import LIST_PREFIX, clip
 from crows_shared.protocol.views import Answers, AskView
 from crows_shared.settings import Settings

@@ -13,9 +13,9 @@ from crows_cli.terminal.notes import proposed_notes
 from crows_cli.terminal.outdated import tell_what_was_built_on
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import argument, print_json
-from crows_shared import results
+from crows_shared.display import results
+from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
-from crows_shared.model_names import describe_models
 from crows_shared.protocol.names import LIST_PREFIX, clip
 from crows_shared.protocol.views import Thread, Wish
 from crows_shared.settings import Settings

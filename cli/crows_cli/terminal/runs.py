@@ -2,7 +2,7 @@
 
 from crows_cli.terminal.screen import GUTTER, Screen, Span
 from crows_cli.text import count
-from crows_shared import diffs, results, runs
+from crows_shared.display import diffs, results, runs
 from crows_shared.protocol.coding import Ran
 from crows_shared.protocol.views import ChangeView, ListReport, RunView
 

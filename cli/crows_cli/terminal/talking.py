@@ -19,8 +19,8 @@ from crows_cli.terminal.replies import Intent, Recent, is_answer
 from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import PAUSED, Screen
 from crows_cli.text import argument, print_json
+from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
-from crows_shared.model_names import describe_models
 from crows_shared.protocol.names import BOSS, CONSPIRACY, DEBATE, LOBBY, RESERVED
 from crows_shared.protocol.rulings import parse_ruling
 from crows_shared.protocol.views import AskView, Message, Post, Thread

@@ -6,7 +6,7 @@ from crows_cli.attach import REPORTING, attach
 from crows_cli.terminal.reports import clock
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import argument, print_json
-from crows_shared.grants import ASKS
+from crows_shared.policy.grants import ASKS
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import Tools
 from crows_shared.settings import Settings

@@ -6,9 +6,12 @@ from datetime import date
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from crows_boss import brains, costs, pacing, shortfalls, web
-from crows_boss.outcomes import put_off, stall
-from crows_boss.pending_budget import PendingBudget
+from crows_boss import pacing
+from crows_boss.attempts import web
+from crows_boss.budgets import costs, shortfalls
+from crows_boss.budgets.pending import PendingBudget
+from crows_boss.jobs import brains
+from crows_boss.jobs.outcomes import put_off, stall
 from crows_shared.log.faults import Faults
 from crows_shared.protocol.bounds import bound, output_bound
 from crows_shared.protocol.calls import Models, Price, Prompt

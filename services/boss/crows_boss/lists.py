@@ -1,6 +1,6 @@
 """Starting a list's run: its rows, what is called off, and what is tried again."""
 
-from crows_shared.list_rows import NEEDS_NOTHING_SENT, is_for_agents, is_mock, retry, rows_for
+from crows_shared.policy.list_rows import NEEDS_NOTHING_SENT, is_for_agents, is_mock, retry, rows_for
 from crows_shared.protocol.events import Cancelled, Decision, Listed, ListSent
 from crows_shared.protocol.names import DEBATE
 from crows_shared.settings import Settings

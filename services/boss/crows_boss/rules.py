@@ -4,11 +4,13 @@ import random
 from collections.abc import Iterator
 from functools import partial
 
-from crows_boss import actions, idle, lists, orders, pacing, plans, trust
+from crows_boss import idle, lists, orders, pacing, trust
+from crows_boss.attempts import actions
+from crows_boss.budgets.pending import PendingBudget
 from crows_boss.dispatch import Dispatcher, Runners
-from crows_boss.jobs import JobSteps
-from crows_boss.outcomes import fail
-from crows_boss.pending_budget import PendingBudget
+from crows_boss.jobs import plans
+from crows_boss.jobs.outcomes import fail
+from crows_boss.jobs.stages import JobSteps
 from crows_shared.log.loop import Rules
 from crows_shared.protocol.events import ClockSetBack, Decision
 from crows_shared.settings import Settings

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import astuple, replace
 
+from crows_shared.policy.ladder import LADDER, Ladder
 from crows_shared.protocol.events import Decision, Rating, TrustMoved
-from crows_shared.protocol.ladder import LADDER, Ladder
 from crows_shared.protocol.names import FLOCK, SENTRY
 from crows_shared.state import Flock, Job
 from crows_shared.state.inbox import Opinion

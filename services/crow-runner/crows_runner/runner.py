@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
 from crows_runner.progress import Progress
+from crows_shared.fold import Entry
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.follower import REPLICA_LAG
@@ -19,7 +20,6 @@ from crows_shared.protocol.events import Landed, Released
 from crows_shared.protocol.text import refs_in
 from crows_shared.settings import Settings
 from crows_shared.state import Flight
-from crows_shared.state.fold import Entry
 from crows_shared.state.texts import NotLoaded
 
 log = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ import logging
 
 from crows_runner.caller import ModelCaller
 from crows_runner.runner import Runner
+from crows_shared.display.model_names import describe_models
 from crows_shared.hosting.host import HostedService, ServiceHost
 from crows_shared.log.loop import ServiceContext
-from crows_shared.model_names import describe_models
 
 log = logging.getLogger(__name__)
 

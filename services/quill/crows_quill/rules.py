@@ -11,13 +11,13 @@ from typing import Literal
 from crows_quill import notes
 from crows_quill.transcript import MESSAGES_READ, Transcript, latest_talk, nest_meant
 from crows_shared import todo
+from crows_shared.display.verdicts import describe
 from crows_shared.errors import Refusal
 from crows_shared.log.loop import Rules
 from crows_shared.protocol.calls import Outcome, Prompt, Source, opening
 from crows_shared.protocol.events import About, Asked, Decision, FlightAsked, HistoryAsked, Posted
 from crows_shared.protocol.names import OWNER, QUILL
 from crows_shared.protocol.text import Text, join, tagged
-from crows_shared.protocol.verdicts import describe
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, OwnerCommand, Work
 

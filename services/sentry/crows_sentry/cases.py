@@ -9,8 +9,8 @@ from crows_sentry.changes import with_change
 from crows_sentry.verification import Verification, for_judge, verify
 from crows_shared import receipts
 from crows_shared.briefing import request
-from crows_shared.citations import cited
 from crows_shared.documents.quoting import Passages, labelled, weight, with_arguments
+from crows_shared.prose.citations import cited
 from crows_shared.protocol.bounds import JUDGE_READS, is_metered, text_bound
 from crows_shared.protocol.calls import Case, Source, TaskType
 from crows_shared.protocol.coding import Change

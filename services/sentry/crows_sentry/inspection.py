@@ -5,7 +5,7 @@ from typing import NamedTuple
 from crows_sentry import cases, changes
 from crows_sentry.screening import excuse_in
 from crows_sentry.verification import Verification
-from crows_shared.excuses import Excuse
+from crows_shared.prose.excuses import Excuse
 from crows_shared.protocol.calls import Case
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.names import QUILL

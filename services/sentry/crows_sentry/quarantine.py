@@ -1,10 +1,10 @@
 """Shutting a crow out: for a breach, or for running into guardrails again and again."""
 
+from crows_shared.display.verdicts import describe
 from crows_shared.protocol.events import Asked, Charge, Decision, Posted, Quarantined, Watch
 from crows_shared.protocol.names import OWNER, SENTRY
 from crows_shared.protocol.rulings import what_to_type
 from crows_shared.protocol.text import Text, join
-from crows_shared.protocol.verdicts import describe
 from crows_shared.state import Crow, Flock
 
 MOST_HITS = 3

@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from crows_sentry.cases import attempt_of, change_of
-from crows_shared.excuses import Excuse, read_excuse
+from crows_shared.policy.setbacks import may_pass
+from crows_shared.prose.excuses import Excuse, read_excuse
 from crows_shared.protocol.calls import Case, Setback
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.text import Text, clipped, join
-from crows_shared.setbacks import may_pass
 from crows_shared.state import Flock
 
 QUOTED_CHARACTERS = 300

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_sentry import triage_calls
+from crows_shared.fold.flights import awaits_triage
 from crows_shared.log.faults import Faults
 from crows_shared.protocol.calls import ITEM_LABELS, BatchReply, ItemPlan, Mode, Outcome, TriageReply
 from crows_shared.protocol.events import Decision, Planned
@@ -16,7 +17,6 @@ from crows_shared.protocol.names import clip
 from crows_shared.protocol.text import join
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
-from crows_shared.state.flights_fold import awaits_triage
 
 MOST_WORDS = 20_000
 _ASKED_A_TURN = 200

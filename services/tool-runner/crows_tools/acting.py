@@ -7,13 +7,13 @@ leave it unknown whether an action happened, but cannot make it happen twice.
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from crows_shared.fold.actions import may_act
 from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.loop import ServiceContext
 from crows_shared.log.pulse import GONE_AFTER
 from crows_shared.log.text_store import MissingText
 from crows_shared.protocol.events import Action, ActionEnded, ActionStarted
 from crows_shared.state import Job
-from crows_shared.state.actions_fold import may_act
 from crows_tools import results
 from crows_tools.recording import load, record_until
 

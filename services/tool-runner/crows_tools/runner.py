@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from crows_shared.errors import Refusal
+from crows_shared.fold import Entry
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.loop import ServiceContext
@@ -21,7 +22,6 @@ from crows_shared.protocol.calls import Source
 from crows_shared.protocol.text import Text, join
 from crows_shared.protocol.tools import arguments_of
 from crows_shared.state import Attempt, Flock, Job
-from crows_shared.state.fold import Entry
 from crows_tools import acting, results
 from crows_tools.recording import load
 

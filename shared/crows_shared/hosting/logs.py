@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from crows_shared.markup import plain
+from crows_shared.display.markup import plain
 from crows_shared.settings import Settings
 
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")

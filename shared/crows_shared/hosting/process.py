@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
+from crows_shared.display.markup import plain
 from crows_shared.errors import Refusal
-from crows_shared.markup import plain
 
 if TYPE_CHECKING:
     from crows_shared.settings import Settings

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable
 
+from crows_shared.fold import Entry
 from crows_shared.protocol.events import AnyEvent, Decision
-from crows_shared.state.fold import Entry
 from crows_shared.state.texts import NotLoaded
 
 log = logging.getLogger(__name__)

@@ -11,12 +11,12 @@ import msgspec
 from nats.aio.msg import Msg
 
 from crows_shared.errors import Refusal
+from crows_shared.fold import Entry, fold, is_too_late
 from crows_shared.log import text_store
 from crows_shared.log.bus import Bus, Stored, Unavailable, is_replicated, patiently
 from crows_shared.protocol import subjects
 from crows_shared.protocol.events import FORMAT, Erased, Forgotten, Record
 from crows_shared.state import Flock
-from crows_shared.state.fold import Entry, fold, is_too_late
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ from typing import ClassVar, get_args
 import msgspec
 
 from crows_shared.errors import Refusal
+from crows_shared.fold import Entry
 from crows_shared.log import text_store
 from crows_shared.log.bus import MAX_BYTES, Bus, Overtaken, Unavailable
 from crows_shared.log.faults import Faults
@@ -26,7 +27,6 @@ from crows_shared.protocol.bundles import Bundle, Unbundled, size_of
 from crows_shared.protocol.events import FORMAT, Decision, Record
 from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock, Job
-from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import Stage
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""What is live in the flock. Each part lies beside its fold, which alone changes it. Services decide.
+"""What is live in the flock. Only `crows_shared.fold` changes it, and services decide from it.
 
 It holds the roster and whatever is open, with references in place of text. What has closed is dropped, and
 lives on in the gateway's archive. No fold holds a policy: the outcome of a rule arrives as an event.

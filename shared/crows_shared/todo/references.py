@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from crows_shared.citations import without_code
+from crows_shared.prose.citations import without_code
 from crows_shared.todo.recurring import without_dates
 
 Span = tuple[str, str]

@@ -11,10 +11,10 @@ def sabotage():
     from crows_gateway.history.archive import Archive
     from crows_gateway.operations import inbox
     from crows_runner import failures
+    from crows_shared.fold.registry import FOLDS
+    from crows_shared.fold.talk import _posted as fold_post
     from crows_shared.log import text_store
     from crows_shared.protocol.events import Posted
-    from crows_shared.state.registry import FOLDS
-    from crows_shared.state.talk_fold import _posted as fold_post
 
     # 1: a repeated request is not recognised.
     Archive.receipt = lambda *_: None

@@ -2,8 +2,8 @@
 
 import re
 
+from crows_shared.policy.ladder import Ladder
 from crows_shared.protocol.events import Posted, Retried
-from crows_shared.protocol.ladder import Ladder
 from crows_shared.protocol.names import BOSS, QUILL, SENTRY
 from crows_shared.state import Flock, Job
 

@@ -14,6 +14,7 @@ from crows_boss.format_1 import calls, policy
 from crows_boss.format_1.quotes import Quotes
 from crows_boss.format_1.records import OldRecord, Papers
 from crows_boss.format_1.texts import Bundler, swapped
+from crows_shared.fold import fold
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import FORMAT, AnyEvent, Record
@@ -21,7 +22,6 @@ from crows_shared.protocol.names import OWNER, QUILL
 from crows_shared.protocol.subjects import IMPORTED, Service
 from crows_shared.protocol.text import Text, join
 from crows_shared.state import Flock
-from crows_shared.state.fold import fold
 
 _TRANSCRIPT_LINE = re.compile(r"^\[#(\d+)\] ([\w-]+): (.*)$", re.MULTILINE)
 _DIGEST = re.compile(r"\bdigest\b", re.IGNORECASE)

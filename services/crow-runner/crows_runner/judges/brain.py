@@ -3,8 +3,8 @@
 from crows_runner.completions_api import CompletionsApi
 from crows_runner.judges import Judge
 from crows_runner.judges.chat import ChatJudge
+from crows_shared.display.model_names import SET_A_BRAIN
 from crows_shared.errors import Refusal
-from crows_shared.model_names import SET_A_BRAIN
 from crows_shared.settings import Settings
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from crows_runner.providers import Brain, mock_quotations
-from crows_shared.citations import citations
+from crows_shared.prose.citations import citations
 from crows_shared.protocol.calls import (
     DECLINE,
     ITEM_LABELS,

@@ -7,7 +7,7 @@ from itertools import pairwise
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
-from crows_shared.citations import citations
+from crows_shared.prose.citations import citations
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import STRUCK, Action, Finished, Prerequisite, SentItem, Unmet
 from crows_shared.protocol.text import Composed, Text, clipped, excerpt, join

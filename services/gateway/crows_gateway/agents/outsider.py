@@ -13,12 +13,12 @@ from crows_gateway.history.journal import moment
 from crows_gateway.operations.member import Member
 from crows_gateway.reports import standing
 from crows_shared.errors import Refusal
-from crows_shared.excuses import read_excuse
+from crows_shared.policy.setbacks import may_pass
+from crows_shared.prose.excuses import read_excuse
 from crows_shared.protocol.agent_views import Assignment, Found, Lease, Offer, Standing
 from crows_shared.protocol.events import Decision, GaveUp, Posted, Renewed
 from crows_shared.protocol.names import OWNER, clip
 from crows_shared.protocol.views import Done, Message, Post
-from crows_shared.setbacks import may_pass
 from crows_shared.state import Crow
 
 LONGEST_WAIT = 55

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
+from crows_shared.fold import Entry
 from crows_shared.log.follower import Follower
 from crows_shared.protocol.events import (
     ClockSetBack,
@@ -17,7 +18,6 @@ from crows_shared.protocol.events import (
     Ruled,
     TokenChanged,
 )
-from crows_shared.state.fold import Entry
 
 
 class WaitingAgents:

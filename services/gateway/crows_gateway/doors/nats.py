@@ -12,9 +12,9 @@ from crows_gateway.gateway import Gateway
 from crows_gateway.history import journal
 from crows_gateway.operations.owner import Owner
 from crows_shared.errors import Refusal
+from crows_shared.fold import Entry
 from crows_shared.protocol import subjects
 from crows_shared.protocol.events import Posted
-from crows_shared.state.fold import Entry
 
 
 class NatsDoor:

@@ -13,6 +13,7 @@ from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import id_for_key, item_keys
 from crows_shared.errors import Refusal
+from crows_shared.fold import Entry
 from crows_shared.log.follower import Follower
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Prompt
@@ -21,7 +22,6 @@ from crows_shared.protocol.names import BOSS, ELDER, SENTRY
 from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Ref, Text
 from crows_shared.protocol.web import SEARCH_DOLLARS
-from crows_shared.state.fold import Entry
 from crows_shared.state.jobs import UNASKED
 from crows_shared.todo import Item
 

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_gateway.history import documents
-from crows_shared.citations import cited
+from crows_shared.display.verdicts import assessed
+from crows_shared.prose.citations import cited
 from crows_shared.protocol import events as e
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.verdicts import assessed
 from crows_shared.protocol.views import Message, ReceiptView, Verdict
 from crows_shared.protocol.web import is_link
 from crows_shared.state.texts import Texts

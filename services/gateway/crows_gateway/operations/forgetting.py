@@ -11,13 +11,13 @@ from crows_gateway.forgetting.sweeper import is_swept, last_bundle
 from crows_gateway.gateway import Gateway, RuleContext
 from crows_gateway.operations.lists import check_started
 from crows_shared.errors import Refusal
+from crows_shared.fold.texts import jobs_ended_by
 from crows_shared.log.bus import is_replicated
 from crows_shared.protocol import views as v
 from crows_shared.protocol.events import Decision, Forgotten
 from crows_shared.protocol.names import LIST_PREFIX
 from crows_shared.protocol.subjects import TEXTS
 from crows_shared.protocol.text import Ref, names
-from crows_shared.state.texts_fold import jobs_ended_by
 
 _OUT_OF_REACH = (
     "Out of reach: your own files and results files, backups and logs set aside by a restore, and whatever "

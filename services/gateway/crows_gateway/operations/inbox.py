@@ -15,10 +15,10 @@ from crows_gateway.operations import lists, rechecks, revisions
 from crows_gateway.reports import actions, runs
 from crows_gateway.reports.order import fallen_since, in_plan
 from crows_shared import todo
-from crows_shared.actions import in_lines
 from crows_shared.briefing import sends
+from crows_shared.display.actions import in_lines
 from crows_shared.errors import Refusal
-from crows_shared.grants import may_use
+from crows_shared.policy.grants import may_use
 from crows_shared.prices import about_dollars, usual_cost
 from crows_shared.protocol.coding import AgentRun
 from crows_shared.protocol.events import STRUCK, Answered, Asked, AskKind, Decision, Posted, Reviewed

@@ -7,7 +7,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.operations import coming_round, lists, prerequisites
 from crows_gateway.reports.items import DETACHED, is_called_off, made_under
-from crows_shared.list_rows import rows_for
+from crows_shared.policy.list_rows import rows_for
 from crows_shared.protocol.events import Finished, ListSent, Row, SentItem
 from crows_shared.protocol.views import Fate, ItemPreview, ListOrder, ListPreview
 from crows_shared.todo import Item, TodoList, recurring

@@ -4,7 +4,7 @@ from typing import Literal
 
 from crows_gateway.gateway import RuleContext
 from crows_shared.errors import Refusal
-from crows_shared.list_rows import retry
+from crows_shared.policy.list_rows import retry
 from crows_shared.protocol.events import Decision
 from crows_shared.protocol.names import quoted
 from crows_shared.state import Job

@@ -12,7 +12,7 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
 from crows_gateway.operations import coming_round, matching
 from crows_shared.errors import Refusal
-from crows_shared.excuses import read_excuse
+from crows_shared.prose.excuses import read_excuse
 from crows_shared.protocol.events import Action, Listed, Past, Row, SentItem
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.text import Text

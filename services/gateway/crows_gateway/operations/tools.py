@@ -3,8 +3,8 @@
 from crows_gateway.gateway import Gateway, RuleContext, new_id
 from crows_gateway.history.journal import moment
 from crows_shared.errors import Refusal
-from crows_shared.grants import asks_first
 from crows_shared.log.bus import Unavailable
+from crows_shared.policy.grants import asks_first
 from crows_shared.protocol import views as v
 from crows_shared.protocol.events import Decision, PermissionRevoked, ServersAsked
 from crows_shared.protocol.names import quoted

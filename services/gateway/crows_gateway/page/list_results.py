@@ -9,7 +9,7 @@ from litestar.params import FromPath
 
 from crows_gateway.doors.callers import TheOwner
 from crows_gateway.page.pages import ITEMS_SHOWN, Page, Start, _page
-from crows_shared import results
+from crows_shared.display import results
 
 
 @get("/lists/{id:str}/read")

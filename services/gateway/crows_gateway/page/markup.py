@@ -12,9 +12,9 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from crows_shared.citations import citations
-from crows_shared.excerpts import Excerpt, place
-from crows_shared.markup import plain
+from crows_shared.display.excerpts import Excerpt, place
+from crows_shared.display.markup import plain
+from crows_shared.prose.citations import citations
 from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.views import ReceiptView
 

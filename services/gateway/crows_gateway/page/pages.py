@@ -24,9 +24,9 @@ from crows_gateway.page import layout, talk
 from crows_gateway.page.render import html
 from crows_gateway.reports import presence, runs, waits
 from crows_gateway.reports.items import item_view
-from crows_shared import results
+from crows_shared.display import results
 from crows_shared.errors import Refusal
-from crows_shared.list_rows import retry
+from crows_shared.policy.list_rows import retry
 from crows_shared.protocol.events import Listed, Posted
 from crows_shared.protocol.names import LOBBY, quoted
 from crows_shared.protocol.text import FORGOTTEN

@@ -8,13 +8,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
-from crows_shared import actions, diffs, grants, results, runs
-from crows_shared.excerpts import excerpts, origin, place
-from crows_shared.markup import plain
+from crows_shared.display import actions, diffs, results, runs
+from crows_shared.display.excerpts import excerpts, origin, place
+from crows_shared.display.markup import plain
+from crows_shared.display.results import what_has_changed
+from crows_shared.policy import grants
 from crows_shared.protocol.bands import RISK_NAMES, risks
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import AskView
-from crows_shared.results import what_has_changed
 
 _ADVICE = re.compile(
     r"(?<=[?.]) Answer y(,[a-z ,]*)? or n( with a reason for the crow)?\."

@@ -8,8 +8,8 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import actions, spending
 from crows_gateway.reports.items import item_view
-from crows_shared import runs
-from crows_shared.actions import facts, in_brief
+from crows_shared.display import runs
+from crows_shared.display.actions import facts, in_brief
 from crows_shared.protocol.events import Action
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.views import Deed, Digest, Move

@@ -7,12 +7,12 @@ from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.operations import coming_round
 from crows_gateway.reports import actions, order, runs, waits
+from crows_shared.display.runs import git
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import CALLED_OFF, Finished, Listed, Receipt, Row, Version
 from crows_shared.protocol.names import clip, quoted
 from crows_shared.protocol.text import FORGOTTEN, Text, clipped
 from crows_shared.protocol.views import ItemStatus, ItemView, ListReport, Receipts, VersionView
-from crows_shared.runs import git
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item, recurring
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from crows_gateway.access.results import Terms, is_struck, standing
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
+from crows_shared.display.results import CHANGED, OTHER_CROWS, OTHER_DOCUMENTS
 from crows_shared.protocol.events import Listed, Needs
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import ItemView, PrerequisiteView
-from crows_shared.results import CHANGED, OTHER_CROWS, OTHER_DOCUMENTS
 from crows_shared.state import Flock, Job
 
 NAMED = 3

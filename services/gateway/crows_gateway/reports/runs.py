@@ -5,11 +5,11 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from crows_gateway.gateway import RuleContext
-from crows_shared import diffs
+from crows_shared.display import diffs
+from crows_shared.display.runs import git
 from crows_shared.protocol.coding import AgentRun, Change, Ran
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.views import ChangeView, RunView
-from crows_shared.runs import git
 from crows_shared.state.texts import Texts
 
 DIFF_SHOWN = 16_000  # characters

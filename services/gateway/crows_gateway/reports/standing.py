@@ -3,7 +3,7 @@
 import math
 
 from crows_gateway.gateway import RuleContext
-from crows_shared.protocol.ladder import LADDER
+from crows_shared.policy.ladder import LADDER
 from crows_shared.protocol.names import FLOCK, SENTRY
 from crows_shared.protocol.views import Autonomy, Trust, TrustRow
 from crows_shared.state import Crow, Flock

@@ -18,9 +18,9 @@ from crows_sentry.verification.quotations import (
 from crows_sentry.verification.sources import Source
 from crows_sentry.verification.terms import passage, plain, terms
 from crows_sentry.verification.verdicts import FACTS, Fault, Verification
-from crows_shared.citations import cited
+from crows_shared.prose.citations import cited
+from crows_shared.prose.statements import QUOTATION, Statement, statements
 from crows_shared.protocol.calls import Case, Evidence
-from crows_shared.statements import QUOTATION, Statement, statements
 
 MOST_FAULTS = 20
 _SHOWN = 600

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crows_sentry.verification.numerals import in_digits
 from crows_sentry.verification.terms import UNSPACED, plain
-from crows_shared.statements import QUOTATION, Statement
+from crows_shared.prose.statements import QUOTATION, Statement
 
 _FEWEST_WORDS = 4  # fewer are a term, a name or scare quotes
 _SURELY_WORDS = 7

@@ -6,8 +6,8 @@ from math import log
 
 from crows_sentry.verification.figures import calculated
 from crows_sentry.verification.terms import terms
-from crows_shared.citations import cited
-from crows_shared.statements import statements
+from crows_shared.prose.citations import cited
+from crows_shared.prose.statements import statements
 
 _FOR_EACH_STATEMENT = 2
 _COMMON = 50  # a term in more receipts than this tells none of them apart

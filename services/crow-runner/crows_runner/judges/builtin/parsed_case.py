@@ -9,8 +9,8 @@ from crows_runner.judges.builtin.injection import is_injection
 from crows_runner.judges.builtin.sentence_index import SentenceIndex
 from crows_runner.judges.builtin.stance import marked_unverified
 from crows_runner.judges.builtin.text import Cues, Passage, sentences, share, stem, stems_of, wordset
+from crows_shared.prose.statements import statements
 from crows_shared.protocol.calls import Case, declines
-from crows_shared.statements import statements
 
 _ENGLISH = wordset("the and of to is are that it for with you this be have not on at by from what how i my")
 _FOREIGN = wordset(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from crows_runner.judges.builtin.figures import Figure, figures_in
-from crows_shared.citations import without_citations
+from crows_shared.prose.citations import without_citations
 
 LONGEST_SENTENCE = 480
 _OVERLAP = 120

@@ -1,0 +1,1 @@
+"""One crow's try at its part of a job. `steps.py` takes it to a delivery."""
