@@ -4,7 +4,6 @@ import inspect
 from pathlib import Path
 
 import msgspec
-import typer
 
 from crows_cli.main import app
 from crows_gateway.doors.http import schema
@@ -143,7 +142,7 @@ def first_paragraph(text):
 
 
 def commands():
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in app.commands.items():
         options = [each.opts[0] for each in command.params if each.opts[0].startswith("-")]
         arguments = [
             each.metavar or each.name.upper() for each in command.params if each.opts[0] not in options

@@ -3,21 +3,23 @@
 import io
 import sys
 
-import typer
+import click
 
 from crows_cli.commands import agents, chat, forgetting, hosting, insight, lists, reports, search, standing
 
-app = typer.Typer(
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+_TOPICS = (lists, search, standing, reports, chat, agents, insight, forgetting, hosting)
+app = _InOrder(
+    commands=[command for topic in _TOPICS for command in topic.app.commands.values()],
     help="Hand a todo list, or your own agents, to a flock of AI crows that checks its own work.",
     epilog="Start with: crows run todo.txt",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
-for group in (lists, search, standing, reports, chat, agents, insight, forgetting, hosting):
-    app.add_typer(group.app)
 
 
 def main() -> None:

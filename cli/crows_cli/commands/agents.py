@@ -1,48 +1,45 @@
 """Bringing your own agents."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from crows_cli.agents.options import TIMEOUT, AgentOptions
-from crows_cli.commands import agent_options
-from crows_cli.running import execute
+from crows_cli.agents.options import AgentOptions
+from crows_cli.commands import options
+from crows_shared.hosting.process import execute
 
-app = typer.Typer()
+app = click.Group()
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The outside crow's name.", show_default=False)]
-Nests = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--nest", metavar="NEST", help="A nest to be in. Repeatable. A new crow's default is lobby."
-    ),
-]
+_name = click.argument("name", help="The outside crow's name.")
+_nests = click.option(
+    "--nest",
+    metavar="NEST",
+    multiple=True,
+    help="A nest to be in. Repeatable. A new crow's default is lobby.",
+)
 
 
 @app.command()
+@_name
+@click.argument("command", nargs=-1, help="The agent, after `--`. No shell reads it.")
+@_nests
+@click.option(
+    "--dir",
+    "folder",
+    metavar="DIR",
+    type=options.PATH,
+    help="Where the command runs. By default, a folder of its own.",
+)
+@click.option("--from-crows", is_flag=True, help="Also take other crows' requests, which you have not seen.")
+@options.agent
 def join(
-    name: Name,
-    command: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="COMMAND", help="The agent, after `--`. No shell reads it."),
-    ] = None,
-    nest: Nests = None,
-    folder: Annotated[
-        Path | None,
-        typer.Option("--dir", metavar="DIR", help="Where the command runs. By default, a folder of its own."),
-    ] = None,
-    from_crows: Annotated[
-        bool, typer.Option("--from-crows", help="Also take other crows' requests, which you have not seen.")
-    ] = False,
-    repo: agent_options.Repo = None,
-    agent: agent_options.Agent = None,
-    check: agent_options.Check = None,
-    setup: agent_options.Setup = None,
-    slots: agent_options.Slots = 1,
-    no_sandbox: agent_options.NoSandbox = False,
-    passed: agent_options.Passed = None,
-    timeout: agent_options.Timeout = TIMEOUT,
+    name: str,
+    command: tuple[str, ...],
+    nest: tuple[str, ...],
+    folder: Path | None,
+    from_crows: bool,
+    **agent: Any,
 ) -> None:
     """Work as an outside crow: run COMMAND for each request, prompt in and delivery out.
 
@@ -50,33 +47,35 @@ def join(
     """
     from crows_cli.agents import joining
 
-    options = AgentOptions(agent, repo, check, setup, slots, no_sandbox, tuple(passed or ()), timeout)
-    terms = joining.Terms(name, tuple(nest or ()), command or [], folder, from_crows, options)
+    coding = AgentOptions(**agent)
+    terms = joining.Terms(name, nest, list(command), folder, from_crows, coding)
     execute(lambda settings: joining.join(settings, terms), stopped=0)
 
 
 @app.command()
-def mcp(
-    name: Name,
-    nest: Nests = None,
-    codex: Annotated[bool, typer.Option("--codex", help="Print Codex's TOML, not JSON.")] = False,
-) -> None:
+@_name
+@_nests
+@click.option("--codex", is_flag=True, help="Print Codex's TOML, not JSON.")
+def mcp(name: str, nest: tuple[str, ...], codex: bool) -> None:
     """Print the MCP client configuration for an outside crow, with a new token."""
     from crows_cli.agents import tokens
 
-    execute(lambda settings: tokens.print_mcp(settings, name, tuple(nest or ()), codex))
+    execute(lambda settings: tokens.print_mcp(settings, name, nest, codex))
 
 
 @app.command()
-def token(name: Name, nest: Nests = None) -> None:
+@_name
+@_nests
+def token(name: str, nest: tuple[str, ...]) -> None:
     """Print a new token for an outside crow. A new name is enrolled; an old token ends."""
     from crows_cli.agents import tokens
 
-    execute(lambda settings: tokens.print_token(settings, name, tuple(nest or ())))
+    execute(lambda settings: tokens.print_token(settings, name, nest))
 
 
 @app.command()
-def revoke(name: Name) -> None:
+@_name
+def revoke(name: str) -> None:
     """End an outside crow's token. It keeps its name and its trust."""
     from crows_cli.agents import tokens
 

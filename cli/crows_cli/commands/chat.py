@@ -2,41 +2,41 @@
 
 import time
 from importlib import import_module
-from typing import Annotated, Literal
+from pathlib import Path
 
-import typer
+import click
 
-from crows_cli.running import Json, Sources, Tools, execute, refusals
+from crows_cli.commands import options
 from crows_shared.errors import Refusal
+from crows_shared.hosting.process import execute, refusals
 
-app = typer.Typer()
+app = click.Group()
 
-Nest = Annotated[str, typer.Option("--nest", metavar="NEST", help="Which nest.")]
+_nest = click.option("--nest", metavar="NEST", default="lobby", help="Which nest.")
 
 
 @app.command()
+@click.argument("text", help="Talk, a request, an order or a ruling.")
+@_nest
+@click.option("--to", metavar="NAME", help="A crow, conspiracy, debate, Boss or Quill.")
+@click.option("--ask", is_flag=True, help="Make it an open request, for the best-trusted free crow.")
+@click.option("--reply", "-r", is_flag=True, help="Follow up the latest answer in the nest, however old.")
+@click.option("--reply-to", metavar="ID", help="The answer to follow up, or any message to refer to.")
+@click.option("--new", is_flag=True, help="Start a new thread, even just after an answer.")
+@options.sources
+@options.tools
+@options.as_json
 def say(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Talk, a request, an order or a ruling.")],
-    nest: Nest = "lobby",
-    to: Annotated[
-        str | None, typer.Option("--to", metavar="NAME", help="A crow, conspiracy, debate, Boss or Quill.")
-    ] = None,
-    ask: Annotated[
-        bool, typer.Option("--ask", help="Make it an open request, for the best-trusted free crow.")
-    ] = False,
-    reply: Annotated[
-        bool, typer.Option("--reply", "-r", help="Follow up the latest answer in the nest, however old.")
-    ] = False,
-    reply_to: Annotated[
-        str | None,
-        typer.Option("--reply-to", metavar="ID", help="The answer to follow up, or any message to refer to."),
-    ] = None,
-    new: Annotated[
-        bool, typer.Option("--new", help="Start a new thread, even just after an answer.")
-    ] = False,
-    sources: Sources = None,
-    tools: Tools = None,
-    as_json: Json = False,
+    text: str,
+    nest: str,
+    to: str | None,
+    ask: bool,
+    reply: bool,
+    reply_to: str | None,
+    new: bool,
+    sources: tuple[Path, ...],
+    tools: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Post to a nest, and print what comes of it.
 
@@ -56,19 +56,22 @@ def say(
     with refusals():
         if new and (reply or reply_to):
             raise Refusal("A message is either --new or a reply, not both.")
-        post = talking.compose(text, to, ask or reply, reply_to, tools or ())
+        post = talking.compose(text, to, ask or reply, reply_to, tools)
     intent = replies.Intent(reply, new, typed_at)
-    execute(lambda settings: talking.say(settings, nest, post, sources or [], intent, as_json))
+    execute(lambda settings: talking.say(settings, nest, post, list(sources), intent, as_json))
 
 
 @app.command()
-def tail(
-    nest: Nest = "lobby",
-    n: Annotated[
-        int, typer.Option("-n", min=0, max=1000, metavar="N", help="How many recent messages come first.")
-    ] = 10,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON message a line.")] = False,
-) -> None:
+@_nest
+@click.option(
+    "-n",
+    metavar="N",
+    type=click.IntRange(min=0, max=1000),
+    default=10,
+    help="How many recent messages come first.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON message a line.")
+def tail(nest: str, n: int, as_json: bool) -> None:
     """Follow a nest of a running flock until Ctrl-C.
 
     If the flock restarts, this waits for it and misses nothing.
@@ -79,22 +82,23 @@ def tail(
 
 
 @app.command(epilog="Exit status: 0 searched, even if nothing matches; 2 bad input.")
+@click.argument("words", metavar="WORDS...", nargs=-1, help="All must be there, in any case or order.")
+@click.option("--nest", metavar="NEST", default="", show_default=False, help="Only this nest, or list id.")
+@click.option(
+    "--before", metavar="SEQ", type=click.IntRange(min=1), help="Only what is older than this number."
+)
+@click.option(
+    "--around",
+    metavar="SEQ",
+    type=click.IntRange(min=1),
+    help="Show this message among its neighbours instead.",
+)
+@click.option(
+    "-n", metavar="N", type=click.IntRange(min=1, max=1000), help="How many: 20 matches, or 5 on each side."
+)
+@options.as_json
 def find(
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="WORDS...", help="All must be there, in any case or order.")
-    ] = None,
-    nest: Annotated[str, typer.Option("--nest", metavar="NEST", help="Only this nest, or list id.")] = "",
-    before: Annotated[
-        int | None, typer.Option(metavar="SEQ", min=1, help="Only what is older than this number.")
-    ] = None,
-    around: Annotated[
-        int | None, typer.Option(metavar="SEQ", min=1, help="Show this message among its neighbours instead.")
-    ] = None,
-    n: Annotated[
-        int | None,
-        typer.Option("-n", min=1, max=1000, metavar="N", help="How many: 20 matches, or 5 on each side."),
-    ] = None,
-    as_json: Json = False,
+    words: tuple[str, ...], nest: str, before: int | None, around: int | None, n: int | None, as_json: bool
 ) -> None:
     """Find messages, items and results by their words, newest first.
 
@@ -113,18 +117,18 @@ def find(
     if around:
         execute(lambda settings: finding.show_around(settings, around, n or 5, as_json))
     else:
-        execute(
-            lambda settings: finding.find(settings, " ".join(words or ()), nest, before, n or 20, as_json)
-        )
+        execute(lambda settings: finding.find(settings, " ".join(words), nest, before, n or 20, as_json))
 
 
 @app.command()
-def demo(
-    story: Annotated[
-        Literal["quarantine", "receipts", "backlog"],
-        typer.Argument(metavar="[STORY]", help="quarantine, receipts or backlog."),
-    ] = "quarantine",
-) -> None:
+@click.argument(
+    "story",
+    metavar="[STORY]",
+    type=click.Choice(["quarantine", "receipts", "backlog"]),
+    default="quarantine",
+    help="quarantine, receipts or backlog.",
+)
+def demo(story: str) -> None:
     """Watch the flock catch a scripted crow, in a throw-away home. Needs no key.
 
     \b

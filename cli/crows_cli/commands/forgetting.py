@@ -1,29 +1,26 @@
 """Having the flock forget."""
 
-from typing import Annotated
+import click
 
-import typer
+from crows_cli.commands import options
+from crows_shared.hosting.process import execute
 
-from crows_cli.running import Json, execute
-
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command(epilog="Exit status: 0 erased, 1 you did not say y or it is not all erased yet, 2 bad input.")
-def forget(
-    id: Annotated[
-        str,
-        typer.Argument(metavar="ID", show_default=False, help="An id, or a message's seq in `crows log`."),
-    ] = "",
-    before: Annotated[
-        str, typer.Option(metavar="DATE", help="Forget all that closed before this local date or time.")
-    ] = "",
-    find: Annotated[
-        str | None, typer.Option(metavar="WORDS", help="Only list what holds these words, with the ids.")
-    ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-    as_json: Json = False,
-) -> None:
+@click.argument("id", default="", help="An id, or a message's seq in `crows log`.")
+@click.option(
+    "--before",
+    metavar="DATE",
+    default="",
+    show_default=False,
+    help="Forget all that closed before this local date or time.",
+)
+@click.option("--find", metavar="WORDS", help="Only list what holds these words, with the ids.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@options.as_json
+def forget(id: str, before: str, find: str | None, yes: bool, as_json: bool) -> None:
     """Erase a message, item, list or document from the flock's disk, with all that quotes it.
 
     It shows what will go, and asks. There is no undo. Trust, spend and quarantines stay.

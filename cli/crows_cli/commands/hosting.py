@@ -1,18 +1,20 @@
 """Running and operating a flock."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from crows_cli.running import Json, execute
-from crows_shared.hosting.options import HOST, PORT, HealthFile, Host, Port
+from crows_cli.commands import options
+from crows_shared.hosting import options as hosting_options
+from crows_shared.hosting.process import execute
 
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command()
-def up(host: Host = HOST, port: Port = PORT) -> None:
+@hosting_options.host
+@hosting_options.port
+def up(host: str, port: int) -> None:
     """Run the whole flock in the foreground, and print a sign-in link."""
     from crows_cli.hosting.up import up
 
@@ -20,12 +22,11 @@ def up(host: Host = HOST, port: Port = PORT) -> None:
 
 
 @app.command()
-def serve(
-    name: Annotated[str, typer.Argument(help="gateway, boss, sentry, elder, crow-runner or quill.")],
-    host: Host = HOST,
-    port: Port = PORT,
-    health_file: HealthFile = None,
-) -> None:
+@click.argument("name", help="gateway, boss, sentry, elder, crow-runner, tool-runner or quill.")
+@hosting_options.host
+@hosting_options.port
+@hosting_options.health_file
+def serve(name: str, host: str, port: int, health_file: Path | None) -> None:
     """Run one service against the NATS at CROWS_NATS_URL, as Compose does."""
     from crows_cli.hosting.serve import serve
 
@@ -49,15 +50,17 @@ def link() -> None:
 
 
 @app.command()
-def status(json: Json = False) -> None:
+@options.as_json
+def status(as_json: bool) -> None:
     """Show which services are up. Exits with 1 if any is down."""
     from crows_cli.hosting.status import show_status
 
-    execute(lambda settings: show_status(settings, json))
+    execute(lambda settings: show_status(settings, as_json))
 
 
 @app.command()
-def backup(file: Annotated[str, typer.Argument(help="A new file, or - for standard output.")]) -> None:
+@click.argument("file", help="A new file, or - for standard output.")
+def backup(file: str) -> None:
     """Save the whole flock to a file, whether it is running or not."""
     from crows_cli.hosting.backup import backup
 
@@ -65,12 +68,9 @@ def backup(file: Annotated[str, typer.Argument(help="A new file, or - for standa
 
 
 @app.command()
-def restore(
-    file: Annotated[str, typer.Argument(help="A file made by `crows backup`, or - for standard input.")],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Set aside the flock that is in CROWS_HOME now.")
-    ] = False,
-) -> None:
+@click.argument("file", help="A file made by `crows backup`, or - for standard input.")
+@click.option("--replace", is_flag=True, help="Set aside the flock that is in CROWS_HOME now.")
+def restore(file: str, replace: bool) -> None:
     """Bring a flock back from a backup."""
     from crows_cli.hosting.restore import restore
 
@@ -78,9 +78,9 @@ def restore(
 
 
 @app.command(hidden=True)
-def provision(
-    folder: Path, store: Annotated[Path, typer.Option(help="Where the NATS server is to keep the log.")]
-) -> None:
+@click.argument("folder", type=options.PATH)
+@click.option("--store", type=options.PATH, required=True, help="Where the NATS server is to keep the log.")
+def provision(folder: Path, store: Path) -> None:
     """Write each service's secrets, and the NATS server's configuration, to folders of their own."""
     from crows_cli.hosting.provision import provision
 

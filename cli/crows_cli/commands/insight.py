@@ -1,31 +1,32 @@
 """Quill's digest, debates, replay, and trying the judge and the providers."""
 
+import math
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from crows_cli.running import Json, execute
+from crows_cli.commands import options
+from crows_shared.hosting.process import execute
 
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command()
-def digest(
-    hours: Annotated[float, typer.Option(min=1, max=24 * 366, help="How far back to look.")] = 24,
-    as_json: Json = False,
-) -> None:
+@click.option("--hours", type=click.FloatRange(min=1, max=24 * 366), default=24, help="How far back to look.")
+@options.as_json
+def digest(hours: float, as_json: bool) -> None:
     """Show what finished, what it cost, what waits for you, and who rose or fell."""
     from crows_cli import insight
 
+    if math.isnan(hours):  # which is in every range
+        raise click.BadParameter("nan is not a number.", param_hint="'--hours'")
     execute(lambda settings: insight.digest(settings, hours, as_json))
 
 
 @app.command()
-def replay(
-    threshold: Annotated[float, typer.Option(help="The threshold to try: above 0.5, at most 1.")],
-    as_json: Json = False,
-) -> None:
+@click.option("--threshold", type=float, required=True, help="The threshold to try: above 0.5, at most 1.")
+@options.as_json
+def replay(threshold: float, as_json: bool) -> None:
     """Show what another threshold would have made of the recorded verdicts. No model is called."""
     from crows_cli import insight
 
@@ -33,18 +34,20 @@ def replay(
 
 
 @app.command()
-def judge(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE.jsonl...", help="One delivery a line.")],
-    as_json: Json = False,
-) -> None:
+@click.argument(
+    "files", metavar="FILE.jsonl...", type=options.PATH, nargs=-1, required=True, help="One delivery a line."
+)
+@options.as_json
+def judge(files: tuple[Path, ...], as_json: bool) -> None:
     """Score rows with the configured judge, and report its quality where they have labels."""
     from crows_cli.judging import judge_files
 
-    execute(lambda settings: judge_files(files, settings, as_json))
+    execute(lambda settings: judge_files(list(files), settings, as_json))
 
 
 @app.command()
-def check(as_json: Json = False) -> None:
+@options.as_json
+def check(as_json: bool) -> None:
     """Make one small call of each kind to the brain and the judge that are set up. It costs a few cents."""
     from crows_cli import checking
 

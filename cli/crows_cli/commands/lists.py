@@ -1,74 +1,70 @@
 """Flying lists and clearing the inbox."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from crows_cli.agents.options import TIMEOUT, AgentOptions
-from crows_cli.commands import agent_options
-from crows_cli.running import Json, ResultId, Sources, Tools, execute, refusals
+from crows_cli.agents.options import AgentOptions
+from crows_cli.commands import options
 from crows_shared.errors import Refusal
+from crows_shared.hosting.process import execute, refusals
 
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command(epilog="Exit status: 0 all accepted, 1 something failed, was rejected or waits, 2 bad input.")
+@click.argument(
+    "file",
+    type=options.PATH,
+    help="A todo list: plain lines, Markdown, Org, a tracker's export or a spreadsheet. "
+    "- reads standard input.",
+)
+@click.option(
+    "--yes",
+    "-y",
+    is_flag=True,
+    help="Approve the plans, and accept clear outputs as unreviewed. Actions still ask.",
+)
+@click.option("--dry-run", is_flag=True, help="Only show how the list and its documents are read.")
+@click.option("--preview", is_flag=True, help="Only show what would fly and what would be kept, and why.")
+@options.sources
+@options.tools
+@click.option("--crow", "crows", metavar="NAME", multiple=True, help="Let only this crow fly. Repeatable.")
+@click.option("--again", is_flag=True, help="Fly finished items anew.")
+@click.option(
+    "--was",
+    metavar="OLD",
+    default="",
+    show_default=False,
+    help="Keep the results of the list with this path or id.",
+)
+@click.option(
+    "--outdated",
+    is_flag=True,
+    help="Fly anew the finished items whose documents or prerequisites have changed.",
+)
+@click.option(
+    "--anew", metavar="ID", multiple=True, help="Fly this finished or struck item anew. Repeatable."
+)
+@click.option("--all", "whole", is_flag=True, help="Go on until the list is done, or the day's money is.")
+@options.as_json
+@options.agent
 def run(
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE",
-            readable=False,
-            help="A todo list: plain lines, Markdown, Org, a tracker's export or a spreadsheet. "
-            "- reads standard input.",
-        ),
-    ],
-    yes: Annotated[
-        bool,
-        typer.Option(
-            "--yes",
-            "-y",
-            help="Approve the plans, and accept clear outputs as unreviewed. Actions still ask.",
-        ),
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only show how the list and its documents are read.")
-    ] = False,
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Only show what would fly and what would be kept, and why.")
-    ] = False,
-    sources: Sources = None,
-    tools: Tools = None,
-    crows: Annotated[
-        list[str] | None, typer.Option("--crow", metavar="NAME", help="Let only this crow fly. Repeatable.")
-    ] = None,
-    again: Annotated[bool, typer.Option("--again", help="Fly finished items anew.")] = False,
-    was: Annotated[
-        str, typer.Option("--was", metavar="OLD", help="Keep the results of the list with this path or id.")
-    ] = "",
-    outdated: Annotated[
-        bool,
-        typer.Option(
-            "--outdated", help="Fly anew the finished items whose documents or prerequisites have changed."
-        ),
-    ] = False,
-    anew: Annotated[
-        list[str] | None,
-        typer.Option("--anew", metavar="ID", help="Fly this finished or struck item anew. Repeatable."),
-    ] = None,
-    whole: Annotated[
-        bool, typer.Option("--all", help="Go on until the list is done, or the day's money is.")
-    ] = False,
-    as_json: Json = False,
-    repo: agent_options.Repo = None,
-    agent: agent_options.Agent = None,
-    check: agent_options.Check = None,
-    setup: agent_options.Setup = None,
-    slots: agent_options.Slots = 1,
-    no_sandbox: agent_options.NoSandbox = False,
-    passed: agent_options.Passed = None,
-    timeout: agent_options.Timeout = TIMEOUT,
+    file: Path,
+    yes: bool,
+    dry_run: bool,
+    preview: bool,
+    sources: tuple[Path, ...],
+    tools: tuple[str, ...],
+    crows: tuple[str, ...],
+    again: bool,
+    was: str,
+    outdated: bool,
+    anew: tuple[str, ...],
+    whole: bool,
+    as_json: bool,
+    **agent: Any,
 ) -> None:
     """Fly a todo list. The results go beside it, in <stem>.crows.md.
 
@@ -84,15 +80,15 @@ def run(
     With --repo, --agent and --check, a coding agent does each item in a checkout of its own. The flock runs
     the check itself, and accepted work lands on one branch for the list.
     """
-    options = AgentOptions(agent, repo, check, setup, slots, no_sandbox, tuple(passed or ()), timeout)
+    coding = AgentOptions(**agent)
     with refusals():
-        options.validate_for_list(crows or [])
-        if preview and repo:
+        coding.validate_for_list(list(crows))
+        if preview and coding.repo:
             raise Refusal("--preview does not go with --repo. --dry-run shows how the list is read.")
     if dry_run:
         from crows_cli.terminal import reading
 
-        execute(lambda settings: reading.dry_run(settings, file, sources or [], as_json, options))
+        execute(lambda settings: reading.dry_run(settings, file, list(sources), as_json, coding))
         return
     from crows_cli.terminal import flying
 
@@ -100,28 +96,27 @@ def run(
         lambda settings: flying.run(
             settings,
             file,
-            sources=sources or [],
-            crows=crows or [],
-            tools=tools or [],
+            sources=list(sources),
+            crows=list(crows),
+            tools=list(tools),
             yes=yes,
             again=again,
             outdated=outdated,
-            anew=anew or [],
+            anew=list(anew),
             was=was,
             preview=preview,
             whole=whole,
             as_json=as_json,
-            options=options,
+            options=coding,
         )
     )
 
 
 @app.command(epilog="Exit status: 0 the new version is accepted, 1 it is not or still waits, 2 bad input.")
-def revise(
-    id: ResultId,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What should change.")],
-    as_json: Json = False,
-) -> None:
+@options.result_id
+@click.argument("text", help="What should change.")
+@options.as_json
+def revise(id: str, text: str, as_json: bool) -> None:
     """Have a result reworked, accepted or not.
 
     The crow gets its whole draft and every wish so far. You see the new version and are asked about it.
@@ -133,9 +128,8 @@ def revise(
 
 
 @app.command(epilog="Exit status: 1 while an ask is still open.")
-def review(
-    as_json: Annotated[bool, typer.Option("--json", help="List the inbox as JSON, and ask nothing.")] = False,
-) -> None:
+@click.option("--json", "as_json", is_flag=True, help="List the inbox as JSON, and ask nothing.")
+def review(as_json: bool) -> None:
     """Walk the inbox: open asks, then spot checks and other unreviewed work.
 
     Your y and n move each crow's trust, and "r shorter" has a result revised. Enter skips an ask, and
@@ -148,13 +142,10 @@ def review(
 
 
 @app.command()
-def dismiss(
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="As `crows review` shows them.")
-    ] = None,
-    every: Annotated[bool, typer.Option("--all", help="Dismiss all of them.")] = False,
-) -> None:
+@click.argument("ids", metavar="[ID]...", nargs=-1, help="As `crows review` shows them.")
+@click.option("--all", "every", is_flag=True, help="Dismiss all of them.")
+def dismiss(ids: tuple[str, ...], every: bool) -> None:
     """Take failed, declined or cancelled work out of the inbox. Its list can still fly it again."""
     from crows_cli.terminal import undone
 
-    execute(lambda settings: undone.dismiss(settings, ids or [], every))
+    execute(lambda settings: undone.dismiss(settings, list(ids), every))

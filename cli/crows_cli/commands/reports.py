@@ -1,18 +1,19 @@
 """Commands that fly nothing: the reports, and the pause switch."""
 
 from functools import partial
-from typing import Annotated
 
-import typer
+import click
 
-from crows_cli.running import Json, ResultId, execute
+from crows_cli.commands import options
 from crows_cli.text import argument
+from crows_shared.hosting.process import execute
 
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command()
-def trust(as_json: Json = False) -> None:
+@options.as_json
+def trust(as_json: bool) -> None:
     """Show the trust ledger, and how far each crow is from promotion.
 
     A stranger's plans and outputs need your approval, a regular's only the plans, and a trusted crow's
@@ -24,10 +25,9 @@ def trust(as_json: Json = False) -> None:
 
 
 @app.command()
-def log(
-    n: Annotated[int, typer.Option("-n", min=1, max=10_000, metavar="N", help="How many events.")] = 20,
-    as_json: Json = False,
-) -> None:
+@click.option("-n", metavar="N", type=click.IntRange(min=1, max=10000), default=20, help="How many events.")
+@options.as_json
+def log(n: int, as_json: bool) -> None:
     """Show the latest events: flights, verdicts, messages and answers."""
     from crows_cli.terminal.reports import draw_log, show
 
@@ -35,11 +35,10 @@ def log(
 
 
 @app.command()
-def documents(
-    unused: Annotated[bool, typer.Option("--unused", help="Only those that no work has had.")] = False,
-    n: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many.")] = 50,
-    as_json: Json = False,
-) -> None:
+@click.option("--unused", is_flag=True, help="Only those that no work has had.")
+@click.option("-n", metavar="N", type=click.IntRange(min=1), default=50, help="How many.")
+@options.as_json
+def documents(unused: bool, n: int, as_json: bool) -> None:
     """List the documents that the flock has stored, the latest first. `crows forget ID` erases one."""
     from crows_cli.terminal.reports import draw_documents, show
 
@@ -49,7 +48,8 @@ def documents(
 
 
 @app.command()
-def budget(as_json: Json = False) -> None:
+@options.as_json
+def budget(as_json: bool) -> None:
     """Show today's money, and the tokens spent and reserved by list, item and crow."""
     from crows_cli.terminal.reports import draw_budget, show
 
@@ -57,7 +57,9 @@ def budget(as_json: Json = False) -> None:
 
 
 @app.command()
-def brief(id: ResultId, as_json: Json = False) -> None:
+@options.result_id
+@options.as_json
+def brief(id: str, as_json: bool) -> None:
     """Show exactly what each crow, and the Elder, was told for an item or a request."""
     from crows_cli.terminal.reports import draw_briefs, show
 
@@ -65,18 +67,17 @@ def brief(id: ResultId, as_json: Json = False) -> None:
 
 
 @app.command()
-def receipts(
-    id: ResultId,
-    numbers: Annotated[
-        list[int] | None, typer.Argument(metavar="[N]...", help="Only the receipts cited as these numbers.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@options.result_id
+@click.argument(
+    "numbers", metavar="[N]...", type=int, nargs=-1, help="Only the receipts cited as these numbers."
+)
+@options.as_json
+def receipts(id: str, numbers: tuple[int, ...], as_json: bool) -> None:
     """Show the whole of each passage that a result cites, with its document and page."""
     from crows_cli.terminal.receipts import draw_receipts, read_receipts
     from crows_cli.terminal.reports import show
 
-    read = partial(read_receipts, id=argument(id), numbers=numbers or ())
+    read = partial(read_receipts, id=argument(id), numbers=numbers)
     execute(lambda settings: show(settings, read, draw_receipts, as_json))
 
 

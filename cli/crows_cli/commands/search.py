@@ -1,30 +1,32 @@
 """Searching files as a crow would."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from crows_cli.running import Json, execute
+from crows_cli.commands import options
+from crows_shared.hosting.process import execute
 
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command(
     epilog="Exit status: 0 searched, even if nothing matches; 2 bad input, or no file could be read."
 )
-def search(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="Words or a question, in any language.")],
-    paths: Annotated[
-        list[Path],
-        typer.Option(
-            "--with", metavar="PATH", readable=False, help="A file or folder to search. Repeatable."
-        ),
-    ],
-    n: Annotated[int, typer.Option("-n", metavar="N", min=1, help="How many passages to show.")] = 10,
-    as_json: Json = False,
-) -> None:
+@click.argument("query", help="Words or a question, in any language.")
+@click.option(
+    "--with",
+    "paths",
+    metavar="PATH",
+    type=options.PATH,
+    multiple=True,
+    required=True,
+    help="A file or folder to search. Repeatable.",
+)
+@click.option("-n", metavar="N", type=click.IntRange(min=1), default=10, help="How many passages to show.")
+@options.as_json
+def search(query: str, paths: tuple[Path, ...], n: int, as_json: bool) -> None:
     """Show the passages that a crow's search would find. It needs no key and no flock, and stores nothing."""
     from crows_cli import searching
 
-    execute(lambda settings: searching.search(settings, query, paths, n, as_json))
+    execute(lambda settings: searching.search(settings, query, list(paths), n, as_json))

@@ -1,27 +1,23 @@
 """What holds for all work: standing notes, limits and tools."""
 
-from typing import Annotated
+import click
 
-import typer
+from crows_cli.commands import options
+from crows_shared.hosting.process import execute
 
-from crows_cli.running import Json, execute
-
-app = typer.Typer()
+app = click.Group()
 
 
 @app.command()
-def note(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help='Such as "Use British spelling".')],
-    task_type: Annotated[
-        str | None,
-        typer.Option(
-            "--type",
-            metavar="TASK_TYPE",
-            help="Only for writing, research, analysis, planning, code or general.",
-        ),
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@click.argument("text", help='Such as "Use British spelling".')
+@click.option(
+    "--type",
+    "task_type",
+    metavar="TASK_TYPE",
+    help="Only for writing, research, analysis, planning, code or general.",
+)
+@options.as_json
+def note(text: str, task_type: str | None, as_json: bool) -> None:
     """Add a standing note, which goes into every crow's brief."""
     from crows_cli.terminal import notes
 
@@ -29,26 +25,20 @@ def note(
 
 
 @app.command()
-def notes(
-    remove: Annotated[
-        list[str] | None, typer.Option("--remove", metavar="ID", help="Remove this note. Repeatable.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@click.option("--remove", metavar="ID", multiple=True, help="Remove this note. Repeatable.")
+@options.as_json
+def notes(remove: tuple[str, ...], as_json: bool) -> None:
     """List the standing notes, or remove some."""
     from crows_cli.terminal import notes
 
-    execute(lambda settings: notes.show(settings, remove or [], as_json))
+    execute(lambda settings: notes.show(settings, list(remove), as_json))
 
 
 @app.command()
-def limit(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="As in `crows limits`: tokens_per_item.")],
-    value: Annotated[
-        str, typer.Argument(metavar="VALUE", help="Such as 50,000, 50k, $5, 2h or 10%, or default.")
-    ],
-    as_json: Json = False,
-) -> None:
+@click.argument("name", help="As in `crows limits`: tokens_per_item.")
+@click.argument("value", help="Such as 50,000, 50k, $5, 2h or 10%, or default.")
+@options.as_json
+def limit(name: str, value: str, as_json: bool) -> None:
     """Change a limit, with no restart.
 
     The change holds until its setting is changed, or the VALUE "default" goes back to the setting.
@@ -59,7 +49,8 @@ def limit(
 
 
 @app.command()
-def limits(as_json: Json = False) -> None:
+@options.as_json
+def limits(as_json: bool) -> None:
     """List the limits that are in force."""
     from crows_cli.terminal.limits import draw_limits
     from crows_cli.terminal.reports import show
@@ -68,16 +59,16 @@ def limits(as_json: Json = False) -> None:
 
 
 @app.command(epilog="Exit status: 1 if CROWS_TOOLS cannot be read, or a server offers nothing.")
-def tools(
-    revoke: Annotated[
-        list[str] | None,
-        typer.Option("--revoke", metavar="TOOL", help="Take back its standing permission. Repeatable."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@click.option(
+    "--revoke", metavar="TOOL", multiple=True, help="Take back its standing permission. Repeatable."
+)
+@options.as_json
+def tools(revoke: tuple[str, ...], as_json: bool) -> None:
     """List what each tool server offers, which calls would ask you, and the standing permissions."""
     from crows_cli.terminal import tools
 
     execute(
-        lambda settings: tools.revoke(settings, revoke, as_json) if revoke else tools.show(settings, as_json)
+        lambda settings: (
+            tools.revoke(settings, list(revoke), as_json) if revoke else tools.show(settings, as_json)
+        )
     )

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from crows_cli.running import refusals
 from crows_cli.service_host import service_named
 from crows_shared.errors import Refusal
+from crows_shared.hosting.process import refusals
 from crows_shared.hosting.standalone import run
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.subjects import SERVICES

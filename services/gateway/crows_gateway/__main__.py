@@ -1,9 +1,14 @@
+from pathlib import Path
+
 from crows_gateway.service import StandaloneGateway
-from crows_shared.hosting.options import HOST, PORT, HealthFile, Host, Port
+from crows_shared.hosting import options
 from crows_shared.hosting.standalone import parse_and_call, run
 
 
-def command(host: Host = HOST, port: Port = PORT, health_file: HealthFile = None) -> None:
+@options.host
+@options.port
+@options.health_file
+def command(host: str, port: int, health_file: Path | None) -> None:
     run(StandaloneGateway(host, port), health_file)
 
 

@@ -8,8 +8,6 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
-
 from crows_shared.display.markup import plain
 from crows_shared.errors import Refusal
 
@@ -26,7 +24,7 @@ def refusals() -> Iterator[None]:
         yield
     except Refusal as refusal:
         print(plain(f"crows: {' '.join(refusal.message.splitlines())}"), file=sys.stderr, flush=True)
-        raise typer.Exit(1 if refusal.status in _STILL_WAITING else 2) from None
+        raise SystemExit(1 if refusal.status in _STILL_WAITING else 2) from None
 
 
 def execute(
@@ -58,8 +56,8 @@ def execute(
     with refusals():
         status = uvloop.run(until_stopped())
     gc.freeze()  # which spares the exit a last collection
-    print(end="", flush=True)  # here Typer meets a closed pipe quietly; at exit, Python would complain
-    raise typer.Exit(status or 0)
+    print(end="", flush=True)  # here Click meets a closed pipe quietly; at exit, Python would complain
+    sys.exit(status or 0)
 
 
 def _reopen_closed_streams() -> None:

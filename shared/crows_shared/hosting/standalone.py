@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import typer
+import click
 
 from crows_shared.errors import Refusal
-from crows_shared.hosting import logs
+from crows_shared.hosting import logs, options
 from crows_shared.hosting.host import HostedService, ServiceHost
-from crows_shared.hosting.options import HealthFile
 from crows_shared.hosting.process import execute
 from crows_shared.log.bus import Unavailable
 from crows_shared.log.loop import ServiceContext
@@ -24,16 +23,11 @@ log = logging.getLogger(__name__)
 def main(service: HostedService) -> None:
     """The entry point of a service that has no options of its own."""
 
-    def command(health_file: HealthFile = None) -> None:
-        run(service, health_file)
-
-    parse_and_call(command)
+    parse_and_call(options.health_file(lambda health_file: run(service, health_file)))
 
 
 def parse_and_call(command: Callable[..., None]) -> None:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.command(help="Run this service against the NATS at CROWS_NATS_URL.")(command)
-    app()
+    click.command(help="Run this service against the NATS at CROWS_NATS_URL.")(command)(show_default=True)
 
 
 def run(service: HostedService, health_file: Path | None) -> None:
