@@ -4,7 +4,7 @@ import pytest
 
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Evidence, Outcome, Source
-from crows_shared.protocol.views import Answers, Switch
+from crows_shared.protocol.views import Answers, Switch, Wish
 from tests.support.doors import Events, Http, outsider
 from tests.support.outside import give_list, offered, outside_crow
 from tests.support.records import DOUBTFUL
@@ -192,6 +192,25 @@ async def test_an_answer_made_from_files_is_kept_from_crows_that_were_not_sent_t
         await flock.request("Write a haiku", to="Ash")
         prompt = (await offered(ash)).prompt
     assert "Make it shorter" in prompt and SECRET not in prompt
+
+
+@pytest.mark.parametrize("as_reply", [True, False])
+async def test_nor_does_a_crow_read_an_answer_that_was_made_from_that_answer(flock, script, as_reply):
+    script.answers(f"{SECRET}.", f"In short: {SECRET}.", f"Shorter: {SECRET}.")
+    first = await flock.request("Write a note on pay", to="Bran", sources=PAYROLL)
+    await flock.answer("output")
+    second = await flock.request("Make it shorter", to="Bran", refers_to=first.id if as_reply else None)
+    await flock.answer("output")
+    await flock.owner.revise(second.id, Wish("Shorter still"))
+    await flock.quiet()
+    assert [SECRET in each.text for each in await flock.messages(kind="deliver")] == [True] * 3
+
+    eve = await outsider(flock, "Eve")
+    script.answers("Black wings at dusk.")
+    await flock.request("Write a haiku", to="Bran")
+    await flock.quiet()
+    feed = repr(await eve.feed())
+    assert SECRET not in feed and "Black wings" in feed
 
 
 async def test_what_the_owner_says_to_quill_is_not_read_by_crows(flock):

@@ -47,6 +47,11 @@ def _works_on(flock: Flock, name: str, request: Message | Posted) -> bool:
     return name in (request.author, request.to) or bool(job and name in job.crows)
 
 
+def _is_from_files(archive: Archive, request: Posted) -> bool:
+    """Whether its answers can quote files: its own, or those behind an earlier answer that it was shown."""
+    return bool(request.sources) or request.from_files or archive.had_private_history(request.id)
+
+
 def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
     from_boss = (message.author, message.to) == (BOSS, OWNER)
     if message.kind in ("flag", "ask_owner") or QUILL in (message.author, message.to) or from_boss:
@@ -63,7 +68,7 @@ def _stub(flock: Flock, archive: Archive, name: str, message: Message) -> str:
     if job and job.independent and message.author != ELDER:
         return _RIVAL
     request = archive.post(message.refers_to or "") if message.nest in flock.nests else None
-    if request and request.sources and not _works_on(flock, name, request):
+    if request and _is_from_files(archive, request) and not _works_on(flock, name, request):
         row = archive.job(request.id)
         if not (row and row.finished and name in row.finished.crows):
             return _FROM_FILES

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
+from crows_gateway.history.archive_file import ABOVE
 from crows_shared.protocol import events as e
 
 _action = msgspec.json.Decoder(e.Action).decode
@@ -39,9 +40,7 @@ def record(db: sqlite3.Connection, at: float, event: e.AnyEvent) -> None:
 
 def had_tools(db: sqlite3.Connection, message: str) -> bool:
     """Of the request that a message is or belongs to."""
-    query = """WITH RECURSIVE above (id) AS (
-            VALUES (?) UNION SELECT refers_to FROM events JOIN above USING (id)
-        ) SELECT 1 FROM had_tools JOIN above ON job = id LIMIT 1"""
+    query = f"{ABOVE} SELECT 1 FROM had_tools JOIN above ON job = id LIMIT 1"
     return bool(db.execute(query, (message,)).fetchall())
 
 

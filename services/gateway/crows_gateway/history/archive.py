@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from crows_gateway.history import answers, journal
+from crows_gateway.history.archive_file import ABOVE
 from crows_gateway.history.documents import DocumentIndex
 from crows_shared.protocol.bundles import Bundle, Stored
 from crows_shared.protocol.coding import AgentRun
@@ -249,11 +250,14 @@ class Archive:
 
     def crows_named_for(self, message: str) -> tuple[str, ...] | None:
         """Those that the run named for the request that a message belongs to. None if it belongs to none."""
-        query = """WITH RECURSIVE above (id) AS (
-                VALUES (?) UNION SELECT refers_to FROM events JOIN above USING (id)
-            ) SELECT crows FROM jobs JOIN above USING (id) ORDER BY seq DESC LIMIT 1"""
+        query = f"{ABOVE} SELECT crows FROM jobs JOIN above USING (id) ORDER BY seq DESC LIMIT 1"
         row = self.db.execute(query, (message,)).fetchone()
         return tuple(msgspec.json.decode(row[0])) if row else None
+
+    def had_private_history(self, request: str) -> bool:
+        """Whether it, or a request that it goes on from, was shown an answer that was made from files."""
+        query = f"{ABOVE} SELECT 1 FROM jobs JOIN above USING (id) WHERE private_history"
+        return bool(self.db.execute(query, (request,)).fetchall())
 
     def briefs(self, job: str) -> list[BriefView]:
         rows = self.db.execute("SELECT crow, id, at, text FROM briefs WHERE job = ? ORDER BY seq", (job,))

@@ -10,12 +10,15 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 12
+VERSION = 13
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 ERASED = "texts.erased"
 CHECKED = "texts.checked"
 """In `counts`: how many texts are erased, and the bundle up to which none is left over."""
+
+ABOVE = "WITH RECURSIVE above (id) AS (VALUES (?) UNION SELECT refers_to FROM events JOIN above USING (id))"
+"""Starts a query with `above`: the id of a message, and of all that it refers to in turn."""
 
 _TABLES = """
 CREATE TABLE checkpoint (version INT, log TEXT, snapshot BLOB);
@@ -53,6 +56,7 @@ CREATE TABLE jobs (
     tokens INT DEFAULT 0, closed INT, closed_at REAL, finished BLOB,
     review TEXT,  -- unreviewed work: 'recalled', 'repeated', 'spot' or 'unasked'
     approved INT, reason BLOB,  -- its later review
+    private_history INT DEFAULT 0,  -- whether its crows were shown an earlier answer made from files
     ticked INT DEFAULT 0,  -- whether the owner has since ticked its item in the list
     revises INT DEFAULT 0,  -- whether it reworks a closed job's result, whose item and key it then has
     ending TEXT  -- its status in `endings`, unless it was called off or its item has ended again since
