@@ -89,6 +89,15 @@ async def test_a_list_is_added_to_and_its_documents_are_changed(flock, script):
     ]
 
 
+async def test_a_new_item_gets_only_the_documents_whose_whole_names_it_has(flock):
+    names = ("pay.txt", "back-pay.txt", "2024/pay.txt")
+    ids = await flock.store({name: f"This is {name}." for name in names})
+    first = await flock.fly("- [ ] Read them all", item_documents={1: ids}, yes=True)
+    edit = ListEdit(add=tuple(f"Sum up {name}." for name in names))
+    added = (await flock.owner.preview_edit(first.id, edit)).items[1:]
+    assert [each.documents for each in added] == [(name,) for name in names]
+
+
 async def test_bad_edits_are_refused_and_change_nothing(flock):
     first = await flock.fly("- Count rooks", yes=True)
     for body, status, cause in (

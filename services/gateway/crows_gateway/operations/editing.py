@@ -1,6 +1,7 @@
 """A list's text, and the order that an edit of it comes to."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -122,6 +123,12 @@ def _own_documents(
     found = {}
     for number, item in enumerate(new.items, 1):
         if (own := had.get((item.text, item.notes))) is None:
-            own = tuple(id for id, name in names.items() if name in item.text or name in item.notes)
+            own = tuple(id for id, name in names.items() if _mentions(item, name))
         found[number] = own
     return found
+
+
+def _mentions(item: todo.Item, name: str) -> bool:
+    """As a whole name: neither `back-pay.txt` nor `2024/pay.txt` mentions `pay.txt`."""
+    pattern = rf"(?<![\w-])(?<!\w[./]){re.escape(name)}(?![./-]?\w)"
+    return bool(re.search(pattern, f"{item.text}\n{item.notes}", re.ASCII))
