@@ -1,6 +1,8 @@
 """Stories that turn on the clock, or on one record overtaking another. They need no server."""
 
+import asyncio
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -156,3 +158,14 @@ def test_unasked_deliveries_are_checked_within_a_budget_of_their_own(world):
     world.settle(fly=True)
     assert 0 < world.archive.spent_unasked(f"{request.id}-unasked-Ash") <= world.settings.tokens_per_item
     assert world.archive.job(request.id).tokens == 0
+
+
+@pytest.mark.parametrize("key", ["", "once"])
+async def test_asking_again_twice_at_once_makes_one_request(flock, script, key):
+    script.answers("DECLINE: I lack the address.")
+    request = await flock.request("Write to Ann")
+    await flock.quiet()
+    again = partial(flock.http, "POST", f"/api/requests/{request.id}/again", headers={"Idempotency-Key": key})
+    replies = [*await asyncio.gather(again(), again()), await again()]
+    assert sorted(status for status, _ in replies) == ([201] * 3 if key else [201, 404, 404])
+    assert len(await flock.messages(kind="request")) == 2 and not (await flock.owner.undone()).total

@@ -58,6 +58,10 @@ class RuleContext(NamedTuple):
     now: float
 
 
+Rule = Callable[[RuleContext], tuple[Decision, str]]
+"""Gives the events to store, and a result for its caller."""
+
+
 def new_id() -> str:
     return secrets.token_hex(6)
 
@@ -117,9 +121,7 @@ class Gateway:
             return name
         raise Refusal("That token is not known. Send `Authorization: Bearer TOKEN`.", 401)
 
-    async def commit(
-        self, rule: Callable[[RuleContext], tuple[Decision, str]], once: Once | None = None
-    ) -> str:
+    async def commit(self, rule: Rule, once: Once | None = None) -> str:
         """Store what `rule` decides, and return its result.
 
         Rules run one at a time, and again if another gateway wrote first, so each sees all earlier ones.
@@ -127,7 +129,7 @@ class Gateway:
         # A caller that hangs up must not free the lock while its write may still land.
         return await asyncio.shield(self._commit(rule, once))
 
-    async def _commit(self, rule: Callable[[RuleContext], tuple[Decision, str]], once: Once | None) -> str:
+    async def _commit(self, rule: Rule, once: Once | None) -> str:
         async with self._writing:
             while True:
                 if once and (receipt := self.archive.receipt(once.key)):
@@ -139,7 +141,7 @@ class Gateway:
                 except Overtaken:
                     await self.follower.catch_up()
 
-    async def _try(self, rule: Callable[[RuleContext], tuple[Decision, str]], once: Once | None) -> str:
+    async def _try(self, rule: Rule, once: Once | None) -> str:
         try:
             events, result = rule(self.context)
         except Offence as offence:

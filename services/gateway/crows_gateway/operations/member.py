@@ -4,7 +4,7 @@ import msgspec
 
 from crows_gateway.access import feeds, posts
 from crows_gateway.gateway import Gateway, Once, RuleContext, new_id
-from crows_gateway.operations import inbox, tools, undone
+from crows_gateway.operations import inbox, tools
 from crows_gateway.reports import overview
 from crows_shared.errors import Refusal
 from crows_shared.protocol.events import Decision
@@ -22,10 +22,10 @@ class Member:
         self.name = name
         self._once = once
 
-    async def post(self, nest: str, post: Post, replaces: str = "") -> Message:
-        return await self.post_bytes(nest, msgspec.json.encode(post), replaces)
+    async def post(self, nest: str, post: Post) -> Message:
+        return await self.post_bytes(nest, msgspec.json.encode(post))
 
-    async def post_bytes(self, nest: str, body: bytes, replaces: str = "") -> Message:
+    async def post_bytes(self, nest: str, body: bytes) -> Message:
         """A post as it arrives over HTTP or NATS. Past the size limit, the start of it is enough."""
         if self.name == OWNER:
             await tools.ask_about(self.gateway, posts.read(self.flock, OWNER, nest, body).tools)
@@ -37,7 +37,6 @@ class Member:
             posted = posts.admit(
                 context, self.name, nest, post, new_id(), tuple(self.gateway.waiting_agents.awake)
             )
-            posted = undone.in_place_of(context, replaces, posted) if replaces else posted
             author = posted.author
             return [posted, *inbox.answer_by_reply(context, posted)], posted.id
 

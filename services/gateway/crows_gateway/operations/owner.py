@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable
 
 from crows_gateway.access import enrolment
-from crows_gateway.gateway import Gateway, Once, RuleContext, hash_token
+from crows_gateway.gateway import Gateway, Once, Rule, RuleContext, hash_token
 from crows_gateway.operations import (
     debates,
     editing,
@@ -29,7 +28,7 @@ from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.agent_views import LandingResult, Landings
-from crows_shared.protocol.events import Cancelled, Decision, Dismissed, Paused
+from crows_shared.protocol.events import Cancelled, Decision, Paused
 from crows_shared.protocol.names import OWNER, quoted
 
 RECALLED_SHOWN = 200
@@ -123,7 +122,7 @@ class Owner(Member):
         await tools.ask_about(self.gateway, last.tools if (last := self.gateway.archive.listed(id)) else ())
         return await self._run(id, lambda context: lists.resume(context, id, anew, leave_rejected))
 
-    async def _run(self, id: str, rule: Callable[[RuleContext], tuple[Decision, str]]) -> v.ListId:
+    async def _run(self, id: str, rule: Rule) -> v.ListId:
         await self._started(id)
         await self._started(id := await self.gateway.commit(rule, self._once))
         return lists.started(self.gateway.context, id)
@@ -168,22 +167,14 @@ class Owner(Member):
 
     async def debate(self, id: str) -> v.Message:
         """Send a murder that disagreed on to a debate. The message is the owner's, in the debate's nest."""
-        said = await self.gateway.commit(lambda context: debates.contest(context, id), self._once)
-        message = self.gateway.archive.message(said)
-        assert message
-        return message
+        return await self._post_by(lambda context: debates.contest(context, id))
 
     async def recheck(self, id: str) -> v.Done:
         return v.Done(await self.gateway.commit(lambda context: rechecks.recheck(context, id), self._once))
 
     async def revise(self, id: str, wish: v.Wish) -> v.Message:
         """Have a result reworked. The message is the request that flies: follow its thread."""
-        flying = await self.gateway.commit(
-            lambda context: revisions.revise(context, self._request(id), wish.text), self._once
-        )
-        message = self.gateway.archive.message(flying)
-        assert message
-        return message
+        return await self._post_by(lambda context: revisions.revise(context, self._request(id), wish.text))
 
     async def briefs(self, id: str) -> v.Briefs:
         """All that crows and the Elder were told for a request."""
@@ -274,9 +265,15 @@ class Owner(Member):
 
     async def ask_again(self, id: str) -> v.Message:
         """Post a chat request anew, in place of one that closed with no result."""
-        said = await self.post(*undone.asked_again(self.gateway.context, id), replaces=id)
-        await self.gateway.commit(lambda _: ([Dismissed((id,))], ""))
-        return said
+        await tools.ask_about(self.gateway, was.tools if (was := self.gateway.archive.post(id)) else ())
+        awake = tuple(self.gateway.waiting_agents.awake)
+        return await self._post_by(lambda context: undone.ask_again(context, id, awake))
+
+    async def _post_by(self, rule: Rule) -> v.Message:
+        """The message whose id is the rule's result."""
+        message = self.gateway.archive.message(await self.gateway.commit(rule, self._once))
+        assert message
+        return message
 
     # The flock
 

@@ -2,15 +2,16 @@
 
 from msgspec.structs import replace
 
+from crows_gateway.access import posts
 from crows_gateway.access.results import actions_for
-from crows_gateway.gateway import RuleContext
+from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history import undone
 from crows_gateway.history.documents import document_id, is_forgotten, is_stored
 from crows_gateway.history.journal import moment
 from crows_gateway.reports.items import item_view
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import CALLED_OFF, Decision, Dismissed, Posted
-from crows_shared.protocol.names import LIST_PREFIX, quoted
+from crows_shared.protocol.events import CALLED_OFF, Decision, Dismissed
+from crows_shared.protocol.names import LIST_PREFIX, OWNER, quoted
 from crows_shared.protocol.views import Dismissal, Post, Undone, UndoneView
 from crows_shared.state import Flock, Job
 
@@ -71,16 +72,16 @@ def dismiss(context: RuleContext, wish: Dismissal) -> tuple[Decision, str]:
     return [Dismissed(jobs)] if jobs else [], f"Dismissed: {len(jobs):,}."
 
 
-def asked_again(context: RuleContext, id: str) -> tuple[str, Post]:
-    """Its nest, and the same words, documents and tools for the same addressee."""
-    texts, request = context.flock.texts, context.archive.post(id)
-    if request is None or id not in undone.ids(context.archive.db, request.nest):
+def ask_again(context: RuleContext, id: str, awake: tuple[str, ...]) -> tuple[Decision, str]:
+    """The same words, documents, tools and addressee. It is as private as it was, and repeats no action."""
+    texts, request, row = context.flock.texts, context.archive.post(id), context.archive.job(id)
+    if request is None or row is None or id not in undone.ids(context.archive.db, request.nest):
         raise Refusal(f"Nothing in the inbox that has closed has the id {quoted(id)}.", 404)
     if request.revises or request.nest.startswith(LIST_PREFIX):
         raise Refusal("Only a chat request can be asked again. Run its list, or revise the result.", 409)
     if any(is_forgotten(texts, each) for each in request.sources):
         raise Refusal("Some of its documents have been forgotten. Ask for it afresh.", 409)
-    return request.nest, Post(
+    post = Post(
         text=texts.read(request.text),
         kind="request",
         to=request.to,
@@ -89,10 +90,6 @@ def asked_again(context: RuleContext, id: str) -> tuple[str, Post]:
         sources=tuple(texts.resolve(each) for each in request.sources if not is_stored(each)),
         documents=tuple(document_id(each) for each in request.sources if is_stored(each)),
     )
-
-
-def in_place_of(context: RuleContext, id: str, new: Posted) -> Posted:
-    """What is asked again is as private as it was, and repeats no action."""
-    request, row = context.archive.post(id), context.archive.job(id)
-    assert request and row
-    return replace(new, from_files=request.from_files, actions=actions_for(context, row))
+    new = posts.admit(context, OWNER, request.nest, post, new_id(), awake)
+    new = replace(new, from_files=request.from_files, actions=actions_for(context, row))
+    return [new, Dismissed((id,))], new.id
