@@ -107,10 +107,10 @@ class _Parser:
         return value
 
     def _sum(self) -> Decimal:
-        start = self._at
         value = self._product()
         while sign := self._take("+", "-"):
-            if self._tokens[self._at + 1 : self._at + 2] == ["%"] and self._at == start + 2 and value > 1:
+            is_amount = abs(value) > 1 and self._tokens[self._at - 2] != "%"
+            if is_amount and self._tokens[self._at + 1 : self._at + 2] == ["%"]:
                 self._refuse_added_percentage()
             value += self._product() * (1 if sign == "+" else -1)
         return value
