@@ -3,9 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from crows_cli.agents.runner import open_checkouts
 from crows_cli.repository import BranchInUse
+from crows_shared.protocol.coding import Repository
+from crows_shared.settings import Settings
 from tests.support.backlog import BRANCH, Backlog, Opener, landing
-from tests.support.repositories import CALCULATOR, CHECK, commit, files_on, git, subjects
+from tests.support.repositories import CALCULATOR, CHECK, commit, files_on, git, make_repository, subjects
 
 USES_ONE = {"test_one.py": "import one\n"}
 
@@ -186,3 +189,15 @@ async def test_a_merged_branch_catches_up_and_its_work_can_still_be_taken_out(
     assert await backlog.checkouts.notices(BRANCH) == []
     assert await backlog.remove(change) == ""
     assert files_on(backlog.path, BRANCH) == ["calc.py", "mine", "test_calc.py"]
+
+
+async def test_no_secret_that_a_check_prints_is_recorded(tmp_path: Path, monkeypatch) -> None:
+    monkeypatch.setenv("DATABASE", "open-sesame")
+    monkeypatch.setenv("SHOP_API_KEY", "a-long-secret")
+    path, check = make_repository(tmp_path / "project"), "echo using $DATABASE and $SHOP_API_KEY; false"
+    terms = Repository(str(path), check, sandbox=False, passed=("DATABASE",))
+    async with open_checkouts(Settings(home=str(tmp_path / "home")), terms) as checkouts:
+        backlog = Backlog(path, checkouts)
+        change = await backlog.change({"new": ""})
+        assert "using [hidden] and [hidden]" in change.checks[0].output
+        assert "using [hidden] and [hidden]" in await backlog.land(change)

@@ -27,7 +27,7 @@ class Backlog:
         cls, path: Path, check: str = CHECK, sandbox: Sandbox | None = None, **terms
     ) -> AsyncIterator["Backlog"]:
         repository, environment = Repository(str(path), check, **terms), {"PATH": os.environ["PATH"]}
-        async with Checkouts.open(repository, sandbox or Sandbox(), environment) as checkouts:
+        async with Checkouts.open(repository, sandbox or Sandbox(), environment, ()) as checkouts:
             yield cls(path, checkouts)
 
     def checkout(self, after: Change[str] | None = None) -> AbstractAsyncContextManager[Checkout]:

@@ -36,7 +36,6 @@ class Result(NamedTuple):
 class Captured(NamedTuple):
     output: str  # the end of both streams, after a line that says how much was left out, if any was
     failure: str  # empty if it succeeded; else words to follow its name, as "exited with status 1"
-    timed_out: bool
 
 
 class CannotStart(Refusal):
@@ -122,8 +121,8 @@ class Command(NamedTuple):
         status = await self._execute("", output)
         cut = f"[The first {output.total - kept:,} bytes are left out.]\n" if output.total > kept else ""
         if output.overflowed:
-            return Captured(cut + output.text, f"wrote more than {MOST_DIAGNOSTICS >> 20} MB", False)
-        return Captured(cut + output.text, self._failure(status), status is None)
+            return Captured(cut + output.text, f"wrote more than {MOST_DIAGNOSTICS >> 20} MB")
+        return Captured(cut + output.text, self._failure(status))
 
     def _failure(self, status: int | None) -> str:
         if status is None:

@@ -1,12 +1,12 @@
 """What the flock is told about a command that failed."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 
 import msgspec
 
 from crows_cli.agents.command import Result
+from crows_cli.agents.secrets import hide
 from crows_cli.text import plain
 from crows_shared.prose.excuses import Excuse, read_excuse
 from crows_shared.protocol.names import clip
@@ -18,15 +18,6 @@ _PASSING = {
     "outage": "Its provider is overloaded or unreachable.",
     "login": "Not logged in, or invalid API key.",
 }
-
-
-def secrets_in(environ: Mapping[str, str], passed: Sequence[str]) -> set[str]:
-    """The values named by `--pass`, and those of variables that are named like a secret."""
-    return {
-        value
-        for name, value in environ.items()
-        if name in passed or (len(value) >= 8 and re.search("KEY|TOKEN|SECRET|PASSWORD", name.upper()))
-    }
 
 
 def reason(result: Result, prompt: str, secrets: Collection[str], now: float) -> str:
@@ -72,8 +63,3 @@ def _unwrapped(line: str, now: float) -> str:
 
 def _one_line(text: str, secrets: Collection[str]) -> str:
     return clip(plain(" ".join(hide(text, secrets).split())), LONGEST)
-
-
-def hide(text: str, secrets: Collection[str]) -> str:
-    known = [re.escape(secret) for secret in sorted(secrets, key=len, reverse=True) if secret]
-    return re.sub("|".join([*known, r"(?<=://)[^/\s]+(?=@)"]), "[hidden]", text)

@@ -2,16 +2,17 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from crows_cli.agents import branches, reasons, workspace
+from crows_cli.agents import branches, workspace
 from crows_cli.agents.command import CannotStart, Command, Result
 from crows_cli.agents.options import AgentOptions
 from crows_cli.agents.presets import Agent
+from crows_cli.agents.secrets import secrets_in
 from crows_cli.agents.slots import Slot
 from crows_cli.home import Home
 from crows_cli.repository import Checkout, Checkouts, Origin, SetupFailed
@@ -19,11 +20,9 @@ from crows_cli.sandbox import Sandbox, known_state
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument
 from crows_shared.errors import Refusal
-from crows_shared.protocol.coding import AgentRun, Ran, Repository
+from crows_shared.protocol.coding import AgentRun, Repository
 from crows_shared.settings import Settings
 
-SHORTEST_SECRET = 8
-"""A shorter value, such as a `1` that was passed on, would be hidden all over a check's output."""
 _IN_SUBFOLDER = ["/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh"]
 
 
@@ -78,7 +77,6 @@ class AgentRunner:
                 if not result.failure:
                     slot.doing = "checking"
                     change = await self.checkouts.change(checkout, work.subject, work.own_check)
-                    change = change and replace(change, checks=_without(change.checks, self.secrets))
                     slot.keep(replace(slot.run or AgentRun(), change=change))
                     slot.omissions = checkout.omissions
                 return result
@@ -116,11 +114,6 @@ class AgentRunner:
         )
 
 
-def _without(checks: Sequence[Ran[str]], secrets: Collection[str]) -> tuple[Ran[str], ...]:
-    long = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
-    return tuple(replace(check, output=reasons.hide(check.output, long)) for check in checks)
-
-
 def terms_of(options: AgentOptions) -> Repository[str]:
     assert options.repo and options.check
     path = str(Origin(options.repo).path)
@@ -141,11 +134,15 @@ async def open_runner(
     sandbox = await Sandbox.open(settings, not options.no_sandbox, Path(terms.path) if terms else None)
     if folder:
         sandbox.check_folder(folder)
-    passed, folder, token = (*options.passed, *agent.variables), folder or Path(), token or _owners(settings)
+    passed, folder, token = (
+        (*options.passed, *agent.variables),
+        folder or Path(),
+        token or _owners_token(settings),
+    )
     environment = workspace.environment(os.environ, folder, token, passed)
     state = agent.state(environment) or known_state(environment)
     command = Command(arguments, folder, environment, options.timeout, sandbox, state=state)
-    secrets = {token, settings.token, *settings.model_keys} | reasons.secrets_in(os.environ, passed)
+    secrets = {token} | _secrets(settings, passed)
     async with AsyncExitStack() as held:
         checkouts = (
             await held.enter_async_context(open_checkouts(settings, terms, sandbox)) if terms else None
@@ -159,11 +156,15 @@ async def open_checkouts(
 ) -> AsyncIterator[Checkouts]:
     """The set-up and the checks get what `--pass` names, but not the agent's own keys."""
     sandbox = sandbox or await Sandbox.open(settings, terms.sandbox, Path(terms.path))
-    environment = workspace.environment(os.environ, Path(), _owners(settings), terms.passed)
+    environment = workspace.environment(os.environ, Path(), _owners_token(settings), terms.passed)
     del environment["PWD"]
-    async with Checkouts.open(terms, sandbox, environment) as checkouts:
+    async with Checkouts.open(terms, sandbox, environment, _secrets(settings, terms.passed)) as checkouts:
         yield checkouts
 
 
-def _owners(settings: Settings) -> str:
+def _secrets(settings: Settings, passed: Sequence[str]) -> set[str]:
+    return {_owners_token(settings), settings.token, *settings.model_keys} | secrets_in(os.environ, passed)
+
+
+def _owners_token(settings: Settings) -> str:
     return settings.token if settings.url else Home(settings.home).secret("token")

@@ -1,6 +1,6 @@
 """One command's use of a repository: a checkout for each attempt, and the change that it leaves."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from itertools import count
 from pathlib import Path
@@ -56,25 +56,30 @@ class Checkouts:
         scratch: Scratch,
         sandbox: Sandbox,
         environment: dict[str, str],
+        secrets: Collection[str],
     ) -> None:
         self.repository, self._store, self.origin = terms, store, store.origin
-        self._prover = Prover(terms, store, scratch.folder, sandbox, environment)
+        self._prover = Prover(terms, store, scratch.folder, sandbox, environment, secrets)
         self._lander = Lander(store, self._prover, scratch)
         self.imports = self._prover.imports
 
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, repository: Repository[str], sandbox: Sandbox, environment: dict[str, str]
+        cls,
+        repository: Repository[str],
+        sandbox: Sandbox,
+        environment: dict[str, str],
+        secrets: Collection[str],
     ) -> AsyncIterator[Self]:
-        """`environment` is that of the set-up and the checks."""
+        """`environment` is that of the set-up and the checks. `secrets` are hidden in their output."""
         origin, root = await in_thread(Origin, repository.path), cache() / "checkouts"
         if root.resolve().is_relative_to(origin.top or origin.common):
             raise Refusal(f"{root} is inside the repository. Set XDG_CACHE_HOME to a folder outside it.")
         scratch = await in_thread(Scratch, root)
         try:
             store = await in_thread(Store, origin, scratch.folder)
-            yield await in_thread(cls, repository, store, scratch, sandbox, environment)
+            yield await in_thread(cls, repository, store, scratch, sandbox, environment, secrets)
         finally:
             await in_thread(scratch.close)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import shlex
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from itertools import count
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from crows_cli.agents.command import Command, shell
+from crows_cli.agents.secrets import hide, long_enough
 from crows_cli.repository.folders import Folder
 from crows_cli.repository.imports import Imports
 from crows_cli.repository.store import Store
@@ -36,9 +37,16 @@ async def in_thread(work: Callable[..., T], *arguments: object) -> T:
 
 class Prover:
     def __init__(
-        self, terms: Repository[str], store: Store, place: Path, sandbox: Sandbox, environment: dict[str, str]
+        self,
+        terms: Repository[str],
+        store: Store,
+        place: Path,
+        sandbox: Sandbox,
+        environment: dict[str, str],
+        secrets: Collection[str],
     ) -> None:
         self._terms, self._store, self._sandbox, self._environment = terms, store, sandbox, environment
+        self._secrets = long_enough(secrets)
         self._places = (place / str(number) for number in count(1))
         self._idle: list[Folder] = []
         self.readable = tuple(store.origin.object_folders())
@@ -73,7 +81,7 @@ class Prover:
     async def run(self, folder: Folder, command: str) -> Ran[str]:
         subfolder = self._store.origin.subfolder
         arguments = shell(f"cd ./{shlex.quote(subfolder)} || exit\n{command}" if subfolder else command)
-        output, failure, _ = await Command(
+        output, failure = await Command(
             arguments,
             folder.path,
             self._environment | self.imports.variables(folder.path),
@@ -83,6 +91,7 @@ class Prover:
             caches=folder.caches,
             disposable=True,
         ).capture(OUTPUT_KEPT)
+        output = hide(output, self._secrets)
         return noted(Ran(command, False, output), f"It {failure}.") if failure else Ran(command, True, output)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from crows_cli.agents.command import Result
-from crows_cli.agents.reasons import hide
+from crows_cli.agents.secrets import hide, long_enough
 from crows_cli.text import note
 from crows_shared.prices import Rates, rates
 from crows_shared.protocol.coding import AgentRun, Ran
@@ -27,7 +27,7 @@ LEFT_OUT = "[left out]"
 
 class Transcript(ABC):
     def __init__(self, secrets: Collection[str]) -> None:
-        self._secrets = [secret for secret in secrets if len(secret) >= 8]  # a `1` would be hidden all over
+        self._secrets = long_enough(secrets)
         self._line = bytearray()
         self._brief: deque[Ran[str]] = deque()  # earlier calls, without their output
         self._whole: deque[Ran[str]] = deque()
