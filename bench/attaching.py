@@ -15,7 +15,7 @@ import uvloop
 from bench.forget import measured
 from bench.rig import table
 from crows_cli.remote import RemoteOwner
-from crows_cli.terminal.attaching import Choice, hand_in
+from crows_cli.terminal.documents import Choice, hand_in
 from crows_cli.terminal.screen import Screen
 from crows_gateway.forgetting.sweeper import last_bundle
 from crows_shared.log import snapshots

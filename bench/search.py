@@ -20,7 +20,7 @@ from time import process_time
 
 from bench.rig import table
 from crows_shared.documents.passages import split
-from crows_tools.index import Hit, Index
+from crows_tools.search.index import Hit, Index
 
 
 class Plain:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from crows_gateway.reports.standing import upper_bound
+from crows_gateway.reports.trust import upper_bound
 from crows_sentry.advice import suggest
 from crows_shared.protocol.views import Answers
 from crows_shared.state.flock import Flag

@@ -3,7 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from crows_cli.terminal.results_file import ResultsFile
+from crows_cli.lists.results_file import ResultsFile
 from crows_shared.protocol.coding import Ran
 from crows_shared.protocol.views import Wish
 from tests.support.coding import DIFF, FAILING, LIE, LOCK_FILE, Agent, hostile_run, run_with

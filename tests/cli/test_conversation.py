@@ -2,8 +2,8 @@
 
 import pytest
 
-from crows_cli.terminal import talking
-from crows_cli.terminal.replies import LATEST, SOONEST, Intent
+from crows_cli.chat import talking
+from crows_cli.chat.replies import LATEST, SOONEST, Intent
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.views import Post

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from crows_cli.lists.keys import refresh
+from crows_cli.lists.results_file import ResultsFile
 from crows_cli.remote import RemoteOwner
-from crows_cli.terminal.list_files import refresh
-from crows_cli.terminal.results_file import ResultsFile
 from crows_shared.protocol.views import Answers, ListOrder
 from tests.support.hosting import CROWS, daemon, eventually, exported
 

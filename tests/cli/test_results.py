@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from crows_cli.terminal.results_file import ResultsFile
+from crows_cli.lists.results_file import ResultsFile
 from crows_shared.display.markup import plain
 from crows_shared.display.results import render
 from crows_shared.errors import Refusal

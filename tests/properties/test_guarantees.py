@@ -21,7 +21,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from msgspec.structs import replace
 
 from crows_gateway.access import enrolment, feeds, posts
-from crows_gateway.operations import debates, inbox, limits, lists, notes, rechecks, revisions
+from crows_gateway.lists import sending
+from crows_gateway.operations import debates, inbox, limits, notes, rechecks, revisions
 from crows_shared import todo
 from crows_shared.log.loop import decide
 from crows_shared.log.snapshots import freeze, thaw
@@ -199,7 +200,9 @@ class AnyOrder(RuleBasedStateMachine):
     def send_list(self, order, pace):
         self.call(
             pace,
-            lambda context: lists.send(context, lists.list_id(order.key), order, todo.read(order.text))[0],
+            lambda context: sending.send(context, sending.list_id(order.key), order, todo.read(order.text))[
+                0
+            ],
         )
 
     @precondition(lambda self: self.flock.asks)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crows_tools.index import Index
+from crows_tools.search.index import Index
 
 FILLER = [f"The committee met again in room {n} and talked over the usual things." for n in range(30)]
 

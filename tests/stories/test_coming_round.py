@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from msgspec.structs import replace
 
-from crows_gateway.operations import lists, previews
+from crows_gateway.lists import previews, sending
 from crows_gateway.reports.items import report
 from crows_shared import todo
 from crows_shared.protocol.calls import Source
@@ -14,7 +14,7 @@ from crows_shared.protocol.views import ListOrder, Wish
 from crows_shared.settings import Settings
 from tests.support.world import World
 
-ID = lists.list_id("todo")
+ID = sending.list_id("todo")
 
 
 class Days:
@@ -27,7 +27,7 @@ class Days:
         world.now += after * 86400 + 60
         found, before = todo.read(text, may_be_done=True), {row.id for row in world.archive.jobs_in(ID)}
         self.preview = previews.preview(world.context, ID, order, found)
-        assert world.door(lambda context: lists.send(context, ID, order, found)[0])
+        assert world.door(lambda context: sending.send(context, ID, order, found)[0])
         world.settle(fly=True)
         self.report = report(world.context, ID)
         assert all(item.status == "accepted" for item in self.report.items)
@@ -95,7 +95,7 @@ def test_a_task_that_is_ticked_and_written_again_flies_once(days, later):
     assert [days.run(text) for text in later][-1] == [1]
     assert first in days.brief(1) and days.preview.items[1].why == "ticked and written again"
     assert days.run(later[-1]) == []
-    assert days.world.door(lambda context: lists.resume(context, ID)[0])
+    assert days.world.door(lambda context: sending.resume(context, ID)[0])
     days.world.settle(fly=True)
     assert days.run(later[-1]) == []
 
@@ -203,7 +203,7 @@ def test_a_chain_that_repeats_flies_in_order_on_this_weeks_result(days):
 )
 def test_what_the_first_release_read_otherwise_keeps_its_result(days, then, text, flown):
     def send(context):  # as that release did, without its text
-        (sent,), _ = lists.send(context, ID, ListOrder(text=then, key="todo", yes=True), todo.read(then))
+        (sent,), _ = sending.send(context, ID, ListOrder(text=then, key="todo", yes=True), todo.read(then))
         return [replace(sent, text="")]
 
     assert days.world.door(send)

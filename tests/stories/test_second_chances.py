@@ -8,7 +8,8 @@ import pytest
 from crows_boss.rules import Boss
 from crows_gateway.access import posts
 from crows_gateway.gateway import new_id
-from crows_gateway.operations import inbox, lists
+from crows_gateway.lists import sending
+from crows_gateway.operations import inbox
 from crows_gateway.reports.items import report
 from crows_shared import todo
 from crows_shared.log.snapshots import freeze, thaw
@@ -28,8 +29,8 @@ def world(tmp_path):
 
 def run(world, count=1, text="Write note", **order):
     order = ListOrder(text="".join(f"- {text} {n}\n" for n in range(count)), key="k", yes=True, **order)
-    id = lists.list_id(order.key)
-    world.door(lambda context: lists.send(context, id, order, todo.read(order.text))[0])
+    id = sending.list_id(order.key)
+    world.door(lambda context: sending.send(context, id, order, todo.read(order.text))[0])
     return id
 
 

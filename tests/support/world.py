@@ -12,7 +12,7 @@ from crows_gateway.gateway import Offence, RuleContext
 from crows_gateway.history.archive import Archive
 from crows_gateway.history.archive_file import open_store
 from crows_gateway.history.archive_writer import Writer
-from crows_gateway.operations import prerequisites
+from crows_gateway.lists import prerequisites
 from crows_gateway.reports import for_quill
 from crows_quill.rules import Quill
 from crows_sentry.rules import Sentry
@@ -38,7 +38,7 @@ from crows_shared.protocol.text import Ref
 from crows_shared.state import Flock
 from crows_shared.state.texts import Texts
 from crows_tools import calls, runner
-from crows_tools.library import Library
+from crows_tools.search.library import Library
 from tests.support.alone import MODELS
 from tests.support.records import CLEAR, SCORES
 

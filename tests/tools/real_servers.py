@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from crows_tools.servers import Servers
+from crows_tools.mcp_client.servers import Servers
 from tests.support.hosting import CROWS, free_ports, run
 from tests.support.stand_in import strings
 from tests.support.tool_server import ToolServer, write_tools

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from crows_tools import connection, declarations, transports
-from crows_tools.servers import Servers
+from crows_tools.mcp_client import connection, declarations, transports
+from crows_tools.mcp_client.servers import Servers
 from tests.support.hosting import daemon, eventually, run
 from tests.support.tool_server import ACTS, ToolServer, write_tools
 
@@ -264,7 +264,7 @@ async def test_none_outlives_a_flock_that_is_killed(tmp_path):
     )
     program = f"""
 import asyncio
-from crows_tools.servers import Servers
+from crows_tools.mcp_client.servers import Servers
 async def main():
     servers = Servers({path!r})
     print("offered", (await servers.offer("office")).error, flush=True)
@@ -325,4 +325,6 @@ async def test_a_run_with_no_grant_imports_no_client_and_starts_no_server(tmp_pa
     command = (sys.executable, "-X", "importtime", "-m", "crows_cli", "run", "todo.txt", "--yes")
     ended = await run(*command, cwd=tmp_path, CROWS_TOOLS=write_tools(tmp_path, office=office.entry()))
     assert ended.status == 0 and not office.started()
-    assert "crows_tools.runner" in ended.err and not re.search(r"\| +(mcp|crows_tools\.servers)", ended.err)
+    assert "crows_tools.runner" in ended.err and not re.search(
+        r"\| +(mcp|crows_tools\.mcp_client)", ended.err
+    )

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from crows_shared.errors import Refusal
-from crows_tools.servers_file import ServersFile
+from crows_tools.mcp_client.servers_file import ServersFile
 from tests.support.tool_server import write_tools
 
 TOKEN = "ghp_a1B2c3D4e5F6g7H8i9J0k1"

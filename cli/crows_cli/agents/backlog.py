@@ -20,9 +20,9 @@ from crows_cli.agents.runner import AgentRunner, open_runner, terms_of
 from crows_cli.agents.slots import label
 from crows_cli.agents.work_loop import WorkLoop
 from crows_cli.attach import Client, address, is_private, locator
+from crows_cli.inbox.landing import from_here
 from crows_cli.remote import RemoteOwner
 from crows_cli.repository import BranchInUse
-from crows_cli.terminal.landing import from_here
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count
 from crows_shared.errors import Refusal

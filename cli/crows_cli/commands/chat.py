@@ -51,7 +51,7 @@ def say(
     On a terminal you are asked about the answer, and can go on talking at the prompt.
     """
     typed_at = time.time()
-    from crows_cli.terminal import replies, talking
+    from crows_cli.chat import replies, talking
 
     with refusals():
         if new and (reply or reply_to):
@@ -76,7 +76,7 @@ def tail(nest: str, n: int, as_json: bool) -> None:
 
     If the flock restarts, this waits for it and misses nothing.
     """
-    from crows_cli.terminal import tailing
+    from crows_cli.chat import tailing
 
     execute(lambda settings: tailing.tail(settings, nest, n, as_json), stopped=0)
 
@@ -109,7 +109,7 @@ def find(
 
     For the text of files, use `crows search`.
     """
-    from crows_cli.terminal import finding
+    from crows_cli.chat import finding
 
     with refusals():
         if around and (words or nest or before):

@@ -16,7 +16,7 @@ app = click.Group()
 @options.as_json
 def digest(hours: float, as_json: bool) -> None:
     """Show what finished, what it cost, what waits for you, and who rose or fell."""
-    from crows_cli import insight
+    from crows_cli.terminal import insight
 
     if math.isnan(hours):  # which is in every range
         raise click.BadParameter("nan is not a number.", param_hint="'--hours'")
@@ -28,7 +28,7 @@ def digest(hours: float, as_json: bool) -> None:
 @options.as_json
 def replay(threshold: float, as_json: bool) -> None:
     """Show what another threshold would have made of the recorded verdicts. No model is called."""
-    from crows_cli import insight
+    from crows_cli.terminal import insight
 
     execute(lambda settings: insight.replay(settings, threshold, as_json))
 
@@ -49,7 +49,7 @@ def judge(files: tuple[Path, ...], as_json: bool) -> None:
 @options.as_json
 def check(as_json: bool) -> None:
     """Make one small call of each kind to the brain and the judge that are set up. It costs a few cents."""
-    from crows_cli import checking
+    from crows_cli.terminal import checking
 
     execute(lambda settings: checking.check(settings, as_json))
 
@@ -57,6 +57,6 @@ def check(as_json: bool) -> None:
 @app.command()
 def rulings() -> None:
     """Print your rulings on flagged deliveries as labelled rows for `crows judge`."""
-    from crows_cli import insight
+    from crows_cli.terminal import insight
 
     execute(insight.rulings)

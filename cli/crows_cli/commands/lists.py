@@ -86,11 +86,11 @@ def run(
         if preview and coding.repo:
             raise Refusal("--preview does not go with --repo. --dry-run shows how the list is read.")
     if dry_run:
-        from crows_cli.terminal import reading
+        from crows_cli.lists import reading
 
         execute(lambda settings: reading.dry_run(settings, file, list(sources), as_json, coding))
         return
-    from crows_cli.terminal import flying
+    from crows_cli.lists import flying
 
     execute(
         lambda settings: flying.run(
@@ -122,7 +122,7 @@ def revise(id: str, text: str, as_json: bool) -> None:
     The crow gets its whole draft and every wish so far. You see the new version and are asked about it.
     Asking for a revision moves no trust, and earlier versions are kept.
     """
-    from crows_cli.terminal import revising
+    from crows_cli.inbox import revising
 
     execute(lambda settings: revising.revise(settings, id, text, as_json))
 
@@ -136,7 +136,7 @@ def review(as_json: bool) -> None:
     Ctrl-D ends the walk. What you sent back or granted a budget then flies, and each action that you
     approved runs.
     """
-    from crows_cli.terminal import reviewing
+    from crows_cli.inbox import reviewing
 
     execute(reviewing.list_inbox if as_json else reviewing.review)
 
@@ -146,6 +146,6 @@ def review(as_json: bool) -> None:
 @click.option("--all", "every", is_flag=True, help="Dismiss all of them.")
 def dismiss(ids: tuple[str, ...], every: bool) -> None:
     """Take failed, declined or cancelled work out of the inbox. Its list can still fly it again."""
-    from crows_cli.terminal import undone
+    from crows_cli.inbox import undone
 
     execute(lambda settings: undone.dismiss(settings, list(ids), every))

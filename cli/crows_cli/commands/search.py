@@ -27,6 +27,6 @@ app = click.Group()
 @options.as_json
 def search(query: str, paths: tuple[Path, ...], n: int, as_json: bool) -> None:
     """Show the passages that a crow's search would find. It needs no key and no flock, and stores nothing."""
-    from crows_cli import searching
+    from crows_cli.terminal import searching
 
     execute(lambda settings: searching.search(settings, query, list(paths), n, as_json))

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from crows_cli.attach import take_turn
 from crows_cli.home import Home, Running
+from crows_cli.lists.keys import keep_fresh
 from crows_cli.local import local_flock
 from crows_cli.service_host import FlockHost, open_host
-from crows_cli.terminal.list_files import keep_fresh
 from crows_cli.text import note, plain
 from crows_gateway.doors.listener import listen, url_of
 from crows_shared.display.model_names import describe_models

@@ -47,7 +47,7 @@ def why_it_cannot_run(client: Client, ask: AskView) -> str:
     """A private flock has only this command's CROWS_TOOLS, and a yes that fails is used up all the same."""
     if not is_private(client):
         return ""
-    from crows_tools.servers_file import ServersFile
+    from crows_tools.mcp_client.servers_file import ServersFile
 
     owner = cast("Owner", client)
     job = owner.flock.jobs.get(ask.job)

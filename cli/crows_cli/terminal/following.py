@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 
 from crows_cli.attach import Client, private_state
-from crows_cli.terminal.asking import question_of
+from crows_cli.inbox.asking import question_of
 from crows_cli.terminal.screen import Screen
 from crows_cli.terminal.waiting import Waiting
 from crows_cli.text import count

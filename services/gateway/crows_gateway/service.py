@@ -8,8 +8,8 @@ from pathlib import Path
 from crows_gateway.doors.listener import listen, url_of
 from crows_gateway.forgetting.sweeper import Sweeper
 from crows_gateway.gateway import Gateway
+from crows_gateway.lists import prerequisites
 from crows_gateway.notifications import notify
-from crows_gateway.operations import prerequisites
 from crows_gateway.reports import for_quill
 from crows_shared.errors import Refusal
 from crows_shared.hosting.home_folder import HomeFolder

@@ -18,7 +18,7 @@ from crows_tools import results
 from crows_tools.recording import load, record_until
 
 if TYPE_CHECKING:
-    from crows_tools.servers import Servers
+    from crows_tools.mcp_client.servers import Servers
 
 
 async def act(context: ServiceContext, servers: Callable[[], "Servers"], job: Job, action: Action) -> None:

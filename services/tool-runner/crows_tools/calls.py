@@ -15,7 +15,7 @@ from crows_shared.protocol.tools import TOOLS, Calculate, Read, Search
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.texts import Texts
 from crows_tools.calculator import calculate
-from crows_tools.library import Found, Library
+from crows_tools.search.library import Found, Library
 
 MOST_PASSAGES = 5
 """For one call."""

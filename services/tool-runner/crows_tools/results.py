@@ -11,7 +11,7 @@ from crows_shared.protocol.names import clip
 from crows_shared.protocol.text import Cuts, Text, join
 
 if TYPE_CHECKING:
-    from crows_tools.servers import Reply
+    from crows_tools.mcp_client.servers import Reply
 
 FRAME = 40
 """Tokens around a passage."""

@@ -26,8 +26,8 @@ from crows_tools import acting, results
 from crows_tools.recording import load
 
 if TYPE_CHECKING:
-    from crows_tools.library import Library
-    from crows_tools.servers import Servers
+    from crows_tools.mcp_client.servers import Servers
+    from crows_tools.search.library import Library
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +129,7 @@ class ToolRunner:
 
     def _servers(self) -> "Servers":
         """Only a grant, or a look at the tools, imports the client."""
-        from crows_tools.servers import Servers
+        from crows_tools.mcp_client.servers import Servers
 
         self._started_servers = self._started_servers or Servers(self._servers_file)
         return self._started_servers
@@ -201,7 +201,7 @@ class ToolRunner:
         )
 
     async def _library(self, sources: tuple[Source[Text], ...]) -> "Library":
-        from crows_tools.library import Library
+        from crows_tools.search.library import Library
 
         kept = self._libraries  # which is replaced if anything is forgotten meanwhile
         if (library := kept.pop(sources, None)) is None:

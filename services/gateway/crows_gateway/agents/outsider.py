@@ -11,7 +11,7 @@ from crows_gateway.agents import tool_calls, work
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.journal import moment
 from crows_gateway.operations.member import Member
-from crows_gateway.reports import standing
+from crows_gateway.reports import trust
 from crows_shared.errors import Refusal
 from crows_shared.policy.setbacks import may_pass
 from crows_shared.prose.excuses import read_excuse
@@ -152,7 +152,7 @@ class Outsider(Member):
         return Standing(
             name=crow.name,
             nests=[nest.name for nest in (await self.nests()).nests],
-            trust=standing.crow_trust(self.flock, crow, self.gateway.mock),
+            trust=trust.crow_trust(self.flock, crow, self.gateway.mock),
             claimed=claimed,
             waiting=len(places) - len(claimed),
             paused=self.flock.paused,

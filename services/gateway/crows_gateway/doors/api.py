@@ -10,7 +10,7 @@ from crows_gateway.access.posts import check_standing
 from crows_gateway.doors import uploads
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
 from crows_gateway.doors.stream import Streams
-from crows_gateway.operations import reading
+from crows_gateway.lists import reading
 from crows_gateway.operations.limits import Changes
 from crows_shared.protocol import views as v
 from crows_shared.protocol.names import OWNER

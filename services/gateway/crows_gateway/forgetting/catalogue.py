@@ -12,7 +12,7 @@ import msgspec
 from crows_gateway.history.archive import Archive
 from crows_gateway.history.documents import source_of, sources_of, stored_of
 from crows_gateway.history.erasing import item_of
-from crows_gateway.operations.lists import AS_SENT, OVERVIEW
+from crows_gateway.lists.sending import AS_SENT, OVERVIEW
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, clip
 from crows_shared.protocol.text import Ref, Text, refs_in

@@ -9,7 +9,7 @@ from crows_gateway.forgetting.catalogue import Catalogue
 from crows_gateway.forgetting.selection import Selection, ThingSelection
 from crows_gateway.forgetting.sweeper import is_swept, last_bundle
 from crows_gateway.gateway import Gateway, RuleContext
-from crows_gateway.operations.lists import check_started
+from crows_gateway.lists.sending import check_started
 from crows_shared.errors import Refusal
 from crows_shared.fold.texts import jobs_ended_by
 from crows_shared.log.bus import is_replicated

@@ -11,7 +11,8 @@ from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.answers import list_of_draft, outcome
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
-from crows_gateway.operations import lists, rechecks, revisions
+from crows_gateway.lists import sending
+from crows_gateway.operations import rechecks, revisions
 from crows_gateway.reports import actions, runs
 from crows_gateway.reports.order import fallen_since, in_plan
 from crows_shared import todo
@@ -211,7 +212,7 @@ def answer(
     result = ""
     for draft in (ask for ask in asks if ask.kind == "draft" and approved):
         order = ListOrder(text=context.flock.read(draft.shown))
-        flown, result = lists.send(
+        flown, result = sending.send(
             context, list_of_draft(draft.id), order, todo.read(order.text), limited=False
         )
         events += flown

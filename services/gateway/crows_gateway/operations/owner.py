@@ -5,14 +5,12 @@ import os
 
 from crows_gateway.access import enrolment
 from crows_gateway.gateway import Gateway, Once, Rule, RuleContext, hash_token
+from crows_gateway.lists import editing, previews, sending
 from crows_gateway.operations import (
     debates,
-    editing,
     finding,
     inbox,
-    lists,
     notes,
-    previews,
     rechecks,
     revisions,
     threads,
@@ -22,7 +20,7 @@ from crows_gateway.operations import (
 from crows_gateway.operations.coding import Coding
 from crows_gateway.operations.limits import Changes, change, listing
 from crows_gateway.operations.member import LONGEST_PAGE, Member
-from crows_gateway.reports import digest, items, overview, replay, spending, standing
+from crows_gateway.reports import digest, items, overview, replay, spending, trust
 from crows_gateway.reports import lists as list_reports
 from crows_shared import todo
 from crows_shared.errors import Refusal
@@ -74,12 +72,12 @@ class Owner(Member):
 
     async def run_list(self, order: v.ListOrder) -> v.ListId:
         id, parsed = await self._read(order)
-        return await self._run(id, lambda context: lists.send(context, id, order, parsed))
+        return await self._run(id, lambda context: sending.send(context, id, order, parsed))
 
     async def outdated(self, order: v.ListOrder) -> v.Outdated:
         id, parsed = await self._read(order)
         await self._started(id)
-        return v.Outdated(lists.outdated(self.gateway.context, id, order, parsed))
+        return v.Outdated(sending.outdated(self.gateway.context, id, order, parsed))
 
     async def preview(self, order: v.ListOrder) -> v.ListPreview:
         id, parsed = await self._read(order)
@@ -88,7 +86,7 @@ class Owner(Member):
 
     async def _read(self, order: v.ListOrder) -> tuple[str, todo.TodoList]:
         """A list that the flock knows may come with every item ticked, so that the ticks are seen."""
-        id = lists.identify(self.gateway.context, order)
+        id = sending.identify(self.gateway.context, order)
         parsed = await asyncio.to_thread(todo.read, order.text, self.gateway.archive.list_key(id) is not None)
         await tools.ask_about(self.gateway, order.tools)
         return id, parsed
@@ -104,7 +102,7 @@ class Owner(Member):
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             editing.check_version(context, id, version)
-            return lists.send(context, id, order, parsed)
+            return sending.send(context, id, order, parsed)
 
         return await self._run(id, rule)
 
@@ -120,12 +118,12 @@ class Owner(Member):
     async def resume(self, id: str, anew: tuple[str, ...] = (), leave_rejected: bool = False) -> v.ListId:
         """Run a list again as it was last sent."""
         await tools.ask_about(self.gateway, last.tools if (last := self.gateway.archive.listed(id)) else ())
-        return await self._run(id, lambda context: lists.resume(context, id, anew, leave_rejected))
+        return await self._run(id, lambda context: sending.resume(context, id, anew, leave_rejected))
 
     async def _run(self, id: str, rule: Rule) -> v.ListId:
         await self._started(id)
         await self._started(id := await self.gateway.commit(rule, self._once))
-        return lists.started(self.gateway.context, id)
+        return sending.started(self.gateway.context, id)
 
     async def _started(self, id: str) -> None:
         await self.gateway.follower.until(lambda: id not in self.flock.sent_lists, START_WAIT)
@@ -152,7 +150,7 @@ class Owner(Member):
         """Call off a list's open items, or one request."""
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
-            lists.check_started(context.flock, id)
+            sending.check_started(context.flock, id)
             run = context.flock.runs.get(id)
             jobs = sorted(run.jobs) if run else [id] if id in context.flock.jobs else []
             if not jobs and context.archive.list_title(id) is None and context.archive.job(id) is None:
@@ -318,7 +316,7 @@ class Owner(Member):
         return v.Crows(overview.crow_views(self.flock, self.gateway.waiting_agents))
 
     async def trust(self) -> v.Trust:
-        return standing.trust(self.gateway.context, self.gateway.mock)
+        return trust.trust(self.gateway.context, self.gateway.mock)
 
     async def log(self, n: int = 20) -> v.Log:
         events = self.gateway.archive.latest_events(min(n, LONGEST_LOG))

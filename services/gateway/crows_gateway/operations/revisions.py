@@ -4,7 +4,7 @@ from crows_gateway.access import attachments
 from crows_gateway.access.results import actions_for
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.archive import JobRow
-from crows_gateway.operations import prerequisites
+from crows_gateway.lists import prerequisites
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Answered, Decision, Posted, Receipt, Revises, Version

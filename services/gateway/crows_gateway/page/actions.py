@@ -10,8 +10,8 @@ from msgspec import Struct
 from crows_gateway.doors.callers import Call, TheOwner, body_of, parse
 from crows_gateway.gateway import new_id
 from crows_gateway.history.answers import in_words
-from crows_gateway.operations import reading
-from crows_gateway.operations.editing import PASTED, pasted_before, pasted_like
+from crows_gateway.lists import reading
+from crows_gateway.lists.editing import PASTED, pasted_before, pasted_like
 from crows_gateway.operations.inbox import ANSWERED
 from crows_gateway.operations.limits import Changes
 from crows_gateway.operations.owner import Owner

@@ -9,7 +9,7 @@ from msgspec import Struct
 from crows_gateway.access import attachments
 from crows_gateway.doors.callers import Call, TheOwner, parse
 from crows_gateway.history.documents import document_id
-from crows_gateway.operations import lists
+from crows_gateway.lists import sending
 from crows_gateway.operations.owner import Owner
 from crows_gateway.page.actions import Next
 from crows_gateway.page.pages import Page, _page
@@ -53,7 +53,7 @@ class EditForm(Struct):
 @get("/lists/{id:str}/edit")
 async def editor(owner: TheOwner, id: FromPath[str]) -> Page:
     found = await owner.list_text(id)
-    lists.as_sent(owner.gateway.context, id)  # which refuses a list that cannot be run from here
+    sending.as_sent(owner.gateway.context, id)  # which refuses a list that cannot be run from here
     limits, file = (await owner.limits()).limits, found.key if found.stamp else ""
     return await _page(owner, "list_edit.html", list=found, file=file, limits=limits, most=ROWS_SHOWN)
 

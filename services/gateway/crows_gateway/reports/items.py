@@ -5,7 +5,7 @@ from collections.abc import Collection
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.journal import cited_receipts, moment
-from crows_gateway.operations import coming_round
+from crows_gateway.lists import repeating
 from crows_gateway.reports import actions, order, runs, waits
 from crows_shared.display.runs import git
 from crows_shared.errors import Refusal
@@ -86,7 +86,7 @@ def _add_remarks(context: RuleContext, listed: Listed, row: Row, job: JobRow, vi
         remarks.append(made_under(under, view.headings))
     if view.output and job.sources and not (listed.sources or row.sources):
         remarks.append(DETACHED)
-    if view.status == "accepted" and (due := coming_round.next_due(context, view.text, job)):
+    if view.status == "accepted" and (due := repeating.next_due(context, view.text, job)):
         view.due = due
         remarks.append(f"due again {due}")
     elif recurring.repeats(view.text) and not recurring.rule(view.text):

@@ -15,11 +15,11 @@ from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, t
 from pydantic import ValidationError
 
 from crows_shared.errors import Refusal
-from crows_tools.declarations import Declarations, declare
-from crows_tools.replies import Reply, reply_to
-from crows_tools.secrets import Mask
-from crows_tools.servers_file import Server
-from crows_tools.transports import NotAdmitted, Program, Remote, Unanswered
+from crows_tools.mcp_client.declarations import Declarations, declare
+from crows_tools.mcp_client.replies import Reply, reply_to
+from crows_tools.mcp_client.secrets import Mask
+from crows_tools.mcp_client.servers_file import Server
+from crows_tools.mcp_client.transports import NotAdmitted, Program, Remote, Unanswered
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.names import quoted
 from crows_shared.protocol.text import Text
-from crows_tools.index import Index
+from crows_tools.search.index import Index
 
 FRAME = 40
 """Tokens around a passage in a brief, apart from its document's name."""

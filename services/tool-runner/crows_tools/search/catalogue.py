@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from math import exp
 from pathlib import PurePosixPath
 
-from crows_tools.query import Query, Run
-from crows_tools.tables import Table, rarity
-from crows_tools.terms import Terms
+from crows_tools.search.query import Query, Run
+from crows_tools.search.tables import Table, rarity
+from crows_tools.search.terms import Terms
 
 _OPENING = 1200
 _IN_OPENING = 0.6

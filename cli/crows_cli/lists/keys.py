@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from crows_cli.attach import Client
-from crows_cli.terminal.results_file import ResultsFile
+from crows_cli.lists.results_file import ResultsFile
 from crows_cli.text import argument, note
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import ListOrder

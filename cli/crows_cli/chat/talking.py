@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crows_cli.attach import ANSWERING, FLYING, Client, attach, is_private
+from crows_cli.chat.replies import Intent, Recent, is_answer
+from crows_cli.inbox.asking import Asker
+from crows_cli.lists.keys import refresh
 from crows_cli.terminal.actions import still_waiting
-from crows_cli.terminal.asking import Asker
-from crows_cli.terminal.attaching import Choice, hand_in
+from crows_cli.terminal.documents import Choice, hand_in
 from crows_cli.terminal.following import Follower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
-from crows_cli.terminal.list_files import refresh
 from crows_cli.terminal.messages import show_message
-from crows_cli.terminal.replies import Intent, Recent, is_answer
 from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import PAUSED, Screen
 from crows_cli.text import argument, print_json

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from contextlib import AsyncExitStack
 
 from crows_cli.attach import ANSWERING, Client, attach, is_private, private_state, report
+from crows_cli.inbox.asking import Asker, calls_for_work
+from crows_cli.inbox.landing import land_answered, way_on
+from crows_cli.inbox.undone import show_undone
+from crows_cli.lists.keys import refresh
+from crows_cli.lists.outdated import tell_what_was_built_on
 from crows_cli.terminal.actions import show_started
-from crows_cli.terminal.asking import Asker, calls_for_work
 from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard
-from crows_cli.terminal.landing import land_answered, way_on
-from crows_cli.terminal.list_files import refresh
-from crows_cli.terminal.outdated import tell_what_was_built_on
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
-from crows_cli.terminal.undone import show_undone
 from crows_cli.text import count, note, print_json
 from crows_shared.display import results
 from crows_shared.display.model_names import describe_models

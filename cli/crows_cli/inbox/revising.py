@@ -4,13 +4,13 @@ import asyncio
 import sys
 
 from crows_cli.attach import Client, attach, is_private
-from crows_cli.terminal import landing
-from crows_cli.terminal.asking import Asker
+from crows_cli.inbox import landing
+from crows_cli.inbox.asking import Asker
+from crows_cli.lists.keys import refresh, results_path
+from crows_cli.lists.outdated import tell_what_was_built_on
 from crows_cli.terminal.following import Follower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
-from crows_cli.terminal.list_files import refresh, results_path
 from crows_cli.terminal.notes import proposed_notes
-from crows_cli.terminal.outdated import tell_what_was_built_on
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.text import argument, print_json
 from crows_shared.display import results

@@ -11,7 +11,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history import documents
 from crows_gateway.history.documents import document_id, is_forgotten, is_stored
 from crows_gateway.history.keys import fingerprint
-from crows_gateway.operations import lists
+from crows_gateway.lists import sending
 from crows_gateway.reports.items import last_run
 from crows_shared import todo
 from crows_shared.errors import Refusal
@@ -32,7 +32,7 @@ def text_of(context: RuleContext, id: str) -> ListText:
     attached = (each for each in listed.sources if not is_forgotten(texts, each))
     return ListText(
         id=id,
-        text=stored or writing.write(lists.items_of(context, listed)[1]),
+        text=stored or writing.write(sending.items_of(context, listed)[1]),
         title="" if title == FORGOTTEN else title,
         key=texts.read(listed.key),
         stamp=listed.stamp,
@@ -48,7 +48,7 @@ def text_of(context: RuleContext, id: str) -> ListText:
 
 async def edited(context: RuleContext, id: str, edit: ListEdit) -> tuple[ListOrder, TodoList, str]:
     """The order, its items, and the version that it was made of. Rejected items stay so, unless edited."""
-    (was, old), now, listed = lists.as_sent(context, id), text_of(context, id), last_run(context, id)
+    (was, old), now, listed = sending.as_sent(context, id), text_of(context, id), last_run(context, id)
     check_version(context, id, edit.version)
     text = await asyncio.to_thread(writing.with_items, now.text if edit.text is None else edit.text, edit.add)
     new = await asyncio.to_thread(todo.read, text, True)
@@ -81,7 +81,7 @@ def pasted_before(context: RuleContext, text: str, ids: Sequence[str], crows: Se
     released = PASTED + fingerprint(text.strip())  # release 0.1.0 stored no text, and made the key of it
     for id, key in archive.list_keys().items():
         if key.startswith(PASTED) and (run := context.flock.sent_lists.get(id) or archive.listed(id)):
-            its = read(run.text).removeprefix(lists.AS_SENT)
+            its = read(run.text).removeprefix(sending.AS_SENT)
             same_text = its.strip().splitlines() == lines if its else key == released
             if same_text and (archive.documents.contents(run.sources), sorted(run.crows)) == wanted:
                 return id
@@ -103,7 +103,7 @@ def pasted_like(context: RuleContext, items: Sequence[todo.Item]) -> str:
 def _stored_text(context: RuleContext, listed: Listed) -> str:
     if context.flock.texts.is_forgotten((listed.text, [row.item for row in listed.rows])):
         return ""
-    return context.flock.read(listed.text).removeprefix(lists.AS_SENT)
+    return context.flock.read(listed.text).removeprefix(sending.AS_SENT)
 
 
 def _version(listed: Listed) -> str:

@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from crows_tools.secrets import Mask
+from crows_tools.mcp_client.secrets import Mask
 
 if TYPE_CHECKING:
     from mcp import types

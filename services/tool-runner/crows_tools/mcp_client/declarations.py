@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from mcp import types
 
 from crows_shared.protocol.servers import Tool
-from crows_tools.secrets import Mask
-from crows_tools.servers_file import Server
+from crows_tools.mcp_client.secrets import Mask
+from crows_tools.mcp_client.servers_file import Server
 
 MOST_TOOLS = 64
 TOOL_CHARACTERS = 16_000

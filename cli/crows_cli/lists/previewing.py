@@ -4,7 +4,7 @@ import os
 import sys
 
 from crows_cli.attach import Client
-from crows_cli.terminal.outdated import ask_which
+from crows_cli.lists.outdated import ask_which
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count, print_json
 from crows_shared.protocol.names import clip

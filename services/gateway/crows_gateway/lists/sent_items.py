@@ -10,7 +10,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.actions import had_tools
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
-from crows_gateway.operations import coming_round, matching
+from crows_gateway.lists import matching, repeating
 from crows_shared.errors import Refusal
 from crows_shared.prose.excuses import read_excuse
 from crows_shared.protocol.events import Action, Listed, Past, Row, SentItem
@@ -61,15 +61,15 @@ def with_history(
         row = last.rows[before] if last and before is not None else None
         jobs, ticked = history[key if before is None else changes.old_keys[before]], before in changes.ticked
         past = _past(context, jobs, key_with(own), crows)
-        found = coming_round.last_result(context, item.text, jobs, ticked)
-        if found and not coming_round.may_show(context, id, found[0], sources + own, crows):
+        found = repeating.last_result(context, item.text, jobs, ticked)
+        if found and not repeating.may_show(context, id, found[0], sources + own, crows):
             withheld.add(place)
         each = replace(
             _sent_item(flock, item, prose, row, past),
             sources=own,
             # An id stands for its item only while that is the item's result, so no order flies it twice.
             anew=any(earlier.job in anew for earlier in past),
-            due=coming_round.is_due(context, item.text, jobs, ticked),
+            due=repeating.is_due(context, item.text, jobs, ticked),
             last=found[1] if found and place not in withheld else None,
             was=jobs[-1].id if jobs and jobs[-1].key != key else "",
             ticks=changes.ticks[place],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from crows_cli.terminal.attaching import NAMES_SHOWN, tell_left_out
+from crows_cli.terminal.documents import NAMES_SHOWN, tell_left_out
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, note, print_json
 from crows_shared.documents.finding import Found, find
@@ -15,8 +15,8 @@ from crows_shared.errors import Refusal
 from crows_shared.files import shown
 from crows_shared.protocol.calls import Unit
 from crows_shared.settings import Settings
-from crows_tools.index import Hit, Index
-from crows_tools.query import LONGEST
+from crows_tools.search.index import Hit, Index
+from crows_tools.search.query import LONGEST
 
 
 async def search(settings: Settings, query: str, paths: list[Path], n: int, as_json: bool) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from crows_tools.terms import SLICED, terms
+from crows_tools.search.terms import SLICED, terms
 
 LONGEST = 2000
 _MOST_PAIRS, _LONGEST_QUOTATION = 80, 20

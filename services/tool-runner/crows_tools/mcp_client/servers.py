@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from crows_shared.errors import Refusal
 from crows_shared.protocol.servers import Offer
-from crows_tools.replies import Reply
-from crows_tools.secrets import Mask
-from crows_tools.servers_file import Server, ServersFile
+from crows_tools.mcp_client.replies import Reply
+from crows_tools.mcp_client.secrets import Mask
+from crows_tools.mcp_client.servers_file import Server, ServersFile
 
 if TYPE_CHECKING:
-    from crows_tools.connection import Connection
-    from crows_tools.declarations import Declarations
+    from crows_tools.mcp_client.connection import Connection
+    from crows_tools.mcp_client.declarations import Declarations
 
 __all__ = ["Reply", "Servers"]
 
@@ -90,7 +90,7 @@ class Servers:
     ) -> AsyncIterator[tuple["Connection", "Declarations"]]:
         """A session that has gone bad since its last use is replaced here, before anything is sent."""
         if not self._imported:  # it takes a second, which the other services in this process cannot spare
-            await asyncio.to_thread(import_module, "crows_tools.connection")
+            await asyncio.to_thread(import_module, "crows_tools.mcp_client.connection")
             self._imported = True
         while True:
             connection = self._connection(server, mask)
@@ -108,7 +108,7 @@ class Servers:
                 return
 
     def _connection(self, server: Server, mask: Mask) -> "Connection":
-        from crows_tools.connection import Connection
+        from crows_tools.mcp_client.connection import Connection
 
         if self._closed:
             raise Refusal("The flock is stopping.")

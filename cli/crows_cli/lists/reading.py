@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from crows_cli.agents.options import AgentOptions
-from crows_cli.terminal.attaching import Choice, describe, try_out
+from crows_cli.lists.results_file import is_results
+from crows_cli.terminal.documents import Choice, describe, try_out
 from crows_cli.terminal.keyboard import whole_input
-from crows_cli.terminal.results_file import is_results
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, note, print_json
 from crows_shared import todo

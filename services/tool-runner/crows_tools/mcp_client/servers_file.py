@@ -16,8 +16,8 @@ from crows_shared.errors import Refusal
 from crows_shared.files import read_text
 from crows_shared.protocol.servers import WEB
 from crows_shared.settings import ENV_FILE, read_dotenv
-from crows_tools import secrets
-from crows_tools.secrets import Mask
+from crows_tools.mcp_client import secrets
+from crows_tools.mcp_client.secrets import Mask
 
 EXAMPLE = '{"mcpServers": {"NAME": {"command": "...", "args": ["..."]}}}'
 VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING
 
 from crows_cli.agents.options import AgentOptions
 from crows_cli.attach import FLYING, REPORTING, Client, attach, is_private, latest_seq
-from crows_cli.terminal import previewing
+from crows_cli.inbox.asking import Asker
+from crows_cli.lists import previewing
+from crows_cli.lists.keys import with_key, with_piped_key
+from crows_cli.lists.outdated import to_fly_anew, what_was_kept
+from crows_cli.lists.reading import STANDARD_INPUT, read_list, tell_skipped
+from crows_cli.lists.renaming import go_on_from
+from crows_cli.lists.results_file import ResultsFile
 from crows_cli.terminal.actions import show_started, still_waiting
-from crows_cli.terminal.asking import Asker
-from crows_cli.terminal.attaching import Choice, describe, hand_in
+from crows_cli.terminal.documents import Choice, describe, hand_in
 from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, running, written
 from crows_cli.terminal.keyboard import Keyboard
-from crows_cli.terminal.list_files import with_key, with_piped_key
 from crows_cli.terminal.notes import proposed_notes
-from crows_cli.terminal.outdated import to_fly_anew, what_was_kept
-from crows_cli.terminal.reading import STANDARD_INPUT, read_list, tell_skipped
 from crows_cli.terminal.receipts import show_output
-from crows_cli.terminal.renaming import go_on_from
-from crows_cli.terminal.results_file import ResultsFile
 from crows_cli.terminal.runs import show_take
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.waiting import Waiting

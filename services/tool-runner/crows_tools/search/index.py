@@ -15,10 +15,10 @@ from itertools import accumulate, repeat
 from typing import NamedTuple
 
 from crows_shared.documents.passages import Span, split
-from crows_tools.catalogue import Catalogue
-from crows_tools.query import Phrase, Query, Run
-from crows_tools.tables import Table, rarity
-from crows_tools.terms import Terms
+from crows_tools.search.catalogue import Catalogue
+from crows_tools.search.query import Phrase, Query, Run
+from crows_tools.search.tables import Table, rarity
+from crows_tools.search.terms import Terms
 
 _HEADING = re.compile(r"^#{1,6} (.{1,200})\n\r?$", re.MULTILINE)
 _DEFINED = re.compile(

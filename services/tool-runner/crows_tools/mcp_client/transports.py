@@ -21,7 +21,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from crows_shared.errors import Refusal
-from crows_tools.servers_file import Server
+from crows_tools.mcp_client.servers_file import Server
 
 MESSAGE_BYTES = 32_000_000
 TOO_LARGE = f"It sent more than {MESSAGE_BYTES // 10**6} MB in one message. Ask it for less."

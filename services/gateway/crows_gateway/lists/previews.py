@@ -5,7 +5,7 @@ from collections import Counter
 from crows_gateway.access.results import is_struck
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
-from crows_gateway.operations import coming_round, lists, prerequisites
+from crows_gateway.lists import prerequisites, repeating, sending
 from crows_gateway.reports.items import DETACHED, is_called_off, made_under
 from crows_shared.policy.list_rows import rows_for
 from crows_shared.protocol.events import Finished, ListSent, Row, SentItem
@@ -23,7 +23,7 @@ _SUMS: dict[Fate, tuple[str, str]] = {
 
 
 def preview(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> ListPreview:
-    flock, draft, last = context.flock, lists.draft(context, id, order, todo), context.archive.listed(id)
+    flock, draft, last = context.flock, sending.draft(context, id, order, todo), context.archive.listed(id)
     sent, changes, jobs = draft.event, draft.changes, {row.id: row for row in context.archive.jobs_in(id)}
     rows, items = rows_for(flock, sent, context.settings), []
     outdated = {item.id: item.why_outdated for item in prerequisites.outdated(context, sent)}
@@ -55,7 +55,7 @@ def _kept(context: RuleContext, item: Item, each: SentItem, job: JobRow, outdate
         return ItemPreview(item.text, "kept", _how_it_ended(context, done), id=job.id)
     if not (outdated or next(past for past in each.past if past.job == job.id).same_sources):
         outdated = DETACHED
-    due = coming_round.next_due(context, item.text, job)
+    due = repeating.next_due(context, item.text, job)
     under = made_under(context.flock.texts.resolve(job.item.headings), item.headings)
     remarks = (outdated, under, f"due again {due}" if due else "")
     why = ", ".join(filter(None, remarks)) or "it has its result"

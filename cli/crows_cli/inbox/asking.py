@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import TypeVar
 
 from crows_cli.attach import Client, settle
+from crows_cli.inbox.plans import numbers_of, places_in, question_for_all, show_plan, show_plans
 from crows_cli.terminal.actions import show_call, show_started, why_it_cannot_run
 from crows_cli.terminal.keyboard import Keyboard, read_answer
-from crows_cli.terminal.plans import numbers_of, places_in, question_for_all, show_plan, show_plans
 from crows_cli.terminal.receipts import show_assessed, show_findings, show_receipts, show_way_to_passages
 from crows_cli.terminal.runs import show_run
 from crows_cli.terminal.screen import Screen

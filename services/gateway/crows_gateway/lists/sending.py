@@ -15,8 +15,8 @@ from crows_gateway.access.results import Terms
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
 from crows_gateway.history.keys import id_for_key
-from crows_gateway.operations import matching, prerequisites
-from crows_gateway.operations.sent_items import changes_since, unless_stored, with_history
+from crows_gateway.lists import matching, prerequisites
+from crows_gateway.lists.sent_items import changes_since, unless_stored, with_history
 from crows_gateway.reports.items import last_run, report
 from crows_shared.errors import Refusal
 from crows_shared.log.bus import MAX_BYTES, Unavailable

@@ -1,0 +1,1 @@
+"""`crows say`, `tail` and `find`."""

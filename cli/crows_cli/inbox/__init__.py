@@ -1,0 +1,1 @@
+"""Putting asks before the owner, and `crows review`, `revise` and `dismiss`."""

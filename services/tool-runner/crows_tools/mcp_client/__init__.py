@@ -1,0 +1,1 @@
+"""Reaching the owner's MCP servers, and keeping their secrets."""
