@@ -31,10 +31,10 @@ from crows_shared.protocol.subjects import STREAM, TEXTS
 FLOCK = "So Many Crows"
 PEERS = {
     "LangGraph": "langgraph_sqlite",
-    "LangGraph on `post`": "langgraph_post",
+    "LangGraph on our call": "langgraph_post",
     "Agent Framework": "agent_framework_memory",
     "SDK `create`": "bare",
-    "SDK `post`": "bare_post",
+    "Our call": "bare_post",
 }
 WARM_UP = todo(12)
 LATENCY = 0.2
@@ -97,7 +97,7 @@ class Race:
         for name, items in (("mixed", todo(300)), ("solo", todo(600, ["solo"]))):
             rates = {system: len(items) / s for system, s in (await self.medians(3, items, 64)).items()}
             yield [f"Items a second, {len(items):,} {name}, cap 64", *rates.values()]
-            for peer in ("LangGraph", "LangGraph on `post`"):
+            for peer in ("LangGraph", "LangGraph on our call"):
                 yield [f"The same, over {peer}", *(rate / rates[peer] for rate in rates.values())]
 
     async def cost(self):

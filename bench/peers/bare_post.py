@@ -1,23 +1,21 @@
-"""The floor: the SDK calls made as the runner makes them, and nothing else."""
+"""The floor: the calls made as the runner makes them, and nothing else."""
 
-import os
-
-import httpx2
 import msgspec
 
 from bench.peers import model
 from bench.peers.bare import fly  # noqa: F401
-from crows_runner.messages_api import OPTIONS
-from crows_runner.transport import http_client
+from crows_runner.messages_api import connection
+from crows_runner.posting import post
+from crows_shared import settings
 
 
 class Model(model.Model):
-    def _transport(self, cap):
-        return http_client(os.environ["ANTHROPIC_BASE_URL"], "ANTHROPIC_BASE_URL")
+    def _connect(self, cap):
+        self._client, self._url = connection(settings.load())
 
     async def _send(self, body):
-        url = f"{os.environ['ANTHROPIC_BASE_URL']}/v1/messages"
-        reply = await self._client.post(
-            url, cast_to=httpx2.Response, content=msgspec.json.encode(body), options=OPTIONS
-        )
-        return msgspec.json.decode(reply.content)["content"][0]["text"]
+        async with post(self._client, self._url, body) as reply:
+            return msgspec.json.decode(reply.content)["content"][0]["text"]
+
+    async def close(self):
+        await self._client.aclose()

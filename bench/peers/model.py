@@ -4,7 +4,6 @@ import asyncio
 import json
 from string import ascii_uppercase
 
-import anthropic
 import httpx2
 
 BATCH = 20
@@ -23,13 +22,15 @@ async def in_batches(items, triage, job):
 
 class Model:
     def __init__(self, bodies, cap):
-        self._client = anthropic.AsyncAnthropic(http_client=self._transport(cap))
+        self._connect(cap)
         self._bodies = bodies
         self._slots = asyncio.Semaphore(cap)
 
-    def _transport(self, cap):
+    def _connect(self, cap):
+        import anthropic  # which the peers on our call are spared, as the flock is
+
         limits = httpx2.Limits(max_connections=cap, max_keepalive_connections=cap)
-        return anthropic.DefaultAioHttpClient(limits=limits)
+        self._client = anthropic.AsyncAnthropic(http_client=anthropic.DefaultAioHttpClient(limits=limits))
 
     async def triage(self, items):
         """For each item, the task for each crow."""

@@ -27,7 +27,7 @@ async def test_twenty_items_go_through_approvals_on_the_mock(crows):
     assert crows.read("launch.md") == LAUNCH
 
 
-async def test_twenty_items_go_through_the_sdks_five_at_a_time(crows, api):
+async def test_twenty_items_go_through_the_apis_five_at_a_time(crows, api):
     api.control(latency_ms=30)
     crows.write(LAUNCH, "launch.md")
     ended = await crows("run", "launch.md", "--json", typed="y\n" * 21, **api.environ)

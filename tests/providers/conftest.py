@@ -13,7 +13,7 @@ async def api():
 
 @pytest.fixture
 async def open_caller(api, monkeypatch, tmp_path):
-    """Opens callers that fly the real SDKs to the stand-in. Keywords are environment variables."""
+    """Opens callers that fly the real clients to the stand-in. Keywords are environment variables."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     callers = []
 

@@ -243,3 +243,23 @@ async def test_a_compressed_reply_is_read_and_limited_by_its_full_size(server, r
     assert route.model_variable in (await fly(**address)).error
     monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 1000)
     assert (await fly(**address)).unmetered
+
+
+async def test_a_request_to_claude_is_the_one_that_the_sdk_would_make(server, open_caller):
+    import anthropic
+
+    server.reply = lambda: web.json_response({"content": [], "stop_reason": "end_turn"})
+    caller = await open_caller(
+        ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY="key", ANTHROPIC_WORKSPACE_ID="space"
+    )
+    await caller.fly(ROUTES["brain"].call)
+    async with anthropic.AsyncAnthropic(api_key="key", base_url=server.url) as sdk:
+        await sdk.messages.create(model="m", max_tokens=9, messages=[], workspace_id="space")
+
+    def seen(request):
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        counted = ("anthropic-", "x-api-key", "authorization", "content-type")
+        return request.method, request.path_qs, {k: v for k, v in headers.items() if k.startswith(counted)}
+
+    ours, theirs = map(seen, server.requests)
+    assert ours == theirs and len(ours[2]) == 4

@@ -1,4 +1,4 @@
-"""Guarantee 11: trouble that passes delays work and never fails it. The real SDKs meet the stand-in."""
+"""Guarantee 11: trouble that passes delays work and never fails it. The real clients meet the stand-in."""
 
 import pytest
 

@@ -5,7 +5,6 @@ Every call streams, since a local model's speed is not known.
 
 import logging
 import re
-from contextlib import aclosing
 from functools import cache
 from typing import Any
 
@@ -29,6 +28,7 @@ from crows_runner.chat import (
 from crows_runner.completions_calls import Fragment, StreamedCalls, Thoughts, messages
 from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint, error_words
+from crows_runner.posting import error_detail, post, reporting
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.errors import Refusal
 from crows_shared.protocol.bounds import declarations_bound, granted_bound, turn_bound
@@ -130,7 +130,6 @@ class CompletionsApi:
         check_header_settings(settings, "openai_api_key")
         url, key = (settings.openai_base_url or OPENAI_URL).rstrip("/"), settings.openai_api_key
         self._client = http_client(url, variable("openai_base_url"))
-        self._client.headers["content-type"] = "application/json"
         if key:
             self._client.headers["authorization"] = f"Bearer {key}"
         address = httpx2.URL(url)
@@ -155,14 +154,7 @@ class CompletionsApi:
         return max(THINKING[effort], THINKING["low"])
 
     async def send(self, request: Request) -> Outcome:
-        try:
-            return await self._send(request)
-        except httpx2.ConnectError:
-            return request.to.unreachable()
-        except httpx2.TransportError:
-            return request.to.dropped()
-        except (ValueError, RecursionError):
-            return request.to.garbled()
+        return await reporting(request.to, self._send(request))
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -179,10 +171,7 @@ class CompletionsApi:
             request = request.without_tools()
         refused = self._refused.setdefault((to.model, request.effort), set())
         body = _body(request, refused, self._schemas)
-        post = self._client.build_request(
-            "POST", f"{self._url}/chat/completions", content=msgspec.json.encode(body)
-        )
-        async with aclosing(await self._client.send(post, stream=True)) as response:
+        async with post(self._client, f"{self._url}/chat/completions", body) as response:
             if is_event_stream(response):
                 async for event in httpx2.EventSource(response):
                     if event.data not in ("", "[DONE]"):
@@ -191,7 +180,7 @@ class CompletionsApi:
                 reply.add(_decode(response.content))
         if response.is_success:
             return await self._outcome(request, reply)
-        detail = _detail(response)
+        detail = error_detail(response)
         if self._schemas.give_up(to.model, request.granted, len(request.tools), detail):
             return await self._send(request)
         if request.has_tools and NO_TOOLS.search(detail[:2000]):
@@ -273,15 +262,6 @@ def _form(shape: type[Struct]) -> str:
         )
 
     return f"Reply in JSON only: {kind(msgspec.json.decode(schema(shape)))}"
-
-
-def _detail(response: httpx2.Response) -> str:
-    try:
-        body = msgspec.json.decode(response.content)
-        words = error_words(body.get("error", body) if isinstance(body, dict) else body)
-    except (ValueError, RecursionError):
-        words = ""
-    return words or response.reason_phrase
 
 
 def _overflow(request: Request, cost: Outcome, stop: str, context: int) -> str:

@@ -1,14 +1,12 @@
 """One call to Anthropic's Messages API, and what it cost.
 
-The SDK signs and sends; msgspec writes and reads the bodies. The SDK's typed methods take more CPU, and
-`messages.parse` hides the usage of a reply that was cut off.
+It is plain HTTP. The SDK takes a second to import, doubles the CPU of a call, and in `messages.parse` hides
+the usage of a reply that was cut off. A test holds these requests to the ones that the SDK makes.
 """
 
 import re
-from contextlib import aclosing
 from typing import Any
 
-import anthropic
 import httpx2
 import msgspec
 from msgspec import Struct
@@ -19,10 +17,12 @@ from crows_runner.chat import THINKING, Request, Stop, Tokens, called, schema, w
 from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.messages_blocks import CACHE, Block, Delta, Json, StreamedBlocks, messages
+from crows_runner.posting import error_detail, post, reporting
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.protocol.calls import Outcome, ToolCall
 from crows_shared.settings import Effort, Settings, variable
 
+API_VERSION = "2026-10-21"
 NO_EFFORT = re.compile(r"claude-(3|haiku-4|sonnet-4-[05]|sonnet-4-2|opus-4-[012])")
 """Models from before `output_config.effort`, which answer it with a 400."""
 NO_ADAPTIVE_THINKING = "claude-opus-4-5"
@@ -70,15 +70,6 @@ class StreamEvent(Struct):
     error: Any = None
 
 
-_STATISTICS = "lang package-version os arch runtime runtime-version async timeout retry-count"
-"""The SDK's headers about this machine. No call needs them, and each is copied many times on its way."""
-# The client's own settings over again: for each option left out, the SDK deep-copies a default.
-OPTIONS: anthropic.RequestOptions = {
-    "headers": {f"x-stainless-{name}": anthropic.omit for name in _STATISTICS.split()},
-    "params": {},
-    "max_retries": 0,
-    "timeout": None,
-}
 _decode = msgspec.json.Decoder(Message).decode
 _decode_event = msgspec.json.Decoder(StreamEvent).decode
 
@@ -91,57 +82,45 @@ class MessagesApi:
             _endpoint(settings, large, "model"),
             _endpoint(settings, small, "small_model"),
         )
-        self._url = settings.anthropic_base_url.rstrip("/") + "/v1/messages"
         self._schemas = Schemas()
-        workspace = settings.anthropic_workspace_id
-        self._client = anthropic.AsyncAnthropic(
-            api_key=settings.anthropic_api_key,
-            base_url=settings.anthropic_base_url,
-            default_headers={"anthropic-workspace-id": workspace} if workspace else None,
-            http_client=http_client(settings.anthropic_base_url, variable("anthropic_base_url")),
-            max_retries=0,
-            timeout=None,
-            open_telemetry=False,
-        )
+        self._client, self._url = connection(settings)
 
     def thinking(self, model: str, effort: Effort) -> int:
         return THINKING[_thinks(model, effort)]
 
     async def send(self, request: Request) -> Outcome:
+        return await reporting(request.to, self._send(request))
+
+    async def _send(self, request: Request) -> Outcome:
         request = request if request.has_tools else request.without_tools()
         stream = request.max_tokens > SURE_RATE * min(progress.current.get().timeout, LONGEST_SILENCE)
         stream |= bool(request.web)  # nothing bounds how long it browses
-        to, body = request.to, msgspec.json.encode(_body(request, stream, self._schemas))
-        try:
-            response = await self._client.post(
-                self._url, cast_to=httpx2.Response, content=body, options=OPTIONS, stream=stream
-            )
-        except anthropic.APIStatusError as error:
-            detail = f"{error.error_code or ''} {error.api_message or error.response.reason_phrase}"
-            if error.status_code == 400 and self._schemas.give_up(
-                to.model, request.granted, len(request.tools), detail
-            ):
-                return await self.send(request)  # the refusal cost nothing
-            if error.status_code == 400 and request.web and WEB_IS_OFF.search(detail):
+        to, body = request.to, _body(request, stream, self._schemas)
+        async with post(self._client, self._url, body) as response:
+            if is_event_stream(response):
+                return await _follow(response, request)
+        if response.is_success:
+            return _outcome(_decode(response.content), request)
+        detail = error_detail(response)
+        if response.status_code == 400:
+            if self._schemas.give_up(to.model, request.granted, len(request.tools), detail):
+                return await self._send(request)  # the refusal cost nothing
+            if request.web and WEB_IS_OFF.search(detail):
                 way_on = "Have it turned on in the Claude Console, or ask again without --tool web."
                 return Outcome(to.model, error=f"Anthropic refused the web ({to.quote(detail)}). {way_on}")
-            return to.refused(error.status_code, detail, error.response.headers)
-        except anthropic.APIConnectionError as error:
-            if isinstance(error.__cause__, httpx2.ConnectError):
-                return to.unreachable()
-            return to.dropped()
-        try:
-            if is_event_stream(response):
-                async with aclosing(response):
-                    return await _follow(response, request)
-            return _outcome(_decode(response.content), request)
-        except (anthropic.APIConnectionError, httpx2.TransportError):
-            return to.dropped()
-        except (ValueError, RecursionError):  # msgspec also refuses bad UTF-8 and lone surrogates here
-            return to.garbled()
+        return to.refused(response.status_code, detail, response.headers)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._client.aclose()
+
+
+def connection(settings: Settings) -> tuple[httpx2.AsyncClient, httpx2.URL]:
+    client = http_client(settings.anthropic_base_url, variable("anthropic_base_url"))
+    client.headers["authorization"] = f"Bearer {settings.anthropic_api_key}"
+    client.headers["anthropic-version"] = API_VERSION
+    if settings.anthropic_workspace_id:
+        client.headers["anthropic-workspace-id"] = settings.anthropic_workspace_id
+    return client, httpx2.URL(settings.anthropic_base_url.rstrip("/") + "/v1/messages")
 
 
 def _endpoint(settings: Settings, model: str, model_field: str) -> Endpoint:

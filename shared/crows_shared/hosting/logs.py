@@ -60,7 +60,7 @@ class _Plain(logging.Formatter):
 def _install(formatter: logging.Formatter) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter)
-    # ANTHROPIC_LOG lowers the SDK's level, and it would then log whole requests.
+    # A library may lower its own level, and would then log whole requests.
     handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith("crows_"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
