@@ -155,9 +155,6 @@ class RemoteOwner(Remote):
     async def documents(self, unused: bool = False, limit: int = 100) -> v.Documents:
         return await self.get("/documents", v.Documents, unused=str(unused).lower(), limit=limit)
 
-    async def outdated(self, order: v.ListOrder) -> v.Outdated:
-        return await self.send("/lists/outdated", order, v.Outdated)
-
     async def preview(self, order: v.ListOrder) -> v.ListPreview:
         return await self.send("/lists/preview", order, v.ListPreview)
 

@@ -176,10 +176,8 @@ async def test_changed_documents_fly_again_only_what_the_owner_names(flock, scri
     first, second = [item.id for item in before.items]
     order = {"text": TWO, "key": "todo", "yes": True, "documents": await flock.store({"diary.txt": PAYROLL})}
     script.calls.clear()
-    assert [item["id"] for item in (await flock.http("POST", "/api/lists/outdated", order))[1]["items"]] == [
-        first,
-        second,
-    ]
+    _, preview = await flock.http("POST", "/api/lists/preview", order)
+    assert [item["id"] for item in preview["items"] if item["why_outdated"]] == [first, second]
     _, sent = await flock.http("POST", "/api/lists", order)
     assert sent["outdated"] == [first, second] and "anew" in sent["message"]
     kept = await flock.report(before.id)

@@ -151,7 +151,8 @@ async def test_what_was_built_on_a_changed_result_is_marked_and_can_fly_again(fl
     else:
         await flock.owner.answer(Answers([f"review-{report.items[0].id}"], "n"))
     assert [item.why_outdated for item in (await flock.report(report.id)).items] == ["", CHANGED, CHANGED, ""]
-    offered = (await flock.owner.outdated(ListOrder(text=CHAIN, key="todo"))).items
+    preview = await flock.owner.preview(ListOrder(text=CHAIN, key="todo"))
+    offered = [item for item in preview.items if item.why_outdated]
     assert [item.text for item in offered] == [POST, TWEET]
 
     kept = await flock.owner.resume(report.id)

@@ -4,13 +4,15 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from crows_cli.attach import Client
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count
 from crows_shared.display.results import CHANGED, what_has_changed
 from crows_shared.protocol.names import LIST_PREFIX, clip
-from crows_shared.protocol.views import ItemView, ListOrder
+from crows_shared.protocol.views import ItemPreview, ItemView, ListOrder
 
 SHOWN = 10
 
@@ -18,16 +20,19 @@ SHOWN = 10
 async def to_fly_anew(client: Client, order: ListOrder, screen: Screen, every: bool) -> tuple[str, ...]:
     """A pipe is not asked: its lines are meant for the plans and outputs."""
     may_ask = not order.yes and os.isatty(0)
-    if order.again or not (every or may_ask):
+    if order.again or not order.id or not (every or may_ask):
         return ()
-    items = (await client.outdated(order)).items
-    return tuple(item.id for item in (items if every or not items else await ask_which(screen, items)))
+    found = (await client.preview(order)).items
+    items = [replace(each, why=each.why_outdated) for each in found if each.why_outdated]
+    if items and not every:
+        items = await ask_which(screen, items, what_has_changed(each.why for each in items))
+    return tuple(each.id for each in items)
 
 
-async def ask_which(screen: Screen, items: list[ItemView], changed: str = "") -> list[ItemView]:
-    screen.line((f"{changed or what_has_changed(items)} for {count(len(items), 'finished item')}:", "yellow"))
+async def ask_which(screen: Screen, items: list[ItemPreview], changed: str) -> list[ItemPreview]:
+    screen.line((f"{changed} for {count(len(items), 'finished item')}:", "yellow"))
     for item in items[:SHOWN]:
-        screen.line(clip(item.text, 200), (f" ({item.why_outdated})", "dim"), lead=["  - "])
+        screen.line(clip(item.text, 200), (f" ({item.why})", "dim"), lead=["  - "])
     if len(items) > SHOWN:
         screen.detail(f"and {len(items) - SHOWN:,} more")
     keyboard = Keyboard(screen)

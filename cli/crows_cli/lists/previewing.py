@@ -8,7 +8,7 @@ from crows_cli.lists.outdated import ask_which
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import count, print_json
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.views import Fate, ItemView, ListOrder, ListPreview
+from crows_shared.protocol.views import Fate, ListOrder, ListPreview
 
 _STYLES: dict[Fate, str] = {
     "flies": "cyan",
@@ -38,10 +38,7 @@ async def announce(client: Client, order: ListOrder, screen: Screen) -> tuple[st
     preview = await client.preview(order)
     moved, anew = [item for item in preview.items if item.moved], tuple[str, ...]()
     if moved and os.isatty(0) and not order.yes:
-        views = [
-            ItemView(text=each.text, status="accepted", id=each.id, why_outdated=each.why) for each in moved
-        ]
-        anew = tuple(item.id for item in await ask_which(screen, views, "The headings have changed"))
+        anew = tuple(item.id for item in await ask_which(screen, moved, "The headings have changed"))
     elif moved:
         advice = "`--anew ID` flies one again, and `--again` all."
         screen.line(

@@ -1,7 +1,7 @@
 """A list's results as Markdown. Outputs stand in quotations, so every heading is the list's own."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import get_args
 
@@ -64,8 +64,8 @@ def facts(item: ItemView) -> list[str]:
     return list(filter(None, found))
 
 
-def what_has_changed(items: Sequence[ItemView]) -> str:
-    only_documents = all(item.why_outdated == OTHER_DOCUMENTS for item in items if item.outdated)
+def what_has_changed(reasons: Iterable[str]) -> str:
+    only_documents = all(reason == OTHER_DOCUMENTS for reason in reasons)
     return "The documents have changed" if only_documents else "What went into the result has changed"
 
 

@@ -158,12 +158,6 @@ async def read_list(request: Call, owner: TheOwner, name: FromQuery[str] = "The 
     return await reading.of_text(await uploads.list_text(request, owner, name))
 
 
-@post("/lists/outdated", takes=v.ListOrder, status_code=200)
-async def outdated(request: Call, owner: TheOwner) -> v.Outdated:
-    """The finished items whose documents the same body would change. Nothing flies."""
-    return await owner.outdated(await parse(request, v.ListOrder))
-
-
 @post("/lists", takes=v.ListOrder)
 async def run_list(request: Call, owner: TheOwner) -> v.ListId:
     """Fly a list, or resume the one with the same `key`."""

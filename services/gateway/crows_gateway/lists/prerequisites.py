@@ -10,7 +10,6 @@ from crows_gateway.access.results import Terms, look_up, standing
 from crows_gateway.gateway import Gateway, RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import order
-from crows_gateway.reports.items import item_view
 from crows_shared.log.bus import MAX_BYTES, Unavailable
 from crows_shared.protocol.events import (
     Decision,
@@ -21,7 +20,6 @@ from crows_shared.protocol.events import (
     ResultsRead,
     SentItem,
 )
-from crows_shared.protocol.views import ItemView
 from crows_shared.state import Flock, Job
 from crows_shared.todo import Item, TodoList
 
@@ -93,8 +91,8 @@ def _with_needs(
     return found
 
 
-def outdated(context: RuleContext, sent: ListSent) -> list[ItemView]:
-    """The results that this run would keep, although their documents or prerequisites have changed."""
+def outdated(context: RuleContext, sent: ListSent) -> dict[str, str]:
+    """By job, what has changed for each result that this run would keep: its documents or prerequisites."""
     flock, jobs = context.flock, {row.id: row for row in context.archive.jobs_in(sent.id)}
     rows: list[JobRow | None] = []
     by_documents = []
@@ -110,11 +108,7 @@ def outdated(context: RuleContext, sent: ListSent) -> list[ItemView]:
             by_documents.append(place)
     terms = Terms.of_order(context, sent.id, sent.crows, sent.sources, sent.items)
     why = order.outdated(context, terms, rows, [each.needs for each in sent.items], by_documents)
-    return [
-        replace(item_view(flock, row), outdated=True, why_outdated=why[place])
-        for place, row in enumerate(rows)
-        if row and place in why
-    ]
+    return {row.id: why[place] for place, row in enumerate(rows) if row and place in why}
 
 
 def detached(context: RuleContext, id: str, terms: Terms) -> tuple[str, ...]:

@@ -26,10 +26,11 @@ def preview(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> 
     flock, draft, last = context.flock, sending.draft(context, id, order, todo), context.archive.listed(id)
     sent, changes, jobs = draft.event, draft.changes, {row.id: row for row in context.archive.jobs_in(id)}
     rows, items = rows_for(flock, sent, context.settings), []
-    outdated = {item.id: item.why_outdated for item in prerequisites.outdated(context, sent)}
+    outdated = prerequisites.outdated(context, sent)
     for place, (item, each, row) in enumerate(zip(todo.items, sent.items, rows, strict=True)):
         if row.job and not row.new:
             shown = _kept(context, item, each, jobs[row.job], outdated.get(row.job, ""))
+            shown.why_outdated = outdated.get(row.job, "")
         elif row.new:
             shown = ItemPreview(
                 item.text, "flies", _why_it_flies(context, sent, item, each, jobs, bool(last))

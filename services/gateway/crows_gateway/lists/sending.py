@@ -22,7 +22,7 @@ from crows_shared.errors import Refusal
 from crows_shared.log.bus import MAX_BYTES, Unavailable
 from crows_shared.protocol.events import Decision, Listed, ListSent, Row, SentItem
 from crows_shared.protocol.names import LIST_PREFIX, LOBBY, OWNER, clip, quoted
-from crows_shared.protocol.views import ItemView, ListId, ListOrder
+from crows_shared.protocol.views import ListId, ListOrder
 from crows_shared.state import Flock
 from crows_shared.todo import Item, TodoList
 
@@ -139,11 +139,6 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         tools=grants.checked(flock, order.tools, crows, LOBBY),
     )
     return Draft(event, changes, withheld)
-
-
-def outdated(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> list[ItemView]:
-    """The finished items that a run of `order` would keep, although what went into them has changed."""
-    return prerequisites.outdated(context, draft(context, id, order, todo).event)
 
 
 def started(context: RuleContext, id: str) -> ListId:

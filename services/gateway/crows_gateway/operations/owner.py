@@ -74,11 +74,6 @@ class Owner(Member):
         id, parsed = await self._read(order)
         return await self._run(id, lambda context: sending.send(context, id, order, parsed))
 
-    async def outdated(self, order: v.ListOrder) -> v.Outdated:
-        id, parsed = await self._read(order)
-        await self._started(id)
-        return v.Outdated(sending.outdated(self.gateway.context, id, order, parsed))
-
     async def preview(self, order: v.ListOrder) -> v.ListPreview:
         id, parsed = await self._read(order)
         await self._started(id)

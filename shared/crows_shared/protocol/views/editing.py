@@ -49,6 +49,7 @@ class ItemPreview(Struct, omit_defaults=True):
     id: str = ""  # of its latest job, which `anew` takes
     documents: tuple[str, ...] = ()  # the names of those that go to it alone
     outdated: bool = False  # it is kept, but its documents or prerequisites have changed
+    why_outdated: str = ""  # set if `crows run --outdated` would fly it again
     moved: bool = False  # it is kept, but its headings are new
     withheld: bool = False  # it has come round, and is not shown its last result
 

@@ -102,10 +102,6 @@ class ItemView(Struct, kw_only=True):
     dollars: float = 0  # that agents reported, over all their runs
 
 
-class Outdated(Struct):
-    items: list[ItemView]
-
-
 class ListReport(Struct):
     items: list[ItemView]
     id: str = ""
