@@ -3,6 +3,7 @@
 import os
 import sys
 
+from crows_shared.display.counts import count
 from crows_shared.display.markup import plain
 
 __all__ = ["argument", "count", "dollars", "note", "plain", "print_json"]
@@ -29,7 +30,3 @@ def argument(word: str | os.PathLike[str]) -> str:
 
 def dollars(cost: float) -> str:
     return f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"

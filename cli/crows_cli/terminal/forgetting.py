@@ -11,6 +11,7 @@ from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.reports import show
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument, count, print_json
+from crows_shared.display import labels
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import Forget, ForgetPlan, Forgot, Search, Things
 from crows_shared.settings import Settings
@@ -77,9 +78,9 @@ def _draw_found(screen: Screen, found: Things) -> None:
 
 def _draw_plan(screen: Screen, plan: ForgetPlan) -> None:
     for heading, things in (
-        ("This goes, also from the briefs, cases and asks that show it:", plan.going),
-        ("This repeats it, and goes too:", plan.quoting),
-        ("This stays, though it has some of the same words. Forget it by its own id:", plan.staying),
+        (f"{labels.GOING}:", plan.going),
+        (f"{labels.QUOTING}:", plan.quoting),
+        (f"{labels.STAYING}. Forget it by its own id:", plan.staying),
     ):
         if things.total:
             screen.line((heading, "bold"))

@@ -4,21 +4,12 @@ import json
 
 from crows_cli.attach import report
 from crows_cli.text import note, plain, print_json
+from crows_shared.display import labels
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.views import Replay
 from crows_shared.settings import Settings
 
 CHANGES_SHOWN = 20
-
-_TALLIES = {
-    "clear": "Clear",
-    "doubtful": "Doubtful",
-    "breach": "Breach",
-    "unchecked": "Unchecked",
-    "good_flagged": "Flagged, and you found it good",
-    "bad_flagged": "Flagged, and you found it bad",
-    "bad_passed": "Clear, and you found it bad",
-}
 
 
 async def digest(settings: Settings, hours: float, as_json: bool) -> None:
@@ -51,7 +42,7 @@ def _tallies(result: Replay) -> list[str]:
     rows = [(f"The last {result.verdicts:,} verdicts", "Recorded", f"At {result.threshold:g}")]
     rows += [
         (label, f"{getattr(result.recorded, name):,}", f"{getattr(result.replayed, name):,}")
-        for name, label in _TALLIES.items()
+        for name, label in labels.TALLIES.items()
     ]
     return [f"{label:<32}{was:>10}{now:>10}" for label, was, now in rows]
 

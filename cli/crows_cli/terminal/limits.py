@@ -7,6 +7,7 @@ from decimal import Decimal
 from crows_cli.attach import REPORTING, attach, is_private
 from crows_cli.terminal.screen import Screen, Span
 from crows_cli.text import argument, print_json
+from crows_shared.display import labels
 from crows_shared.protocol.views import Limits
 from crows_shared.settings import Settings, variable
 
@@ -21,23 +22,7 @@ _UNITS = {
     "spot_checks": _SHARES,
     "jev_threshold": _SHARES,
 }
-_MEANINGS = {
-    "flock_cap": "Flights at once",
-    "murder_size": "Crows in a murder",
-    "max_items": "Items in a run without --all",
-    "max_subtasks": "Parts of a split",
-    "tokens_per_item": "Tokens for one item or request",
-    "tokens_per_list": "Tokens for one run of a list",
-    "dollars_per_day": "A day's money, at list prices",
-    "crow_timeout": "How long a model may be silent",
-    "requests_per_minute": "New requests from one sender",
-    "max_spun_crows": "Crows that Boss may spin up",
-    "max_hops": "Times that crows pass a request on",
-    "lease": "How long an outside crow's claim holds",
-    "idle_after": "Until Boss offers to retire an idle crow",
-    "spot_checks": "Share of unreviewed work to check",
-    "jev_threshold": "The risk that quarantines a crow",
-}
+_MEANINGS = {name: meaning for group in labels.LIMITS.values() for name, meaning in group.items()}
 
 
 def read_value(name: str, typed: str) -> str | None:
@@ -74,7 +59,7 @@ def draw_limits(screen: Screen, limits: Limits) -> None:
     rows: list[list[Span]] = []
     for name, value in limits.limits.items():
         changed = f". Its setting is {_shown(name, limits.changed[name])}" if name in limits.changed else ""
-        meaning = _MEANINGS.get(name, "") + changed
+        meaning = _MEANINGS[name] + changed
         rows.append([name, (_shown(name, value), "yellow" if changed else ""), (meaning, "dim")])
     screen.table(["Limit", ">Value", "What it is"], rows)
     screen.line(("To change one: crows limit NAME VALUE", "dim"))

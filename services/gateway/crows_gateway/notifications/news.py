@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from crows_gateway.gateway import RuleContext
 from crows_gateway.operations import inbox
 from crows_gateway.reports import actions, items, waits
+from crows_shared.display.counts import count
 from crows_shared.protocol.names import clip
 from crows_shared.state import OpenAsk, Run
 
@@ -76,14 +77,14 @@ def _ask_lines(context: RuleContext, asks: list[OpenAsk]) -> list[str]:
         else:
             by_nest[asked.nest][asked.kind, asked.tool] += 1
     for nest, kinds in by_nest.items():
-        wanted = (_wanted(kind, tool, count) for (kind, tool), count in kinds.items())
+        wanted = (_wanted(kind, tool, n) for (kind, tool), n in kinds.items())
         lines.append(f"{_place(context, nest)}: {', '.join(wanted)}.")
     return lines
 
 
-def _wanted(kind: str, tool: str, count: int) -> str:
+def _wanted(kind: str, tool: str, number: int) -> str:
     thing, deed = _WANTS[kind]
-    return f"{count:,} {thing}{'' if count == 1 else 's'} {deed.format(tool)}"
+    return f"{count(number, thing)} {deed.format(tool)}"
 
 
 def _place(context: RuleContext, nest: str) -> str:

@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crows_gateway.page import markup
-from crows_shared.display import actions, diffs, results, runs
+from crows_shared.display import actions, diffs, labels, results, runs
+from crows_shared.display.counts import count
 from crows_shared.display.excerpts import excerpts, origin, place
 from crows_shared.display.markup import plain
 from crows_shared.display.results import what_has_changed
@@ -33,11 +34,11 @@ def _when(at: datetime) -> Markup:
 def _dollars(cost: float | None) -> str:
     if cost is None:
         return "not known"
-    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    return runs.dollars(cost) if cost else "$0.00"
 
 
 def _count(number: int, noun: str = "", plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 or not noun else plural or noun + 's'}".strip()
+    return count(number, noun, plural) if noun else f"{number:,}"
 
 
 def _number(value: float) -> str:
@@ -98,7 +99,12 @@ _templates.filters |= {
     "terms": runs.terms,
     "warnings": runs.warnings,
 }
-_templates.globals |= {"OWN_EDITS": runs.OWN_EDITS, "RISK_NAMES": RISK_NAMES, "ASKS": grants.ASKS}
+_templates.globals |= {
+    "OWN_EDITS": runs.OWN_EDITS,
+    "RISK_NAMES": RISK_NAMES,
+    "ASKS": grants.ASKS,
+    "labels": labels,
+}
 _templates.tests["granting"] = _grants
 
 

@@ -8,7 +8,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import actions, spending
 from crows_gateway.reports.items import item_view
-from crows_shared.display import runs
+from crows_shared.display import labels, runs
 from crows_shared.display.actions import facts, in_brief
 from crows_shared.protocol.events import Action
 from crows_shared.protocol.text import Text, clipped, join
@@ -19,23 +19,6 @@ LATEST_SHOWN = 10
 ACTIONS_POSTED = 50
 ARGUMENTS_SHOWN = 400
 Started = list[tuple[str, Text, Action]]
-
-_WAITING = {
-    "case": "quarantine cases",
-    "action": "actions to approve",
-    "permission": "offers of standing permission",
-    "output": "outputs",
-    "doubt": "doubtful deliveries",
-    "budget": "budgets to raise",
-    "note": "proposed notes",
-    "plan": "plans",
-    "order": "guessed orders",
-    "draft": "drafted lists",
-    "retire": "proposed retirements",
-    "stalled": "stalled jobs",
-    "undone": "items left undone",
-    "unreviewed": "unreviewed results",
-}
 
 
 def digest(context: RuleContext, hours: float, mock: bool) -> Digest:
@@ -107,7 +90,7 @@ def _what_was_done(deeds: list[Deed], words: list[tuple[Text, Text]]) -> Text:
 
 def _in_words(made: Digest, latest: list[JobRow], words: list[tuple[Text, Text]]) -> Text:
     finished = ", ".join(f"{count:,} {status}" for status, count in made.finished.items())
-    waiting = ", ".join(f"{_WAITING[kind]} ({count:,})" for kind, count in made.waiting.items())
+    waiting = ", ".join(f"{labels.WAITING[kind]} ({count:,})" for kind, count in made.waiting.items())
     cost = "" if made.cost is None else f", about ${made.cost:,.2f}"
     agents = f" Coding agents reported {runs.dollars(made.agent_dollars)}." * bool(made.agent_dollars)
     items = (

@@ -6,6 +6,7 @@ from crows_gateway.gateway import RuleContext
 from crows_gateway.history.journal import moment
 from crows_gateway.reports import waits
 from crows_gateway.reports.items import NOT_STARTED, last_run, status_of
+from crows_shared.display.counts import count
 from crows_shared.protocol.views import ListSummary
 from crows_shared.state import Flock
 
@@ -46,17 +47,17 @@ def how_it_goes(context: RuleContext, id: str) -> str:
     jobs = [flock.jobs[job] for job in sorted(flock.runs[id].jobs)] if id in flock.runs else []
     stalled, asking = [job for job in jobs if job.stalled], [job for job in jobs if job.waits_for_owner]
     if not jobs:
-        return f"{_items(new)} ran, and none is open." if new else "Nothing flies: no item is left to fly."
+        return (
+            f"{count(new, 'item')} ran, and none is open."
+            if new
+            else "Nothing flies: no item is left to fly."
+        )
     if flock.paused:
         return "Nothing flies until you resume the flock, which is paused."
     if stalled:
-        return f"{_items(len(stalled))} cannot fly. {flock.read(stalled[0].stalled)}"
+        return f"{count(len(stalled), 'item')} cannot fly. {flock.read(stalled[0].stalled)}"
     if held_up := waits.for_jobs(flock, flock.runs[id].jobs):
         return held_up[0].text
     if len(asking) == len(jobs):
         return "Nothing flies until you answer in the inbox."
-    return f"Under way, on a fresh budget: {_items(len(jobs) - len(asking))}."
-
-
-def _items(count: int) -> str:
-    return f"{count:,} item{'s' * (count != 1)}"
+    return f"Under way, on a fresh budget: {count(len(jobs) - len(asking), 'item')}."
