@@ -7,8 +7,8 @@ from litestar.params import FromPath, FromQuery
 
 from crows_gateway.access.posts import check_standing
 from crows_gateway.agents.outsider import Outsider
-from crows_gateway.doors.api import Seconds
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, parse
+from crows_gateway.doors.routes import Seconds
 from crows_gateway.operations.member import Member
 from crows_shared.protocol import agent_views as a
 from crows_shared.protocol import views as v

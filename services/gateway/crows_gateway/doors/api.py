@@ -3,22 +3,18 @@
 from typing import Annotated
 
 from litestar import get, post
-from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
+from litestar.params import FromPath, FromQuery, HeaderParameter
 from litestar.response import Stream
 
 from crows_gateway.access.posts import check_standing
 from crows_gateway.doors import uploads
 from crows_gateway.doors.callers import AnyMember, Call, TheOwner, bearer, body_of, parse
+from crows_gateway.doors.routes import Count, Hours, MaybeSeq, Seconds, Seq
 from crows_gateway.doors.stream import Streams
 from crows_gateway.lists import reading
 from crows_gateway.operations.limits import Changes
 from crows_shared.protocol import views as v
 from crows_shared.protocol.names import OWNER
-
-Seq = Annotated[int, QueryParameter(ge=0, lt=2**62)]
-MaybeSeq = Annotated[int | None, QueryParameter(ge=0, lt=2**62)]
-Count = Annotated[int, QueryParameter(ge=1)]
-Seconds = Annotated[float, QueryParameter(ge=0)]
 
 
 @post("/nests/{nest:str}/messages", takes=v.Post)
@@ -337,9 +333,7 @@ async def set_limits(request: Call, owner: TheOwner) -> v.Limits:
 
 
 @get("/digest")
-async def digest(
-    owner: TheOwner, hours: Annotated[float, QueryParameter(gt=0, le=24 * 366)] = 24
-) -> v.Digest:
+async def digest(owner: TheOwner, hours: Hours = 24) -> v.Digest:
     """What finished in the last `hours`, what it cost, what waits, and who rose or fell."""
     return await owner.digest(hours)
 

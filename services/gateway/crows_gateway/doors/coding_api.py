@@ -3,8 +3,8 @@
 from litestar import get, post
 from litestar.params import FromPath
 
-from crows_gateway.doors.api import Seconds, Seq
 from crows_gateway.doors.callers import Call, TheOwner, parse
+from crows_gateway.doors.routes import Seconds, Seq
 from crows_shared.protocol import agent_views as a
 from crows_shared.protocol import views as v
 from crows_shared.protocol.coding import AgentRun

@@ -6,7 +6,6 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -15,7 +14,6 @@ from litestar import Litestar, Response, Router, get
 from litestar.datastructures import ResponseHeader, State
 from litestar.di import Provide
 from litestar.exceptions import HTTPException
-from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
 from litestar.routes import HTTPRoute
@@ -25,6 +23,7 @@ from crows_gateway import page
 from crows_gateway.doors import agents_api, api, coding_api, editing_api, health, mcp
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
 from crows_gateway.doors.connection import Connection
+from crows_gateway.doors.routes import routes_in
 from crows_gateway.doors.stream import Streams
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
@@ -91,16 +90,10 @@ def _problem(request: Call, error: Exception) -> Response[Any]:
     return Response(Problem(error.message), status_code=error.status, headers=headers)
 
 
-def _handlers(*modules: ModuleType) -> list[HTTPRouteHandler]:
-    return [
-        each for module in modules for each in vars(module).values() if isinstance(each, HTTPRouteHandler)
-    ]
-
-
 def _api() -> list[ControllerRouterHandler]:
     return [
-        Router("/api", route_handlers=_handlers(api, editing_api, agents_api, coding_api)),
-        *_handlers(health),
+        Router("/api", route_handlers=routes_in(api, editing_api, agents_api, coding_api)),
+        *routes_in(health),
         openapi,
     ]
 

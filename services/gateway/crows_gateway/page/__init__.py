@@ -5,8 +5,19 @@ from litestar.di import Provide
 from litestar.types import ControllerRouterHandler
 
 from crows_gateway.doors.callers import Call
+from crows_gateway.doors.routes import routes_in
 from crows_gateway.gateway import Gateway
-from crows_gateway.page import actions, hosts, list_editing, list_results, live, pages, session, uploads
+from crows_gateway.page import (
+    actions,
+    assets,
+    hosts,
+    list_editing,
+    list_results,
+    live,
+    pages,
+    session,
+    uploads,
+)
 from crows_gateway.page.render import html
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import Problem
@@ -26,15 +37,9 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
     return [
         Router(
             "/",
-            route_handlers=[
-                *pages.ROUTES,
-                *list_editing.ROUTES,
-                *list_results.ROUTES,
-                *actions.ROUTES,
-                *session.ROUTES,
-                *uploads.ROUTES,
-                live.changes,
-            ],
+            route_handlers=routes_in(
+                pages, assets, list_editing, list_results, actions, session, uploads, live
+            ),
             guards=[hosts.refuse_strangers],
             dependencies={"owner": Provide(session.provide_owner)},
             exception_handlers={Refusal: refused},

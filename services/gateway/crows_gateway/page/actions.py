@@ -285,27 +285,3 @@ async def forget(request: Call, owner: TheOwner) -> Next:
 async def pause(request: Call, owner: TheOwner) -> Next:
     switch = await owner.pause(await parse(request, v.Switch))
     return Next("Paused. Flights in the air will land." if switch.paused else "The flock is flying again.")
-
-
-ROUTES = [
-    answer,
-    rule,
-    dismiss,
-    ask_again,
-    fly,
-    read_list,
-    resume,
-    cancel,
-    debate,
-    recheck,
-    revise,
-    add_note,
-    remove_note,
-    list_tools,
-    revoke_permission,
-    set_limits,
-    spin_up,
-    say,
-    forget,
-    pause,
-]

@@ -12,7 +12,7 @@ from crows_gateway.history.documents import document_id
 from crows_gateway.lists import sending
 from crows_gateway.operations.owner import Owner
 from crows_gateway.page.actions import Next
-from crows_gateway.page.pages import Page, _page
+from crows_gateway.page.pages import Page, draw_page
 from crows_gateway.page.render import html
 from crows_shared.protocol import views as v
 
@@ -55,7 +55,7 @@ async def editor(owner: TheOwner, id: FromPath[str]) -> Page:
     found = await owner.list_text(id)
     sending.as_sent(owner.gateway.context, id)  # which refuses a list that cannot be run from here
     limits, file = (await owner.limits()).limits, found.key if found.stamp else ""
-    return await _page(owner, "list_edit.html", list=found, file=file, limits=limits, most=ROWS_SHOWN)
+    return await draw_page(owner, "list_edit.html", list=found, file=file, limits=limits, most=ROWS_SHOWN)
 
 
 @post("/lists/{id:str}/preview", status_code=200)
@@ -70,6 +70,3 @@ async def preview(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
 async def save(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
     await owner.edit(id, await (await parse(request, EditForm)).edit(owner, id))
     return Next(go=f"/lists/{id}")
-
-
-ROUTES = [editor, preview, save]

@@ -8,7 +8,8 @@ from litestar import Response, get
 from litestar.params import FromPath
 
 from crows_gateway.doors.callers import TheOwner
-from crows_gateway.page.pages import ITEMS_SHOWN, Page, Start, _page
+from crows_gateway.doors.routes import Start
+from crows_gateway.page.pages import ITEMS_SHOWN, Page, draw_page
 from crows_shared.display import results
 
 
@@ -16,14 +17,14 @@ from crows_shared.display import results
 async def read(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page:
     report = await owner.report(id)
     shown = {"items": report.items, "tab": "Results", "start": start, "size": ITEMS_SHOWN}
-    return await _page(owner, "list_read.html", report=report, **shown)
+    return await draw_page(owner, "list_read.html", report=report, **shown)
 
 
 @get("/lists/{id:str}/earlier")
 async def earlier(owner: TheOwner, id: FromPath[str], start: Start = 0) -> Page:
     report = await owner.report(id)
     shown = {"items": report.earlier[::-1], "tab": "Earlier results", "start": start, "size": ITEMS_SHOWN}
-    return await _page(owner, "list_read.html", report=report, **shown)
+    return await draw_page(owner, "list_read.html", report=report, **shown)
 
 
 @get("/lists/{id:str}/results")
@@ -34,6 +35,3 @@ async def download(owner: TheOwner, id: FromPath[str]) -> Page:
     name = quote(f"{'-'.join(words)[:60] or 'list'}.crows.md")
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
     return Response(results.render(report), media_type="text/markdown", headers=headers)
-
-
-ROUTES = [read, earlier, download]

@@ -2,16 +2,14 @@
 
 import asyncio
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
-from importlib.resources import files
 from typing import Annotated, Any
 
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Redirect
 
-from crows_gateway.doors.api import MaybeSeq
 from crows_gateway.doors.callers import TheOwner
+from crows_gateway.doors.routes import Hours, MaybeSeq, Start
 from crows_gateway.forgetting.sweeper import is_swept
 from crows_gateway.history.documents import document_id, is_forgotten
 from crows_gateway.history.journal import DOCUMENTS_SHOWN
@@ -39,21 +37,19 @@ ITEMS_SHOWN = 100
 TITLES_KNOWN = 50
 FRESH = timedelta(hours=1)
 """For this long after an answer, a nest opens ready to reply to it."""
-MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
 
 Page = Response[str]
-Hours = Annotated[float, QueryParameter(gt=0, le=24 * 366)]
-Start = Annotated[int, QueryParameter(ge=0)]
 
 
-async def _page(owner: Owner, template: str, **context: Any) -> Page:
+async def draw_page(owner: Owner, template: str, **context: Any) -> Page:
     context |= {"status": await owner.status(), "seq": owner.flock.seq}
     context |= {"grantable": grantable(owner.flock), "to_review": owner.gateway.archive.count_picked()}
     # In a thread: a long answer's Markdown must not hold up the flock that shares this event loop.
     return Response(await asyncio.to_thread(html, template, **context), media_type="text/html")
 
 
-async def _titles(owner: Owner) -> dict[str, str]:
+def _titles(owner: Owner) -> dict[str, str]:
     return {id: title for id, title, _, _ in owner.gateway.archive.latest_lists(TITLES_KNOWN)}
 
 
@@ -97,8 +93,8 @@ def _is_left_to_fly(flock: Flock, item: ItemView) -> bool:
 async def _cards(owner: Owner, template: str, asks: list[AskView], **context: Any) -> Page:
     shown, later = asks[:ASKS_SHOWN], asks[ASKS_SHOWN:]
     items = {ask.job: _item(owner, ask.job) for ask in shown if ask.job}
-    return await _page(
-        owner, template, asks=shown, later=later, items=items, titles=await _titles(owner), **context
+    return await draw_page(
+        owner, template, asks=shown, later=later, items=items, titles=_titles(owner), **context
     )
 
 
@@ -135,7 +131,7 @@ async def unreviewed(owner: TheOwner) -> Page:
 @get("/digest")
 async def digest(owner: TheOwner, hours: Hours = 24, start: Start = 0) -> Page:
     total = (await owner.reviews(1)).total
-    return await _page(
+    return await draw_page(
         owner,
         "digest.html",
         digest=await owner.digest(hours),
@@ -147,7 +143,7 @@ async def digest(owner: TheOwner, hours: Hours = 24, start: Start = 0) -> Page:
 
 @get("/lists")
 async def lists(owner: TheOwner) -> Page:
-    return await _page(
+    return await draw_page(
         owner,
         "lists.html",
         lists=(await owner.lists()).lists,
@@ -162,7 +158,7 @@ async def one_list(
 ) -> Page:
     report, progress = await owner.report(id), await owner.progress(id, after=owner.flock.seq)
     listed = owner.gateway.archive.listed(id)
-    return await _page(
+    return await draw_page(
         owner,
         "list.html",
         report=report,
@@ -194,12 +190,12 @@ async def nest(
     answers = layout.answers(shown, owner.flock.mock)
     latest, threads = layout.latest_answer(answers, shown), layout.threads(shown)
     unanswered = (_item(owner, each[-1].id) for each in threads if each[-1].kind == "request")
-    return await _page(
+    return await draw_page(
         owner,
         "nest.html",
         name=name,
         nests=(await owner.nests()).nests,
-        titles=await _titles(owner),
+        titles=_titles(owner),
         crows={crow.name: crow for crow in (await owner.crows()).crows},
         threads=threads,
         cancelled={item.id for item in unanswered if item and item.cancelled},
@@ -230,7 +226,7 @@ async def find(
         found = finding.among(owner.gateway.context, words, list(map(int, shown.split())), older)
     elif words:
         found = await owner.search(q, before=before)
-    return await _page(owner, "find.html", q=q, words=words, found=found, before=before)
+    return await draw_page(owner, "find.html", q=q, words=words, found=found, before=before)
 
 
 def _message(owner: Owner, id: str) -> Message:
@@ -246,13 +242,13 @@ async def briefs(owner: TheOwner, id: FromPath[str], of: FromQuery[str] = "") ->
     brief = next((each for each in reversed(found) if of in ("", each.id)), None)
     if of and brief is None:
         raise Refusal(f"There is no brief {quoted(of)}.", 404)
-    return await _page(
+    return await draw_page(
         owner,
         "briefs.html",
         message=_message(owner, id),
         briefs=found,
         brief=brief,
-        titles=await _titles(owner),
+        titles=_titles(owner),
     )
 
 
@@ -262,14 +258,14 @@ async def agent_runs(owner: TheOwner, id: FromPath[str], n: Start = 0) -> Page:
     message, found = _message(owner, id), runs.recorded(owner.gateway.context, id)
     if n > len(found):
         raise Refusal(f"There is no run {n}.", 404)
-    return await _page(
+    return await draw_page(
         owner,
         "run.html",
         message=message,
         run=runs.whole(owner.flock.texts, found[n - 1]) if found else None,
         number=n or len(found),
         total=len(found),
-        titles=await _titles(owner),
+        titles=_titles(owner),
     )
 
 
@@ -281,7 +277,7 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
     newest = latest_version(owner.gateway.context, row).id if (row := archive.job(id)) else id
     rounds, answers = layout.rounds(replies), layout.answers([message, *replies], owner.flock.mock)
     said = talk.beside_answers(owner.gateway.context, replies)
-    return await _page(
+    return await draw_page(
         owner,
         "thread.html",
         message=message,
@@ -298,21 +294,21 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         open_asks=talk.open_asks(owner.gateway.context, [message, *replies, *said]),
         talk=said,
         undone=undone.entry(owner.gateway.context, id, message.nest),
-        titles=await _titles(owner),
+        titles=_titles(owner),
     )
 
 
 @get("/forget/{id:str}")
 async def forget(owner: TheOwner, id: FromPath[str]) -> Page:
     """What would go with it or, once it is forgotten, what is out of reach."""
-    return await _page(
+    return await draw_page(
         owner,
         "forget.html",
         id=id,
         plan=await owner.preview_forget(Forget(id)),
         erased=is_swept(owner.flock),
         out_of_reach=await out_of_reach(owner.gateway),
-        titles=await _titles(owner),
+        titles=_titles(owner),
     )
 
 
@@ -326,7 +322,7 @@ async def cited(owner: TheOwner, seq: FromPath[int]) -> Redirect:
 @get("/flock")
 async def flock(owner: TheOwner) -> Page:
     trust = await owner.trust()
-    return await _page(
+    return await draw_page(
         owner,
         "flock.html",
         crows=(await owner.crows()).crows,
@@ -342,7 +338,7 @@ async def flock(owner: TheOwner) -> Page:
 
 @get("/notes")
 async def notes(owner: TheOwner) -> Page:
-    return await _page(
+    return await draw_page(
         owner,
         "notes.html",
         notes=(await owner.notes()).notes,
@@ -353,17 +349,17 @@ async def notes(owner: TheOwner) -> Page:
 
 @get("/tools")
 async def tools(owner: TheOwner) -> Page:
-    return await _page(owner, "tools.html", tools=as_known(owner.flock))
+    return await draw_page(owner, "tools.html", tools=as_known(owner.flock))
 
 
 @get("/limits")
 async def limits(owner: TheOwner) -> Page:
-    return await _page(owner, "limits.html", limits=await owner.limits())
+    return await draw_page(owner, "limits.html", limits=await owner.limits())
 
 
 @get("/replay")
 async def replay(owner: TheOwner, threshold: FromQuery[float | None] = None) -> Page:
-    return await _page(
+    return await draw_page(
         owner, "replay.html", replay=None if threshold is None else await owner.replay(threshold)
     )
 
@@ -371,41 +367,6 @@ async def replay(owner: TheOwner, threshold: FromQuery[float | None] = None) -> 
 @get("/budgets")
 async def budgets(owner: TheOwner) -> Page:
     budget = await owner.budget()
-    return await _page(
+    return await draw_page(
         owner, "budgets.html", budget=budget, chart=layout.chart(budget.hours, datetime.now(UTC))
     )
-
-
-@cache
-def _assets() -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
-
-
-@get("/static/{name:str}")
-async def asset(name: FromPath[str]) -> Response[bytes]:
-    if name not in _assets():
-        raise Refusal(f"There is no file {quoted(name)}.", 404)
-    return Response(_assets()[name], media_type=MEDIA_TYPES[name.rpartition(".")[2]])
-
-
-ROUTES = [
-    inbox,
-    unreviewed,
-    digest,
-    lists,
-    one_list,
-    nest,
-    find,
-    thread,
-    briefs,
-    agent_runs,
-    forget,
-    cited,
-    flock,
-    notes,
-    tools,
-    limits,
-    replay,
-    budgets,
-    asset,
-]

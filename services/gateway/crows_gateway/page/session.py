@@ -129,6 +129,3 @@ def _has_key(request: Call) -> bool:
 def _receipt(purpose: signin.Purpose, ticket: str) -> Once:
     """What the log keeps of a spent link or an ended session: its nonce, without the signature."""
     return Once(f"{purpose} {ticket.rpartition('.')[0]}", "")
-
-
-ROUTES = [landing, sign_in, check_key, sign_out]

@@ -38,6 +38,3 @@ async def store(request: Call, owner: TheOwner) -> v.StoredFiles:
 @post("/lists/file", status_code=200, uploads="application/octet-stream")
 async def read_file(request: Call, owner: TheOwner, name: FromQuery[str]) -> ListFile:
     return ListFile(name, await uploads.list_text(request, owner, name))
-
-
-ROUTES = [choose, store, read_file]
