@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from crows_cli.lists.keys import refresh
+from crows_cli.lists.refreshing import refresh
 from crows_cli.lists.results_file import ResultsFile
 from crows_cli.remote import RemoteOwner
 from crows_shared.protocol.views import Answers, ListOrder

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from crows_cli.attach import ANSWERING, FLYING, Client, attach, is_private
 from crows_cli.chat.replies import Intent, Recent, is_answer
 from crows_cli.inbox.asking import Asker
-from crows_cli.lists.keys import refresh
+from crows_cli.lists.refreshing import refresh
 from crows_cli.terminal.actions import still_waiting
 from crows_cli.terminal.documents import Choice, hand_in
 from crows_cli.terminal.following import Follower, held_by_budgets

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from crows_cli.attach import take_turn
 from crows_cli.home import Home, Running
-from crows_cli.lists.keys import keep_fresh
+from crows_cli.lists.refreshing import keep_fresh
 from crows_cli.local import local_flock
 from crows_cli.service_host import FlockHost, open_host
 from crows_cli.text import note, plain

@@ -8,8 +8,8 @@ from crows_cli.attach import ANSWERING, Client, attach, is_private, private_stat
 from crows_cli.inbox.asking import Asker, calls_for_work
 from crows_cli.inbox.landing import land_answered, way_on
 from crows_cli.inbox.undone import show_undone
-from crows_cli.lists.keys import refresh
 from crows_cli.lists.outdated import tell_what_was_built_on
+from crows_cli.lists.refreshing import refresh
 from crows_cli.terminal.actions import show_started
 from crows_cli.terminal.following import Follower
 from crows_cli.terminal.keyboard import Keyboard

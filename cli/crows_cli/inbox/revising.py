@@ -6,8 +6,8 @@ import sys
 from crows_cli.attach import Client, attach, is_private
 from crows_cli.inbox import landing
 from crows_cli.inbox.asking import Asker
-from crows_cli.lists.keys import refresh, results_path
 from crows_cli.lists.outdated import tell_what_was_built_on
+from crows_cli.lists.refreshing import refresh, results_path
 from crows_cli.terminal.following import Follower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.notes import proposed_notes

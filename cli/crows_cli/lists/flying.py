@@ -1,28 +1,23 @@
 """`crows run`: send a list, follow it until nothing more can happen, and write its results."""
 
 import asyncio
-import os
 import sys
-import time
 from contextlib import AsyncExitStack, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from crows_cli.agents.options import AgentOptions
 from crows_cli.attach import FLYING, REPORTING, Client, attach, is_private, latest_seq
-from crows_cli.inbox.asking import Asker
 from crows_cli.lists import previewing
 from crows_cli.lists.keys import with_key, with_piped_key
+from crows_cli.lists.narrator import Narrator, spend_of
 from crows_cli.lists.outdated import to_fly_anew, what_was_kept
 from crows_cli.lists.reading import STANDARD_INPUT, read_list, tell_skipped
 from crows_cli.lists.renaming import go_on_from
 from crows_cli.lists.results_file import ResultsFile
-from crows_cli.terminal.actions import show_started, still_waiting
+from crows_cli.terminal.actions import still_waiting
 from crows_cli.terminal.documents import Choice, describe, hand_in
-from crows_cli.terminal.following import PLAIN_LINE_EVERY, POLL, held_by_budgets, running, written
-from crows_cli.terminal.keyboard import Keyboard
+from crows_cli.terminal.following import held_by_budgets
 from crows_cli.terminal.notes import proposed_notes
-from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.runs import show_take
 from crows_cli.terminal.screen import PAUSED, Screen, styled
 from crows_cli.terminal.waiting import Waiting
@@ -30,17 +25,11 @@ from crows_cli.text import argument, count, dollars, print_json
 from crows_shared.display import results
 from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import CALLED_OFF
 from crows_shared.protocol.names import clip
-from crows_shared.protocol.views import AskView, ItemView, ListOrder, ListReport, Progress
+from crows_shared.protocol.views import ListOrder, ListReport, Progress
 from crows_shared.settings import Settings
 from crows_shared.todo import numbering
 
-if TYPE_CHECKING:
-    from crows_cli.agents.backlog import Backlog
-
-ITEMS_PER_SECOND = 1000
-"""A poll looks at every open item, so a long list is polled more seldom: the cost per item stays flat."""
 LAST_LOOK = 3
 """Seconds that a stopped command waits for the results so far."""
 UNFINISHED_SHOWN = 10
@@ -111,7 +100,7 @@ async def run(
         status, since = await client.status(), await latest_seq(client)
         id = (await client.run_list(order)).id
         waiting = Waiting(screen, settings.patience)
-        narrator = _Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting, backlog)
+        narrator = Narrator(client, screen, id, yes, as_json, set(status.quarantined), waiting, backlog)
         try:
             if is_private(client) and not (backlog and status.models and status.models.brain == "mock"):
                 screen.line((describe_models(status.models), "dim"))
@@ -169,131 +158,6 @@ async def _stop_early(
         screen.line(f"Stopped.{saved} {next_step}")
 
 
-class _Narrator:
-    """Shows a list's news, and asks what needs asking."""
-
-    def __init__(
-        self,
-        client: Client,
-        screen: Screen,
-        id: str,
-        yes: bool,
-        quiet: bool,
-        quarantined: set[str],
-        waiting: Waiting,
-        backlog: "Backlog | None",
-    ) -> None:
-        self._backlog = backlog
-        self._waiting = waiting
-        self._client = client
-        self._screen = screen
-        self._id = id
-        self._quiet = quiet
-        self.quarantined = quarantined
-        # `--yes` answers no action, so somebody at a terminal is still asked. A pipe may be saying y to all.
-        attended = Keyboard(screen) if yes and os.isatty(0) and os.isatty(2) else None
-        self._asker = Asker(client, screen, Keyboard(screen, closed=yes), attended)
-        self._shown: set[str] = set()  # jobs whose output has been put before the owner
-        self._awaited: set[str] = set()  # outside crows that a plain line has named
-        self._finished = 0
-        self._spoke_at = time.monotonic()
-
-    async def follow(self, after: int) -> Progress:
-        wait = 0.0
-        while True:
-            progress = await self._client.progress(self._id, after, wait)
-            if progress.trouble and not progress.acting:
-                return progress
-            after, wait = progress.seq, max(POLL, progress.open / ITEMS_PER_SECOND)
-            self.pass_on_news()
-            for item in progress.finished:
-                self._show(item)
-            absent = bool(progress.awaiting) and not (progress.working or progress.flying)
-            # An agent at work, or resting until a stated time, is no standstill.
-            moving = time.monotonic() if self._backlog and self._backlog.is_moving(progress) else 0
-            mark = (self._finished, progress.planning, len(progress.asks), moving)
-            self._waiting.look(progress.waits, mark, absent)
-            if asks := [*await self._new_cases(), *self._ripe(progress)]:
-                self._shown.update(ask.job for ask in asks if ask.kind == "output")
-                self._screen.clear_status()
-                await self._asker.put(asks)
-            elif progress.acting:
-                self._tell(progress)
-                await asyncio.sleep(POLL)
-            elif progress.settled or progress.paused or self._waiting.too_long:
-                return progress
-            else:
-                self._tell(progress)
-
-    def pass_on_news(self) -> None:
-        """The agent's lines wait for this, so that none is written over a prompt."""
-        while self._backlog and self._backlog.news:
-            with suppress(OSError):
-                self._screen.line((self._backlog.news.pop(0), "dim"))
-
-    def _ripe(self, progress: Progress) -> list[AskView]:
-        """Plans wait for each other, so that they come in one table."""
-        planned = not progress.planning or progress.paused
-        return [ask for ask in self._asker.unseen(progress.asks) if planned or ask.kind != "plan"]
-
-    async def _new_cases(self) -> list[AskView]:
-        known, self.quarantined = self.quarantined, set((await self._client.status()).quarantined)
-        known -= {ask.crows[0] for ask in self._ruled_on()}
-        if not (new := self.quarantined - known):
-            return []
-        asks = self._asker.unseen((await self._client.asks()).asks)
-        return [ask for ask in asks if ask.kind == "case" and ask.nest == self._id and ask.crows[0] in new]
-
-    def _ruled_on(self) -> list[AskView]:
-        """Cases closed since the last poll. Their crows may be in quarantine anew."""
-        answered, self._asker.answered = self._asker.answered, []
-        return [ask for ask, _ in answered if ask.kind == "case"]
-
-    def _show(self, item: ItemView) -> None:
-        if item.note == CALLED_OFF:  # most often it has been replaced. If not, the summary names it
-            return
-        self._finished += 1
-        if item.reviewed and item.id in self._shown:
-            return
-        with_output = item.output and not self._quiet and item.id not in self._shown
-        if with_output:
-            self._screen.line()
-        self._screen.line((item.text, "bold" if with_output else ""), lead=[styled(item.status), "  "])
-        if with_output:
-            self._screen.detail(" · ".join(results.facts(item)))
-            show_output(self._screen, item)
-        else:
-            show_started(self._screen, item.actions)
-        if item.note:
-            self._screen.detail(item.note)
-
-    def _tell(self, progress: Progress) -> None:
-        awaited = dict.fromkeys([*progress.awaiting, *(wait.who for wait in progress.waits)])
-        parts = [
-            f"{self._finished:,} of {self._finished + progress.open:,} done",
-            f"{progress.planning:,} being planned" if progress.planning else "",
-            f"{progress.flying:,} in flight",
-            written(progress.writing),
-            running(progress.acting),
-            f"waiting for {', '.join(awaited)}" if awaited else "",
-            _spend(progress),
-        ]
-        if self._backlog and (doing := self._backlog.doing()):
-            parts[1:] = doing
-        line = " · ".join(filter(None, parts))
-        newcomers = not self._backlog and set(progress.awaiting) - self._awaited
-        if self._screen.is_terminal:
-            self._screen.status(line)
-        elif time.monotonic() - self._spoke_at >= PLAIN_LINE_EVERY or newcomers:
-            self._spoke_at = time.monotonic()
-            self._awaited.update(progress.awaiting)
-            self._screen.line(line)
-
-
-def _spend(progress: Progress) -> str:
-    return f"{progress.tokens:,} of {progress.budget:,} tokens"
-
-
 def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined: set[str]) -> None:
     screen.line()
     unfinished = [item for item in report.items if item.status != "accepted"]
@@ -306,7 +170,7 @@ def _sum_up(screen: Screen, report: ListReport, progress: Progress, quarantined:
     if len(unfinished) > UNFINISHED_SHOWN:
         screen.line((f"and {len(unfinished) - UNFINISHED_SHOWN:,} more", "dim"))
     mock = " on the mock brain" if any(item.mock for item in report.items) else ""
-    spent = f" This run spent {_spend(progress)}{mock}." * bool(progress.tokens or not progress.repository)
+    spent = f" This run spent {spend_of(progress)}{mock}." * bool(progress.tokens or not progress.repository)
     if reported := sum(item.dollars for item in report.items):
         spent += f" The agent reported {dollars(reported)} for these items."
     screen.line((f"{results.tally(report.items)}.", "bold"), spent)
