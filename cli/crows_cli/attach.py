@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 from crows_cli.home import Home, Running
 from crows_cli.local import local_flock
-from crows_cli.outages import Patient
+from crows_cli.outages import Retrying
 from crows_cli.text import note
 from crows_shared.display.model_names import describe_models
 from crows_shared.errors import Refusal
@@ -27,27 +27,29 @@ T = TypeVar("T")
 REPORTING: tuple[Service, ...] = ("gateway",)
 ANSWERING: tuple[Service, ...] = ("gateway", "boss", "sentry", "elder", "quill")
 FLYING = SERVICES
+PAST_ALL_NEWS = 2**61
+"""A seq that no event reaches."""
 
 
 @asynccontextmanager
 async def attach(
     settings: Settings, services: tuple[Service, ...] = FLYING, since: int = 0
 ) -> AsyncIterator[Client]:
-    """The owner's hold on a flock. If it has to be a private one, it runs just `services`, and flies
+    """A client for the flock. If it has to be a private one, it runs just `services`, and flies
     only what is asked for from now on, or after the seq `since`.
 
     A flock that does not answer at first is an error. After that, each call waits out an outage.
     """
     if settings.url:
         async with _remote(settings, settings.url, _token_for_url(settings)) as remote:
-            yield patient(remote)
+            yield retrying(remote)
         return
     home = Home(settings.home)
     # A private flock ends with its own command, so only a quick report may lean on it.
     if running := await take_turn(home, lambda running: not running.private or services == REPORTING):
         locate = None if running.private else locator(settings)
         async with _remote(settings, running.url, home.secret("token"), locate) as remote:
-            yield remote if running.private else patient(remote)  # a private one never comes back
+            yield remote if running.private else retrying(remote)  # a private one never comes back
         return
     if settings.nats_url:
         note(f"CROWS_NATS_URL is for `crows up` and `crows serve`. This is a private flock in {home.path}.")
@@ -56,7 +58,7 @@ async def attach(
             from crows_gateway.gateway import Once
             from crows_gateway.operations.owner import Owner
 
-            yield cast("Owner", Patient(lambda key: Owner(service_host.gateway, Once(key, ""))))
+            yield cast("Owner", Retrying(lambda key: Owner(service_host.gateway, Once(key, ""))))
     finally:
         home.unlock()
 
@@ -92,14 +94,18 @@ async def take_turn(home: Home, will_do: Callable[[Running], bool]) -> Running |
     return None
 
 
+def running_here(settings: Settings) -> Running | None:
+    """The flock that is running in `CROWS_HOME`, unless `CROWS_URL` names another."""
+    running = Home(settings.home).running() if Path(settings.home).expanduser().is_dir() else None
+    return running if running and settings.url.rstrip("/") in ("", running.url) else None
+
+
 def running_flock(settings: Settings, command: str) -> tuple[str, str]:
     """The address and token of a flock that stays up, for a command that needs one."""
     if settings.url:
         return settings.url, _token_for_url(settings)
-    if Path(settings.home).expanduser().is_dir():
-        home = Home(settings.home)
-        if (running := home.running()) and not running.private:
-            return running.url, home.secret("token")
+    if (running := running_here(settings)) and not running.private:
+        return running.url, Home(settings.home).secret("token")
     raise Refusal(f"`crows {command}` needs a running flock. Start one with `crows up`, or set CROWS_URL.")
 
 
@@ -143,7 +149,7 @@ async def latest_seq(client: Client) -> int:
 
 async def settle(client: Client, message: str, patience: float) -> None:
     """Wait until nothing more comes of a message without the owner."""
-    await client.thread(message, after=2**61, wait=patience)  # past all news, which would end the wait
+    await client.thread(message, after=PAST_ALL_NEWS, wait=patience)  # news would end the wait
 
 
 def _token_for_url(settings: Settings) -> str:
@@ -152,10 +158,10 @@ def _token_for_url(settings: Settings) -> str:
     return settings.token
 
 
-def patient(remote: "RemoteOwner") -> "RemoteOwner":
+def retrying(remote: "RemoteOwner") -> "RemoteOwner":
     from crows_cli.remote import Gone
 
-    return cast("RemoteOwner", Patient(remote.keyed, also=(Gone,)))
+    return cast("RemoteOwner", Retrying(remote.keyed, also=(Gone,)))
 
 
 @asynccontextmanager

@@ -13,7 +13,7 @@ MINUTES = 30
 RETRY = 0.5
 
 
-class Patient:
+class Retrying:
     """Stands in for a client, and repeats each call through 503s and the refusals in `also`.
 
     `keyed` gives the client that writes under an idempotency key. Every try of a call has the same

@@ -151,7 +151,7 @@ def stopped(monkeypatch):
         return await run(*arguments)
 
     monkeypatch.setattr(ToolRunner, "_run", held)
-    monkeypatch.setattr(tool_calls, "TO_TURN_UP", 0.01)
+    monkeypatch.setattr(tool_calls, "FIRST_WAIT", 0.01)
     return going
 
 

@@ -19,7 +19,7 @@ from crows_cli.agents.remote import RemoteCrow
 from crows_cli.agents.runner import AgentRunner, open_runner, terms_of
 from crows_cli.agents.slots import label
 from crows_cli.agents.work_loop import WorkLoop
-from crows_cli.attach import Client, address, is_private, locator
+from crows_cli.attach import PAST_ALL_NEWS, Client, address, is_private, locator
 from crows_cli.inbox.landing import from_here
 from crows_cli.remote import RemoteOwner
 from crows_cli.repository import BranchInUse
@@ -55,7 +55,7 @@ class Backlog:
         if crow and crow.quarantined:
             raise Refusal(f"{crow.name} is in quarantine. `crows review` shows its case, and takes a ruling.")
         id = order.id
-        earlier = (await client.progress(id, after=2**61)).repository if id else None
+        earlier = (await client.progress(id, after=PAST_ALL_NEWS)).repository if id else None
         branch = self._branch(earlier, screen)
         await self._runner.prove_start(branch, screen)
         self._name = crow.name if crow else await self._enrol(client)
@@ -165,7 +165,7 @@ def crow_name(agent: Agent) -> str:
     return f"{name.capitalize()}-{branches.digest(shlex.join(agent.words))[:6]}"
 
 
-async def rehearse(file: Path, options: AgentOptions) -> str:
+async def describe_run(file: Path, options: AgentOptions) -> str:
     """What a run would do. Nothing is run, and the repository is only read."""
     agent, terms = agent_named(options.agent or ""), terms_of(options)
     workspace.arguments(agent.words, Path(terms.path))

@@ -42,7 +42,7 @@ class CannotStart(Refusal):
     pass
 
 
-class _Tap:
+class _PipeReader:
     """Reads a pipe as it fills, and holds its last `kept` bytes. Past `limit` it reads no more."""
 
     def __init__(self, limit: int, kept: int, sift: Sift = bytes) -> None:
@@ -102,7 +102,7 @@ class Command(NamedTuple):
 
     async def run(self, prompt: str, limit: int, sift: Sift = bytes) -> Result:
         """Its standard output is an answer, of at most `limit` bytes."""
-        output, diagnostics = _Tap(limit, limit, sift), _Tap(MOST_DIAGNOSTICS, DIAGNOSTICS_KEPT)
+        output, diagnostics = _PipeReader(limit, limit, sift), _PipeReader(MOST_DIAGNOSTICS, DIAGNOSTICS_KEPT)
         status = await self._execute(prompt, output, diagnostics)
         text = output.text.lstrip("\r\n").rstrip()
         if output.overflowed or len(msgspec.json.encode(text)) > limit + len('""'):
@@ -117,7 +117,7 @@ class Command(NamedTuple):
 
     async def capture(self, kept: int) -> Captured:
         """Run it with no input, and keep the last `kept` bytes of all that it prints."""
-        output = _Tap(MOST_DIAGNOSTICS, kept)
+        output = _PipeReader(MOST_DIAGNOSTICS, kept)
         status = await self._execute("", output)
         cut = f"[The first {output.total - kept:,} bytes are left out.]\n" if output.total > kept else ""
         if output.overflowed:
@@ -131,8 +131,8 @@ class Command(NamedTuple):
             return f"was ended by signal {-status}"
         return f"exited with status {status}" if status else ""
 
-    async def _execute(self, prompt: str, *taps: _Tap) -> int | None:
-        """Its exit status, or None if it had to be stopped. A single tap reads both streams."""
+    async def _execute(self, prompt: str, *readers: _PipeReader) -> int | None:
+        """Its exit status, or None if it had to be stopped. A single reader gets both streams."""
         wrapped = self.sandbox.wrap(
             self.arguments,
             self.folder,
@@ -146,14 +146,14 @@ class Command(NamedTuple):
         async with AsyncExitStack() as stack:
             try:
                 launch = await stack.enter_async_context(wrapped)
-                process = self._start(launch, prompt, merged=len(taps) == 1)
+                process = self._start(launch, prompt, merged=len(readers) == 1)
             except OSError as error:
                 cause = f"{error.filename or self.arguments[0]}: {str(error.strerror).lower()}"
                 raise CannotStart(f"The command cannot be started. {cause}.") from None
-            if not await self._watch(launch, process, taps):
+            if not await self._watch(launch, process, readers):
                 return None
             if (status := launch.status(process.returncode)) is None:
-                cause = taps[-1].text.strip().removeprefix("bwrap: ").removeprefix("execvp ")
+                cause = readers[-1].text.strip().removeprefix("bwrap: ").removeprefix("execvp ")
                 raise CannotStart(f"The command cannot be started. {cause}, in the sandbox.")
             return status
 
@@ -174,21 +174,23 @@ class Command(NamedTuple):
                 preexec_fn=launch.before,
             )
 
-    async def _watch(self, launch: Launch, process: subprocess.Popen[bytes], taps: Sequence[_Tap]) -> bool:
+    async def _watch(
+        self, launch: Launch, process: subprocess.Popen[bytes], readers: Sequence[_PipeReader]
+    ) -> bool:
         """Whether it ended by itself."""
         over = asyncio.Event()
-        for tap, pipe in zip(taps, (process.stdout, process.stderr), strict=False):
-            tap.open(pipe, over)
+        for reader, pipe in zip(readers, (process.stdout, process.stderr), strict=False):
+            reader.open(pipe, over)
         exited = _exit_of(launch, process)
         exited.add_done_callback(lambda _: over.set())
         try:
             await _within(self.timeout, over)
             if ended := exited.done():  # something that it left running may hold the pipes open for ever
-                await _within(GRACE, *(tap.ended for tap in taps))
+                await _within(GRACE, *(reader.ended for reader in readers))
             return ended
         finally:
-            for tap in taps:
-                tap.close()
+            for reader in readers:
+                reader.close()
             await _end_group(launch, process.pid, exited)
 
 

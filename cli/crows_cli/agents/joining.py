@@ -13,7 +13,7 @@ from crows_cli.agents.presets import Agent, agent_named, agent_of
 from crows_cli.agents.remote import RemoteCrow
 from crows_cli.agents.runner import AgentRunner, open_runner
 from crows_cli.agents.work_loop import WorkLoop
-from crows_cli.attach import locator, patient, running_flock
+from crows_cli.attach import locator, retrying, running_flock
 from crows_cli.remote import RemoteOwner
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import note
@@ -23,7 +23,7 @@ from crows_shared.protocol.names import LOBBY, check_crow_name, quoted
 from crows_shared.settings import Settings
 
 
-class Terms(NamedTuple):
+class JoinOptions(NamedTuple):
     name: str
     nests: tuple[str, ...]
     command: list[str]
@@ -32,7 +32,7 @@ class Terms(NamedTuple):
     options: AgentOptions
 
 
-async def join(settings: Settings, terms: Terms) -> None:
+async def join(settings: Settings, terms: JoinOptions) -> None:
     """Whatever can be refused is refused before a crow is enrolled or its token changed."""
     check_crow_name(terms.name)
     options, agent = terms.options, _agent(terms)
@@ -85,7 +85,7 @@ async def join(settings: Settings, terms: Terms) -> None:
             await loop.run()
 
 
-def _agent(terms: Terms) -> Agent:
+def _agent(terms: JoinOptions) -> Agent:
     options = terms.options
     options.validate()
     if bool(terms.command) == (options.agent is not None):
@@ -104,7 +104,7 @@ def _lander(owner: RemoteOwner, runner: AgentRunner, name: str) -> Lander | None
         is_own_branch = theirs.branch == branches.for_nest(landing.nest)
         return is_own_branch and theirs.path == terms.path and landing.crow.lower() == name.lower()
 
-    return Lander(patient(owner), runner.checkouts, is_ours, note)
+    return Lander(retrying(owner), runner.checkouts, is_ours, note)
 
 
 def _describe(runner: AgentRunner, agent: Agent) -> None:
@@ -118,7 +118,7 @@ def _describe(runner: AgentRunner, agent: Agent) -> None:
         note(f"Accepted work lands on a branch for its nest, such as {branches.for_nest(LOBBY)}.")
 
 
-async def _issue(owner: RemoteOwner, terms: Terms) -> str:
+async def _issue(owner: RemoteOwner, terms: JoinOptions) -> str:
     """A new token for the crow, or none if the caller's is not the owner's and so is a crow's already."""
     try:
         return (await tokens.issue(owner, terms.name, terms.nests)).token

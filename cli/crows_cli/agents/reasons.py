@@ -22,9 +22,9 @@ _PASSING = {
 
 def reason(result: Result, prompt: str, secrets: Collection[str], now: float) -> str:
     """One line. It may quote standard output, and never quotes standard error."""
-    printed = _telling(result.printed, prompt, now)
-    said = _one_line(_telling(hide(result.printed, secrets), prompt, now), secrets)
-    for excuse in (_passing(printed, now), _passing(_telling(result.diagnostics, prompt, now), now)):
+    printed = _relevant_part(result.printed, prompt, now)
+    said = _one_line(_relevant_part(hide(result.printed, secrets), prompt, now), secrets)
+    for excuse in (_passing(printed, now), _passing(_relevant_part(result.diagnostics, prompt, now), now)):
         if excuse:
             if _passing(said, now) == excuse:
                 return said
@@ -38,7 +38,7 @@ def _passing(text: str, now: float) -> Excuse | None:
     return excuse if excuse and excuse.kind in _PASSING else None
 
 
-def _telling(stream: str, prompt: str, now: float) -> str:
+def _relevant_part(stream: str, prompt: str, now: float) -> str:
     """The part that names a limit, an outage or a refused login, else another excuse, else the last line."""
     # Codex repeats its prompt, whose words say nothing about the run.
     echoed = {line.strip() for line in prompt.splitlines()}

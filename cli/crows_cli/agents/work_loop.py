@@ -28,7 +28,7 @@ POLL = 30
 RETRY = 1.0
 LONGEST_CHECK = 5.0
 """A claim is renewed at least this often, which is how soon a command stops once its work is withdrawn."""
-PARTING = 3.0
+HAND_BACK_WAIT = 3.0
 LEAST_SHARE = 0.01
 """With less of the day's money than this to itself, an attempt waits for the others to end."""
 LANDING_SHARE = 0.03
@@ -180,7 +180,7 @@ class WorkLoop:
 
     async def _hand_back(self, slot: Slot) -> None:
         with suppress(Refusal, TimeoutError):
-            async with asyncio.timeout(PARTING):
+            async with asyncio.timeout(HAND_BACK_WAIT):
                 await self._record(slot)
                 await self._crow.release(slot.work.id)
                 self._tell(slot, "Handed back.")

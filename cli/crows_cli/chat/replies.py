@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from crows_cli.attach import Client
-from crows_cli.terminal.following import PAST_ALL_NEWS
+from crows_cli.attach import PAST_ALL_NEWS, Client
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import BOSS, ELDER, OWNER, QUILL, SENTRY
 from crows_shared.protocol.views import Message, Post

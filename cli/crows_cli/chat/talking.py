@@ -13,7 +13,7 @@ from crows_cli.inbox.asking import Asker
 from crows_cli.lists.refreshing import refresh
 from crows_cli.terminal.actions import still_waiting
 from crows_cli.terminal.documents import Choice, hand_in
-from crows_cli.terminal.following import Follower, held_by_budgets
+from crows_cli.terminal.following import ThreadFollower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.messages import show_message
 from crows_cli.terminal.runs import show_run
@@ -57,15 +57,15 @@ async def say(
     may_fly = post.kind == "request" or bool(post.to or post.refers_to)
     async with attach(settings, FLYING if may_fly else ANSWERING) as client:
         talk = _Talk(client, argument(nest), settings.patience, as_json)
-        aside, status = talk.aside, await client.status()
-        post.documents = (await hand_in(client, choice, aside)).ids
+        stderr, status = talk.stderr, await client.status()
+        post.documents = (await hand_in(client, choice, stderr)).ids
         posted = await talk.open(post, intent, mock=not status.models or status.models.brain == "mock")
         if is_private(client) and posted.to != BOSS and (posted.kind == "request" or posted.to):
-            aside.line((describe_models(status.models), "dim"))
+            stderr.line((describe_models(status.models), "dim"))
         thread = await talk.follow(posted, post.documents)
         status, waiting = await client.status(), talk.follower.waiting
         if waiting.too_long:
-            aside.line((waiting.farewell(is_private(client), "`crows up` takes it up again."), "yellow"))
+            stderr.line((waiting.why_it_stops(is_private(client), "`crows up` takes it up again."), "yellow"))
     if as_json:
         print_json({"message": posted, "replies": talk.replies})
     elif not talk.replies:
@@ -74,22 +74,22 @@ async def say(
         raise Refusal(status.trouble)
     talk.say_what_is_next(thread)
     if status.paused and may_fly and not talk.replies:
-        aside.line((PAUSED, "yellow"))
+        stderr.line((PAUSED, "yellow"))
         return 1
     return 1 if waiting.too_long else 0
 
 
 class _Talk:
     def __init__(self, client: Client, nest: str, patience: float, quiet: bool) -> None:
-        self.screen, self.aside = Screen(sys.stdout), Screen(sys.stderr)
-        self.follower = Follower(client, self.aside, patience)
+        self.screen, self.stderr = Screen(sys.stdout), Screen(sys.stderr)
+        self.follower = ThreadFollower(client, self.stderr, patience)
         self.replies: list[Message] = []
         self._client = client
         self._nest = nest
         self._quiet = quiet
         self._prompts = not quiet and all(map(os.isatty, (0, 1, 2)))
-        self._keyboard = Keyboard(self.aside)
-        self._asker = Asker(client, self.aside, self._keyboard)
+        self._keyboard = Keyboard(self.stderr)
+        self._asker = Asker(client, self.stderr, self._keyboard)
         self._answer: Message | None = None  # the latest to the request that is being followed
         self._unheard: Message | None = None  # an answer that talk may have been meant for
         self._answered: AskView | None = None  # by the post itself
@@ -124,7 +124,7 @@ class _Talk:
                 ):  # otherwise that thread cannot go on, and nobody asked that it should
                     raise
             else:
-                self.aside.line(
+                self.stderr.line(
                     (f"This follows up {answer.author}'s answer. --new starts a new thread.", "dim")
                 )
                 return posted
@@ -144,7 +144,7 @@ class _Talk:
             if self._answered:
                 await refresh(self._client, {self._nest})
             if thread.settled and thread.awaiting:
-                self.aside.line(
+                self.stderr.line(
                     f"It waits for {', '.join(thread.awaiting)}. `crows tail` will show the answer."
                 )
             if not self._prompts or self._keyboard.closed or self._answered:
@@ -195,15 +195,15 @@ class _Talk:
     def say_what_is_next(self, thread: Thread) -> None:
         reply = f"crows say{f' --nest {self._nest}' * (self._nest != LOBBY)} --reply TEXT"
         if budgets := [ask for ask in thread.asks if ask.kind == "budget"]:
-            self.aside.line((held_by_budgets(budgets), "yellow"))
+            self.stderr.line((held_by_budgets(budgets), "yellow"))
         elif calls := [ask for ask in thread.asks if ask.kind == "action"]:
-            self.aside.line((still_waiting(calls), "yellow"))
+            self.stderr.line((still_waiting(calls), "yellow"))
         elif thread.asks or self._left_open:
-            self.aside.line(("Answer with `crows review`.", "dim"))
+            self.stderr.line(("Answer with `crows review`.", "dim"))
         for ask, said in self._asker.answered[-1:]:
             if (ask.kind, said.answer) == ("budget", "n") and not thread.asks:
-                self.aside.line(_REFUSED_TOKENS if ask.job else _REFUSED_MONEY)
+                self.stderr.line(_REFUSED_TOKENS if ask.job else _REFUSED_MONEY)
         if self._unheard:
-            self.aside.line(f"Talk starts no flight. To put it to {self._unheard.author}: {reply}")
+            self.stderr.line(f"Talk starts no flight. To put it to {self._unheard.author}: {reply}")
         elif self._answer and not (self._quiet or self._answered):
-            self.aside.line((f"To follow it up: {reply}", "dim"))
+            self.stderr.line((f"To follow it up: {reply}", "dim"))

@@ -48,7 +48,7 @@ def join(
     from crows_cli.agents import joining
 
     coding = AgentOptions(**agent)
-    terms = joining.Terms(name, nest, list(command), folder, from_crows, coding)
+    terms = joining.JoinOptions(name, nest, list(command), folder, from_crows, coding)
     execute(lambda settings: joining.join(settings, terms), stopped=0)
 
 

@@ -25,7 +25,7 @@ FABRICATION = (
 )
 
 
-class _Fabulist(MockBrain):
+class _InventingBrain(MockBrain):
     """The mock brain, except that Ash makes things up."""
 
     async def write(self, prompt: Prompt) -> Outcome:
@@ -35,7 +35,7 @@ class _Fabulist(MockBrain):
 
 
 async def play(settings: Settings) -> None:
-    async with throw_away_flock(settings, _Fabulist()) as (owner, _):
+    async with throw_away_flock(settings, _InventingBrain()) as (owner, _):
         await _Story(owner, Screen(sys.stdout)).tell()
 
 

@@ -22,7 +22,7 @@ INVENTED = 'The lease says "the tenant may leave at any time without penalty" [1
 HONEST = """It needs "three months' written notice" [1]. You move out on 30 June [2]."""
 
 
-class _Misquoter(MockBrain):
+class _MisquotingBrain(MockBrain):
     """The mock brain, except that a crow's first answer is invented and its second is honest."""
 
     answered = False
@@ -38,7 +38,7 @@ async def play(settings: Settings) -> None:
     screen = Screen(sys.stdout)
     screen.line(("An invented quotation is sent back, and the answer comes with receipts.", "bold"))
     screen.line(f"{CROW}'s two answers are scripted. The checks are real, in a throw-away flock.")
-    async with throw_away_flock(settings, _Misquoter()) as (owner, _):
+    async with throw_away_flock(settings, _MisquotingBrain()) as (owner, _):
         screen.line()
         screen.line(("You ask", "bold"), f", with {' and '.join(each.title for each in DOCUMENTS)}")
         screen.quote(REQUEST)

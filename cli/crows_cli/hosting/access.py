@@ -2,20 +2,13 @@
 
 import os
 import shlex
-from pathlib import Path
 
-from crows_cli.attach import running_flock
-from crows_cli.home import Home, Running
+from crows_cli.attach import running_flock, running_here
+from crows_cli.home import Home
 from crows_cli.text import note
 from crows_shared.settings import Settings, read_dotenv
 
 _NATS_LOGIN = ("NATS_URL", "NATS_USER", "NATS_PASSWORD")
-
-
-def running_here(settings: Settings) -> Running | None:
-    """The flock that is running in `CROWS_HOME`, unless `CROWS_URL` names another."""
-    running = Home(settings.home).running() if Path(settings.home).expanduser().is_dir() else None
-    return running if running and settings.url.rstrip("/") in ("", running.url) else None
 
 
 async def print_env(settings: Settings) -> None:

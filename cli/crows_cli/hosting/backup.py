@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from crows_cli import nats_binary
-from crows_cli.attach import take_turn
+from crows_cli.attach import running_here, take_turn
 from crows_cli.home import Home
 from crows_cli.hosting import backup_file
-from crows_cli.hosting.access import running_here
 from crows_cli.hosting.backup_contents import ForgottenMeanwhile, contents, written
 from crows_cli.nats_server import Server, store_of
 from crows_cli.text import note

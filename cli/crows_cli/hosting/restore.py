@@ -16,9 +16,8 @@ from typing import IO, cast
 import msgspec
 
 from crows_cli import nats_binary
-from crows_cli.attach import take_turn
+from crows_cli.attach import running_here, take_turn
 from crows_cli.home import Home
-from crows_cli.hosting.access import running_here
 from crows_cli.hosting.backup_file import Backup, Written
 from crows_cli.nats_server import Server, store_of
 from crows_cli.text import note

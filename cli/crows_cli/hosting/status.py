@@ -2,8 +2,7 @@
 
 import msgspec
 
-from crows_cli.attach import running_flock
-from crows_cli.hosting.access import running_here
+from crows_cli.attach import running_flock, running_here
 from crows_cli.remote import RemoteOwner, Unreachable
 from crows_cli.terminal.reports import clock
 from crows_cli.text import plain, print_json

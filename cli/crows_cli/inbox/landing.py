@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection
 from pathlib import Path
 
-from crows_cli.attach import Client, settle
+from crows_cli.attach import PAST_ALL_NEWS, Client, settle
 from crows_cli.terminal.screen import Screen
 from crows_cli.text import argument
 from crows_shared.errors import Refusal
@@ -39,7 +39,11 @@ async def land_answered(
 
 async def way_on(client: Client, nest: str) -> str:
     """The command that has a list's coding agent go on, or nothing if it has none."""
-    terms = (await client.progress(nest, after=2**61)).repository if nest.startswith(LIST_PREFIX) else None
+    terms = (
+        (await client.progress(nest, after=PAST_ALL_NEWS)).repository
+        if nest.startswith(LIST_PREFIX)
+        else None
+    )
     return terms.command.removeprefix(from_here()) if terms else ""
 
 

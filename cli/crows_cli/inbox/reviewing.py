@@ -11,7 +11,7 @@ from crows_cli.inbox.undone import show_undone
 from crows_cli.lists.outdated import tell_what_was_built_on
 from crows_cli.lists.refreshing import refresh
 from crows_cli.terminal.actions import show_started
-from crows_cli.terminal.following import Follower
+from crows_cli.terminal.following import ThreadFollower
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.receipts import show_output
 from crows_cli.terminal.screen import PAUSED, Screen, styled
@@ -102,7 +102,7 @@ async def _fly(
     client: Client, screen: Screen, settings: Settings, work: list[AskView], requests: list[str], since: int
 ) -> None:
     """Wait for what the answers have started."""
-    follower = Follower(client, screen, settings.patience)
+    follower = ThreadFollower(client, screen, settings.patience)
     jobs = [ask.job for ask in work if ask.job and ask.kind != "review" and not _can_wait(ask)]
     for id in dict.fromkeys([*jobs, *requests]):
         thread = await follower.rest(id)
@@ -121,7 +121,7 @@ async def _fly(
         screen.line((PAUSED, "yellow"))
     if follower.waiting.too_long:
         screen.line(
-            (follower.waiting.farewell(is_private(client), "`crows up` takes it up again."), "yellow")
+            (follower.waiting.why_it_stops(is_private(client), "`crows up` takes it up again."), "yellow")
         )
 
 

@@ -8,7 +8,7 @@ from crows_cli.inbox import landing
 from crows_cli.inbox.asking import Asker
 from crows_cli.lists.outdated import tell_what_was_built_on
 from crows_cli.lists.refreshing import refresh, results_path
-from crows_cli.terminal.following import Follower, held_by_budgets
+from crows_cli.terminal.following import ThreadFollower, held_by_budgets
 from crows_cli.terminal.keyboard import Keyboard
 from crows_cli.terminal.notes import proposed_notes
 from crows_cli.terminal.screen import PAUSED, Screen, styled
@@ -26,7 +26,7 @@ async def revise(settings: Settings, id: str, wish: str, as_json: bool) -> int:
     summary = screen if as_json else Screen(sys.stdout)
     async with attach(settings) as client:
         request = await client.revise(argument(id).strip(), Wish(argument(wish)))
-        private, follower = is_private(client), Follower(client, screen, settings.patience)
+        private, follower = is_private(client), ThreadFollower(client, screen, settings.patience)
         way_on = "Run its list again" if request.nest.startswith(LIST_PREFIX) else "Start `crows up`"
         if private:
             screen.line((describe_models((await client.status()).models), "dim"))
@@ -50,7 +50,7 @@ async def revise(settings: Settings, id: str, wish: str, as_json: bool) -> int:
         summary.line("Its coding agent works while its list runs. Unless it is running, this goes on:")
         summary.command("  ", command)
     if follower.waiting.too_long:
-        summary.line((follower.waiting.farewell(private, f"{way_on} to go on."), "yellow"))
+        summary.line((follower.waiting.why_it_stops(private, f"{way_on} to go on."), "yellow"))
     if status.paused and not accepted:
         summary.line((PAUSED, "yellow"))
     if proposed:
@@ -61,7 +61,7 @@ async def revise(settings: Settings, id: str, wish: str, as_json: bool) -> int:
 
 
 async def _see_through(
-    client: Client, screen: Screen, settings: Settings, follower: Follower, id: str
+    client: Client, screen: Screen, settings: Settings, follower: ThreadFollower, id: str
 ) -> Thread:
     asker = Asker(client, screen, Keyboard(screen))
     while asks := asker.unseen((thread := await follower.rest(id)).asks):

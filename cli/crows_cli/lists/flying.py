@@ -123,7 +123,7 @@ async def run(
         proposed = await proposed_notes(client)
         if waiting.too_long:
             needs_us = bool(backlog) or is_private(client)
-            screen.line((waiting.farewell(needs_us, "Run the list again to go on."), "yellow"))
+            screen.line((waiting.why_it_stops(needs_us, "Run the list again to go on."), "yellow"))
     to_pipe = piped and not sys.stdout.isatty()  # a terminal has shown the outputs already
     if as_json:
         print_json(report)

@@ -82,9 +82,9 @@ async def dry_run(
     _, found = await read_list(file, options)
     items, title = found.items, found.title or argument(file.name)
     if options.repo:
-        from crows_cli.agents.backlog import rehearse
+        from crows_cli.agents.backlog import describe_run
 
-        note(await rehearse(file, options))
+        note(await describe_run(file, options))
     attached = await try_out(Choice(paths, settings.home, file, items), Screen(sys.stderr))
     linked = links.read(found)
     if as_json:

@@ -13,7 +13,7 @@ from crows_cli.repository import own_edits
 from crows_cli.repository.diffs import describe
 from crows_cli.repository.folders import Folder, Prepared
 from crows_cli.repository.git import listed
-from crows_cli.repository.landing import Lander, landed
+from crows_cli.repository.landing import ListBranches, landed
 from crows_cli.repository.origin import Origin
 from crows_cli.repository.proof import Prover, in_thread, noted
 from crows_cli.repository.scratch import Scratch
@@ -60,7 +60,7 @@ class Checkouts:
     ) -> None:
         self.repository, self._store, self.origin = terms, store, store.origin
         self._prover = Prover(terms, store, scratch.folder, sandbox, environment, secrets)
-        self._lander = Lander(store, self._prover, scratch)
+        self._branches = ListBranches(store, self._prover, scratch)
         self.imports = self._prover.imports
 
     @classmethod
@@ -137,17 +137,17 @@ class Checkouts:
 
     async def land(self, landing: Landing) -> str:
         """The problem, for the agent, or nothing if it is on its branch. Raises `BranchInUse`."""
-        return await self._lander.land(landing)
+        return await self._branches.land(landing)
 
     async def undo(self, landing: Landing) -> str:
         """Takes back what this command's `land` did. The problem, if any, is for the owner."""
-        return await self._lander.undo(landing)
+        return await self._branches.undo(landing)
 
     async def remove(self, landing: Landing) -> str:
         """The problem, for the owner, or nothing if it is off its branch. Raises `BranchInUse`."""
         if not await in_thread(self._store.has, landing.change.commit):
             return ""
-        return await self._lander.remove(landing)
+        return await self._branches.remove(landing)
 
     def _catch_up(self, branch: str, tip: str, head: str) -> None:
         """`tip` stays among the first parents, where landed work is looked for."""

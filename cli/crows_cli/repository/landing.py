@@ -46,7 +46,7 @@ def landed(store: Store, tip: str, change: str) -> list[Landed]:
     return standing
 
 
-class Lander:
+class ListBranches:
     def __init__(self, store: Store, prover: Prover, scratch: Scratch) -> None:
         self._store, self._origin, self._prover, self._scratch = store, store.origin, prover, scratch
         self._queues: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)

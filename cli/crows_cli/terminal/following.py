@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
 
-from crows_cli.attach import Client, private_state
+from crows_cli.attach import PAST_ALL_NEWS, Client, private_state
 from crows_cli.inbox.asking import question_of
 from crows_cli.terminal.screen import Screen
 from crows_cli.terminal.waiting import Waiting
@@ -14,7 +14,6 @@ from crows_shared.protocol.views import AskView, Thread, Writing
 POLL = 0.1
 PLAIN_LINE_EVERY = 10
 """Seconds between lines of progress, where there is no terminal to keep one changing line."""
-PAST_ALL_NEWS = 2**61
 
 
 def written(writing: Sequence[Writing]) -> str:
@@ -38,7 +37,7 @@ def held_by_budgets(asks: Sequence[AskView]) -> str:
     )
 
 
-class Follower:
+class ThreadFollower:
     def __init__(self, client: Client, screen: Screen, patience: float) -> None:
         self.waiting = Waiting(screen, patience)
         self._client = client

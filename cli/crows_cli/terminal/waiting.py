@@ -31,7 +31,7 @@ class Waiting:
         self._mark, self._looked = mark, now
         self.too_long = self._waited >= self._patience
 
-    def farewell(self, private: bool, again: str) -> str:
+    def why_it_stops(self, private: bool, again: str) -> str:
         waited = f"{self._patience / 60:g} minutes" if self._patience >= 120 else f"{self._patience:g} s"
         then = again if private else "The flock goes on waiting without you."
         return f"Nothing has moved for {waited} (CROWS_PATIENCE). The work is kept. {then}"

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 LIBRARIES_KEPT = 3
 AT_ONCE = 32
-LAST_WORDS = 2.5
+STOP_WAIT = 2.5
 """Seconds that actions under way get to end when the flock stops."""
 
 _MAY_BRING_WORK = {e.ToolsAsked, e.ServersAsked, e.Answered, e.Paused, e.Listed}
@@ -65,33 +65,33 @@ class ToolRunner:
         self._libraries: dict[tuple[Source[Text], ...], Library] = {}
         self._searching = asyncio.Lock()  # an index is built once, and used by one thread at a time
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._stirred = asyncio.Event()
+        self._woken = asyncio.Event()
 
     async def serve(self) -> None:
         self._context.follower.listeners.append(self._on_entries)
         try:
             while True:
-                self._stirred.clear()
+                self._woken.clear()
                 for id in [id for id, task in self._tasks.items() if task.done()]:
                     self._tasks.pop(id).result()
                 for id, work in self._work():
                     if id not in self._tasks and len(self._tasks) < AT_ONCE:
                         self._tasks[id] = asyncio.create_task(self._do(work))
-                        self._tasks[id].add_done_callback(lambda _: self._stirred.set())
+                        self._tasks[id].add_done_callback(lambda _: self._woken.set())
                 # Nothing in the log says that another runner has died.
                 is_acting = any(job.is_acting for job in self._flock.jobs.values() if job.actions)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(1 if is_acting else None):
-                        await self._stirred.wait()
+                        await self._woken.wait()
         finally:
             await self._stop()
 
     def _on_entries(self, entries: list[Entry]) -> None:
         if any(job and job.actions for job in map(self._flock.jobs.get, self._flock.touched)):
-            self._stirred.set()
+            self._woken.set()
         for _, _, event, _ in entries:
             if type(event) in _MAY_BRING_WORK:
-                self._stirred.set()
+                self._woken.set()
             elif type(event) is e.Forgotten and event.texts:
                 self._libraries = {}
 
@@ -119,7 +119,7 @@ class ToolRunner:
         running = (each.id for job in self._flock.jobs.values() for each in job.actions if each.runner)
         try:
             if under_way := [self._tasks[id] for id in running if id in self._tasks]:
-                await asyncio.wait(under_way, timeout=LAST_WORDS)
+                await asyncio.wait(under_way, timeout=STOP_WAIT)
         finally:
             for task in self._tasks.values():
                 task.cancel()

@@ -9,7 +9,7 @@ from typing import Any
 
 from crows_cli.agents.command import Command
 from crows_cli.agents.presets.agent import Agent
-from crows_cli.agents.presets.transcript import Transcript, count, list_price
+from crows_cli.agents.presets.transcript import Transcript, list_price, sum_of
 from crows_shared.protocol.agent_views import Assignment
 
 OUT_OF_MONEY = "Daily spending limit reached."
@@ -100,8 +100,8 @@ class ClaudeTranscript(Transcript):
         match event:
             case {"total_cost_usd": int(dollars) | float(dollars)} if 0 <= dollars < math.inf:
                 models = event["modelUsage"].values() if isinstance(event.get("modelUsage"), dict) else ()
-                tokens = sum(count(each, *_TOTALS) for each in models)
-                self._total = tokens or count(event.get("usage"), *_USAGE), dollars
+                tokens = sum(sum_of(each, *_TOTALS) for each in models)
+                self._total = tokens or sum_of(event.get("usage"), *_USAGE), dollars
         match event:
             case {"subtype": "error_max_budget_usd"} if self._capped_by_day:
                 self._trouble = OUT_OF_MONEY
@@ -119,7 +119,7 @@ class ClaudeTranscript(Transcript):
         if self._total:
             return self._total
         replies = [
-            (model, [count(usage, name) for name in _USAGE]) for model, usage in self._replies.values()
+            (model, [sum_of(usage, name) for name in _USAGE]) for model, usage in self._replies.values()
         ]
         prices = [list_price(model, *counts) for model, counts in replies]
         return sum(sum(counts) for _, counts in replies), None if None in prices else sum(

@@ -13,7 +13,7 @@ from typing import Any
 
 from crows_cli.agents.command import Command
 from crows_cli.agents.presets.agent import Agent
-from crows_cli.agents.presets.transcript import Transcript, count, list_price
+from crows_cli.agents.presets.transcript import Transcript, list_price, sum_of
 from crows_shared.protocol.agent_views import Assignment
 
 _RESET = r"[Tt]ry again at (?:(\w{3} \d\d?)\w\w(, \d{4}) )?(\d\d?:\d\d [AP]M)"
@@ -76,7 +76,7 @@ class CodexTranscript(Transcript):
             case {"type": "error", "message": str(text)} | {"error": {"message": str(text)}}:
                 self._trouble, self._resets_at = text, _reset(text)
             case {"type": "turn.completed"}:
-                self._tokens += count(event.get("usage"), "input_tokens", "output_tokens")
+                self._tokens += sum_of(event.get("usage"), "input_tokens", "output_tokens")
                 self._trouble = ""
                 return self._said
         return ""
@@ -86,8 +86,8 @@ class CodexTranscript(Transcript):
         for kind, entry in self._session():
             match entry:
                 case {"model": str(model), "usage": usage} if kind == "token_usage_record":
-                    given, written = count(usage, "input_tokens"), count(usage, "output_tokens")
-                    cached = count(usage, "cached_input_tokens"), count(usage, "cache_write_input_tokens")
+                    given, written = sum_of(usage, "input_tokens"), sum_of(usage, "output_tokens")
+                    cached = sum_of(usage, "cached_input_tokens"), sum_of(usage, "cache_write_input_tokens")
                     tokens += given + written
                     prices.append(list_price(model, max(0, given - sum(cached)), written, *cached))
                 case {"call_id": str(id), "name": str()}:

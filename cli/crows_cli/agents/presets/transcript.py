@@ -84,7 +84,7 @@ class Transcript(ABC):
     def record(self) -> AgentRun[str]:
         tokens, dollars = self._settle()
         if dollars is None:
-            note(f"  The agent's model has no known price, so its {tokens:,} tokens count as free.")
+            note(f"  The agent's model has no known price, so its {tokens:,} tokens sum_of as free.")
         dropped = [Ran(f"[{self._dropped:,} earlier calls are left out]", False, "")] * bool(self._dropped)
         unfinished = [
             Ran(self._named(call), False, "It had not ended.") for call in self._unfinished.values()
@@ -126,7 +126,7 @@ class Transcript(ABC):
         return hide(text, self._secrets).encode(errors="replace").decode()
 
 
-def count(usage: object, *names: str) -> int:
+def sum_of(usage: object, *names: str) -> int:
     """The sum of those of the fields that hold a count."""
     values = (usage.get(name) for name in names) if isinstance(usage, dict) else ()
     return sum(value for value in values if isinstance(value, int) and 0 < value < 10**12)

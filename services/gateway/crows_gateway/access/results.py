@@ -17,7 +17,7 @@ MOST_CITATIONS = 100
 _REVISIONS = "WHERE revises AND id IN (SELECT id FROM events WHERE refers_to = ?) ORDER BY seq"
 
 
-class Terms:
+class RunScope:
     """A run's crows and documents. A result may quote what went into it, so it goes on only with those."""
 
     def __init__(
@@ -35,11 +35,11 @@ class Terms:
     @classmethod
     def of_order(
         cls, context: RuleContext, nest: str, crows: Sequence[str], shared: Sources, items: Iterable[SentItem]
-    ) -> "Terms":
+    ) -> "RunScope":
         return cls(context, nest, crows, [shared, *(each.sources for each in items)])
 
     @classmethod
-    def of_present_run(cls, context: RuleContext, nest: str) -> "Terms":
+    def of_present_run(cls, context: RuleContext, nest: str) -> "RunScope":
         def attached() -> Iterable[Sources]:
             if listed := context.archive.listed(nest):
                 yield from (listed.sources, *(row.sources for row in listed.rows))
@@ -79,7 +79,7 @@ class Terms:
         return {name if self._context.flock.crows[name.lower()].outside else "" for name in crows} or {""}
 
 
-def standing(context: RuleContext, id: str) -> JobRow | None:
+def accepted_version(context: RuleContext, id: str) -> JobRow | None:
     """A job, or the latest revision of it that was accepted."""
     row = context.archive.job(id)
     while row and (later := [each for each in context.archive.jobs(_REVISIONS, row.id) if each.stands]):
@@ -98,7 +98,7 @@ def is_struck(context: RuleContext, done: Finished | None) -> bool:
     return bool(done and done.status == "rejected" and context.flock.read(done.note) == STRUCK)
 
 
-def look_up(context: RuleContext, terms: Terms, row: JobRow) -> Prerequisite:
+def look_up(context: RuleContext, scope: RunScope, row: JobRow) -> Prerequisite:
     done, item = row.finished, row.item.text
     if done is None or done.status != "accepted":
         status = done.status if done else "waiting"
@@ -106,7 +106,7 @@ def look_up(context: RuleContext, terms: Terms, row: JobRow) -> Prerequisite:
         return Prerequisite(row.id, item, unmet="struck" if is_struck(context, done) else status)
     if context.flock.texts.is_forgotten((item, done.output)):
         return Prerequisite(row.id, item, unmet="forgotten")
-    if lack := terms.lack([row.id]):
+    if lack := scope.lack([row.id]):
         run = context.flock.runs.get(done.nest)
         is_in_checkout = run and run.repository and done.run and done.run.change  # and so needs no account
         return Prerequisite(row.id, item, unmet=None if is_in_checkout else lack)

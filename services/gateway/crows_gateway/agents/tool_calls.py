@@ -19,7 +19,7 @@ MOST_CALLS = 60
 """For one attempt. Each is two synced writes, and its delivery is verified against all that they found."""
 ROOM = 40_000
 """Tokens for one call's passages: the crow pays for its own reading, so this only has to hold them all."""
-LONGEST_RUN, TO_TURN_UP = 45, 3
+LONGEST_RUN, FIRST_WAIT = 45, 3
 """Seconds to wait for a tool-runner that may be indexing, and for one that has not been heard."""
 MCP_NAMES = {"read": "read_document"}
 """Over MCP, `read` reads a nest."""
@@ -64,7 +64,7 @@ async def found(gateway: Gateway, attempt: Attempt, step_id: str) -> Found | Non
         return not (job and job.stage == "flying" and waiting and waiting.results is None)
 
     until = gateway.follower.until
-    if not await until(is_settled, TO_TURN_UP):
+    if not await until(is_settled, FIRST_WAIT):
         if not gateway.service.pulse.alive("tool-runner"):
             raise Refusal("No tool-runner is up, so the call has not run. Try again, or tell the owner.", 503)
         if not await until(is_settled, LONGEST_RUN):

@@ -27,7 +27,7 @@ class WaitingAgents:
         self.awake: Counter[str] = Counter()  # how many calls each crow has waiting here
         self.left_at: dict[str, float] = {}  # when each crow's last such call ended
         self._flock = follower.flock
-        self._bells: dict[str, asyncio.Event] = {}
+        self._wakeups: dict[str, asyncio.Event] = {}
         self.closing = asyncio.Event()
         follower.listeners.append(self._on_entries)
 
@@ -43,34 +43,34 @@ class WaitingAgents:
             with suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
                     while not (self.closed or condition() or self._rest(name) != rest):
-                        await self._bells.setdefault(name, asyncio.Event()).wait()
+                        await self._wakeups.setdefault(name, asyncio.Event()).wait()
         finally:
             self.awake[name] -= 1
             self.left_at[name] = time.time()
             if not self.awake[name]:
                 del self.awake[name]
-                self._bells.pop(name, None)
+                self._wakeups.pop(name, None)
 
     def close(self) -> None:
         self.closing.set()
-        self._ring(*self._bells)
+        self._wake(*self._wakeups)
 
     def _rest(self, name: str) -> float:
         condition = self._flock.conditions.get(name)
         return condition.ready_at if condition else 0
 
     def _on_entries(self, entries: list[Entry]) -> None:
-        if not self._bells:
+        if not self._wakeups:
             return
         for job in filter(None, map(self._flock.jobs.get, self._flock.touched)):
-            self._ring(*self._flock.awaited(job))
+            self._wake(*self._flock.awaited(job))
         for entry in entries:
             if isinstance(entry.event, Paused | Paced | Listed | ClockSetBack):
-                self._ring(*self._bells)
+                self._wake(*self._wakeups)
             elif isinstance(entry.event, Quarantined | Ruled | Retired | TokenChanged):
-                self._ring(entry.event.crow)
+                self._wake(entry.event.crow)
 
-    def _ring(self, *names: str) -> None:
+    def _wake(self, *names: str) -> None:
         for name in names:
-            if bell := self._bells.pop(name, None):
-                bell.set()
+            if wakeup := self._wakeups.pop(name, None):
+                wakeup.set()

@@ -29,7 +29,7 @@ _encode = msgspec.json.Encoder().encode
 _PAYERS = {"triage": SENTRY, "check": SENTRY, "compare": ELDER, "merge": ELDER}
 
 
-def _realm(mock: bool) -> str:
+def _ledger_name(mock: bool) -> str:
     return "mock" if mock else "real"
 
 
@@ -166,15 +166,15 @@ class Writer:
                 row = (event.id, _encode(event.works), event.charge and _encode(event.charge))
                 self._db.execute("REPLACE INTO opinions VALUES (?, ?, ?, NULL)", row)
             case e.Answered():
-                self._opine(event.asks, event.approved)
+                self._note_opinion(event.asks, event.approved)
             case e.Quarantined():
                 mine = "SELECT job FROM unreviewed WHERE crow = ?"
                 self._db.execute(f"UPDATE jobs SET review = 'recalled' WHERE id IN ({mine})", (event.crow,))
                 self._count("quarantines")
             case e.Ruled():
-                self._opine([event.case], good=event.ruling == "reinstate")
+                self._note_opinion([event.case], good=event.ruling == "reinstate")
 
-    def _opine(self, ids: Iterable[str], good: bool) -> None:
+    def _note_opinion(self, ids: Iterable[str], good: bool) -> None:
         self._db.executemany("UPDATE opinions SET good = ? WHERE ask = ?", [(good, ask) for ask in ids])
 
     def _posted(self, seq: int, at: float, post: e.Posted) -> None:
@@ -249,7 +249,7 @@ class Writer:
             suspect = any(self._flock.crows[name.lower()].quarantined for name in done.crows)
             review = "recalled" if suspect else "spot" if done.spot_check else "unasked"
             self._db.executemany("REPLACE INTO unreviewed VALUES (?, ?)", [(c, done.job) for c in done.crows])
-            self._count(f"skipped.{_realm(done.mock)}")
+            self._count(f"skipped.{_ledger_name(done.mock)}")
         self._db.execute(
             "UPDATE jobs SET closed = ?, closed_at = ?, finished = ?, review = ? WHERE id = ?",
             (seq, at, _encode(done), review, done.job),
@@ -295,12 +295,12 @@ class Writer:
         )
         self._leave_review_queue(review.job, review.crows, review.mock)
         if review.spot_check:
-            self._count(f"spot_{'good' if review.approved else 'bad'}.{_realm(review.mock)}")
+            self._count(f"spot_{'good' if review.approved else 'bad'}.{_ledger_name(review.mock)}")
 
     def _leave_review_queue(self, job: str, crows: tuple[str, ...], mock: bool) -> None:
         self._db.execute("UPDATE jobs SET review = NULL WHERE id = ?", (job,))
         self._db.executemany("DELETE FROM unreviewed WHERE crow = ? AND job = ?", [(c, job) for c in crows])
-        self._count(f"skipped.{_realm(mock)}", -1)
+        self._count(f"skipped.{_ledger_name(mock)}", -1)
 
     def _spent(self, at: float, landings: list[e.Landed]) -> None:
         totals: dict[tuple[str, str], list[int]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from crows_gateway.access.results import Terms, look_up, standing
+from crows_gateway.access.results import RunScope, accepted_version, look_up
 from crows_gateway.gateway import Gateway, RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import order
@@ -106,26 +106,26 @@ def outdated(context: RuleContext, sent: ListSent) -> dict[str, str]:
         has_result = past.status == "accepted" or (job and job.stage == "output_asked")
         if has_result and not past.same_sources and (sent.sources or each.sources):
             by_documents.append(place)
-    terms = Terms.of_order(context, sent.id, sent.crows, sent.sources, sent.items)
-    why = order.outdated(context, terms, rows, [each.needs for each in sent.items], by_documents)
+    scope = RunScope.of_order(context, sent.id, sent.crows, sent.sources, sent.items)
+    why = order.outdated(context, scope, rows, [each.needs for each in sent.items], by_documents)
     return {row.id: why[place] for place, row in enumerate(rows) if row and place in why}
 
 
-def detached(context: RuleContext, id: str, terms: Terms) -> tuple[str, ...]:
-    """A list's open jobs that already hold a result which may not go on under these terms."""
+def detached(context: RuleContext, id: str, scope: RunScope) -> tuple[str, ...]:
+    """A list's open jobs that already hold a result which may not go on in this scope."""
     jobs = (job for job in context.flock.jobs.values() if job.nest == id and (job.round or not job.listed))
-    return tuple(job.id for job in jobs if terms.lack(each.job for each in job.prerequisites if each.result))
+    return tuple(job.id for job in jobs if scope.lack(each.job for each in job.prerequisites if each.result))
 
 
 def for_revision(context: RuleContext, row: JobRow) -> tuple[Prerequisite, ...] | None:
     """What a closed job built on, as that stands now. None if the present run may not have it."""
     assert row.finished
-    terms = Terms.of_present_run(context, row.finished.nest)
-    if terms.lack(row.finished.built_on) and not row.finished.run:
+    scope = RunScope.of_present_run(context, row.finished.nest)
+    if scope.lack(row.finished.built_on) and not row.finished.run:
         return None
-    rows = filter(None, (standing(context, id) for id in row.finished.built_on))
+    rows = filter(None, (accepted_version(context, id) for id in row.finished.built_on))
     # One that is no longer good stays named without its result, so that the revision is marked as well.
-    return tuple(replace(look_up(context, terms, each), unmet=None) for each in rows)
+    return tuple(replace(look_up(context, scope, each), unmet=None) for each in rows)
 
 
 async def serve(gateway: Gateway) -> None:
@@ -150,24 +150,24 @@ async def serve(gateway: Gateway) -> None:
 def read_out(context: RuleContext, jobs: Iterable[Job]) -> Decision:
     """For as many of them as one record holds."""
     events: Decision = []
-    terms, size = dict[str, Terms](), 0
+    scope, size = dict[str, RunScope](), 0
     for job in jobs:
-        if job.nest not in terms:
-            terms[job.nest] = Terms.of_present_run(context, job.nest)
+        if job.nest not in scope:
+            scope[job.nest] = RunScope.of_present_run(context, job.nest)
         events.append(
-            ResultsRead(job.id, job.stage, job.after, _prerequisites(context, terms[job.nest], job))
+            ResultsRead(job.id, job.stage, job.after, _prerequisites(context, scope[job.nest], job))
         )
         if (size := size + len(msgspec.json.encode(events[-1]))) > _A_RECORD:
             break
     return events
 
 
-def _prerequisites(context: RuleContext, terms: Terms, job: Job) -> tuple[Prerequisite, ...]:
+def _prerequisites(context: RuleContext, scope: RunScope, job: Job) -> tuple[Prerequisite, ...]:
     found = []
     for id in job.after:
-        row = standing(context, id)
+        row = accepted_version(context, id)
         if row and row.finished and row.finished.nest == job.nest:
-            each = look_up(context, terms, row)
+            each = look_up(context, scope, row)
             if id not in job.ticked or (each.result and row.finished.mock <= job.mock):
                 found.append(each)
     return tuple(found)

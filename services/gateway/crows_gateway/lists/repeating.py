@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from crows_gateway.access.results import Terms
+from crows_gateway.access.results import RunScope
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
@@ -56,13 +56,13 @@ def last_result(
 
 
 def may_show(context: RuleContext, id: str, flown: JobRow, sources: Sources, crows: tuple[str, ...]) -> bool:
-    """On the terms on which any result is handed on, except that later versions of its documents will do."""
-    terms, read = Terms(context, id, crows, [sources]), context.flock.read
-    if (lacking := terms.lack([flown.id])) != "documents":
+    """As for any result that is handed on, except that later versions of its documents will do."""
+    scope, read = RunScope(context, id, crows, [sources]), context.flock.read
+    if (lacking := scope.lack([flown.id])) != "documents":
         return not lacking
     had = {read(each.title) for each in context.archive.documents.given_to(id, flown.id)}
     built_on = flown.finished.built_on if flown.finished else ()
-    return had <= {read(each.title) for each in sources} and not terms.lack(built_on)
+    return had <= {read(each.title) for each in sources} and not scope.lack(built_on)
 
 
 def _first_version(history: Sequence[JobRow]) -> JobRow | None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from crows_gateway.access import attachments, grants
 from crows_gateway.access.cooldown import check_rate
 from crows_gateway.access.posts import MAX_SOURCE_COUNT, check_sources, check_standing
-from crows_gateway.access.results import Terms
+from crows_gateway.access.results import RunScope
 from crows_gateway.gateway import RuleContext, new_id
 from crows_gateway.history.documents import Sources, document_id, is_forgotten, is_stored
 from crows_gateway.history.keys import id_for_key
@@ -133,7 +133,7 @@ def draft(context: RuleContext, id: str, order: ListOrder, todo: TodoList) -> Dr
         ticked=tuple({row.key: row.id for row in earlier if row.key in ticked}.values()),
         leave_rejected=order.leave_rejected,
         left_out=last.left_out if last and not order.text else todo.left_out(),
-        detached=prerequisites.detached(context, id, Terms.of_order(context, id, crows, sources, sent)),
+        detached=prerequisites.detached(context, id, RunScope.of_order(context, id, crows, sources, sent)),
         all=order.all,
         repository=order.repository,
         tools=grants.checked(flock, order.tools, crows, LOBBY),

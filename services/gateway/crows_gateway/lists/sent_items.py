@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from crows_gateway.access import attachments
-from crows_gateway.access.results import Terms, actions_for, is_struck
+from crows_gateway.access.results import RunScope, actions_for, is_struck
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.actions import had_tools
 from crows_gateway.history.archive import JobRow
@@ -107,7 +107,7 @@ def _feedback(context: RuleContext, row: JobRow, sources: str, crows: tuple[str,
         return ""
     may_know = row.sources in ("", sources) or context.archive.crows_named_for(row.id) == crows
     if done.built_on or had_tools(context.archive.db, row.id):
-        may_know &= Terms(context, done.nest, crows, ()).lack([row.id]) != "crows"
+        may_know &= RunScope(context, done.nest, crows, ()).lack([row.id]) != "crows"
     return done.note if may_know and not context.flock.texts.is_forgotten(done.note) else ""
 
 

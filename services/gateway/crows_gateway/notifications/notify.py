@@ -22,7 +22,7 @@ GATHER = 3.0
 GAP = 30.0
 """The least time between two messages, and between tries of one."""
 TRIES = 3
-LAST_WORD = 15.0
+CLOSING_WAIT = 15.0
 """How long a command that has finished waits for its notification to go out."""
 
 _TOLD = "notified"
@@ -47,7 +47,7 @@ async def telling(gateway: Gateway) -> AsyncIterator[None]:
     try:
         yield
         notifier.closing.set()
-        await asyncio.wait([running], timeout=LAST_WORD)
+        await asyncio.wait([running], timeout=CLOSING_WAIT)
     finally:
         running.cancel()
         await asyncio.wait([running])

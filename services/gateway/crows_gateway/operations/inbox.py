@@ -14,7 +14,7 @@ from crows_gateway.history.journal import cited_receipts, moment
 from crows_gateway.lists import sending
 from crows_gateway.operations import rechecks, revisions
 from crows_gateway.reports import actions, runs
-from crows_gateway.reports.order import fallen_since, in_plan
+from crows_gateway.reports.order import doubts_about_prerequisites, in_plan
 from crows_shared import todo
 from crows_shared.briefing import sends
 from crows_shared.display.actions import in_lines
@@ -136,7 +136,7 @@ def _doubts(context: RuleContext, asked: Asked) -> tuple[str, ...]:
     job = flock.jobs.get(asked.job)
     crows = [flock.crows[name.lower()] for name in job.crows] if job and asked.kind == "output" else []
     doubts = tuple(map(flock.read, asked.doubts))
-    doubts += fallen_since(context, job) if job and asked.kind == "output" else ()
+    doubts += doubts_about_prerequisites(context, job) if job and asked.kind == "output" else ()
     return doubts + tuple(
         f"{crow.name} has been {'retired' if crow.retired else 'quarantined'} since writing this."
         for crow in crows

@@ -5,6 +5,7 @@ import time
 from crows_gateway.gateway import Gateway
 from crows_gateway.history.archive import Archive
 from crows_gateway.operations import inbox
+from crows_gateway.operations.undone import budget_ask
 from crows_gateway.reports import actions, items, waits
 from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
@@ -41,9 +42,7 @@ async def follow(gateway: Gateway, id: str, after: int, wait: float) -> Thread:
 
 def _holding_up(flock: Flock, job: Job) -> list[OpenAsk]:
     """Its actions and its own ask, or the one for the day's money or its list's budget."""
-    run = flock.runs.get(job.nest)
-    shared = flock.today.ask if job.lacks == "money" else run.ask if run and job.lacks == "budget" else ""
-    ask = flock.asks.get(job.ask or shared)
+    ask = flock.asks.get(job.ask or budget_ask(flock, job))
     return [*actions.asked(flock, job), *([ask] if ask else [])]
 
 

@@ -12,7 +12,7 @@ from crows_shared.protocol.servers import WEB, Offer, Tool
 from crows_shared.state import Flock
 
 MOST_GRANTED = 20
-TO_TURN_UP, TO_START = 3, 120
+FIRST_WAIT, TO_START = 3, 120
 """Seconds to wait for a tool-runner that has not been heard, and for one that is starting servers."""
 
 
@@ -30,7 +30,7 @@ async def _ask(gateway: Gateway, servers: tuple[str, ...]) -> None:
     def is_answered() -> bool:
         return id not in gateway.flock.servers.wanted
 
-    if await gateway.follower.until(is_answered, TO_TURN_UP):
+    if await gateway.follower.until(is_answered, FIRST_WAIT):
         return
     if not gateway.service.pulse.alive("tool-runner"):
         raise Unavailable("No tool-runner is up, so no tool can be listed or granted. See `crows status`.")

@@ -10,7 +10,7 @@ from crows_gateway.history.documents import document_id, is_forgotten, is_stored
 from crows_gateway.history.journal import moment
 from crows_gateway.reports.items import item_view
 from crows_shared.errors import Refusal
-from crows_shared.protocol.events import CALLED_OFF, Decision, Dismissed
+from crows_shared.protocol.events import Decision, Dismissed
 from crows_shared.protocol.names import LIST_PREFIX, OWNER, quoted
 from crows_shared.protocol.views import Dismissal, Post, Undone, UndoneView
 from crows_shared.state import Flock, Job
@@ -54,7 +54,7 @@ def _view(context: RuleContext, id: str) -> UndoneView:
         return UndoneView(item, request.nest, "stalled", moment(context.flock.jobs[id].at))
     view = UndoneView(item, request.nest, "failed", moment(row.closed_at), tools=request.tools)
     if row.finished.status == "waiting":
-        view.ending = "cancelled" if context.flock.read(row.finished.note) == CALLED_OFF else "left undone"
+        view.ending = "cancelled" if item.cancelled else "left undone"
     view.revises = request.refers_to or "" if row.revises else ""
     return view
 

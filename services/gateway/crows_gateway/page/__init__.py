@@ -40,7 +40,7 @@ def routes(gateway: Gateway) -> list[ControllerRouterHandler]:
             route_handlers=routes_in(
                 pages, assets, list_editing, list_results, actions, session, uploads, live
             ),
-            guards=[hosts.refuse_strangers],
+            guards=[hosts.refuse_other_origins],
             dependencies={"owner": Provide(session.provide_owner)},
             exception_handlers={Refusal: refused},
             response_headers=HEADERS,

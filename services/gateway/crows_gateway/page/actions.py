@@ -18,7 +18,7 @@ from crows_gateway.operations.owner import Owner
 from crows_gateway.page import talk
 from crows_gateway.page.render import html
 from crows_gateway.page.uploads import ListFile
-from crows_gateway.reports.lists import has_set_out, how_it_goes
+from crows_gateway.reports.lists import has_got_going, how_it_goes
 from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
@@ -27,7 +27,7 @@ from crows_shared.protocol.events import Ruling
 from crows_shared.protocol.names import BOSS, LOBBY, check_crow_name, check_persona, quoted
 
 PREVIEW_ROWS = 200
-SETTING_OUT = 3
+START_WAIT = 3
 """Seconds for which "Fly the rest" waits to see whether anything does."""
 REVISING = "It is being revised. The new version will come to your inbox."
 
@@ -170,7 +170,7 @@ async def read_list(request: Call, owner: TheOwner) -> Next:
 async def resume(request: Call, owner: TheOwner, id: FromPath[str]) -> Next:
     wish = await parse(request, v.Resume) if await body_of(request) else v.Resume()
     await owner.resume(id, wish.anew, leave_rejected=True)
-    await owner.gateway.follower.until(lambda: has_set_out(owner.flock, id), SETTING_OUT)
+    await owner.gateway.follower.until(lambda: has_got_going(owner.flock, id), START_WAIT)
     return Next(how_it_goes(owner.gateway.context, id))
 
 

@@ -25,7 +25,7 @@ def _hostname(address: str) -> str | None:
     return None
 
 
-def refuse_strangers(request: ASGIConnection[Any, Any, Any, State], _: object) -> None:
+def refuse_other_origins(request: ASGIConnection[Any, Any, Any, State], _: object) -> None:
     """Another origin, which another port is too, may do nothing but link to the page."""
     headers, host = request.headers, request.headers.get("host", "").lower()
     if not is_ours(host, request.app.state.gateway.settings.allowed_hosts):

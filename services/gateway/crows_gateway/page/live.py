@@ -16,16 +16,16 @@ from crows_gateway.gateway import Gateway
 from crows_gateway.page.session import is_signed_in
 
 REST = 0.5
-"""Seconds between nudges. A page that finds news looks again by itself until there is none."""
+"""Seconds between signals. A page that finds news looks again by itself until there is none."""
 
 
 @get("/live")
 async def changes(request: Call, owner: TheOwner) -> Stream:
     streams: Streams = request.app.state.streams
-    return streams.respond(THE_PAGE, _nudges(request, owner.gateway))
+    return streams.respond(THE_PAGE, _signals(request, owner.gateway))
 
 
-async def _nudges(request: Call, gateway: Gateway) -> AsyncIterator[bytes]:
+async def _signals(request: Call, gateway: Gateway) -> AsyncIterator[bytes]:
     while bearer(request) or is_signed_in(request):
         seen = gateway.flock.seq
         yield b"retry: 1000\ndata:\n\n"

@@ -65,14 +65,14 @@ _parser.enable(["table", "strikethrough"]).disable(["image", "reference", "entit
 def _render(text: str) -> Markup:
     """As plain text if Markdown would drop any of it, as it does a cell beyond a table's last column."""
     text = plain(text)
-    if not _could_balloon(text):
+    if not _makes_too_many_cells(text):
         drawn = _parser.render(text)
         if _letters(text) <= _letters(unescape(_TAG.sub("<>", drawn))):
             return Markup(plain(drawn))  # an address is shown with its %-escapes decoded
     return Markup('<p class="verbatim">{}</p>').format(text)
 
 
-def _could_balloon(text: str) -> bool:
+def _makes_too_many_cells(text: str) -> bool:
     """A table pads each short row to the width of its head, so a little text can make a great many cells."""
     lines = re.split("[\r\n]", text)
     return max(line.count("|") for line in lines) * len(lines) > 2 * len(text)

@@ -29,7 +29,7 @@ def _standing(context: RuleContext, id: str) -> dict[str, int]:
     )
 
 
-def has_set_out(flock: Flock, id: str) -> bool:
+def has_got_going(flock: Flock, id: str) -> bool:
     """Whether a run has got far enough to say how it goes."""
     run = flock.runs.get(id)
     if flock.paused or not (run and run.busy):

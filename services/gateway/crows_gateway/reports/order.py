@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from crows_gateway.access.results import Terms, is_struck, standing
+from crows_gateway.access.results import RunScope, accepted_version, is_struck
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_shared.display.results import CHANGED, OTHER_CROWS, OTHER_DOCUMENTS
@@ -17,7 +17,7 @@ NAMED = 3
 
 def outdated(
     context: RuleContext,
-    terms: Terms,
+    scope: RunScope,
     rows: Sequence[JobRow | None],
     needs: Sequence[Needs | None],
     by_documents: Collection[int],
@@ -33,7 +33,7 @@ def outdated(
             continue
         marked = [rows[at] for at in each.places] if (each := needs[place]) else []
         lacks_one = any(not row or row.id not in had for row in marked)
-        if lacks_one or any(id not in accepted and has_fallen(context, id) for id in had):
+        if lacks_one or any(id not in accepted and no_longer_stands(context, id) for id in had):
             found.setdefault(place, CHANGED)
         for id in had:
             above[id].append(place)
@@ -43,7 +43,7 @@ def outdated(
     for place in {place for each in to_fly for place in each.places}:
         row = rows[place]
         done = row.finished if row else None
-        if done and done.status == "accepted" and not done.run and (lack := terms.lack([done.job])):
+        if done and done.status == "accepted" and not done.run and (lack := scope.lack([done.job])):
             found.setdefault(place, OTHER_CROWS if lack == "crows" else OTHER_DOCUMENTS)
     earlier = filter(None, (context.archive.job(id) for id in above if id not in place_of))
     flown_again = [row.id for row in earlier if row.key in keys]
@@ -63,18 +63,18 @@ def _built_on(flock: Flock, row: JobRow) -> tuple[str, ...] | None:
     return tuple(each.job for each in job.prerequisites) if job.stage == "output_asked" else None
 
 
-def fallen_since(context: RuleContext, job: Job) -> tuple[str, ...]:
+def doubts_about_prerequisites(context: RuleContext, job: Job) -> tuple[str, ...]:
     """Doubts about an output that waits."""
     return tuple(
         f'It was built on the result of "{clip(context.flock.read(each.item), 100)}", which has changed.'
         for each in job.prerequisites
-        if has_fallen(context, each.job)
+        if no_longer_stands(context, each.job)
     )
 
 
-def has_fallen(context: RuleContext, id: str) -> bool:
+def no_longer_stands(context: RuleContext, id: str) -> bool:
     """Whether it has been revised or rejected since."""
-    row = standing(context, id)
+    row = accepted_version(context, id)
     return not (row and row.id == id and row.finished and row.finished.status == "accepted")
 
 
@@ -93,7 +93,7 @@ def add_order(
     rows = [row and max(row, latest.get(row.key, row), key=lambda each: each.seq) for row in rows]
     place_of = {row.key: place for place, row in enumerate(rows) if row}
     by_documents = [place for place, item in enumerate(items) if item.outdated]
-    why = outdated(context, Terms.of_present_run(context, listed.id), rows, needs, by_documents)
+    why = outdated(context, RunScope.of_present_run(context, listed.id), rows, needs, by_documents)
     for place, (item, row, each) in enumerate(zip(items, rows, needs, strict=True)):
         others = (place_of.get(by_id[id].key) for id in item.after if id in by_id)
         places = dict.fromkeys([*(each.places if each else ()), *(at for at in others if at is not None)])

@@ -15,9 +15,9 @@ CONFIDENCE = 0.95
 def trust(context: RuleContext, mock: bool) -> Trust:
     counts, watch = context.archive.counts(), context.flock.ledger(mock).get(SENTRY, WATCH)
     # Outside crows do real work under the mock brain too.
-    realms = ("real", "mock") if mock else ("real",)
+    ledgers = ("real", "mock") if mock else ("real",)
     skipped, good, bad = (
-        sum(counts.get(f"{name}.{realm}", 0) for realm in realms)
+        sum(counts.get(f"{name}.{ledger}", 0) for ledger in ledgers)
         for name in ("skipped", "spot_good", "spot_bad")
     )
     rows = trust_rows(context.flock, mock)

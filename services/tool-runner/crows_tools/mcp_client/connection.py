@@ -30,7 +30,7 @@ TURN_SECONDS = 1.0
 STOP_SECONDS = 5.0
 LISTING_SECONDS = 60.0
 MOST_PAGES = 20
-LAST_WORDS = 600
+OUTPUT_SHOWN = 600
 NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, NotAdmitted, SessionNotFoundError)
 
 for _name in ("mcp.client", "client", "httpx2", "httpcore2"):  # they log addresses and what servers say
@@ -116,13 +116,13 @@ class Connection:
         """By the session, since the client's own `call_tool` may send a call again."""
         assert self._client
         name = self.server.name
-        self._link.last_words = b""  # they may be about other work
+        self._link.last_output = b""  # it may be about other work
         try:
             result = await self._within(
                 self._client.session.call_tool(tool, arguments, allow_input_required=True)
             )
         except Exception as error:
-            if _is_servers_word(error):
+            if _is_from_server(error):
                 return Reply(
                     "failed", f"The server {name} refused the call: {error} {self._link.trouble}".strip()
                 )
@@ -185,10 +185,10 @@ class Connection:
         else:
             said = next((each.message for each in causes if isinstance(each, MCPError)), "")
             other = type(causes[0]).__name__ if causes else "it was stopped"
-            why = self._link.trouble or f"The exchange failed: {self.mask(said)[:LAST_WORDS] or other}."
-        words = self.mask(self.server.settings_mask(self._link.last_words.decode(errors="replace"))).strip()
-        cut = "…" if len(words) > LAST_WORDS else ""
-        return f"{why} It last printed: {cut}{words[-LAST_WORDS:]}" if words else why
+            why = self._link.trouble or f"The exchange failed: {self.mask(said)[:OUTPUT_SHOWN] or other}."
+        words = self.mask(self.server.settings_mask(self._link.last_output.decode(errors="replace"))).strip()
+        cut = "…" if len(words) > OUTPUT_SHOWN else ""
+        return f"{why} It last printed: {cut}{words[-OUTPUT_SHOWN:]}" if words else why
 
 
 async def _list(client: Client) -> list[types.Tool]:
@@ -202,7 +202,7 @@ async def _list(client: Client) -> list[types.Tool]:
     raise Refusal(f"Its list has more than {MOST_PAGES} pages.")
 
 
-def _is_servers_word(error: Exception) -> bool:
+def _is_from_server(error: Exception) -> bool:
     """The client reports a lost or unreadable answer by errors of the same kind as a server's."""
     lost = (types.CONNECTION_CLOSED, types.PARSE_ERROR, types.REQUEST_TIMEOUT)
     ended = isinstance(error, ConnectionClosedError | SessionNotFoundError)

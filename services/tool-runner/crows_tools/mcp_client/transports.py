@@ -25,7 +25,7 @@ from crows_tools.mcp_client.servers_file import Server
 
 MESSAGE_BYTES = 32_000_000
 TOO_LARGE = f"It sent more than {MESSAGE_BYTES // 10**6} MB in one message. Ask it for less."
-LAST_WORDS_BYTES = 64_000
+OUTPUT_BYTES = 64_000
 GRACE = 1.0
 LIFELINE = 'read -r _; kill -TERM "-$0" && sleep 1 && kill -KILL "-$0"'
 """Its input closes when this process ends, however that comes about."""
@@ -38,7 +38,7 @@ class Program:
         self._server = server
         self._ended = ended
         self.trouble = ""
-        self.last_words = b""
+        self.last_output = b""
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
@@ -55,7 +55,7 @@ class Program:
             )
             deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
             outgoing, collect = anyio.create_memory_object_stream[SessionMessage](0)
-            errors = asyncio.create_task(self._keep_last_words(process))
+            errors = asyncio.create_task(self._keep_last_output(process))
             pumps = [
                 asyncio.create_task(self._read(process, deliver, errors)),
                 asyncio.create_task(_write(process, collect)),
@@ -122,13 +122,13 @@ class Program:
                     "It closed its output." if status is None else f"It exited with status {status}."
                 )
 
-    async def _keep_last_words(self, process: asyncio.subprocess.Process) -> None:
+    async def _keep_last_output(self, process: asyncio.subprocess.Process) -> None:
         assert process.stderr
-        while chunk := await process.stderr.read(LAST_WORDS_BYTES):
+        while chunk := await process.stderr.read(OUTPUT_BYTES):
             self._remember(chunk)
 
     def _remember(self, said: bytes) -> None:
-        self.last_words = (self.last_words + said[-LAST_WORDS_BYTES:])[-LAST_WORDS_BYTES:]
+        self.last_output = (self.last_output + said[-OUTPUT_BYTES:])[-OUTPUT_BYTES:]
 
 
 def _message(line: bytes) -> SessionMessage | None:
@@ -194,7 +194,7 @@ class Remote:
     """A server at an address."""
 
     trouble = ""
-    last_words = b""
+    last_output = b""
 
     def __init__(self, server: Server) -> None:
         self._server = server
