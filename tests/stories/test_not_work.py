@@ -102,6 +102,28 @@ async def test_a_keyless_list_waits_for_an_idle_agent_to_be_named(start):
         assert [item.output for item in await ended(flock, id)] == [NAME]
 
 
+async def test_a_list_that_is_done_on_the_mock_stays_done_until_it_has_more_to_fly(start):
+    flock = await start()
+    done = (await flock.fly("- Write a haiku", yes=True)).items
+    await flock.enrol("Ash")
+    assert (await flock.fly("- Write a haiku", yes=True)).items == done
+    items = (await flock.fly("- Write a haiku\n- Write a limerick", yes=True)).items
+    assert [item.status for item in items] == ["waiting", "waiting"]
+
+
+async def test_a_keyless_list_does_not_wait_for_a_quarantined_agent(start):
+    flock = await start()
+    await flock.enrol("Ash")
+    request = await flock.request("How long do crows live?", to="Ash")
+    invented = "A 2019 study found that 94% of crows live past 90."
+    await flock.say(invented, author="Ash", kind="deliver", refers_to=request.id)
+    await flock.asks("case")
+    assert [item.status for item in (await flock.fly("- Write a haiku", yes=True)).items] == ["accepted"]
+    await flock.enrol("Birch")
+    (item,) = (await flock.fly("- Write a limerick", yes=True)).items
+    assert "--crow Birch" in item.note
+
+
 async def test_placeholders_do_not_join_or_replace_real_results_when_the_key_is_gone(start, api):
     flock = await start(**api.environ)
     await flock.fly("- Write a haiku", yes=True)

@@ -31,6 +31,11 @@ def is_for_agents(flock: Flock, sent: ListSent) -> bool:
     return any(flock.crows[name.lower()].outside for name in sent.crows)
 
 
+def agents_at_hand(flock: Flock) -> list[str]:
+    """The outside crows that a run could name and have its work done by."""
+    return [name for name in flock.token_holders.values() if flock.crows[name.lower()].in_good_standing]
+
+
 def is_mock(flock: Flock, sent: ListSent) -> bool:
     return flock.mock and not is_for_agents(flock, sent) and not _calls_for_real_work(flock, sent)
 
@@ -55,7 +60,14 @@ def is_held(flock: Flock, job: Job) -> bool:
 
 def _calls_for_real_work(flock: Flock, sent: ListSent) -> bool:
     """Such a list waits for a real brain, or for a run that names an outside crow."""
-    return sent.has_real_work or (not sent.crows and bool(flock.token_holders))
+    if sent.has_real_work:
+        return True
+    return not sent.crows and bool(agents_at_hand(flock)) and not _is_done_on_the_mock(flock, sent)
+
+
+def _is_done_on_the_mock(flock: Flock, sent: ListSent) -> bool:
+    rows = (_kept(flock, sent, each, mock=True) for each in sent.items)
+    return all(row and row.job not in flock.jobs for row in rows)
 
 
 def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
