@@ -13,7 +13,7 @@ x-confined: &confined
 
 x-image: &image
   <<: *confined
-  image: so-many-crows:local
+  image: so-many-crows:0.2.0 # a new release has a new name, so that `up` builds it
   pull_policy: never # `setup` builds it
 
 x-service: &service

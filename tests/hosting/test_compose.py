@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import tomllib
 from contextlib import AsyncExitStack
 
 import msgspec
@@ -38,6 +39,12 @@ def environment(service):
 def mounts(service):
     """Volumes by where they are mounted."""
     return {path: name for name, path, *_ in (each.split(":") for each in service["volumes"])}
+
+
+def test_no_service_runs_an_earlier_releases_image():
+    version = tomllib.loads((hosting_story.ROOT / "pyproject.toml").read_text())["project"]["version"]
+    images = {service["image"] for name, service in services().items() if name != "nats"}
+    assert images == {f"so-many-crows:{version}"}
 
 
 def test_only_the_runner_gets_api_keys():
