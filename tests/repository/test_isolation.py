@@ -121,6 +121,31 @@ async def test_nothing_that_the_agent_configured_is_run(backlog_in: Opener, tmp_
     assert "hooks or configuration: .gitmodules, embedded/HEAD" in change.summary
 
 
+async def test_a_file_that_the_owner_encrypts_is_never_committed_in_the_clear(
+    backlog_in: Opener, tmp_path: Path
+) -> None:
+    path = make_repository(tmp_path / "project")
+    commit(path, {".gitattributes": "keys/** filter=crypt\n*.ipynb filter=tidy\n"})
+    git(path, "config", "filter.crypt.required", "true")
+    for name in ("clean", "smudge"):
+        git(path, "config", f"filter.crypt.{name}", "cat")
+    files = {"keys/live": "secret", "new.key": "secret", "plot.ipynb": "{}"}
+    change = await (await backlog_in(path)).change(files | {".gitattributes": "*.key filter=crypt\n"})
+    added = git(path, "diff-tree", "-r", "--name-only", "main", change.commit).split()
+    assert added == [".gitattributes", "plot.ipynb"]
+    assert "which the flock does not run: keys/live, new.key" in change.summary
+
+
+async def test_what_an_agent_did_in_a_submodule_is_named(backlog_in: Opener, tmp_path: Path) -> None:
+    path = make_repository(tmp_path / "project")
+    commit(path, {".gitmodules": ""})
+    git(path, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},module")
+    git(path, "commit", "-m", "Add a submodule")
+    backlog = await backlog_in(path, setup="touch module/edited module/fetched")
+    change = await backlog.change({"a": "a", "module/edited": "x", "module/new": "x"})
+    assert "they are in a submodule: module/edited, module/new\n" in change.summary
+
+
 async def test_a_change_cannot_hide_from_its_diff(backlog: Backlog) -> None:
     assert "+hidden" in (await backlog.change({".gitattributes": "* -diff\n", "a": "hidden\n"})).diff
 

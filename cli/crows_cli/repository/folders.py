@@ -9,7 +9,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Prepared(NamedTuple):
 
     made: frozenset[str] = frozenset()  # a folder's name ends in a slash
     changed: Mapping[str, object] = {}  # tracked files, each with its content's mark
+    in_submodules: Mapping[str, object] = {}
 
 
 class Left(NamedTuple):
@@ -67,7 +68,7 @@ class Folder:
     def prepared(self) -> Prepared:
         made = frozenset(self._untracked("--directory", "--no-empty-directory"))
         with self._draft() as git:
-            return Prepared(made, {path: self._mark(path) for path in _changed(git)})
+            return Prepared(made, {path: self._mark(path) for path in _changed(git)}, self._in_submodules())
 
     def left(self, prepared: Prepared) -> Left:
         """The tree of what is there now, less what the set-up left and what could later run by itself."""
@@ -77,13 +78,17 @@ class Folder:
             unsafe = self._unsafe(paths)
             wanted = paths - by_setup - unsafe
             gone = {path for path in wanted if self._kind(path) not in (stat.S_IFREG, stat.S_IFLNK)}
+            wanted -= (filtered := self._filtered(wanted - gone))
             if gone:
                 git("update-index", "-z", "--force-remove", "--stdin", feed=ended(gone))
             git("update-index", "-z", "--add", "--replace", "--stdin", feed=ended(sorted(wanted - gone)))
             tree = git("write-tree")
+        inside = {path for path, _ in self._in_submodules().items() ^ prepared.in_submodules.items()}
         reasons = (
             ("the set-up command left them", by_setup | prepared.made),
             ("git or the flock could take them for hooks or configuration", unsafe),
+            ("your git would store them through a filter, which the flock does not run", filtered),
+            ("they are in a submodule", inside),
         )
         return Left(tree, [f"Left out, as {why}: {listed(sorted(each))}" for why, each in reasons if each])
 
@@ -103,6 +108,33 @@ class Folder:
             folder for each in guarded for folder in _with_folders(each)
         }  # which a link could divert
         return {path for path in paths if path.casefold() in ways_there or _under(path.casefold(), guarded)}
+
+    def _filtered(self, paths: set[str]) -> set[str]:
+        """Committed as they are, git-crypt's files would lie in the clear. The agent's rules only add."""
+        origin = self._store.origin
+        if not (required := origin.required_filters()):
+            return set()
+        found = set[str]()
+        for git in (self._git, Git(origin.top or origin.path)):
+            fields = git.raw("check-attr", "-z", "--stdin", "filter", feed=ended(paths)).split("\0")[:-1]
+            found |= {path for path, name in zip(fields[::3], fields[2::3], strict=True) if name in required}
+        return found
+
+    def _in_submodules(self) -> dict[str, object]:
+        """Each file there, with its size and time."""
+        if not os.path.lexists(self.path / ".gitmodules"):
+            return {}
+        entries = (each.partition("\t") for each in self._git.fields("ls-files", "-z", "--stage"))
+        modules = (path for about, _, path in entries if about.startswith("160000"))
+        found: dict[str, object] = {}
+        for module in (each for each in modules if self._kind(each) == stat.S_IFDIR):
+            for folder, folders, files in os.walk(self.path / module):
+                folders[:] = {*folders} - {".git", "__pycache__"}
+                for path in (Path(folder, name) for name in files if name != ".git"):
+                    with suppress(OSError):
+                        about = path.lstat()
+                        found[str(path.relative_to(self.path))] = about.st_size, about.st_mtime_ns
+        return found
 
     def _untracked(self, *options: str) -> list[str]:
         return self._git.fields("ls-files", "-z", "--others", "--exclude-standard", *options)

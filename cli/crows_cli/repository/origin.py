@@ -62,6 +62,12 @@ class Origin:
         files = (self.top or self.path) / configured, self.common / "info/exclude"
         return "".join(f"{os.fsdecode(each.read_bytes())}\n" for each in files if each.is_file())
 
+    def required_filters(self) -> set[str]:
+        """Those without which the owner's git stores no file, such as git-crypt's and Git LFS's."""
+        found = (re.fullmatch(r"filter\.(.+)\.required", name) for name in self._settings)
+        off = "false", "no", "off", "0"
+        return {each[1] for each in found if each and self._settings[each[0]].lower() not in off}
+
     def run_by_git(self) -> list[str]:
         """Paths in the working tree from which the owner's git takes hooks or configuration."""
         if not self.top:
