@@ -69,6 +69,10 @@ async def test_cancelling_ends_the_whole_group(tmp_path):
     assert running.cancelled()
 
 
+def agents_environment(*arguments):
+    return workspace.environment(*arguments, signs_in=True)
+
+
 def test_the_environment_keeps_the_agents_keys_and_drops_the_flocks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path(".env").write_text("TYPESAFE_API_KEY=the-flocks\nONLY_SAVED=1\n")
@@ -76,8 +80,8 @@ def test_the_environment_keeps_the_agents_keys_and_drops_the_flocks(tmp_path, mo
     flocks = {"CROWS_NOTIFY": "x", "NATS_PASSWORD": "x", "TYPESAFE_API_KEY": "the-flocks", "A": "Bearer t0k"}
     exported = {"ANTHROPIC_API_KEY": "exported"}
     environ, kept = own | flocks | exported, own | {"PWD": "/agent"}
-    assert workspace.environment(environ, Path("/agent"), "t0k", ()) == kept
-    assert workspace.environment(environ, Path("/agent"), "t0k", ["ANTHROPIC_API_KEY"]) == kept | exported
+    assert agents_environment(environ, Path("/agent"), "t0k", ()) == kept
+    assert agents_environment(environ, Path("/agent"), "t0k", ["ANTHROPIC_API_KEY"]) == kept | exported
 
 
 def test_files_named_here_are_found_from_the_agents_folder(tmp_path, monkeypatch):
@@ -99,5 +103,5 @@ def test_the_folder_is_never_inside_the_home(tmp_path):
 def test_an_exported_openai_key_is_withheld_only_if_the_flock_would_use_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exported = {"OPENAI_API_KEY": "exported"}
-    assert "OPENAI_API_KEY" in workspace.environment(exported, tmp_path, "t0k", [])
-    assert "OPENAI_API_KEY" not in workspace.environment(exported | {"CROWS_MODEL": "m"}, tmp_path, "t0k", [])
+    assert "OPENAI_API_KEY" in agents_environment(exported, tmp_path, "t0k", [])
+    assert "OPENAI_API_KEY" not in agents_environment(exported | {"CROWS_MODEL": "m"}, tmp_path, "t0k", [])

@@ -193,8 +193,8 @@ async def test_a_merged_branch_catches_up_and_its_work_can_still_be_taken_out(
 
 async def test_no_secret_that_a_check_prints_is_recorded(tmp_path: Path, monkeypatch) -> None:
     monkeypatch.setenv("DATABASE", "open-sesame")
-    monkeypatch.setenv("SHOP_API_KEY", "a-long-secret")
-    path, check = make_repository(tmp_path / "project"), "echo using $DATABASE and $SHOP_API_KEY; false"
+    monkeypatch.setenv("SHOP_KEYS", "a-long-secret")
+    path, check = make_repository(tmp_path / "project"), "echo using $DATABASE and $SHOP_KEYS; false"
     terms = Repository(str(path), check, sandbox=False, passed=("DATABASE",))
     async with open_checkouts(Settings(home=str(tmp_path / "home")), terms) as checkouts:
         backlog = Backlog(path, checkouts)

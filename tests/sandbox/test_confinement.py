@@ -76,9 +76,13 @@ asyncio.run(Command(shell({script!r}), pathlib.Path.cwd(), {{}}, 60, sandbox, di
     await line.let_go()
 
 
-def test_a_token_that_could_push_is_withheld_unless_passed(tmp_path):
-    given = workspace.environment({"GH_TOKEN": "a", "GITLAB_TOKEN": "b"}, tmp_path, "", ["GITLAB_TOKEN"])
-    assert "GH_TOKEN" not in given and given["GITLAB_TOKEN"] == "b"
+def test_exported_secrets_are_withheld_unless_passed_or_the_commands_way_to_sign_in(tmp_path):
+    plain = {"GIT_CONFIG_KEY_0", "MAX_THINKING_TOKENS", "AWS_REGION", "PWD"}
+    sign_in = {"GEMINI_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"}
+    secret = {"GH_TOKEN", "NPM_TOKEN", "AWS_SECRET_ACCESS_KEY", "AZURE_CLIENT_SECRET", "PGPASSWORD"}
+    exported = dict.fromkeys(plain | sign_in | secret, "x")
+    assert workspace.environment(exported, tmp_path, "", ["NPM_TOKEN"]).keys() == plain | {"NPM_TOKEN"}
+    assert workspace.environment(exported, tmp_path, "", [], signs_in=True).keys() == plain | sign_in
 
 
 async def test_pyenv_can_rewrite_its_shims_after_pip_but_not_the_owners(tmp_path):

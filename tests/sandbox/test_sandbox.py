@@ -75,6 +75,18 @@ async def test_so_does_the_file_of_tool_servers(owner):
     assert SECRET not in await owner.run("cat tools.json", owner.project, tools="tools.json")
 
 
+async def test_and_each_file_of_variables_that_it_names(owner):
+    servers = {
+        "on": {"command": "true", "envFile": "on.env"},
+        "off": {"command": "true", "envFile": "${workspaceFolder}/off.env", "disabled": True},
+    }
+    write(owner.project / "tools.json", json.dumps({"mcpServers": servers}))
+    for name in ("on.env", "off.env"):
+        write(owner.project / name)
+        assert SECRET in await owner.run(f"cat {name}", owner.project)
+        assert SECRET not in await owner.run(f"cat {name}", owner.project, tools="tools.json")
+
+
 async def test_secrets_stay_hidden_when_the_agent_works_in_the_project_itself(owner):
     write(owner.project / ".env"), write(owner.project / "flock/secrets/token")
     output = await owner.run("cat .env flock/secrets/token; echo x > .env; mv flock f; ls f/*", owner.project)

@@ -18,7 +18,7 @@ from crows_cli.home import Home
 from crows_cli.repository import Checkout, Checkouts, Origin, SetupFailed
 from crows_cli.sandbox import Sandbox, known_state
 from crows_cli.terminal.screen import Screen
-from crows_cli.text import argument
+from crows_cli.text import argument, note
 from crows_shared.errors import Refusal
 from crows_shared.protocol.coding import AgentRun, Repository
 from crows_shared.settings import Settings
@@ -139,7 +139,9 @@ async def open_runner(
         folder or Path(),
         token or _owners_token(settings),
     )
-    environment = workspace.environment(os.environ, folder, token, passed)
+    environment = workspace.environment(os.environ, folder, token, passed, signs_in=not agent.variables)
+    if withheld := [name for name in workspace.secret_names(os.environ) if name not in environment]:
+        note(f"Withheld as secrets: {', '.join(withheld)}. If one is needed, add --pass with its name.")
     state = agent.state(environment) or known_state(environment)
     command = Command(arguments, folder, environment, options.timeout, sandbox, state=state)
     secrets = {token} | _secrets(settings, passed)

@@ -1,6 +1,7 @@
 """What an agent's command is given: its arguments, its working folder and its environment."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +11,9 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.names import quoted
 
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "TYPESAFE_API_KEY")
-_PUSH_TOKENS = ("GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN")
-_WITHHELD = ("CROWS_", "NATS_", "OLDPWD", *MODEL_KEYS, *_PUSH_TOKENS)
+_WITHHELD = ("CROWS_", "NATS_", "OLDPWD", *MODEL_KEYS)
+_SECRET = re.compile(r".*(TOKEN|SECRET|PASSWORD|PASSWD|_KEY|_KEY_ID|_KEY_BASE)", re.IGNORECASE)
+_SIGN_IN = re.compile(r".*_API_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN")
 
 
 def arguments(command: Sequence[str], folder: Path) -> list[str]:
@@ -46,17 +48,27 @@ def make_folder(folder: Path) -> None:
 
 
 def environment(
-    environ: Mapping[str, str], folder: Path, token: str, passed: Sequence[str]
+    environ: Mapping[str, str], folder: Path, token: str, passed: Sequence[str], signs_in: bool = False
 ) -> dict[str, str]:
-    """The user's own, less the flock's settings and whatever holds its secrets, unless named in `passed`."""
+    """The user's own, less the flock's settings and every secret, unless named in `passed`.
+
+    A command that `signs_in` in a way that is not known keeps the keys that it may need for its model.
+    """
     saved = configuration.load({configuration.ENV_FILE: environ.get(configuration.ENV_FILE, "")})
     secrets = {token, saved.token, *saved.model_keys}
     if saved.model or environ.get("CROWS_MODEL", "").strip():  # otherwise an exported key is the agent's own
         secrets.add(environ.get("OPENAI_API_KEY", ""))
     secrets.discard("")
+    others = {name for name in secret_names(environ) if not (signs_in and _SIGN_IN.fullmatch(name))}
     kept = {
         name: value
         for name, value in environ.items()
-        if name in passed or not (name.startswith(_WITHHELD) or secrets & {value, *value.split()})
+        if name in passed
+        or not (name.startswith(_WITHHELD) or name in others or secrets & {value, *value.split()})
     }
     return kept | {"PWD": str(folder)}
+
+
+def secret_names(environ: Mapping[str, str]) -> list[str]:
+    """The variables that are named like a secret, and are not the flock's."""
+    return sorted(name for name in environ if _SECRET.fullmatch(name) and not name.startswith(_WITHHELD))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crows_shared import settings as configuration
+from crows_shared.errors import Refusal
 
 _IN_HOME = [
     ".ssh",
@@ -87,9 +88,21 @@ def repository_top(folder: Path) -> Path | None:
 
 
 def flock_secrets(settings: configuration.Settings, repository: Path | None) -> list[Path]:
-    named = (settings.home, settings.nats_creds, settings.nats_key, settings.tools)
+    named = (settings.home, settings.nats_creds, settings.nats_key, settings.tools, *_env_files(settings))
     homes = [folder / configuration.Settings().home for folder in projects(repository)]
     return [*(Path(os.path.expanduser(name)).absolute() for name in named if name), *homes]
+
+
+def _env_files(settings: configuration.Settings) -> list[str]:
+    """Those that hold tool servers' secrets."""
+    if not settings.tools:
+        return []
+    from crows_tools.mcp_client.servers_file import ServersFile
+
+    try:
+        return [path for path in ServersFile(settings.tools).env_files if os.path.isfile(path)]
+    except Refusal:
+        return []
 
 
 def credentials(home: Path, environment: Mapping[str, str]) -> list[Path]:

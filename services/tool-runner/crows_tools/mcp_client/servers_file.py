@@ -101,6 +101,7 @@ class ServersFile:
         self._withheld = secrets.of_flock(self._variables)
         self._servers: dict[str, Server | str] = {}
         self._secrets = set(self._withheld)
+        self.env_files = [self._env_file(entry) for entry in self._entries.values() if _has_env_file(entry)]
         for name, entry in self._entries.items():
             try:
                 self._servers[name] = server = self._server(name, entry)
@@ -128,6 +129,11 @@ class ServersFile:
         if isinstance(found := self._servers.get(name, missing), str):
             raise Refusal(found)
         return found
+
+    def _env_file(self, written: dict[str, str]) -> str:
+        """Also of a server that cannot be used, whose secrets are no less secret."""
+        path = VARIABLE.sub(lambda found: self._variables.get(found[1], found[2] or ""), written["envFile"])
+        return os.path.expanduser(path)
 
     def _server(self, name: str, written: Any) -> Server:
         entry = _checked(name, written)
@@ -166,6 +172,10 @@ class ServersFile:
         if "\0" in text:
             raise Refusal("It holds a NUL character. Remove that.")
         return text
+
+
+def _has_env_file(written: Any) -> bool:
+    return isinstance(written, dict) and isinstance(written.get("envFile"), str)
 
 
 def _text(path: str) -> str:
