@@ -191,14 +191,32 @@ def test_cells_read_as_a_person_would_read_them():
     assert [line.partition(": ")[2] for line in read[1:]] == list(cells)
 
 
-def test_an_opendocument_spreadsheet_is_read():
-    cell = '<table:table-cell office:value-type="string"><text:p>Tea</text:p></table:table-cell>'
-    table = f'<table:table table:name="S"><table:table-row>{cell}</table:table-row></table:table>'
+def test_an_opendocument_spreadsheet_keeps_its_number_formats_merged_cells_and_comments():
+    def cell(kind, shown, more="", inside=""):
+        opening = f'<table:table-cell office:value-type="{kind}" {more}>'
+        return f"{opening}{inside}<text:p>{shown}</text:p></table:table-cell>"
+
+    comment = "<office:annotation><text:p>A guess</text:p></office:annotation>"
+    rows = [
+        cell("string", "Tea", 'table:number-rows-spanned="2"')
+        + cell("percentage", "12.5%", 'office:value="0.125" table:number-columns-repeated="2"')
+        + cell("currency", "€3", 'office:value="3" office:currency="EUR"', comment),
+        "<table:covered-table-cell/>" + cell("float", "01234", 'office:value="1234"'),
+    ]
+    table = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    table += "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text"))
+    sheet = f'<table:table table:name="S">{table}</table:table>'
     with ZipFile(file := BytesIO(), "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr("content.xml", f"<office:spreadsheet>{table}</office:spreadsheet>")
-    assert lines("a.ods", file.getvalue()) == ["S", "Row 1: Tea"]
+        archive.writestr("content.xml", f"<office:spreadsheet {spaces}>{sheet}</office:spreadsheet>")
+    assert lines("a.ods", file.getvalue()) == [
+        "S",
+        "Row 3: Tea | 12.5% | 12.5% | EUR 3",
+        "Row 4: Tea | 01234",
+        "Comment on D3: A guess",
+    ]
 
 
 def test_a_workbook_gives_merged_cells_errors_comments_and_hidden_sheets_and_names_missing_results():

@@ -1,10 +1,11 @@
-"""What calamine does not tell of an .xlsx file: number formats, comments, and formulas with no result."""
+"""What calamine does not tell of a workbook: number formats, comments, and formulas with no result."""
 
 import posixpath
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 from zipfile import ZipFile
 
@@ -16,6 +17,7 @@ Cell = tuple[int, int]
 """Its row and its column, from 0."""
 
 _BOOK = "xl/workbook.xml"
+_OPEN_DOCUMENT = "content.xml"
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 
 
@@ -39,11 +41,15 @@ class NumberFormat(NamedTuple):
 class Details:
     formats: dict[Cell, NumberFormat] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    merged: list[tuple[Cell, Cell]] = field(default_factory=list)
+    lists_merged: bool = False  # otherwise calamine does
     uncalculated: int = 0
 
 
 def details_of(archive: ZipFile) -> dict[str, Details]:
-    """By the sheet's name. Other formats than .xlsx give none."""
+    """By the sheet's name. The binary formats give none."""
+    if _OPEN_DOCUMENT in archive.namelist():
+        return _open_document(archive)
     if _BOOK not in archive.namelist():
         return {}
     parts = _parts(archive, _BOOK)
@@ -104,6 +110,54 @@ def _details(archive: ZipFile, path: str, formats: dict[str, NumberFormat]) -> D
                 text = one_line("".join(run.text or "" for run in note.iter("{*}t")))
                 details.notes.append(f"Comment on {note.get('ref')}: {text}")
     return details
+
+
+def _open_document(archive: ZipFile) -> dict[str, Details]:
+    sheets, details, row = {}, Details(lists_merged=True), 0
+    content = archive.open(_OPEN_DOCUMENT)
+    for _, found in etree.iterparse(content, tag=("{*}table", "{*}table-row"), resolve_entities=False):
+        if office.tag(found) == "table":
+            sheets[_attributes(found)["name"]], details, row = details, Details(lists_merged=True), 0
+        else:
+            rows, column = range(row, row + int(_attributes(found).get("number-rows-repeated", 1))), 0
+            for cell in found:
+                about = _attributes(cell)
+                columns = range(column, column + int(about.get("number-columns-repeated", 1)))
+                _add_open_cell(details, cell, about, rows, columns)
+                column = columns.stop
+            row = rows.stop
+        found.clear()
+    return sheets
+
+
+def _add_open_cell(
+    details: Details, cell: office.Element, about: dict[str, str], rows: range, columns: range
+) -> None:
+    top, left = rows.start, columns.start
+    if "value" in about and (form := _open_format(about, cell.findtext("{*}p") or "")):
+        details.formats |= dict.fromkeys(product(rows, columns), form)
+    if (height := int(about.get("number-rows-spanned", 1))) > 1:
+        details.merged.append(((top, left), (top + height - 1, left)))
+    for note in cell.iterfind("{*}annotation"):
+        text = one_line(" ".join("".join(each.itertext()) for each in note.iter("{*}p")))
+        details.notes.append(f"Comment on {_letters(left)}{top + 1}: {text}")
+
+
+def _open_format(about: dict[str, str], shown: str) -> NumberFormat | None:
+    match about.get("value-type"):
+        case "percentage":
+            return NumberFormat(100, percent=True)
+        case "currency":
+            return NumberFormat(currency=f"{about.get('currency', '')} ".lstrip())
+    return NumberFormat(digits=len(shown)) if re.fullmatch(r"0\d+", shown) else None
+
+
+def _attributes(element: office.Element) -> dict[str, str]:
+    return {name.rpartition("}")[2]: value for name, value in element.items()}
+
+
+def _letters(column: int) -> str:
+    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(65 + column % 26)
 
 
 def _cell(place: str) -> Cell:

@@ -47,13 +47,14 @@ def read(data: bytes, name: str) -> Pages:
     for about in book.sheets_metadata:
         details = known.get(about.name, Details())
         try:
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=about.name in known)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=not details.lists_merged)
         except CalamineError as error:
             if "Cell limit" not in str(error):
                 raise
             cause = f"its sheet {about.name!r} spans more than 100 million cells"
             raise Refusal(f"{name} is too large: {cause}. Delete any stray cell far out.", 413) from None
-        lines = rows.lines(_rows(sheet, details, sheet.merged_cell_ranges if about.name in known else []))
+        merged = details.merged if details.lists_merged else sheet.merged_cell_ranges
+        lines = rows.lines(_rows(sheet, details, merged))
         text = "\n".join(within_limit(chain(lines, details.notes), name))
         hidden = "" if about.visible == SheetVisibleEnum.Visible else " (hidden)"
         pages.texts.append(f"{about.name}{hidden}\n{text}")
@@ -61,16 +62,16 @@ def read(data: bytes, name: str) -> Pages:
     if uncalculated := sum(details.uncalculated for details in known.values()):
         formulas = f"{uncalculated:,} formula{'s' * (uncalculated > 1)}"
         pages.warnings.append(f"{formulas} not read, having no saved result; open the file and save it again")
+    if not known:
+        pages.warnings.append("any comments and number formats not read; save it as .xlsx")
     return pages if filled else Pages([])
 
 
-def _rows(
-    sheet: CalamineSheet, details: Details, merged: list[tuple[Cell, Cell]] | None
-) -> Iterator[rows.Row]:
+def _rows(sheet: CalamineSheet, details: Details, merged: list[tuple[Cell, Cell]]) -> Iterator[rows.Row]:
     table: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     formats = details.formats
     # A cell that is merged down over several rows belongs to each of them.
-    for (top, left), (bottom, _) in merged or ():
+    for (top, left), (bottom, _) in merged:
         for row in table[top + 1 : bottom + 1]:
             if left < len(row) and any(cell != "" for cell in row):
                 row[left] = table[top][left]
