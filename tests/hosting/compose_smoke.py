@@ -5,16 +5,22 @@ It has a project name, ports and volumes of its own, and reads neither your .env
 
 import json
 import os
+import re
 import secrets
+import shutil
 
 import aiohttp
 import pytest
+import yaml
 
 from crows_cli.remote import RemoteOwner
 from crows_shared.protocol.subjects import SERVICES
 from tests.support import hosting_story
-from tests.support.hosting import eventually, exported, fetch, free_ports, run
+from tests.support.hosting import CROWS, eventually, exported, fetch, free_ports, run
+from tests.support.hosting_story import ROOT
+from tests.support.tool_server import write_tools
 
+STAND_INS = f"{ROOT}/tests/support:/stand-ins/tests/support:ro"
 UP = ("up", "--detach", "--wait", "--scale", "crow-runner=3")
 MODELS = {
     "ANTHROPIC_API_KEY": "stand-in-key",
@@ -27,22 +33,29 @@ MODELS = {
 class Project:
     def __init__(self, folder):
         http, nats, models = free_ports(3)
+        self.folder = folder
         self.env = {"CROWS_PORT": http, "CROWS_NATS_PORT": nats}
         self.models = f"http://127.0.0.1:{models}"
-        source = (hosting_story.ROOT / "tests/support/stand_in.py").read_text().replace("$", "$$")
+        self._command = ["docker", "compose", "--project-name", f"crows-smoke-{secrets.token_hex(3)}"]
+        self._command += ["--env-file", os.devnull, "-f", "compose.yaml"]
         stand_in = {
-            "image": "so-many-crows:local",
+            "image": yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["setup"]["image"],
             "pull_policy": "never",
             "init": True,
-            "command": ["python", "-c", source, "--host", "0.0.0.0", "--port", "8000"],
+            "working_dir": "/stand-ins",
+            "volumes": [STAND_INS],
+            "command": ["python", "-m", "tests.support.stand_in", "--host", "0.0.0.0", "--port", "8000"],
             "ports": [f"127.0.0.1:{models}:8000"],
         }
-        (folder / "stand-in.json").write_text(json.dumps({"services": {"stand-in": stand_in}}))
-        self._command = ["docker", "compose", "--project-name", f"crows-smoke-{secrets.token_hex(3)}"]
-        self._command += ["--env-file", os.devnull, "-f", "compose.yaml", "-f", folder / "stand-in.json"]
+        services = {"stand-in": stand_in, "tool-runner": {"volumes": [STAND_INS]}}
+        self.override("stand-ins.json", json.dumps({"services": services}))
+
+    def override(self, name, text):
+        (self.folder / name).write_text(text)
+        self._command += ["-f", self.folder / name]
 
     async def __call__(self, *arguments, stdin=b"", status=0):
-        ended = await run(*self._command, *arguments, cwd=hosting_story.ROOT, stdin=stdin, **self.env)
+        ended = await run(*self._command, *arguments, cwd=ROOT, stdin=stdin, **self.env)
         assert ended.status == status, ended.out.decode(errors="replace")[-2000:] + ended.err
         return ended.out
 
@@ -88,6 +101,8 @@ async def test_compose(compose):
     env = await with_no_keys(compose)
     await compose.up(**MODELS)
     await the_cap_holds_over_three_runners(compose, env, cap=5)
+    await documents_are_sent_from_outside(compose, env)
+    await the_manuals_override_gives_crows_a_tool(compose, env)
     request = await hosting_story.follow_the_recipes(env)
     backup = await compose.crows("backup", "-")
     await down_lets_flights_land_and_up_carries_on(compose, env, request)
@@ -114,6 +129,29 @@ async def the_cap_holds_over_three_runners(compose, env, cap):
         await hosting_story.runners_up(owner, 3)
         await hosting_story.fly_a_list(owner, items=10, name=f"riddle {cap}")
     assert (await compose.stats())["peak"]["combined"] == cap
+
+
+async def documents_are_sent_from_outside(compose, env):
+    shutil.copytree(ROOT / "examples", compose.folder / "examples")
+    await compose.control(text="It takes three months' notice in writing [1].", spare_schemas=True)
+    question = ("say", "--ask", "How do we end the lease?", "--with", "examples/move/lease.md")
+    ended = await run(*CROWS, *question, cwd=compose.folder, **env)
+    assert (ended.status, b"1 citation verified" in ended.out) == (0, True), ended
+
+
+async def the_manuals_override_gives_crows_a_tool(compose, env):
+    script = "/stand-ins/tests/support/tool_server.py"
+    office = {"command": "python", "args": [script, "/tmp"], "env": {"TOKEN": "${TICKETS_TOKEN}"}}
+    os.chmod(path := write_tools(compose.folder, office=office), 0o644)
+    override = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/tools.md").read_text(), re.DOTALL)[1]
+    compose.override("tools.yaml", override.replace("./tools.json", path))
+    await compose.up(TICKETS_TOKEN="a-token")
+    email = {"to": "ann@example.org", "body": "We launch on 14 May."}
+    await compose.control(calls=[[{"name": "office__send_email", "input": email}]])
+    (compose.folder / "todo.txt").write_text("Email ann@example.org that we launch on 14 May\n")
+    flying = ("run", "todo.txt", "--tool", "office")
+    ended = await run(*CROWS, *flying, cwd=compose.folder, stdin=b"y\ny\ny\n", **env)
+    assert (ended.status, "office__send_email · done" in ended.err) == (0, True), ended
 
 
 async def down_lets_flights_land_and_up_carries_on(compose, env, request):
