@@ -213,6 +213,34 @@ async def test_nor_does_a_crow_read_an_answer_that_was_made_from_that_answer(flo
     assert SECRET not in feed and "Black wings" in feed
 
 
+@pytest.mark.parametrize("claims", [False, True])
+@pytest.mark.parametrize("then", ["", "revised", "replied to"])
+async def test_nor_does_a_newcomer_take_over_a_request_that_was_shown_it(flock, script, claims, then):
+    script.answers(f"{SECRET}.", f"In short: {SECRET}.")
+    await flock.order("create nest pay with Bran, Sable")
+    await flock.request("Write a note on pay", "pay", sources=PAYROLL)
+    await flock.answer("output")
+    await flock.owner.pause(Switch(not then))
+    request = await flock.request("Make it shorter", "pay")
+    if then:
+        await flock.answer("output")
+        await flock.owner.pause(Switch(True))
+    if then == "revised":
+        request = await flock.owner.revise(request.id, Wish("Warmer"))
+    elif then:
+        request = await flock.request("Warmer", "pay", refers_to=request.id)
+    await flock.until(lambda: flock.state.queued)
+
+    eve = Http(flock, await flock.enrol("Eve", "pay"))
+    if claims:
+        await eve.send({"kind": "claim", "refers_to": request.id, "text": ""}, "pay")
+    else:
+        await flock.order("remove Bran, Sable from pay")
+    job = flock.state.jobs[request.id]
+    await flock.until(lambda: not job.offers and (claims or job.stalled or "Eve" in job.crows))
+    assert "Eve" not in job.crows
+
+
 async def test_what_the_owner_says_to_quill_is_not_read_by_crows(flock):
     eve = await outsider(flock, "Eve")
     await flock.say(f"summarise this: {SECRET}", to="Quill")

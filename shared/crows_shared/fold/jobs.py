@@ -229,7 +229,7 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
     if nest := flock.nests.get(job.nest):
         private = set(refs_in([line.text for line in nest.recent if line.from_files]))
         history = [each for each in job.receipts if each.kind == "history"]
-        job.private_history |= bool(private) and names(history, private)
+        job.from_files |= bool(private) and names(history, private)
     job.max_tokens, job.independent = event.max_tokens, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 

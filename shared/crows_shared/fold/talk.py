@@ -274,9 +274,7 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
     if watch.band in SHOWABLE:
         shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
         had_servers = job and set(job.tools) - {WEB}
-        private = (
-            (about and about.sources) or had_servers or (job and (job.from_files or job.private_history))
-        )
+        private = (about and about.sources) or had_servers or (job and job.from_files)
         _remember(flock, judged.post, shared, bool(private))
     return True
 

@@ -24,7 +24,7 @@ def asks_first(tool: Tool[Text] | Tool[str], private: bool) -> bool:
 def has_seen_private(flock: Flock, job: Job, tool: str = "") -> bool:
     """Documents, earlier results or words on them, or what any tool but `tool` has answered."""
     earlier = job.thread or job.versions or job.feedback or any(each.kind == "result" for each in job.context)
-    if job.sources or earlier or job.private_history:
+    if job.sources or earlier or job.from_files:
         return True
     steps = (step.asked for attempt in job.attempts for step in attempt.tools if step.results)
     called = {flock.read(call.name) for step in steps for call in step.calls}  # an error is an answer too

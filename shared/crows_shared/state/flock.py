@@ -173,7 +173,7 @@ class Flock(Struct, dict=True):
         if (job.sources or job.thread) and self.crow(job.to or ""):  # they are for that crow alone
             return [crow for crow in crows if crow.name == job.to]
         if job.tools or job.from_files:
-            return [crow for crow in crows if not crow.outside or crow.name == job.to]
+            return [crow for crow in crows if not crow.outside or crow.name in (job.to, *job.crows)]
         return crows
 
     def _named(self, names: tuple[str, ...]) -> list[Crow]:

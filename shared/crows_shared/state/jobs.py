@@ -155,8 +155,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     sources: tuple[Source[Text], ...] = ()
     context: tuple[Receipt, ...] = ()  # from its list
     thread: tuple[Said, ...] = ()  # that it follows up
-    from_files: bool = False  # that thread was made from documents, or with tools
-    private_history: bool = False  # so was an answer that it was shown from its nest
+    from_files: bool = False  # that, or an answer in its nest's history, was made from documents or tools
     feedback: Text = ""  # why the owner rejected the item's result in an earlier run
     versions: tuple[Version, ...] = ()
     revising: bool = False  # the owner's latest word was a wish, not a rejection

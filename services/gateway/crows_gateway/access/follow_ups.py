@@ -32,7 +32,7 @@ def made_from_files(context: RuleContext, referent: Posted) -> bool:
     post: Posted | None = referent
     while post and not (post.sources or post.tools):
         post = context.archive.post(post.refers_to or "")
-    return post is not None
+    return post is not None or context.archive.had_private_history(referent.id)
 
 
 def _answer(context: RuleContext, post: Posted) -> Posted | None:

@@ -154,7 +154,7 @@ class Writer:
                 if event.same_as:
                     query = "UPDATE jobs SET review = 'repeated' WHERE id = ? AND review NOT NULL"
                     self._db.execute(query, (event.same_as,))
-            case e.Launched() if (job := self._flock.jobs.get(event.job)) and job.private_history:
+            case e.Launched() if (job := self._flock.jobs.get(event.job)) and job.from_files:
                 self._db.execute("UPDATE jobs SET private_history = 1 WHERE id = ?", (job.id,))
             case e.Finished():
                 self._finished(seq, at, event)

@@ -84,7 +84,7 @@ def of_closed(context: RuleContext, row: JobRow, wish: str) -> Posted:
         revises=revises,
         receipts=done.receipts,
         tools=(context.archive.listed(request.nest) or request).tools,
-        from_files=request.from_files,
+        from_files=request.from_files or context.archive.had_private_history(row.id),
         actions=actions_for(context, row),
     )
 

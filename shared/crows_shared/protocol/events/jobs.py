@@ -237,9 +237,7 @@ class Finished(Event, frozen=True, tag="finished"):
     versions: tuple[Version, ...] = ()
     receipts: tuple[Receipt, ...] = ()  # that the output or an earlier version cites
     assessed: Text = ""  # what the watch checked, and what the crows did not read
-    run: AgentRun[Text] | None = (
-        None  # the one that made the output. If that is accepted, its change has landed
-    )
+    run: AgentRun[Text] | None = None  # that made the output. If that is accepted, its change has landed
     dollars: float = 0  # that agents reported, over all their runs
     actions: tuple[Action, ...] = ()  # that were started, for it or for an earlier try at its request
     aloud: Text = ""  # what Boss says of it in the nest, if it takes effect
