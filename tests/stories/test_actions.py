@@ -5,11 +5,16 @@ import re
 
 import pytest
 
+from crows_gateway.lists import sending
 from crows_runner.judges.builtin import BuiltinJudge
+from crows_shared import todo
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import Case, Outcome, Source
-from crows_shared.protocol.events import Finished, Hit
+from crows_shared.policy.list_rows import rows_for
+from crows_shared.protocol.calls import Case, Models, Outcome, Source
+from crows_shared.protocol.events import Action, Finished, Hit, ListSent, Past, SentItem, ToolResult
 from crows_shared.protocol.views import Answers, Forget, ListOrder, Switch, Wish
+from crows_shared.settings import Settings
+from crows_shared.state import Flock
 from tests.support.faults.processes import eventually
 from tests.support.scripted import call
 from tests.support.tool_server import ToolServer, write_tools
@@ -270,6 +275,40 @@ async def test_no_later_try_repeats_an_action(flock, script, office, again):
     assert not await flock.asks("action") and office.calls() == [EMAIL]
     first, second = script.prompts("crow")[2:]
     assert "already been carried out" in first.conversation[0].text and "not run again" in told(second)
+
+
+async def test_nor_does_a_run_that_was_sent_before_the_last_try_acted_and_closed(flock, script, office):
+    script.answer = steps(SEND, citing("I sent the email"))
+    report = await fly(flock, yes=False)
+    order = ListOrder(text=ITEM, key="todo", tools=("office",), yes=True, again=True)
+    slow_write = sending.send(flock.gateway.context, report.id, order, todo.read(ITEM))
+    await flock.answer("plan")
+    await flock.answer("action")
+    await flock.answer("output", "n")
+    await flock.gateway.commit(lambda _: slow_write)
+    assert not await flock.asks("action") and office.calls() == [EMAIL]
+    assert "not run again" in told(script.prompts("crow")[-1])
+
+
+async def test_nor_does_a_run_while_a_revision_that_has_acted_waits(flock, script, office):
+    report = await fly(flock, yes=False)
+    await flock.answer("plan")
+    await flock.answer("output", "n")
+    script.answer = steps(SEND, citing("I sent the email"))
+    await flock.owner.revise(report.items[0].id, Wish("send it"))
+    await flock.answer("action")
+    await fly(flock)
+    assert not await flock.asks("action") and office.calls() == [EMAIL]
+    assert "not run again" in told(script.prompts("crow")[-1])
+
+
+def test_nor_does_a_real_run_after_one_on_the_mock_brain():
+    sent = Action("a", "office__send_email", "{}", "done", runner="tools", result=ToolResult())
+    placeholder = Past("second", 2, "accepted", mock=True, same_sources=True)
+    failed = Past("first", 1, "failed", mock=False, same_sources=True, actions=(sent,))
+    run = ListSent("list-1", "third", "", (SentItem(todo.Item("Tell Ann"), (placeholder, failed)),))
+    (row,) = rows_for(Flock(models=Models("claude", "", "builtin", "")), run, Settings())
+    assert row.new and row.actions == (sent,)
 
 
 async def test_nor_does_asking_again_for_a_request_that_came_to_nothing(flock, script, office):

@@ -355,6 +355,8 @@ def _finished(flock: Flock, event: Finished) -> bool:
     if run := flock.runs.get(job.nest):
         run.jobs.discard(job.id)
         run.busy.discard(job.id)
+        if job.listed and event.status != "accepted" and job.started_actions:
+            run.actions[job.id] = job.started_actions
     return True
 
 

@@ -31,7 +31,7 @@ def _listed(flock: Flock, listed: Listed) -> bool:
     run = flock.runs[listed.id] = flock.runs.pop(listed.id, Run(listed.id))
     unspent = sum(each.committed - each.spent for each in flock.budgets.values() if each.run == run.id)
     run.crows, run.began, run.trouble, run.spent, run.committed = listed.crows, flock.seq, "", 0, unspent
-    run.granted, run.repository = listed.granted, listed.repository
+    run.granted, run.repository, run.actions = listed.granted, listed.repository, {}
     for name in listed.crows if listed.repository else ():
         flock.crows[name.lower()].reports = True
     for who in flock.conditions:

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from crows_shared.policy import list_order
-from crows_shared.protocol.events import Action, ListSent, Past, Retried, Row, SentItem, ToolResult
-from crows_shared.protocol.text import join
+from crows_shared.protocol.events import Action, ListSent, Past, Retried, Row, SentItem
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -87,7 +86,7 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
             job=f"{sent.run}{place:04x}",
             new=True,
             feedback=past[0].feedback if past else "",
-            actions=_done_before(flock, past[0]) if past else (),
+            actions=_done_before(flock, sent, past) if past else (),
         )
     return list_order.linked(flock, sent, rows)
 
@@ -96,11 +95,14 @@ def _stays_put_off(each: SentItem) -> bool:
     return each.stays and each.put_off
 
 
-def _done_before(flock: Flock, past: Past) -> tuple[Action, ...]:
-    """An action that is still under way counts as one that may have happened."""
-    started = job.started_actions if (job := flock.jobs.get(past.job)) else past.actions
-    lost = ToolResult(note=join("An earlier try made this call. It may have happened."), failed=True)
-    return tuple(each if each.result else replace(each, state="unknown", result=lost) for each in started)
+def _done_before(flock: Flock, sent: ListSent, tries: tuple[Past, ...]) -> tuple[Action, ...]:
+    """The actions that an item's next try must not repeat. A placeholder since then changes nothing."""
+    past = next((each for each in tries if not each.mock), tries[0])
+    if job := flock.jobs.get(past.job):
+        return job.actions_so_far
+    if past.status is None and (run := flock.runs.get(sent.id)):  # it has closed since the list was sent
+        return tuple(each for each in run.actions.get(past.job, ()) if not flock.texts.is_forgotten(each))
+    return past.actions
 
 
 def _kept(flock: Flock, sent: ListSent, each: SentItem, mock: bool) -> Row | None:

@@ -25,7 +25,7 @@ from crows_shared.protocol.events import (
     Version,
     Watch,
 )
-from crows_shared.protocol.text import Text
+from crows_shared.protocol.text import Text, join
 from crows_shared.protocol.web import Visit
 
 UNASKED = "-unasked-"
@@ -319,6 +319,13 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     @property
     def started_actions(self) -> tuple[Action, ...]:
         return tuple(action for action in self.actions if action.runner)
+
+    @property
+    def actions_so_far(self) -> tuple[Action, ...]:
+        """For another try at its request, to which one that is still under way may have happened."""
+        lost = ToolResult(note=join("An earlier try made this call. It may have happened."), failed=True)
+        started = self.started_actions
+        return tuple(each if each.result else replace(each, state="unknown", result=lost) for each in started)
 
     def action(self, id: str) -> Action | None:
         return next((action for action in self.actions if action.id == id), None)

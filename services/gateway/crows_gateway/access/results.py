@@ -88,10 +88,16 @@ def accepted_version(context: RuleContext, id: str) -> JobRow | None:
 
 
 def actions_for(context: RuleContext, row: JobRow) -> tuple[Action, ...]:
-    """What was started for a closed job, or for a revision of it, whether or not that was accepted."""
+    """What was started for a closed job, or for a revision of it, be that open, accepted or neither."""
     revisions = context.archive.jobs(_REVISIONS, row.id) if row.finished and row.finished.output else []
-    found = {each.id: each for job in (row, *revisions) if job.finished for each in job.finished.actions}
+    found = {each.id: each for job in (row, *revisions) for each in _started(context, job)}
     return tuple(each for each in found.values() if not context.flock.texts.is_forgotten(each))
+
+
+def _started(context: RuleContext, row: JobRow) -> tuple[Action, ...]:
+    if job := context.flock.jobs.get(row.id):
+        return job.actions_so_far
+    return row.finished.actions if row.finished else ()
 
 
 def is_struck(context: RuleContext, done: Finished | None) -> bool:
