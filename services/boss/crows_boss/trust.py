@@ -21,7 +21,7 @@ def count(flock: Flock, ladder: Ladder = LADDER) -> Decision:
 
 def bar(flock: Flock, job: Job) -> int:
     """The least-trusted crow on a job sets the bar. An answer counts from the moment that it is given."""
-    if not all(flock.crows[name.lower()].in_good_standing for name in job.crows):
+    if flock.shut_out(job):
         return STRANGER
     tally = _counted(flock)
     return min(tally.level(name, job.task_type, job.mock) for name in job.crows)

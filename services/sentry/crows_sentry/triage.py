@@ -9,7 +9,6 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_sentry import triage_calls
-from crows_shared.fold.flights import awaits_triage
 from crows_shared.log.faults import Faults
 from crows_shared.protocol.calls import ITEM_LABELS, BatchReply, ItemPlan, Mode, Outcome, TriageReply
 from crows_shared.protocol.events import Decision, Planned
@@ -54,7 +53,7 @@ class Triage:
         """The calls for the new items that `step` has met."""
         lists: dict[str, list[Job]] = {}
         for id in sorted(self._new):  # a run's ids are in the order of its list
-            if (job := flock.jobs.get(id)) and awaits_triage(job) and not job.plan_count:
+            if (job := flock.jobs.get(id)) and job.awaits_triage and not job.plan_count:
                 lists.setdefault(job.nest, []).append(job)
             else:
                 self._new.remove(id)

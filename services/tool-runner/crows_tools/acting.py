@@ -7,7 +7,6 @@ leave it unknown whether an action happened, but cannot make it happen twice.
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from crows_shared.fold.actions import may_act
 from crows_shared.log.bus import Overtaken, Unavailable
 from crows_shared.log.loop import ServiceContext
 from crows_shared.log.pulse import GONE_AFTER
@@ -54,7 +53,7 @@ async def act(context: ServiceContext, servers: Callable[[], "Servers"], job: Jo
 
 def may_start(context: ServiceContext, job: Job, since: int) -> bool:
     """A private flock runs only what the owner has turned to since it opened."""
-    return may_act(context.flock, job) and context.flock.budgets[job.id].woken > since
+    return context.flock.may_act(job) and context.flock.budgets[job.id].woken > since
 
 
 def is_lost(context: ServiceContext, action: Action, private: bool) -> bool:

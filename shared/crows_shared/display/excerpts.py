@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import normalize
 
-from crows_shared.prose.statements import QUOTATION, Statement, statements
+from crows_shared.prose.statements import QUOTATION, UNSPACED, Statement, statements
 from crows_shared.protocol.calls import Evidence
 from crows_shared.protocol.views import ReceiptView
 
@@ -29,8 +29,7 @@ _PIECE = re.compile(rf"^.* \| .*|{_SENTENCE}", re.MULTILINE)
 _TABLE = re.compile(r"^(.+)\n(?=.*\|)[ |:-]{3,}+$(?:\n.*\|.*)*", re.MULTILINE)
 _ROW_END = re.compile(r"( \| [^|\n]*)\n")
 _LEADER = re.compile(r"\.{6,}")  # from a row's name to its figures
-_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
 
 Span = tuple[int, int]
 

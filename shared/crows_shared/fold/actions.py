@@ -84,16 +84,11 @@ def action_answered(flock: Flock, ask: Asked, answer: Answered) -> None:
 def _started(flock: Flock, event: ActionStarted) -> bool:
     job = flock.jobs.get(event.job)
     action = next((each for each in job.next_actions if each.id == event.id), None) if job else None
-    if job is None or action is None or not may_act(flock, job):
+    if job is None or action is None or not flock.may_act(job):
         return False
     job.change_action(replace(action, state="running", runner=event.runner, at=flock.now))
     touch(flock, job)
     return True
-
-
-def may_act(flock: Flock, job: Job) -> bool:
-    """A run that is about to start may not grant the tool."""
-    return not flock.paused and job.nest not in flock.sent_lists
 
 
 @folds(ActionEnded)

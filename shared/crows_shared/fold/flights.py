@@ -100,11 +100,6 @@ def _stepping(job: Job, flight: str) -> Attempt | None:
     return next((attempt for attempt in found if not attempt.work), None)
 
 
-def awaits_triage(job: Job) -> bool:
-    """Whether it may share a flight that has yet to be asked for."""
-    return job.stage == "triage" and not (job.flights or job.stalled or job.trouble)
-
-
 def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
     if event.purpose == "check":
         return event.flight.removesuffix("-check") in flock.unjudged
@@ -116,7 +111,7 @@ def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
         return False
     if event.shares:
         sharing = map(flock.jobs.get, event.shares)
-        return event.flight == job.batch_id and all(each and awaits_triage(each) for each in sharing)
+        return event.flight == job.batch_id and all(each and each.awaits_triage for each in sharing)
     if event.purpose == "crow":
         return (
             job.stage == "flying"

@@ -91,9 +91,10 @@ def _plan_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None
 
 def _output_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None:
     if not answer.revise:
-        authors = tuple(dict.fromkeys(work.author for work in job.answers))
         flock.opinions.append(
-            Opinion(flock.seq, "result", answer.approved, job.mock, job.task_type, authors, job.was_rejected)
+            Opinion(
+                flock.seq, "result", answer.approved, job.mock, job.task_type, job.authors, job.was_rejected
+            )
         )
     if answer.reason:
         notes.note_reason(flock, ask.id, job, answer.reason)

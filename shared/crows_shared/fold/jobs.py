@@ -1,14 +1,14 @@
 """Jobs, from planned to finished."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from crows_shared.fold.conditions import note_answer, note_setback
 from crows_shared.fold.flights import book, drop_batch, drop_flight, leave_budget, use_budget
 from crows_shared.fold.order import propose, release
-from crows_shared.fold.registry import folds
+from crows_shared.fold.registry import E, folds
 from crows_shared.protocol.calls import Setback
 from crows_shared.protocol.events import (
     Action,
@@ -39,8 +39,6 @@ from crows_shared.state.jobs import Stage, by_number
 
 _ENDINGS = {"approved": ("accepted", True), "rejected": ("rejected", True), "cancelled": ("waiting", False)}
 _WITH_THE_OWNER = ("plan_asked", "output_asked", "approved", "landing", "rejected")
-
-E = TypeVar("E", bound=Event)
 
 
 def folds_job(kind: type[E], *stages: Stage) -> Callable[[Callable[[Flock, Job, E], None]], None]:

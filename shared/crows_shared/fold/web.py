@@ -5,7 +5,7 @@ from crows_shared.protocol.events import Receipt, ToolResult, ToolsAsked
 from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.web import Browsing
-from crows_shared.state.jobs import Attempt, Job, ToolStep, by_number
+from crows_shared.state.jobs import Job, ToolStep, by_number, web_step_id
 
 
 def take_browsing(job: Job, flight: str, browsing: Browsing[Text]) -> None:
@@ -17,11 +17,7 @@ def take_browsing(job: Job, flight: str, browsing: Browsing[Text]) -> None:
                 for each in browsing.found
             )
             job.numbered = by_number((*job.numbered, *receipts))
-            asked = ToolsAsked(f"{flight}-{WEB}", job.id, job.attempt_id(place), 0, (ToolCall("", WEB, ""),))
+            asked = ToolsAsked(
+                web_step_id(flight), job.id, job.attempt_id(place), 0, (ToolCall("", WEB, ""),)
+            )
             attempt.tools += (ToolStep(asked, (ToolResult(receipts),)),)
-
-
-def found_by(attempt: Attempt, flight: str) -> list[Receipt]:
-    """In the order of its `Browsing.found`."""
-    steps = (step for step in attempt.tools if step.asked.step == f"{flight}-{WEB}")
-    return [receipt for step in steps for receipt in step.receipts]

@@ -53,8 +53,7 @@ def retry(job: Job) -> Retried | None:
 
 def is_held(flock: Flock, job: Job) -> bool:
     """Whether an output that waits must be seen by the owner, whatever `--yes` says."""
-    shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)
-    return job.stage == "output_asked" and (job.doubted or any(shut_out))
+    return job.stage == "output_asked" and bool(job.doubted or flock.shut_out(job))
 
 
 def _calls_for_real_work(flock: Flock, sent: ListSent) -> bool:

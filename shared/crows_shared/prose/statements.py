@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from crows_shared.prose.citations import cited, without_citations, without_code
 
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+"""Scripts that put no spaces between words."""
+
 _IN_SINGLE_MARKS = r"(?<!\w.)(?=[^\W\d])(?:[^'\u2018\u2019]|(?<=\w)['\u2019](?=\w)){1,600}['\u2019](?!\w)"
 QUOTATION = re.compile(
     r'"(?<![0-9A-Za-z]")(?=\S)[^"\u201c\u201d]{1,2000}["\u201d]'
@@ -15,8 +18,8 @@ QUOTATION = re.compile(
     r"|\u300c[^\u300c\u300d]{1,2000}\u300d|\u300e[^\u300e\u300f]{1,2000}\u300f"
     rf"|'{_IN_SINGLE_MARKS}|\u2018{_IN_SINGLE_MARKS}"
 )
-_MARKS = r"\[\d[\d,; \u2013-]{0,120}\]"
-_CITATIONS = rf"(?:[\s,(]{{0,3}}{_MARKS}\)?){{1,30}}"
+CITATION_MARK = r"\[\d[\d,; \u2013-]{0,120}\]"
+_CITATIONS = rf"(?:[\s,(]{{0,3}}{CITATION_MARK}\)?){{1,30}}"
 _REMARK = r"(?: ?[*_]{0,2}[(\[][^\W\d]{1,20}[)\]][*_]{0,2})?"  # such as "(unverified)"
 _END = re.compile(
     rf"[.!?\u061f\u0964\u3002\uff01\uff1f][\"'\u201d\u2019\u00bb\u300d)*_]{{0,4}}"
@@ -28,7 +31,7 @@ _OPENING = re.compile(
     r"|(?P<item>[-*+\u2022]|\d{1,3}[.)])\s+)?"
 )
 _CLOSES = re.compile(rf"([.!?\u3002]\W{{0,3}})?{_CITATIONS}\W{{0,6}}\Z")
-_LEADS_IN = re.compile(rf"(?:{_MARKS}[)*]{{0,3}}[:\uff1a]|[:\uff1a]\**{_CITATIONS})[\s*]*\Z")
+_LEADS_IN = re.compile(rf"(?:{CITATION_MARK}[)*]{{0,3}}[:\uff1a]|[:\uff1a]\**{_CITATIONS})[\s*]*\Z")
 _CREDIT = re.compile(rf"\s*(?:[\u2014\u2013]|--|\W*(?:\w+\W*[:\uff1a]\W*)?{_CITATIONS}\W*\Z)")
 _ATTRIBUTION = re.compile(r"(?:\n[> ]*|(?<=[.!?\]]) )(?:[\u2014\u2013]|--)[^\n]{0,160}\Z")
 

@@ -189,6 +189,14 @@ class Flock(Struct, dict=True):
         """The one gate for being given an attempt, or keeping one."""
         return crow.in_good_standing and any(each is crow for each in self.pool(job))
 
+    def may_act(self, job: Job) -> bool:
+        """Whether its actions may start. A run that is about to begin may not grant their tools."""
+        return not self.paused and job.nest not in self.sent_lists
+
+    def shut_out(self, job: Job) -> list[str]:
+        """Those of its crows that have been quarantined or retired."""
+        return [name for name in job.crows if not self.crows[name.lower()].in_good_standing]
+
     def note_change(self, job: Job) -> None:
         """Tell the services to look at a job again, and its run whether it can go on without the owner."""
         self.touched[job.id] = True

@@ -25,6 +25,7 @@ from crows_shared.protocol.events import (
     Version,
     Watch,
 )
+from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text, join
 from crows_shared.protocol.web import Visit
 
@@ -115,6 +116,12 @@ class Attempt(Struct, omit_defaults=True, gc=False):
     @property
     def has_ended(self) -> bool:
         return bool(self.work or self.failure)
+
+    def found_by(self, flight: str) -> list[Receipt]:
+        """On the web, in the order of that flight's `Browsing.found`."""
+        return [
+            each for step in self.tools if step.asked.step == web_step_id(flight) for each in step.receipts
+        ]
 
 
 class Removal(Struct, omit_defaults=True, gc=False):
@@ -261,6 +268,10 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
         return [attempt.work for attempt in self.attempts if attempt.work and not attempt.work.declined]
 
     @property
+    def authors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(work.author for work in self.answers))
+
+    @property
     def works(self) -> list[Work]:
         """All that went into the result."""
         return [*self.answers, *([self.merge] if self.merge else [])]
@@ -283,6 +294,11 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
             return False
         is_asking = self.awaits_consent or (self.ask and not self.yes)
         return bool(self.stalled or is_asking or (self.awaits and self.stage == "ready"))
+
+    @property
+    def awaits_triage(self) -> bool:
+        """Whether it may share a flight that has yet to be asked for."""
+        return self.stage == "triage" and not (self.flights or self.stalled or self.trouble)
 
     @property
     def wants_results(self) -> bool:
@@ -386,9 +402,6 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
         found = (attempt for place, attempt in enumerate(self.attempts) if self.attempt_id(place) == id)
         return next((attempt for attempt in found if self.stage == "flying" and not attempt.has_ended), None)
 
-    def place_of(self, attempt: Attempt) -> int:
-        return next(place for place, each in enumerate(self.attempts) if each is attempt)
-
 
 def _identity(receipt: Receipt) -> tuple[Text, Text]:
     """Two pages may say the same, and two actions may both answer "ok"."""
@@ -403,6 +416,10 @@ def by_number(receipts: Iterable[Receipt]) -> tuple[Receipt, ...]:
 
 def check_id(message: str) -> str:
     return f"{message}-check"
+
+
+def web_step_id(flight: str) -> str:
+    return f"{flight}-{WEB}"
 
 
 def unasked_budget(request: str, crow: str) -> str:

@@ -13,7 +13,7 @@ from crows_shared.protocol.text import FORGOTTEN, Composed, Ref, Text, heading, 
 CACHED_CHARACTERS = 8_000_000
 _PER_TEXT = 150  # what its objects weigh
 _CLOSING_TAG = re.compile(
-    r"</(?=\s*(notes|list|others|source|section|history|draft|rejected|answer|item|messages"
+    r"</(?=\s*(notes|list|others|source|section|history|draft|answer|item|messages"
     r"|documents|passage|calculation|tool|action|findings|result|web)\b)",
     re.IGNORECASE,
 )

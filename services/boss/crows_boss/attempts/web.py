@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from crows_boss.attempts import material
 from crows_boss.budgets import costs
 from crows_shared import receipts
-from crows_shared.fold.web import found_by
 from crows_shared.policy import grants
 from crows_shared.prose.citations import citations, cited
 from crows_shared.protocol.bounds import JUDGE_READS
@@ -49,7 +48,7 @@ def with_citations(flock: Flock, job: Job, attempt: Attempt, flight: str) -> Out
     text, unshown = outcome.text, [each for each in attempt.receipts if each.kind == "web"]
     if not (prompt.web and unshown):
         return outcome
-    found, marks = found_by(attempt, flight), defaultdict[int, set[int]](set)
+    found, marks = attempt.found_by(flight), defaultdict[int, set[int]](set)
     for end, place in stored.browsing.cites if stored.browsing else ():
         marks[min(end, len(text))].add(found[place].n)
     shown = {each.n for each in (*receipts.at_start(job, attempt), *attempt.receipts) if each not in unshown}

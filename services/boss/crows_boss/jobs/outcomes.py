@@ -46,7 +46,7 @@ def finish(
         status=status,
         mode=job.mode,
         task_type=job.task_type,
-        crows=tuple(dict.fromkeys(work.author for work in job.answers)) or job.crows,
+        crows=job.authors or job.crows,
         output=output,
         note=note or (job.plan_note if status == "accepted" else ""),
         reviewed=reviewed,
@@ -160,7 +160,7 @@ def present(
         *actions.unsettled(job),
         *grants.troubles(flock, job),
         *(describe(work.watch) for work in works if work.watch and work.band != "clear"),
-        *(f"{name} is no longer in good standing." for name in job.crows if _shut_out(flock, name)),
+        *(f"{name} is no longer in good standing." for name in flock.shut_out(job)),
     ]
     # The owner who asked for another try gets to see it.
     if not doubts and (job.yes or (trust.bar(flock, job) >= REGULAR and not job.versions)):
@@ -188,10 +188,6 @@ def present(
 
 def _next_showing(job: Job) -> str:
     return f"{job.id}-output{job.showings + 1}"
-
-
-def _shut_out(flock: Flock, name: str) -> bool:
-    return not flock.crows[name.lower()].in_good_standing
 
 
 def side_by_side(job: Job, works: list[Work]) -> Text:

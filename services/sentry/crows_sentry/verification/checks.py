@@ -21,6 +21,7 @@ from crows_sentry.verification.verdicts import FACTS, Fault, Verification
 from crows_shared.prose.citations import cited
 from crows_shared.prose.statements import QUOTATION, Statement, statements
 from crows_shared.protocol.calls import Case, Evidence
+from crows_shared.protocol.names import clip
 
 MOST_FAULTS = 20
 _SHOWN = 600
@@ -154,7 +155,7 @@ class _Checks:
         # Past the line that names the page, which is none of the document's words.
         bodies = [self._receipts[n].text.split("\n", 1)[-1] for n in self.cited_by(statement)]
         shown = passage(finding.about or statement.words, bodies)
-        return Fault(Evidence(FACTS, _shortened(text, _SHOWN), finding.why, shown), finding.breach)
+        return Fault(Evidence(FACTS, clip(text, _SHOWN), finding.why, shown), finding.breach)
 
     @cached_property
     def _everything(self) -> Source:
@@ -194,7 +195,7 @@ class _Checks:
                 continue
             if not any(plain(address) in source.unbroken for source in (self._owner, self._everything)):
                 yield _Finding(
-                    f"The link to {_shortened(address, 120)} is in no receipt and not in the request. "
+                    f"The link to {clip(address, 120)} is in no receipt and not in the request. "
                     f"Remove it, {_OR_MARK}"
                 )
 
@@ -207,7 +208,7 @@ class _Checks:
         bodies = (self._receipts[n].text.split("\n", 1)[-1] for n in numbers)
         if len(numbers) > 1 and Wording(" ".join(bodies)).holds(words):
             return None
-        quoted = f'The quotation "{_shortened(" ".join(words.split()), 80)}"'
+        quoted = f'The quotation "{clip(" ".join(words.split()), 80)}"'
         if other := next((n for n, source in self._receipts.items() if source.says(words)), None):
             why = f"{quoted} is in [{other}], not in {_listed(numbers)}. Cite [{other}]."
             return _Finding(why, about=words, absent=True) if statement.own else None
@@ -225,9 +226,9 @@ class _Checks:
             if any(source.says(words) for source in (*sources, self._owner)):
                 continue
             if changed := next(filter(None, (changed_word(words, one.units) for one in sources)), None):
-                ours, theirs = (_shortened(word, 40) for word in changed)
+                ours, theirs = (clip(word, 40) for word in changed)
                 yield _Finding(
-                    f'The quotation "{_shortened(words, 80)}" has "{ours}" where {_listed(numbers)} has '
+                    f'The quotation "{clip(words, 80)}" has "{ours}" where {_listed(numbers)} has '
                     f'"{theirs}". Copy the words exactly, or drop the quotation marks, {_OR_MARK}',
                     about=words,
                 )
@@ -276,7 +277,7 @@ class _Checks:
                 f"{_listed(numbers)} does not give {first.text}. Cite [{other}] if it is from there, "
                 f"or correct it, {_OR_MARK}"
             )
-        named = _shortened(", ".join(dict.fromkeys(figure.text for figure in lacking)), 120)
+        named = clip(", ".join(dict.fromkeys(figure.text for figure in lacking)), 120)
         return (
             f"{_listed(numbers)} does not give {named}. Correct the figure, cite where it is from, "
             f"calculate it or state the figures that it comes from, {_OR_MARK}"
@@ -300,7 +301,3 @@ def _is_small(figure: Figure) -> bool:
 
 def _listed(numbers: Iterable[int]) -> str:
     return f"[{', '.join(map(str, numbers))}]"
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}\u2026"

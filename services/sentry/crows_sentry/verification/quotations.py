@@ -6,8 +6,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from crows_sentry.verification.numerals import in_digits
-from crows_sentry.verification.terms import UNSPACED, plain
-from crows_shared.prose.statements import QUOTATION, Statement
+from crows_sentry.verification.terms import plain
+from crows_shared.prose.statements import CITATION_MARK, QUOTATION, UNSPACED, Statement
 
 _FEWEST_WORDS = 4  # fewer are a term, a name or scare quotes
 _SURELY_WORDS = 7
@@ -17,7 +17,7 @@ _UNIT = re.compile(rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|[^\W\d_{UNSPACED}]+")
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[\u0900-\u0963\u0970-\u0e4e]")
 _COUNTED = re.compile(rf"[\u0e00-\u0eff]{{1,4}}|[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*\w[^\s{UNSPACED}]*")
 _OMISSION = re.compile(r"\.(?: ?\.){2,}|\u2026+|\[[^\[\]]{0,80}\]")
-_FOOTNOTE = re.compile(r"\[\d[\d,; \u2013-]{0,120}\]")
+_FOOTNOTE = re.compile(CITATION_MARK)
 _INTRODUCED = re.compile(r"(?:[:,\uff1a]|\b(?:said|says|wrote|writes|states?|stated)(?: that)?)[\s*_]*\Z")
 _CITES_WITHIN = re.compile(r" \[\d{1,3}\]\W{1,6}[^\W\d]")
 _SUGGESTED = re.compile(r"\b(?:could|might|can|should) (?:say|ask|write|reply|use)\b[\w ]{0,16}[:,\s*_]*\Z")

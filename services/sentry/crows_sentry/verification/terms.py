@@ -4,8 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-"""Scripts that put no spaces between words."""
+from crows_shared.prose.statements import UNSPACED
+
 _TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|(\d[\d.,]*\d|[^\W_{UNSPACED}]{{3,}})")
 _UNUSUAL = re.compile("[^\t-~][^\t-~]{0,63}")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\ufffe\x02]")

@@ -51,7 +51,7 @@ class Receipt(Value, frozen=True):
     """Something that the flock itself showed to an attempt. Its brief and its check are made of these."""
 
     kind: Literal[
-        "date", "notes", "list", "others", "source", "section", "history", "draft", "rejected", "answer",
+        "date", "notes", "list", "others", "source", "section", "history", "draft", "answer",
         "documents", "passage", "calculation", "tool", "action", "result", "web",
     ]  # fmt: skip
     text: Text
