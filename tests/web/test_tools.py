@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from crows_boss.attempts.actions import APPROVALS_FOR_AN_OFFER
+from crows_boss.permissions import APPROVALS_FOR_AN_OFFER
 from tests.stories.conftest import no_logged_errors, script, scripted  # noqa: F401
 from tests.stories.test_actions import citing, flock, fly, office, steps  # noqa: F401
 from tests.support.scripted import call

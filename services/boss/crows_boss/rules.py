@@ -4,8 +4,7 @@ import random
 from collections.abc import Iterator
 from functools import partial
 
-from crows_boss import idle, lists, orders, pacing, trust
-from crows_boss.attempts import actions
+from crows_boss import idle, lists, orders, pacing, permissions, trust
 from crows_boss.budgets.pending import PendingBudget
 from crows_boss.dispatch import Dispatcher, Runners
 from crows_boss.jobs import plans
@@ -58,7 +57,7 @@ class Boss(Rules):
                 self._clock_reported = now
                 yield [ClockSetBack()]
             yield self.faults.attempt("Counting answers", partial(trust.count, flock))
-            yield self.faults.attempt("Offering permissions", partial(actions.offer_permissions, flock))
+            yield self.faults.attempt("Offering permissions", partial(permissions.offer, flock))
             for id, sent in flock.sent_lists.items():
                 yield self.faults.attempt(f"List {id}", partial(lists.start_run, flock, sent, settings))
             yield orders.obey(flock, settings, self.faults)

@@ -1,4 +1,4 @@
-"""Which of a crow's calls are actions, what the owner is asked about each, and standing permissions."""
+"""Which of a crow's calls are actions, and what the owner is asked and told about them."""
 
 import re
 
@@ -8,13 +8,11 @@ from msgspec.structs import replace
 from crows_shared.policy import grants
 from crows_shared.protocol.calls import ToolCall
 from crows_shared.protocol.events import Action, ActionAsked, Asked, Decision, ToolsAsked
-from crows_shared.protocol.names import BOSS, LOBBY
+from crows_shared.protocol.names import BOSS
 from crows_shared.protocol.servers import WEB, Offer, Tool
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.protocol.tools import arguments_of
 from crows_shared.state import Attempt, Flock, Job
-
-APPROVALS_FOR_AN_OFFER = 10
 
 _UNDONE = {"refused": "was refused", "failed": "failed"}
 _WEB = re.compile(r"\b(?:web|internet|online|brows\w+|search engine|live data|URLs?)\b", re.IGNORECASE)
@@ -119,31 +117,6 @@ def _ask(job: Job, action: ActionAsked, tool: Tool[Text], doubts: tuple[Text, ..
         doubts=doubts,
         tool=action.tool,
     )
-
-
-def offer_permissions(flock: Flock) -> Decision:
-    servers, offers = flock.servers, list[Asked]()
-    for name, count in servers.approvals.items():
-        found = servers.find(name, servers.known) if count >= APPROVALS_FOR_AN_OFFER else None
-        if not found or found[1].destructive or servers.permits(name, found[0].identity):
-            continue
-        if not any(
-            each.asked.kind == "permission" and each.asked.tool == name for each in flock.asks.values()
-        ):
-            question = (
-                f"You have approved {name} {count} times in a row. Let crows run it unasked? Answer y or n."
-            )
-            terms = (
-                "It would run with any arguments, whatever its crow has read, wherever you grant "
-                f"{found[0].server}. `crows tools` lists and revokes permissions."
-            )
-            id, identity = f"permission-{flock.seq}-{len(offers)}", found[0].identity
-            offers.append(
-                Asked(
-                    id, LOBBY, BOSS, "permission", join(question), join(terms), tool=name, identity=identity
-                )
-            )
-    return [*offers]
 
 
 def unsettled(job: Job) -> list[Text]:

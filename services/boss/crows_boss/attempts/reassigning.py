@@ -1,4 +1,4 @@
-"""Moving an attempt whose crow cannot go on, and knowing when all of a job's have ended."""
+"""Moving an attempt whose crow cannot go on."""
 
 from collections import Counter
 
@@ -6,7 +6,6 @@ from crows_boss.jobs import crews
 from crows_boss.jobs.outcomes import stall
 from crows_boss.jobs.plans import nobody
 from crows_shared.protocol.events import Decision, Reassigned
-from crows_shared.protocol.text import Text, join
 from crows_shared.state import Attempt, Crow, Flock, Job
 
 
@@ -56,24 +55,3 @@ def _why_move(flock: Flock, job: Job, attempt: Attempt, crow: Crow, lease: float
     if crow.name in flock.conditions:
         return f"{crow.name} is resting."
     return f"{crow.name} is away." if now > max(attempt.offered_at, crow.heard_at) + lease else ""
-
-
-def failures(flock: Flock, job: Job) -> list[Text] | None:
-    """Why some attempts have no answer, or None while any attempt or verdict is still to come."""
-    found = []
-    for attempt in job.attempts:
-        if attempt.work and not attempt.work.watch:
-            return None
-        if attempt.crow and not attempt.work:
-            if not (why := attempt.failure or _error(flock, attempt)):
-                return None
-            found.append(join(f"{attempt.crow} failed: ", why))
-    return found
-
-
-def _error(flock: Flock, attempt: Attempt) -> Text:
-    if attempt.steps:
-        outcome = flock.flights[attempt.steps[-1]].outcome
-        return outcome.error if outcome else ""
-    results = attempt.opening.results if attempt.opening else None
-    return results[0].note if results and results[0].failed else ""

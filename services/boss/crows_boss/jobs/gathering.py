@@ -10,10 +10,35 @@ from crows_shared.display.model_names import SET_A_BRAIN
 from crows_shared.protocol.events import Decision, Gathered, Reverted
 from crows_shared.protocol.names import ELDER
 from crows_shared.protocol.text import Text, join
-from crows_shared.state import Flock, Job
+from crows_shared.state import Attempt, Flock, Job
 
 SHORT_ANSWER = 300  # characters
 LEAST_KEPT = 0.25
+
+
+def failures_of(flock: Flock, job: Job) -> list[Text] | None:
+    """Why some attempts have no answer, or None while any attempt or verdict is still to come."""
+    found = []
+    for attempt in job.attempts:
+        if attempt.work and not attempt.work.watch:
+            return None
+        if attempt.crow and not attempt.work:
+            if not (why := attempt.failure or _error(flock, attempt)):
+                return None
+            found.append(_failure(attempt, why))
+    return found
+
+
+def _error(flock: Flock, attempt: Attempt) -> Text:
+    if attempt.steps:
+        outcome = flock.flights[attempt.steps[-1]].outcome
+        return outcome.error if outcome else ""
+    results = attempt.opening.results if attempt.opening else None
+    return results[0].note if results and results[0].failed else ""
+
+
+def _failure(attempt: Attempt, why: Text) -> Text:
+    return join(f"{attempt.crow} failed: ", why)
 
 
 def gather(
@@ -40,7 +65,7 @@ def gather(
 
 
 def conclude_merge(flock: Flock, job: Job, spot_check: bool) -> Decision:
-    failures = [join(f"{each.crow} failed: ", each.failure) for each in job.attempts if each.failure]
+    failures = [_failure(each, each.failure) for each in job.attempts if each.failure]
     if job.merge is None:
         doubts = [join(f"The {ELDER} could not merge these answers: ", job.merge_error), *failures]
         return present(flock, job, side_by_side(job, job.answers), doubts)

@@ -179,7 +179,7 @@ class JobSteps:
         moves = reassigning.reassign(flock, job, flock.limited(self._settings).lease, now, self._chosen)
         if events := moves or steps.take(flock, job, self._pending):
             return events
-        if (failures := reassigning.failures(flock, job)) is None:
+        if (failures := gathering.failures_of(flock, job)) is None:
             return []
         return gathering.gather(flock, job, failures, self._pending, self._spot_check(flock))
 
