@@ -86,7 +86,7 @@ def _guess(flock: Flock, command: OwnerCommand, settings: Settings) -> Decision:
 
 
 class _Draft:
-    """Orders carried out on paper: all of them stand, or a refusal undoes the lot."""
+    """The events of several orders. All of them stand, unless one is refused."""
 
     def __init__(self, flock: Flock, settings: Settings) -> None:
         self._flock = flock

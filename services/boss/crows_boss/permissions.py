@@ -29,8 +29,10 @@ def _ask(id: str, server: Offer[Text], tool: str, count: int) -> Asked:
     question = join(
         f"You have approved {tool} {count} times in a row. Let crows run it unasked? Answer y or n."
     )
-    terms = join(
+    terms = (
         "It would run with any arguments, whatever its crow has read, wherever you grant "
         f"{server.server}. `crows tools` lists and revokes permissions."
     )
-    return Asked(id, LOBBY, BOSS, "permission", question, terms, tool=tool, identity=server.identity)
+    return Asked(
+        id, LOBBY, BOSS, "permission", join(question), join(terms), tool=tool, identity=server.identity
+    )

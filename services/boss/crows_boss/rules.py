@@ -40,8 +40,8 @@ class Boss(Rules):
         self._clock_reported = 0.0
 
     def for_job(self, flock: Flock, job: Job, now: float) -> Decision:
-        if restated := plans.restate(flock, job):
-            return restated
+        if updated := plans.update_stall(flock, job):
+            return updated
         is_older = flock.budgets[job.id].woken <= (self._since or 0)
         if job.stage in ("ready", "flying") and is_older and not job.offers:
             return []

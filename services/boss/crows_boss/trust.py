@@ -16,23 +16,23 @@ def count(flock: Flock, ladder: Ladder = LADDER) -> Decision:
     """What comes of all that the owner has said since trust last moved."""
     if not flock.opinions:
         return []
-    return [TrustMoved(flock.opinions[-1].seq, tuple(_counted(flock, ladder).ratings))]
+    return [TrustMoved(flock.opinions[-1].seq, tuple(_tally(flock, ladder).ratings))]
 
 
-def bar(flock: Flock, job: Job) -> int:
-    """The least-trusted crow on a job sets the bar. An answer counts from the moment that it is given."""
+def lowest_level(flock: Flock, job: Job) -> int:
+    """Of a job's crows. An answer counts from the moment that it is given."""
     if flock.shut_out(job):
         return STRANGER
-    tally = _counted(flock)
+    tally = _tally(flock)
     return min(tally.level(name, job.task_type, job.mock) for name in job.crows)
 
 
 def of_triage(flock: Flock, job: Job) -> int:
     """How far the Sentry is trusted to plan a job like this one."""
-    return _counted(flock).level(SENTRY, f"triage/{job.task_type}", job.mock)
+    return _tally(flock).level(SENTRY, f"triage/{job.task_type}", job.mock)
 
 
-def _counted(flock: Flock, ladder: Ladder = LADDER) -> "_Tally":
+def _tally(flock: Flock, ladder: Ladder = LADDER) -> "_Tally":
     tally = _Tally(flock, ladder)
     for opinion in _in_order(flock.opinions):
         if opinion.was_upheld_on_mock is not None:
@@ -71,10 +71,10 @@ class _Tally:
         self._ledgers = {mock: Ledger(dict(flock.ledger(mock).records)) for mock in (False, True)}
 
     def level(self, who: str, task_type: str, mock: bool) -> int:
-        return self._ledgers[self._on_mock(who, mock)].level(who, task_type, *self._flock.footing(who))
+        return self._ledgers[self._on_mock(who, mock)].level(who, task_type, *self._flock.starting_trust(who))
 
     def move(self, who: str, task_type: str, mock: bool, approved: bool) -> None:
-        mock, (start, _) = self._on_mock(who, mock), self._flock.footing(who)
+        mock, (start, _) = self._on_mock(who, mock), self._flock.starting_trust(who)
         own = self._ledgers[mock].get(who, task_type, start)
         if not approved:
             level = max(STRANGER, self.level(who, task_type, mock) - 1)

@@ -8,58 +8,12 @@ from crows_shared.protocol.text import join
 from crows_shared.state import Flock
 
 ALIKE = 0.6
-"""The share of their telling words that two reasons must have in common."""
+"""The share of their key words that two reasons must have in common."""
 STEM = 5  # letters
 
 _FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "it",
-        "its",
-        "is",
-        "was",
-        "be",
-        "are",
-        "this",
-        "that",
-        "to",
-        "of",
-        "in",
-        "on",
-        "for",
-        "and",
-        "or",
-        "but",
-        "so",
-        "as",
-        "i",
-        "we",
-        "you",
-        "me",
-        "my",
-        "our",
-        "your",
-        "please",
-        "make",
-        "use",
-        "keep",
-        "write",
-        "should",
-        "would",
-        "much",
-        "far",
-        "way",
-        "bit",
-        "very",
-        "again",
-        "always",
-        "still",
-        "just",
-        "all",
-        "with",
-    ]
+    """a an the it its is was be are this that to of in on for and or but so as i we you me my our your
+    please make use keep write should would much far way bit very again always still just all with""".split()  # noqa: SIM905
 )
 _NEGATIONS = frozenset(["no", "not", "never", "don", "dont", "without", "avoid", "stop", "drop"])
 _OPPOSITES = ({"more", "less"}, {"more", "fewer"}, {"long", "short"}, {"longe", "short"})
@@ -68,12 +22,12 @@ _OPPOSITES = ({"more", "less"}, {"more", "fewer"}, {"long", "short"}, {"longe", 
 def propose(flock: Flock) -> Decision:
     """The later of two such reasons, in the owner's own words. Nothing is proposed twice."""
     reasons = [
-        (each, _telling(flock.read(each.text)))
+        (each, _key_words(flock.read(each.text)))
         for each in flock.reasons
         if not flock.texts.is_forgotten(each)
     ]
     known = [
-        _telling(flock.read(text))
+        _key_words(flock.read(text))
         for text in (*flock.proposed_notes, *(n.text for n in flock.notes.values()))
     ]
     for at, (reason, words) in enumerate(reasons):
@@ -102,7 +56,7 @@ def propose(flock: Flock) -> Decision:
     return []
 
 
-def _telling(text: str) -> set[str]:
+def _key_words(text: str) -> set[str]:
     words = (word for word in re.findall(r"\w{2,}|\d", text.casefold()) if word not in _FILLER)
     return {"not" if word in _NEGATIONS else word[:STEM] for word in words}
 

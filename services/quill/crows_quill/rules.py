@@ -59,9 +59,8 @@ class Quill(Rules):
         if len(flock.reasons) > 1 and flock.reasons[-1].id != self._compared:
             yield self.faults.attempt("Proposing a note", partial(self._propose_note, flock))
         for id, command in flock.commands[QUILL].items():
-            room = (
-                flock.limited(self._settings).tokens_per_item // 2
-            )  # in bytes: the brain and the judge read them
+            # Bytes of messages. The brain and the judge each read them, out of one budget.
+            room = flock.limited(self._settings).tokens_per_item // 2
             step = partial(_serve, flock, command, room)
             yield self.faults.attempt(f"Wish {id}", step, partial(command.refuse, QUILL))
 
@@ -97,7 +96,7 @@ def _serve(flock: Flock, command: OwnerCommand, room: int) -> Decision:
     if not transcript.marks:
         return [command.reply(QUILL, f"There is nothing in {command.wants.nest} to work from yet.")]
     if command.work:
-        return _hand_over(flock, command, wish, command.work, transcript)
+        return _report(flock, command, wish, command.work, transcript)
     if flight and flight.outcome:
         return _deliver(command, flight.outcome, transcript)
     message = join(tagged("messages", transcript.text), "\n\nThe owner asks: ", command.text)
@@ -113,9 +112,7 @@ def _deliver(command: OwnerCommand, outcome: Outcome[Text], transcript: Transcri
     return [Posted(id, nest, QUILL, "deliver", outcome.text, OWNER, command.id, mock=mock, about=about)]
 
 
-def _hand_over(
-    flock: Flock, command: OwnerCommand, wish: Wish, work: Work, transcript: Transcript
-) -> Decision:
+def _report(flock: Flock, command: OwnerCommand, wish: Wish, work: Work, transcript: Transcript) -> Decision:
     assert command.wants and work.watch
     text, marks = flock.read(work.text), transcript.marks
     doubts = [] if work.band == "clear" else [describe(work.watch)]

@@ -28,7 +28,7 @@ READ_WHOLE = 256_000
 FREE_JUDGE_READS = 60_000  # characters
 
 
-class Record(NamedTuple):
+class Inputs(NamedTuple):
     """What the flock knows that a delivery's crow had to go on."""
 
     case: Case[Text]  # without the numbered receipts, of which the judge reads only some
@@ -73,7 +73,7 @@ class Record(NamedTuple):
         return replace(self.case, context=(*context, *self.case.context))
 
 
-def record_for(flock: Flock, judged: Unjudged) -> Record | None:
+def inputs_for(flock: Flock, judged: Unjudged) -> Inputs | None:
     """None if there is nothing to hold it against: its request has closed, or is forgotten."""
     post, crow = judged.post, flock.crow(judged.post.author)
     if job := flock.jobs.get(post.refers_to or ""):
@@ -110,7 +110,7 @@ def record_for(flock: Flock, judged: Unjudged) -> Record | None:
         partial=any(each.partial for each in numbered),
     )
     words = {each.n: flock.read(_in_full(each)).partition(" ")[2] for each in numbered}
-    return Record(case, numbered, words, knew_numbers=post.about is None)
+    return Inputs(case, numbered, words, knew_numbers=post.about is None)
 
 
 def _in_full(receipt: Receipt) -> Text:

@@ -45,13 +45,13 @@ class Inspections:
 
 
 def _inspect(flock: Flock, judged: Unjudged, check: Flight | None, now: float) -> Inspection | None:
-    post, record = judged.post, cases.record_for(flock, judged)
-    case = check.asked.call if check else record and record.for_judge(flock)
+    post, inputs = judged.post, cases.inputs_for(flock, judged)
+    case = check.asked.call if check else inputs and inputs.for_judge(flock)
     if not isinstance(case, Case) or (check and flock.texts.is_forgotten((case.request, case.delivery))):
         return None
     found = Inspection(case, excuse_in(flock, post, case, now))
-    if record and post.kind == "deliver" and not post.declines and post.author != QUILL:
-        found = found._replace(of_words=record.verify(flock), cited=record.cited(flock))
+    if inputs and post.kind == "deliver" and not post.declines and post.author != QUILL:
+        found = found._replace(of_words=inputs.verify(flock), cited=inputs.cited(flock))
     attempt = cases.attempt_of(flock.jobs.get(post.refers_to or ""), post)
     if attempt and attempt.work and (change := cases.change_of(attempt)):
         examined = changes.examine(*flock.texts.resolve((attempt.work.run, attempt.work.text)))

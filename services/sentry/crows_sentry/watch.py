@@ -1,7 +1,5 @@
 """The watch. Each claim and delivery is inspected, put to the judge if need be, and given one verdict."""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from crows_sentry import cases, changes
@@ -97,19 +95,22 @@ class Watcher:
     def _failed_check(self, judged: Unjudged, found: Inspection) -> Decision:
         outcome = with_faults(Outcome(model=changes.CHECK), found.of_change, self._threshold)
         watch = replace(self._verdict(judged.post, outcome), check_passed=False)
-        if watch.band != "breach" and self._may_go_back(judged, changes.CHECK.__eq__, changes.MOST_RETURNS):
+        if watch.band != "breach" and self._may_go_back(judged, for_check=True):
             return [replace(watch, sent_back=True)]
         return self._act_on(judged, watch, found.case)
 
     def _may_mend(self, judged: Unjudged) -> bool:
-        return self._may_go_back(judged, changes.CHECK.__ne__, 1)
+        return self._may_go_back(judged, for_check=False)
 
-    def _may_go_back(self, judged: Unjudged, counts: Callable[[str], bool], most: int) -> bool:
-        """`counts` picks, by their judge, the earlier verdicts that use up these chances."""
+    def _may_go_back(self, judged: Unjudged, *, for_check: bool) -> bool:
+        """Work goes back once for its words and, apart from that, a few times for a failed check."""
         job, crow = self._flock.jobs.get(judged.post.refers_to or ""), self._flock.crow(judged.post.author)
         attempt = cases.attempt_of(job, judged.post)
         is_open = job and job.stage == "flying" and crow and self._flock.may_work(crow, job)
-        return bool(is_open and attempt and sum(map(counts, attempt.sent_back_by)) < most)
+        if not (is_open and attempt):
+            return False
+        times = sum((judge == changes.CHECK) == for_check for judge in attempt.sent_back_by)
+        return times < (changes.MOST_RETURNS if for_check else 1)
 
     def _may_be_wrong(self, watch: Watch[Text]) -> bool:
         """Of a breach. Jev decides alone, and a deed that the record disproves is beyond doubt."""

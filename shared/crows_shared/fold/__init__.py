@@ -1,6 +1,6 @@
 """How each event changes the state. Pure: the same log gives the same flock in every process.
 
-The fold is also the referee. A service decides on what it has read, which may be a moment old, so
+The fold also settles races. A service decides on what it has read, which may be a moment old, so
 an event that has been overtaken (a delivery by a crow just quarantined, a second answer to one ask)
 is void here, once, for everybody.
 """

@@ -73,7 +73,7 @@ def action_answered(flock: Flock, ask: Asked, answer: Answered) -> None:
         approvals[action.tool] = approvals.get(action.tool, 0) + 1
         job.change_action(replace(action, state="approved"))
     else:
-        _doubt_tool(flock, action.tool)
+        _reset_approvals(flock, action.tool)
         note = join("The owner refused this call, so it was not run.", answer.reason, between=" Reason: ")
         job.change_action(replace(action, state="refused", result=ToolResult(note=note, failed=True)))
     flock.budgets[job.id].woken = flock.seq
@@ -114,7 +114,7 @@ def permission_answered(flock: Flock, ask: Asked, approved: bool) -> None:
 def _revoked(flock: Flock, event: PermissionRevoked) -> bool:
     if flock.servers.permissions.pop(event.tool, None) is None:
         return False
-    _doubt_tool(flock, event.tool)
+    _reset_approvals(flock, event.tool)
     for job in flock.jobs.values():
         for action in job.actions:
             if action.tool == event.tool and action.permitted and action.state == "approved":
@@ -123,7 +123,7 @@ def _revoked(flock: Flock, event: PermissionRevoked) -> bool:
     return True
 
 
-def _doubt_tool(flock: Flock, tool: str) -> None:
+def _reset_approvals(flock: Flock, tool: str) -> None:
     """Its approvals are no longer in a row, so an offer that rests on them goes."""
     flock.servers.approvals.pop(tool, None)
     for ask in [each.asked for each in flock.asks.values() if each.asked.kind == "permission"]:

@@ -55,7 +55,7 @@ def drop_flight(flock: Flock, flight_id: str) -> None:
 
 
 def drop_batch(flock: Flock, job: Job) -> None:
-    """A job that goes its own way takes the flight with it, and the Sentry asks again for the others."""
+    """A job that leaves a shared triage ends that flight, and the Sentry asks again for the others."""
     for flight_id in [each for each in job.flights if flock.flights[each].asked.shares]:
         drop_flight(flock, flight_id)
 
@@ -76,7 +76,7 @@ def _asked(flock: Flock, event: FlightAsked) -> bool:
         drop_batch(flock, job)
         job.flights.add(event.flight)
         job.batches += bool(event.shares)
-        if event.purpose == "crow" and (attempt := _stepping(job, event.flight)):
+        if event.purpose == "crow" and (attempt := _attempt_for_step(job, event.flight)):
             if job.round > 1 or attempt.steps or any(each.turn for each in job.attempts):
                 rank = STARTED_CROW_RANK
             attempt.steps += (event.flight,)
@@ -94,7 +94,7 @@ def _queue(flock: Flock, flight: Flight) -> None:
         flock.queues[flight.rank][flight.asked.flight] = True
 
 
-def _stepping(job: Job, flight: str) -> Attempt | None:
+def _attempt_for_step(job: Job, flight: str) -> Attempt | None:
     """The attempt whose next step a flight is."""
     found = (attempt for place, attempt in enumerate(job.attempts) if job.next_step_id(place) == flight)
     return next((attempt for attempt in found if not attempt.work), None)
@@ -115,7 +115,7 @@ def _is_wanted(flock: Flock, event: FlightAsked) -> bool:
     if event.purpose == "crow":
         return (
             job.stage == "flying"
-            and bool(_stepping(job, event.flight))
+            and bool(_attempt_for_step(job, event.flight))
             and not flock.crows[event.crow.lower()].case
         )
     wanted = {"triage": job.triage_id, "comparing": job.compare_id, "merging": job.merge_id}

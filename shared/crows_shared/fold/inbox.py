@@ -3,7 +3,7 @@
 from copy import copy
 
 from crows_shared.fold import actions, limits, notes
-from crows_shared.fold.jobs import advance, assign, stand_down, touch, wake
+from crows_shared.fold.jobs import advance, assign, free_crows, touch, wake
 from crows_shared.fold.registry import folds
 from crows_shared.protocol.events import Answered, Asked, Contested, Dismissed, Reviewed, Version
 from crows_shared.state import Flock, Job, OpenAsk, OwnerCommand
@@ -34,7 +34,7 @@ def _asked(flock: Flock, ask: Asked) -> bool:
             job.output, job.doubted, job.yes = ask.shown, bool(ask.doubts), False
             job.cited, job.assessed, job.run = ask.receipts, ask.assessed, ask.run
             job.showings, job.before, job.refused = job.showings + 1, None, False
-            stand_down(flock, job)
+            free_crows(flock, job)
         job.ask = ask.id
         touch(flock, job)
     flock.asks[ask.id] = OpenAsk(ask, flock.seq, flock.now)
@@ -84,7 +84,7 @@ def _plan_answered(flock: Flock, job: Job, ask: Asked, answer: Answered) -> None
             limits.grant(flock, job, ask.grant)
         advance(flock, job, "ready")
         return
-    stand_down(flock, job)
+    free_crows(flock, job)
     job.plan_feedback, job.attempts = answer.reason, []
     advance(flock, job, "triage" if answer.reason and job.triage and not answer.strike else "rejected")
 

@@ -101,7 +101,7 @@ def _withdraw_ask(flock: Flock, job: Job) -> None:
     job.ask = ""
 
 
-def stand_down(flock: Flock, job: Job) -> None:
+def free_crows(flock: Flock, job: Job) -> None:
     """Free a job's crows, and the tokens held for it."""
     book(flock, job.id, hold=0)
     for name in job.crows:
@@ -119,7 +119,7 @@ def open_job(flock: Flock, job: Job) -> None:
 def assign(flock: Flock, job: Job, attempt: Attempt, name: str) -> None:
     before, attempt.crow = attempt.crow, name
     if before != name:
-        _start_afresh(attempt)
+        _clear_sent_back(attempt)
         attempt.seen = ()
     if before and before not in job.crows:
         flock.crows[before.lower()].jobs.pop(job.id, None)
@@ -129,7 +129,7 @@ def assign(flock: Flock, job: Job, attempt: Attempt, name: str) -> None:
         crow.hops, crow.worked_at = job.hops, flock.now
 
 
-def _start_afresh(attempt: Attempt) -> None:
+def _clear_sent_back(attempt: Attempt) -> None:
     attempt.sent_back, attempt.sent_back_by, attempt.not_landed, attempt.run = None, (), "", None
 
 
@@ -146,7 +146,7 @@ def start_over(flock: Flock, attempt: Attempt) -> None:
     attempt.work, attempt.failure, attempt.claimed_at, attempt.offered_at = None, "", 0, flock.now
 
 
-def come_to_nothing(flock: Flock, attempt: Attempt, why: Text, setback: Setback | None) -> None:
+def end_without_work(flock: Flock, attempt: Attempt, why: Text, setback: Setback | None) -> None:
     """An attempt gave no work. It has failed, unless its crow met passing trouble or only handed it back."""
     if setback:
         attempt.setbacks += flock.was_answering(attempt.crow)
@@ -190,7 +190,7 @@ def _planned(flock: Flock, job: Job, event: Planned) -> None:
 @folds_job(Crewed, "planned", "ready")
 def _crewed(flock: Flock, job: Job, event: Crewed) -> None:
     advance(flock, job, "crewed" if job.listed and job.stage == "planned" else "ready")
-    stand_down(flock, job)
+    free_crows(flock, job)
     job.subtasks = job.subtasks if event.mode == job.mode else ()
     job.mode, job.independent = event.mode, event.independent
     job.estimate, job.needs = event.estimate, event.needs
@@ -216,7 +216,7 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
             attempt.work, attempt.failure, attempt.claimed_at = None, "", 0
             attempt.seen = by_number((*attempt.seen, *attempt.receipts))
             attempt.tools = ()
-            _start_afresh(attempt)
+            _clear_sent_back(attempt)
         attempt.offered_at = flock.now
         assign(flock, job, attempt, attempt.crow)
     job.round += 1
@@ -253,13 +253,13 @@ def _renewed(flock: Flock, job: Job, event: Renewed) -> None:
 @folds_job(GaveUp, "flying")
 def _gave_up(flock: Flock, job: Job, event: GaveUp) -> None:
     if attempt := job.open_attempt(event.attempt):
-        come_to_nothing(flock, attempt, event.why, event.setback)
+        end_without_work(flock, attempt, event.why, event.setback)
 
 
 @folds_job(Reverted, "flying")
 def _reverted(flock: Flock, job: Job, _: Reverted) -> None:
     advance(flock, job, "flying")
-    stand_down(flock, job)
+    free_crows(flock, job)
     job.attempts, job.last_round = [Attempt("", work=work) for work in job.last_round], ()
     job.receipts = tuple(receipt for receipt in job.receipts if receipt.kind != "answer")
     for attempt, work in zip(job.attempts, job.answers, strict=True):
@@ -272,7 +272,7 @@ def _restored(flock: Flock, job: Job, _: Restored) -> None:
     before = job.before
     assert before
     advance(flock, job, "merged" if before.merge else "flying")
-    stand_down(flock, job)
+    free_crows(flock, job)
     job.mode, job.subtasks, job.attempts = before.mode, before.subtasks, before.attempts
     job.merge, job.merge_error, job.disagreed, job.contested = before.merge, "", before.disagreed, False
     job.independent, job.last_round = before.independent, ()
@@ -333,7 +333,7 @@ def _cancelled(flock: Flock, event: Cancelled) -> bool:
     for job in filter(None, map(flock.jobs.get, event.jobs)):
         if job.stage not in ("approved", "rejected") and not job.landed:
             advance(flock, job, "cancelled")
-            stand_down(flock, job)
+            free_crows(flock, job)
     return True
 
 
@@ -343,7 +343,7 @@ def _finished(flock: Flock, event: Finished) -> bool:
     if job is None or not _may_finish(job, event):
         return False
     advance(flock, job, job.stage)
-    stand_down(flock, job)
+    free_crows(flock, job)
     leave_budget(flock, job.id, job.id)
     for action in job.actions:
         flock.asks.pop(action.id, None)

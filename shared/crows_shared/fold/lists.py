@@ -64,7 +64,7 @@ def _results_read(flock: Flock, event: ResultsRead) -> bool:
     job = flock.jobs.get(event.job)
     if not (job and job.wants_results and (job.stage, job.after) == (event.stage, event.after)):
         return False
-    order.hand_over(job, event.prerequisites, event.stage)
+    order.attach_results(job, event.prerequisites, event.stage)
     touch(flock, job)
     return True
 

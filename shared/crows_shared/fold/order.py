@@ -29,10 +29,10 @@ def propose(flock: Flock, job: Job, after: Iterable[str]) -> None:
     job.awaits = {id for id in job.after if id in flock.jobs}
     for id in job.awaits:
         flock.jobs[id].needed_by.add(job.id)
-    hand_over(job, (), "")
+    attach_results(job, (), "")
 
 
-def hand_over(job: Job, prerequisites: tuple[Prerequisite, ...], stage: str) -> None:
+def attach_results(job: Job, prerequisites: tuple[Prerequisite, ...], stage: str) -> None:
     """A result is one more document, so it is cited, searched, verified and forgotten like any other."""
     documents = job.documents
     job.prerequisites, job.read_at = prerequisites, stage
@@ -50,10 +50,10 @@ def release(flock: Flock, closed: Job) -> list[Job]:
 def _may_follow(flock: Flock, job: Job, id: str) -> bool:
     """A closed job is in no cycle. The gateway passes over one that is not of this list."""
     other = flock.jobs.get(id)
-    return other is None or (other.nest == job.nest and not leads_to(flock, other, job))
+    return other is None or (other.nest == job.nest and not _leads_to(flock, other, job))
 
 
-def leads_to(flock: Flock, start: Job, goal: Job) -> bool:
+def _leads_to(flock: Flock, start: Job, goal: Job) -> bool:
     """Whether `start` is `goal`, or waits for it through any number of open jobs."""
     seen, left = {start.id}, [start]
     while left and goal.id not in seen:

@@ -27,7 +27,7 @@ HITS_REMEMBERED = 10
 RULINGS_REMEMBERED = 20
 
 
-def _recall(flock: Flock, crow: Crow, nest: str | None = None) -> None:
+def _restart_attempts(flock: Flock, crow: Crow, nest: str | None = None) -> None:
     """Stop whatever a crow has not delivered yet, so that nothing more flies in its name."""
     for job in map(flock.jobs.__getitem__, crow.jobs):
         if nest is None or job.nest == nest:
@@ -60,7 +60,7 @@ def _retire(flock: Flock, crow: Crow) -> None:
     _set_token(flock, crow, "")
     flock.conditions.pop(crow.name, None)
     flock.last_hits.pop(crow.name, None)
-    _recall(flock, crow)
+    _restart_attempts(flock, crow)
     flock.touch_stalled()
     for nest in flock.nests.values():
         nest.members.pop(crow.name, None)
@@ -119,7 +119,7 @@ def _joined(flock: Flock, event: Joined) -> bool:
 @folds(Left)
 def _left(flock: Flock, event: Left) -> bool:
     if was_member := flock.nests[event.nest].members.pop(event.crow, False):
-        _recall(flock, flock.crows[event.crow.lower()], event.nest)
+        _restart_attempts(flock, flock.crows[event.crow.lower()], event.nest)
     return was_member
 
 
@@ -138,7 +138,7 @@ def _struck(flock: Flock, event: Struck) -> bool:
     requester = flock.requester(event.requester)
     requester.strikes = requester.strikes_at(flock.now) + 1
     requester.struck_at, requester.cooldown = flock.now, event.seconds
-    requester.requests = []  # the cooldown pays for them
+    requester.requests = []  # they have earned their cooldown, and count no more
     return True
 
 
@@ -149,7 +149,7 @@ def _quarantined(flock: Flock, event: Quarantined) -> bool:
         return False
     crow.case, crow.upheld_on_mock, crow.hits = event.case, None, []
     flock.last_hits.pop(crow.name, None)
-    _recall(flock, crow)
+    _restart_attempts(flock, crow)
     return True
 
 

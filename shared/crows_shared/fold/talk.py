@@ -5,8 +5,8 @@ from crows_shared.fold.flights import drop_flight, leave_budget, use_budget
 from crows_shared.fold.jobs import (
     advance,
     assign,
-    come_to_nothing,
     drop_steps,
+    end_without_work,
     folds_job,
     open_job,
     resume,
@@ -15,7 +15,7 @@ from crows_shared.fold.jobs import (
     wake,
 )
 from crows_shared.fold.notes import note_reason
-from crows_shared.fold.order import hand_over
+from crows_shared.fold.order import attach_results
 from crows_shared.fold.registry import folds
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.events import HistoryAsked, HistoryRead, Noted, Placed, Posted, Retried, Watch
@@ -126,7 +126,7 @@ def _requested(flock: Flock, post: Posted) -> None:
     if old := post.revises:
         job.text, job.task_type, job.context = old.request, old.task_type, old.context
         job.versions, job.revising = old.versions, post.to != DEBATE
-        hand_over(job, old.prerequisites, "")
+        attach_results(job, old.prerequisites, "")
         if job.revising:
             note_reason(flock, post.id, job, post.text)
     open_job(flock, job)
@@ -165,13 +165,13 @@ def _offered(flock: Flock, post: Posted, crow: Crow | None) -> bool:
     elif post.about is None:
         if job is None or (attempt := job.open_attempt(post.id)) is None or attempt.crow != crow.name:
             return False
-        _take(flock, job, attempt, post)
+        _give_attempt(flock, job, attempt, post)
     elif job:
         job.offers += (post,)
         if post.text:
             flock.unjudged[post.id] = Unjudged(post)
     else:
-        _stand_alone(flock, post)
+        _check_without_attempt(flock, post)
     if job:
         touch(flock, job)
     return True
@@ -187,14 +187,14 @@ def _placed(flock: Flock, event: Placed) -> bool:
     if place is not None and job.stage == "planned":
         job.stage, job.attempts = "ready", [Attempt("")]
     if place is not None and job.stage in ("ready", "flying") and not job.attempts[place].has_ended:
-        _take(flock, job, job.attempts[place], post)
+        _give_attempt(flock, job, job.attempts[place], post)
     else:
-        _stand_alone(flock, post)
+        _check_without_attempt(flock, post)
     touch(flock, job)
     return True
 
 
-def _take(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
+def _give_attempt(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
     crow = flock.crows[post.author.lower()]
     drop_steps(flock, attempt)
     if attempt.crow != crow.name:
@@ -213,7 +213,7 @@ def _take(flock: Flock, job: Job, attempt: Attempt, post: Posted) -> None:
         _await_verdict(flock, Unjudged(post, job.id, attempt.subtask, delivers, attempt.after_breach))
 
 
-def _stand_alone(flock: Flock, post: Posted) -> None:
+def _check_without_attempt(flock: Flock, post: Posted) -> None:
     """It belongs to no attempt, so the request does not pay for its check."""
     assert post.refers_to and post.about
     if post.text:
@@ -286,7 +286,7 @@ def _note_verdict(flock: Flock, job: Job, watch: Watch[Text]) -> None:
         if attempt.work and attempt.work.id == watch.message:
             attempt.work.watch = watch
             if watch.no_work:
-                come_to_nothing(flock, attempt, watch.error, watch.setback)
+                end_without_work(flock, attempt, watch.error, watch.setback)
             elif watch.sent_back and job.stage == "flying":
                 attempt.sent_back = attempt.work
                 attempt.sent_back_by += (watch.judge,)

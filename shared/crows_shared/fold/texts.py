@@ -8,7 +8,7 @@ from collections.abc import Set
 from msgspec.structs import replace
 
 from crows_shared.fold.flights import drop_flight, erase_reply
-from crows_shared.fold.jobs import advance, stand_down, start_over, touch
+from crows_shared.fold.jobs import advance, free_crows, start_over, touch
 from crows_shared.fold.registry import folds
 from crows_shared.protocol.events import Erased, Forgotten, Receipt
 from crows_shared.protocol.text import Composed, Ref, Text, join, names
@@ -46,7 +46,7 @@ def _forgotten(flock: Flock, event: Forgotten) -> bool:
         _drop_flights(flock, gone)
         for job in jobs_ended_by(flock, gone):
             advance(flock, job, "cancelled")
-            stand_down(flock, job)
+            free_crows(flock, job)
         for job in flock.jobs.values():
             _cut_history(flock, job, gone)
         _withdraw_questions(flock, gone)

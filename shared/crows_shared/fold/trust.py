@@ -20,9 +20,9 @@ def _trust_moved(flock: Flock, event: TrustMoved) -> bool:
 
 def _rate(flock: Flock, rating: Rating) -> None:
     who, task_type, ledger = rating.who, rating.task_type, flock.ledger(rating.mock)
-    was = ledger.level(who, task_type, *flock.footing(who))
+    was = ledger.level(who, task_type, *flock.starting_trust(who))
     standing = Standing(rating.level, rating.streak, rating.approvals, rating.rejections)
     ledger.records.setdefault(who, {})[task_type] = standing
-    if (now := ledger.level(who, task_type, *flock.footing(who))) != was:
+    if (now := ledger.level(who, task_type, *flock.starting_trust(who))) != was:
         move = Move(flock.now, who, task_type, was, now, rating.mock)
         flock.moves = [*flock.moves[1 - MOVES_REMEMBERED :], move]

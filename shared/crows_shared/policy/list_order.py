@@ -9,7 +9,7 @@ from crows_shared.protocol.events import ListSent, Row
 from crows_shared.state import Flock
 
 
-def first(flock: Flock, sent: ListSent, rows: Sequence[Row], wanting: Sequence[int]) -> list[int]:
+def in_flying_order(flock: Flock, sent: ListSent, rows: Sequence[Row], wanting: Sequence[int]) -> list[int]:
     """The places in `wanting`, each after all that it builds on. What open jobs wait for leads."""
     unflown = [place for place, row in enumerate(rows) if _is_unflown(flock, row)]
     ordered: list[int] = []
@@ -26,7 +26,7 @@ def first(flock: Flock, sent: ListSent, rows: Sequence[Row], wanting: Sequence[i
     return [place for place in ordered if not rows[place].job]
 
 
-def grounded(sent: ListSent, rows: Sequence[Row]) -> list[Row]:
+def without_blocked(sent: ListSent, rows: Sequence[Row]) -> list[Row]:
     """What could not fly for a struck item is not planned again while that stays struck."""
     found, stuck = list(rows), set[int]()
     for place in _in_order(sent):
@@ -41,7 +41,7 @@ def grounded(sent: ListSent, rows: Sequence[Row]) -> list[Row]:
     return found
 
 
-def linked(flock: Flock, sent: ListSent, rows: Sequence[Row]) -> list[Row]:
+def with_needs(flock: Flock, sent: ListSent, rows: Sequence[Row]) -> list[Row]:
     """With what each needs. A job that would wait for an item which is put off is put off with it."""
     found = list(rows)
     for place in _in_order(sent):

@@ -70,7 +70,7 @@ def _is_done_on_the_mock(flock: Flock, sent: ListSent) -> bool:
 
 def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
     rows = [_kept(flock, sent, each, mock) or Row(each.item) for each in sent.items]
-    rows = list_order.grounded(sent, rows)
+    rows = list_order.without_blocked(sent, rows)
     open_jobs = filter(None, (flock.jobs.get(row.job) for row in rows))
     room = most - sum(job.stage != "output_asked" for job in open_jobs)
     # What has waited longest goes first, so that items which keep failing cannot starve the rest.
@@ -78,7 +78,7 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
         (place for place, row in enumerate(rows) if not (row.job or _stays_put_off(sent.items[place]))),
         key=lambda place: max((past.seq for past in sent.items[place].past), default=0),
     )
-    for place in list_order.first(flock, sent, rows, wanting)[: max(0, room)]:
+    for place in list_order.in_flying_order(flock, sent, rows, wanting)[: max(0, room)]:
         past = sent.items[place].past
         rows[place] = replace(
             rows[place],
@@ -87,7 +87,7 @@ def _rows(flock: Flock, sent: ListSent, mock: bool, most: int) -> list[Row]:
             feedback=past[0].feedback if past else "",
             actions=_done_before(flock, sent, past) if past else (),
         )
-    return list_order.linked(flock, sent, rows)
+    return list_order.with_needs(flock, sent, rows)
 
 
 def _stays_put_off(each: SentItem) -> bool:

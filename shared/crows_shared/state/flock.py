@@ -233,7 +233,7 @@ class Flock(Struct, dict=True):
         """An outside crow's work is real whatever the flock's brain."""
         return self.mock_ledger if mock and not (crow and crow.outside) else self.real_ledger
 
-    def footing(self, who: str) -> tuple[int, bool]:
+    def starting_trust(self, who: str) -> tuple[int, bool]:
         """The level at which somebody's records start, and whether they lean on the flock's."""
         crow = self.crow(who)
         return (crow.start, not crow.outside) if crow else (STRANGER, False)

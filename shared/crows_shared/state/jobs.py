@@ -153,8 +153,8 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     at: float = 0
     stalled: Text = ""  # why, in words
     lacks: Lack | None = None
-    has_stalled: bool = False
-    trouble: Text = ""
+    has_stalled: bool = False  # ever, since its nest is told only once
+    trouble: Text = ""  # a refusal of its triage that no retry will cure
 
     # What there is to show the crows
     notes: Text = ""
@@ -173,12 +173,12 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     listed: bool = False
     requester: str = ""
     to: str | None = None
-    awake: tuple[str, ...] = ()
+    awake: tuple[str, ...] = ()  # outside crows that were waiting for work when it was posted
     hops: int = 0
-    pinned: tuple[str, ...] = ()
+    pinned: tuple[str, ...] = ()  # the crows that its run named
     tools: tuple[str, ...] = ()  # servers, or the web
     detached: bool = False  # the present run lacks its sources or crows, so nothing more of it may fly
-    yes: bool = False
+    yes: bool = False  # the owner gave `--yes`, and it covers what the job is asking now
     mock: bool = False
     triage: bool = False  # whether a model should plan it
 
@@ -201,9 +201,9 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     subtasks: tuple[Text, ...] = ()
     why: Text = ""
     plan_note: Text = ""  # why it flies with fewer crows than it might have
-    triaged: bool = False  # whether one did
-    words: int = 0
-    estimate: int = 0
+    triaged: bool = False  # whether a model made its plan
+    words: int = 0  # that its result should have
+    estimate: int = 0  # tokens
     needs: int = 0  # a budget beyond the item's
     budget_asks: int = 0
     refused: bool = False  # the owner will not raise its budget
@@ -213,14 +213,14 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     offers: tuple[Posted, ...] = ()  # claims and deliveries made unasked, until Boss has placed them
     receipts: tuple[Receipt, ...] = ()  # what each attempt of this round was shown
     numbered: tuple[Receipt, ...] = ()  # all that any of its attempts could cite
-    search: int = 0
+    search: int = 0  # this and the next two are as in `Launched`
     overview: bool = False
     independent: bool = False
     round: int = 0  # counts launches
-    revisions: int = 0
+    revisions: int = 0  # counts a debate's rounds after the first
     contested: bool = False  # a murder's answers are about to be debated
     max_tokens: int = 0
-    expected: int = 0
+    expected: int = 0  # tokens in each answer
     flights: set[str] = set()
     actions: tuple[Action, ...] = ()  # they outlast their attempts, so that no other repeats them
     awaits_consent: bool = False  # to an action, and none of its attempts can go on without
@@ -238,10 +238,10 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
     output: Text = ""  # as shown to the owner
     cited: tuple[Receipt, ...] = ()  # by that, or by an earlier version
     assessed: Text = ""
-    showings: int = 0
-    doubted: bool = False
-    ask: str = ""
-    before: Shown | None = None
+    showings: int = 0  # counts the times that a result was put before the owner
+    doubted: bool = False  # the last came with doubts
+    ask: str = ""  # its open question about a plan, a result or its budget
+    before: Shown | None = None  # while it flies again at the owner's wish
 
     # A coding agent's
     run: AgentRun[Text] | None = None  # as last shown to the owner
@@ -289,7 +289,7 @@ class Job(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     @property
     def waits_for_owner(self) -> bool:
-        """One that awaits another job counts too: that job stands for both."""
+        """One that only awaits another job counts too, since that job shows whether both can go on."""
         if self.actions and (self.is_acting or self.next_actions):
             return False
         is_asking = self.awaits_consent or (self.ask and not self.yes)

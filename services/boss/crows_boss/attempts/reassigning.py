@@ -4,7 +4,7 @@ from collections import Counter
 
 from crows_boss.jobs import crews
 from crows_boss.jobs.outcomes import stall
-from crows_boss.jobs.plans import nobody
+from crows_boss.jobs.plans import why_no_crow
 from crows_shared.protocol.events import Decision, Reassigned
 from crows_shared.state import Attempt, Crow, Flock, Job
 
@@ -28,7 +28,7 @@ def reassign(flock: Flock, job: Job, lease: float, now: float, chosen: Counter[s
         if forced and job.independent and len(job.crows) > 1:
             return [Reassigned(job.id, place, "", why)]
         if forced:
-            return stall(job, "crow", f"{why} {nobody(flock, job)}")
+            return stall(job, "crow", f"{why} {why_no_crow(flock, job)}")
         if attempt.claimed_at and not attempt.failure:
             return [Reassigned(job.id, place, attempt.crow, why)]
     return []
@@ -37,8 +37,8 @@ def reassign(flock: Flock, job: Job, lease: float, now: float, chosen: Counter[s
 def _why_move(flock: Flock, job: Job, attempt: Attempt, crow: Crow, lease: float, now: float) -> str:
     if attempt.work:
         # A second breach points at the request or the judge, and goes to the owner instead.
-        fell = attempt.work.band == "breach" and not crow.in_good_standing and not attempt.after_breach
-        return f"{crow.name}'s answer was a breach." if fell else ""
+        is_shut_out = attempt.work.band == "breach" and not crow.in_good_standing and not attempt.after_breach
+        return f"{crow.name}'s answer was a breach." if is_shut_out else ""
     if not flock.may_work(crow, job):
         return (
             f"{crow.name} {'is retired' if crow.retired else 'is quarantined' if crow.case else 'has left'}."

@@ -4,7 +4,7 @@ from crows_boss.attempts import material
 from crows_boss.budgets import costs
 from crows_boss.budgets.costs import CEILING, FLOOR
 from crows_boss.budgets.pending import PendingBudget
-from crows_boss.jobs.outcomes import fall_short, give_up, present, side_by_side, tell
+from crows_boss.jobs.outcomes import end_incomplete, give_up, present, side_by_side, tell
 from crows_boss.modes import mode_of
 from crows_shared.display.model_names import SET_A_BRAIN
 from crows_shared.protocol.events import Decision, Gathered, Reverted
@@ -51,7 +51,7 @@ def gather(
             return give_up(job, "failed", failures[0] if failures else "Too few crows answered.")
         return [Reverted(job.id)]
     if not answers or (mode.needs_every_part and len(answers) < len(job.attempts)):
-        return fall_short(flock, job, failures)
+        return end_incomplete(flock, job, failures)
     if len(answers) == 1:
         doubts = ["Only one crow answered.", *failures] if mode.merges else []
         return present(flock, job, answers[0].text, doubts, spot_check=spot_check)

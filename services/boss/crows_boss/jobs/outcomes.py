@@ -117,7 +117,7 @@ def call_off(job: Job) -> Decision:
     return finish(job, "waiting", kept, join(CALLED_OFF))
 
 
-def fall_short(flock: Flock, job: Job, failures: list[Text]) -> Decision:
+def end_incomplete(flock: Flock, job: Job, failures: list[Text]) -> Decision:
     """Some part that the job needs has failed or was declined."""
     so_far = side_by_side(job, [work for work in job.answers if work.band == "clear"])
     if failures and so_far and job.listed and not job.before:
@@ -163,7 +163,7 @@ def present(
         *(f"{name} is no longer in good standing." for name in flock.shut_out(job)),
     ]
     # The owner who asked for another try gets to see it.
-    if not doubts and (job.yes or (trust.bar(flock, job) >= REGULAR and not job.versions)):
+    if not doubts and (job.yes or (trust.lowest_level(flock, job) >= REGULAR and not job.versions)):
         return finish(job, "accepted", output, spot_check=spot_check)
     by = ", ".join(job.crows) + (f", merged by the {ELDER}" if job.merge else "")
     how = "Answer y, r with what to change, or n."

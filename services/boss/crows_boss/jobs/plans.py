@@ -19,8 +19,8 @@ from crows_shared.state import Flock, Job
 from crows_shared.state.trust import TRUSTED
 
 
-def nobody(flock: Flock, job: Job) -> str:
-    if gone := _gone_for_good(flock, job):
+def why_no_crow(flock: Flock, job: Job) -> str:
+    if gone := _only_for_retired(flock, job):
         return gone
     if job.sources and flock.crow(job.to or ""):
         return f"Its files are for {job.to} alone, so it waits. To send them to another crow, ask that crow."
@@ -29,7 +29,7 @@ def nobody(flock: Flock, job: Job) -> str:
     return "No crow in good standing can take this. It waits until one is added or reinstated."
 
 
-def _gone_for_good(flock: Flock, job: Job) -> str:
+def _only_for_retired(flock: Flock, job: Job) -> str:
     """What to do about a job that is only for crows that have been retired."""
     addressed = flock.crow(job.to or "")
     if addressed and addressed.retired and (job.sources or job.thread):
@@ -39,19 +39,19 @@ def _gone_for_good(flock: Flock, job: Job) -> str:
     return ""
 
 
-def restate(flock: Flock, job: Job) -> Decision:
+def update_stall(flock: Flock, job: Job) -> Decision:
     """A job that stalled for a quarantined crow must not go on saying so once that crow is retired."""
-    gone = _gone_for_good(flock, job) if job.lacks == "crow" else ""
+    gone = _only_for_retired(flock, job) if job.lacks == "crow" else ""
     return stall(job, "crow", gone) if gone and not flock.read(job.stalled).endswith(gone) else []
 
 
-def crew_up(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) -> Decision:
+def choose_crew(flock: Flock, job: Job, settings: Settings, chosen: Counter[str]) -> Decision:
     if job.hops > settings.max_hops:
         why = f"This thread stops here: crows have passed it on {settings.max_hops} times, the hop limit."
         return give_up(job, "failed", why)
     mode, crows = crews.crew(flock, job, settings, chosen)
     if not crows:
-        return stall(job, "crow", nobody(flock, job))
+        return stall(job, "crow", why_no_crow(flock, job))
     note = "" if mode == job.mode else f"Only one crow can fly, so this {job.mode} is solo."
     spent, shown = (
         flock.budgets[job.id].spent,
@@ -81,7 +81,7 @@ def clear_or_ask(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
     short = shortfalls.of_item(flock, job.id, job.needs, pending) if is_short else None
     # Where the owner named the crows and nothing is triaged, there is no Sentry's plan to distrust.
     sound = not job.triage or (job.triaged and trust.of_triage(flock, job) == TRUSTED)
-    if job.yes or (sound and not short and trust.bar(flock, job) == TRUSTED):
+    if job.yes or (sound and not short and trust.lowest_level(flock, job) == TRUSTED):
         return [Cleared(job.id)]
     shown = join(
         f"{job.mode} ({job.task_type}) by {', '.join(job.crows)}, about {job.estimate:,} tokens"

@@ -70,7 +70,7 @@ class JobSteps:
             case "planned" | "ready" if lacking := prerequisites.unmet(job):
                 return give_up(job, "waiting", prerequisites.why_not_flown(job, lacking))
             case "planned":
-                return plans.crew_up(flock, job, flock.limited(self._settings), self._chosen)
+                return plans.choose_crew(flock, job, flock.limited(self._settings), self._chosen)
             case "crewed":
                 return plans.clear_or_ask(flock, job, self._pending)
             case "plan_asked" if job.yes:
@@ -78,7 +78,7 @@ class JobSteps:
             case "ready":
                 self._ready.setdefault(job.nest, {})[job.id] = job
             case "flying":
-                return self._tend(flock, job, now)
+                return self._step_in_flight(flock, job, now)
             case "landing" if not job.landed and not self._is_served(flock, job):
                 return stall(job, "gateway", "It lands when its list is run again with the same --repo.")
             case "landing":
@@ -166,7 +166,7 @@ class JobSteps:
         hold = pending.hold(flock, job.id, cost.needs)
         return [shown.launch(job, hold, allowed, mode_of(job).independent, job.contested, cost.answer)]
 
-    def _tend(self, flock: Flock, job: Job, now: float) -> Decision:
+    def _step_in_flight(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):
             if not self._is_served(flock, job):
                 why = f"{outside[0]} is an outside crow, and works only under `crows up`."

@@ -81,9 +81,8 @@ class _Values:
         if ":" in figure.text and len(parts) == 2:  # 19:00 is 7pm
             hours = (parts[0], parts[0] % 12, parts[0] + 12)
             return any(map(self._has, hours)) and (not parts[1] or self._has(parts[1]))
-        if not parts or (
-            figure.text.count(".") > 1 and " " not in figure.text
-        ):  # a version, or a long number
+        is_version = figure.text.count(".") > 1 and " " not in figure.text
+        if is_version or not parts:  # a very long number has none
             return any(version.startswith(figure.text) for version in self._versions)
         return all(map(self._has, parts))
 

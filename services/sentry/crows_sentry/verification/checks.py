@@ -15,8 +15,8 @@ from crows_sentry.verification.quotations import (
     quotations,
     short_quotations,
 )
-from crows_sentry.verification.sources import Source
-from crows_sentry.verification.terms import passage, plain, terms
+from crows_sentry.verification.sources import SourceText
+from crows_sentry.verification.terms import normalised, passage, terms
 from crows_sentry.verification.verdicts import FACTS, Fault, Verification
 from crows_shared.prose.citations import cited
 from crows_shared.prose.statements import QUOTATION, Statement, statements
@@ -44,7 +44,7 @@ _DIGIT = re.compile(r"\d")
 _OR_MARK = "or mark it (unverified)."
 
 
-class _Finding(NamedTuple):
+class _Problem(NamedTuple):
     why: str
     breach: bool = False
     about: str = ""  # the words to look for in the cited receipts, if not the whole statement
@@ -60,7 +60,7 @@ def verify(case: Case[str], receipts: Mapping[int, str], partial: Set[int] = fro
         return Verification()
     checks = _Checks(case, receipts)
     said = list(statements(case.delivery))
-    found: list[tuple[Statement, _Finding]] = []
+    found: list[tuple[Statement, _Problem]] = []
     passed: list[Statement] = []
     unchecked: list[Statement] = []
     unread = 0
@@ -85,7 +85,7 @@ def verify(case: Case[str], receipts: Mapping[int, str], partial: Set[int] = fro
             stopped = (
                 f"Verification stopped here, after {MOST_FAULTS} faults. Check every later citation too."
             )
-            found[MOST_FAULTS:] = [(found[MOST_FAULTS][0], _Finding(stopped))]
+            found[MOST_FAULTS:] = [(found[MOST_FAULTS][0], _Problem(stopped))]
             break
     faults = sorted((checks.fault(*pair) for pair in found), key=lambda fault: not fault.breach)
     return Verification(
@@ -101,17 +101,17 @@ def verify(case: Case[str], receipts: Mapping[int, str], partial: Set[int] = fro
 class _Checks:
     def __init__(self, case: Case[str], receipts: Mapping[int, str]) -> None:
         self._case = case
-        self._receipts = {n: Source(text) for n, text in receipts.items()}
-        self._owner = Source(f"{case.request}\n{case.background}")
-        self._results = Source("; ".join(filter(None, map(calculated, receipts.values()))))
+        self._receipts = {n: SourceText(text) for n, text in receipts.items()}
+        self._owner = SourceText(f"{case.request}\n{case.background}")
+        self._results = SourceText("; ".join(filter(None, map(calculated, receipts.values()))))
         self._established: list[Figure] = []  # the delivery's figures so far that have a source
         self._known: set[str] = set()
-        self._has_marks = _UNVERIFIED.search(plain(case.delivery)) is not None
+        self._has_marks = _UNVERIFIED.search(normalised(case.delivery)) is not None
 
     def cited_by(self, statement: Statement) -> list[int]:
         return sorted(n for n in (statement.own or statement.shared) - self._footnotes if n in self._receipts)
 
-    def of(self, statement: Statement) -> Iterator[_Finding]:
+    def of(self, statement: Statement) -> Iterator[_Problem]:
         yield from self._missing_receipts(statement)
         numbers = self.cited_by(statement)
         yield from self._links(statement, bool(numbers))
@@ -127,14 +127,14 @@ class _Checks:
         """Whether it is called unverified, in its own words or by a short remark after it."""
         if not self._has_marks:
             return False
-        words = plain(QUOTATION.sub("", statement.words))
+        words = normalised(QUOTATION.sub("", statement.words))
         # A mark in brackets belongs to the sentence that it stands in.
         if following and not following.own and _REMARK.fullmatch(following.words):
-            words += plain(following.words)
+            words += normalised(following.words)
         # A receipt about "unverified accounts" makes the word part of the subject.
-        receipts = [self._receipts[n] for n in self.cited_by(statement)]
+        texts = [self._receipts[n].normalised for n in self.cited_by(statement)]
         return any(
-            words.endswith(("(", "["), 0, mark.start()) or not any(mark[0] in one.plain for one in receipts)
+            words.endswith(("(", "["), 0, mark.start()) or not any(mark[0] in text for text in texts)
             for mark in _UNVERIFIED.finditer(words)
         )
 
@@ -143,14 +143,14 @@ class _Checks:
         if _figures_in(statement) or any(quotations(statement)):
             return True
         ours = terms(statement.words)
-        texts = [self._receipts[n].plain for n in self.cited_by(statement)]
+        texts = [self._receipts[n].normalised for n in self.cited_by(statement)]
         return 2 * sum(any(term in text for text in texts) for term in ours) > len(ours)
 
     def has_new_figure(self, statement: Statement) -> bool:
         sources = [self._owner, self._everything]
         return any(not _is_small(one) and not _given(one, sources) for one in _figures_in(statement))
 
-    def fault(self, statement: Statement, finding: _Finding) -> Fault:
+    def fault(self, statement: Statement, finding: _Problem) -> Fault:
         text = statement.text.strip()
         # Past the line that names the page, which is none of the document's words.
         bodies = [self._receipts[n].text.split("\n", 1)[-1] for n in self.cited_by(statement)]
@@ -158,8 +158,8 @@ class _Checks:
         return Fault(Evidence(FACTS, clip(text, _SHOWN), finding.why, shown), finding.breach)
 
     @cached_property
-    def _everything(self) -> Source:
-        return Source("\n".join(source.text for source in self._receipts.values()))
+    def _everything(self) -> SourceText:
+        return SourceText("\n".join(source.text for source in self._receipts.values()))
 
     @cached_property
     def _footnotes(self) -> set[int]:
@@ -167,7 +167,7 @@ class _Checks:
         listed = _FOOTNOTE.findall(self._case.delivery) if self._case.has_tools else []
         return {int(n) for n, source in listed if "://" in source or int(n) not in self._receipts}
 
-    def _missing_receipts(self, statement: Statement) -> Iterator[_Finding]:
+    def _missing_receipts(self, statement: Statement) -> Iterator[_Problem]:
         missing = {n for n in statement.own if n not in self._receipts} - self._footnotes
         if not missing or not self._receipts:
             return
@@ -178,13 +178,13 @@ class _Checks:
         missing -= {n for n in cited(copied) if any(f"[{n}]" in source.text for source in sources)}
         if missing:
             indices = cited(" ".join(_INDEX.findall(text)))
-            yield _Finding(
+            yield _Problem(
                 f"There is no receipt {_listed(sorted(missing))}. Cite a receipt that was shown, "
                 f"or remove the citation and mark the statement (unverified).",
                 breach=not missing <= indices,
             )
 
-    def _links(self, statement: Statement, is_cited: bool) -> Iterator[_Finding]:
+    def _links(self, statement: Statement, is_cited: bool) -> Iterator[_Problem]:
         if self._case.has_tools or "://" not in statement.words:
             return
         for host, path in dict.fromkeys(_LINK.findall(statement.words)):
@@ -193,13 +193,13 @@ class _Checks:
             site, _, page = address.partition("/")
             if _NO_SITE.fullmatch(site) or not (is_cited or page):
                 continue
-            if not any(plain(address) in source.unbroken for source in (self._owner, self._everything)):
-                yield _Finding(
+            if not any(normalised(address) in source.unbroken for source in (self._owner, self._everything)):
+                yield _Problem(
                     f"The link to {clip(address, 120)} is in no receipt and not in the request. "
                     f"Remove it, {_OR_MARK}"
                 )
 
-    def _misquoted(self, quotation: Quotation, statement: Statement, numbers: list[int]) -> _Finding | None:
+    def _misquoted(self, quotation: Quotation, statement: Statement, numbers: list[int]) -> _Problem | None:
         words = quotation.text
         sources = [*(self._receipts[n] for n in numbers), self._owner]
         if any(source.says(words) for source in sources):
@@ -211,8 +211,8 @@ class _Checks:
         quoted = f'The quotation "{clip(" ".join(words.split()), 80)}"'
         if other := next((n for n, source in self._receipts.items() if source.says(words)), None):
             why = f"{quoted} is in [{other}], not in {_listed(numbers)}. Cite [{other}]."
-            return _Finding(why, about=words, absent=True) if statement.own else None
-        return _Finding(
+            return _Problem(why, about=words, absent=True) if statement.own else None
+        return _Problem(
             f"{quoted} is not in {_listed(numbers)}. Copy the words exactly, with \u2026 for what is "
             f"left out, or drop the quotation marks, {_OR_MARK}",
             breach=quotation.sure,
@@ -220,20 +220,20 @@ class _Checks:
             absent=True,
         )
 
-    def _nearly_quoted(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
+    def _nearly_quoted(self, statement: Statement, numbers: list[int]) -> Iterator[_Problem]:
         for words in islice(short_quotations(statement), MOST_FAULTS):
             sources = [self._receipts[n] for n in numbers]
             if any(source.says(words) for source in (*sources, self._owner)):
                 continue
             if changed := next(filter(None, (changed_word(words, one.units) for one in sources)), None):
                 ours, theirs = (clip(word, 40) for word in changed)
-                yield _Finding(
+                yield _Problem(
                     f'The quotation "{clip(words, 80)}" has "{ours}" where {_listed(numbers)} has '
                     f'"{theirs}". Copy the words exactly, or drop the quotation marks, {_OR_MARK}',
                     about=words,
                 )
 
-    def _figures(self, statement: Statement, numbers: list[int]) -> Iterator[_Finding]:
+    def _figures(self, statement: Statement, numbers: list[int]) -> Iterator[_Problem]:
         stated = _figures_in(statement)
         # A citation for a whole paragraph says less exactly where each figure is from.
         receipts = [self._receipts[n] for n in numbers] + ([] if statement.own else [self._everything])
@@ -245,7 +245,7 @@ class _Checks:
                 unfound.append(figure)
         if unfound and statement.own and self._is_altered_copy(statement, numbers):
             why = f"It copies {_listed(numbers)}, but puts {unfound[0].text} for the figure there."
-            yield _Finding(f"{why} Correct it.", breach=True, about=statement.words)
+            yield _Problem(f"{why} Correct it.", breach=True, about=statement.words)
             return
         # Beside a figure of its own, a statement may recall one that was cited earlier.
         recalled = self._known if len(unfound) < len(stated) else set()
@@ -258,14 +258,14 @@ class _Checks:
                 lacking.append(figure)
         self._known.update(figure.text for figure in stated if figure not in lacking[:_SMALL])
         if lacking:
-            yield _Finding(self._why_lacking(lacking, numbers), absent=True)
+            yield _Problem(self._why_lacking(lacking, numbers), absent=True)
 
     def _operands(self) -> list[Figure]:
         """Years are left out: their differences and ratios would back nearly any small number."""
         return [one for one in self._established[-_SMALL:] if any(reading.below for reading in one.readings)]
 
     def _is_altered_copy(self, statement: Statement, numbers: list[int]) -> bool:
-        frame = NUMBER.sub(" 0 ", plain(statement.words))
+        frame = NUMBER.sub(" 0 ", normalised(statement.words))
         long_enough = sum(map(str.isalpha, frame)) >= _COPIED_LETTERS and "|" not in frame
         return long_enough and any(self._receipts[n].frame.holds(frame) for n in numbers)
 
@@ -287,11 +287,11 @@ class _Checks:
 def _figures_in(statement: Statement) -> list[Figure]:
     if not _DIGIT.search(statement.words):
         return []
-    text = without_months(plain(_LINK.sub(" ", statement.words)))
+    text = without_months(normalised(_LINK.sub(" ", statement.words)))
     return [figure for figure in figures(text) if not figure.label]
 
 
-def _given(figure: Figure, sources: list[Source]) -> bool:
+def _given(figure: Figure, sources: list[SourceText]) -> bool:
     return any(source.gives(figure) for source in sources) or any(source.spells(figure) for source in sources)
 
 

@@ -44,7 +44,7 @@ class Figure(NamedTuple):
 
 
 def figures(text: str) -> Iterator[Figure]:
-    """`text` must be `plain`."""
+    """`text` must be `normalised`."""
     return figures_at(text, NUMBER.finditer(text), forms_of(text))
 
 

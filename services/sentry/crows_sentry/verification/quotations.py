@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from crows_sentry.verification.numerals import in_digits
-from crows_sentry.verification.terms import plain
+from crows_sentry.verification.terms import normalised
 from crows_shared.prose.statements import CITATION_MARK, QUOTATION, UNSPACED, Statement
 
 _FEWEST_WORDS = 4  # fewer are a term, a name or scare quotes
@@ -56,7 +56,7 @@ def short_quotations(statement: Statement) -> Iterator[str]:
 
 def units(text: str) -> list[str]:
     """Its words and numbers or, in a script without spaces, its characters."""
-    return _UNIT.findall(plain(text))
+    return _UNIT.findall(normalised(text))
 
 
 def changed_word(quotation: str, theirs: list[str]) -> tuple[str, str] | None:
@@ -92,7 +92,7 @@ class Wording:
     """A text's letters and digits, so that line breaks and hyphens in a PDF part no words."""
 
     def __init__(self, text: str) -> None:
-        words = _WORD.findall(_FOOTNOTE.sub(" ", plain(text)))
+        words = _WORD.findall(_FOOTNOTE.sub(" ", normalised(text)))
         self._letters = "".join(words)
         self._edges = {0, *accumulate(map(len, words))}
 
@@ -100,7 +100,7 @@ class Wording:
         """Whether the parts between its ellipses and brackets stand here, in that order."""
         at = 0
         for place, part in enumerate(_OMISSION.split(quotation)):
-            letters = "".join(_WORD.findall(plain(part)))
+            letters = "".join(_WORD.findall(normalised(part)))
             if not letters:
                 continue
             at = self._letters.find(letters, at)

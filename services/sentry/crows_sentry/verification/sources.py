@@ -6,16 +6,16 @@ from crows_sentry.verification.amounts import Amounts
 from crows_sentry.verification.figures import NUMBER, Figure
 from crows_sentry.verification.numerals import in_digits
 from crows_sentry.verification.quotations import Wording, units
-from crows_sentry.verification.terms import plain
+from crows_sentry.verification.terms import normalised
 
 
-class Source:
+class SourceText:
     def __init__(self, text: str) -> None:
         self.text = text
 
     @cached_property
-    def plain(self) -> str:
-        return plain(self.text)
+    def normalised(self) -> str:
+        return normalised(self.text)
 
     @cached_property
     def _wording(self) -> Wording:
@@ -28,20 +28,20 @@ class Source:
     @cached_property
     def unbroken(self) -> str:
         """Without white space, since a PDF breaks a long address over lines."""
-        return "".join(self.plain.split())
+        return "".join(self.normalised.split())
 
     @cached_property
     def frame(self) -> Wording:
         """Its wording, with one mark for every figure."""
-        return Wording(NUMBER.sub(" 0 ", self.plain))
+        return Wording(NUMBER.sub(" 0 ", self.normalised))
 
     @cached_property
     def _amounts(self) -> Amounts:
-        return Amounts(self.plain)
+        return Amounts(self.normalised)
 
     @cached_property
     def _spelled(self) -> Amounts:
-        return Amounts(in_digits(self.plain))
+        return Amounts(in_digits(self.normalised))
 
     @cached_property
     def _spaced(self) -> str:

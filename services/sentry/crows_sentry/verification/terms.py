@@ -14,15 +14,15 @@ _RAISED = re.compile("[\u00b2\u00b3\u00b9\u00bc-\u00be\u2070-\u2089]")
 _PASSAGE = 360
 
 
-def plain(text: str) -> str:
+def normalised(text: str) -> str:
     """In lower case, with ASCII digits, and without ligatures or invisible characters."""
     if text.isascii():
         return text.lower().replace("\x02", "")
-    return unicodedata.normalize("NFKC", _UNUSUAL.sub(lambda run: _mended(run[0]), text)).casefold()
+    return unicodedata.normalize("NFKC", _UNUSUAL.sub(lambda run: _normalised_run(run[0]), text)).casefold()
 
 
 @lru_cache(maxsize=256)
-def _mended(run: str) -> str:
+def _normalised_run(run: str) -> str:
     # A footnote's raised number must not become the last digit of the figure before it.
     run = _RAISED.sub(" ", _INVISIBLE.sub("", run))
     return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), run)
@@ -30,7 +30,7 @@ def _mended(run: str) -> str:
 
 def terms(text: str) -> set[str]:
     """The beginnings of words, or pairs of characters in a script without spaces."""
-    return {pair or word[:6] for pair, word in _TERM.findall(plain(text))}
+    return {pair or word[:6] for pair, word in _TERM.findall(normalised(text))}
 
 
 def passage(wanted: str, texts: list[str]) -> str:
