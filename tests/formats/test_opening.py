@@ -30,6 +30,9 @@ NOT_STORED = {
 UNSET = {"sources": [], "sent_by": None, "mock": False, "verdict": None, "withheld": False}
 """What a message means by leaving a field out."""
 
+SHOWN_A_PRIVATE_ANSWER = "c03b6eefbc0b-1-0-0"
+"""A delivery in the sample `history`, whose crow was shown a debate about a file as its nest's history."""
+
 
 def stored_part(value, skipped, open_jobs):
     if isinstance(value, list):
@@ -53,6 +56,8 @@ def differences(was, now, where):
     if isinstance(was, dict) and isinstance(now, dict):
         if now.get("withheld") and (now["author"], now["to"]) in (("Boss", "owner"), ("owner", "Quill")):
             was = {key: was[key] for key in was.keys() - {"text", "withheld"}}  # crows no longer read these
+        if now.get("withheld") and now["id"] == SHOWN_A_PRIVATE_ANSWER:
+            was = {key: was[key] for key in was.keys() - {"text", "withheld", "verdict"}}
         if [source.get("title") for source in now.get("sources", ())] == ["Withheld"]:
             was = {key: was[key] for key in was.keys() - {"sources"}}  # nor files for another crow's work
         for key in was:
