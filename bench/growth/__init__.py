@@ -1,0 +1,1 @@
+"""Whether anything costs more as the flock, a list or the roster grows."""
