@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=90)
 _WHILE_IT_READS = aiohttp.ClientTimeout(sock_connect=10, sock_read=3600)
+IDLE_SECONDS = 2
+"""The gateway closes a connection that has been idle for five, and a request sent just then is lost."""
 
 
 class Unreachable(Refusal):
@@ -42,7 +44,10 @@ class Remote:
         self.url = url.rstrip("/")
         self._locate = locate
         self._write_headers: dict[str, str] = {}
-        self._session = aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"})
+        self._session = aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {token}"},
+            connector=aiohttp.TCPConnector(keepalive_timeout=IDLE_SECONDS),
+        )
 
     async def __aenter__(self) -> Self:
         return self
