@@ -1,5 +1,6 @@
 """Running one step's calls. A call that fails tells its crow why, and costs no other call anything."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
@@ -7,7 +8,7 @@ import msgspec
 
 from crows_shared import receipts
 from crows_shared.errors import Refusal
-from crows_shared.protocol.calls import ToolCall
+from crows_shared.protocol.calls import Source, ToolCall
 from crows_shared.protocol.events import Receipt, ToolResult, ToolsAsked
 from crows_shared.protocol.names import clip, quoted
 from crows_shared.protocol.text import Text, join
@@ -52,6 +53,14 @@ def query_for(job: Job, attempt: Attempt) -> Text:
     """By which an attempt's first passages are found."""
     wish = job.versions[-1].wish if job.versions else ""
     return join(attempt.subtask, job.text, job.notes, wish, between="\n")
+
+
+def shown_whole(job: Job, attempt: Attempt) -> tuple[Source[Text], ...]:
+    """The results that a job builds on, if its crow began with all of them. Then it need not search them."""
+    passages = [each for each in receipts.at_start(job, attempt) if each.kind == "passage"]
+    had = Counter(each.document for each in passages)
+    whole = {each.document for each in passages if had[each.document] >= each.of}
+    return job.results if job.documents and all(each.title in whole for each in job.results) else ()
 
 
 def run(step: Step, library: Library) -> tuple[ToolResult, ...]:

@@ -178,7 +178,7 @@ class ToolRunner:
         left = tuple(call for call, result in zip(step.calls, found, strict=True) if not result)
         step = step._replace(calls=left, room=step.room * len(left) // len(found) if found else step.room)
         async with self._searching:
-            library = await self._library((*job.sources, *job.long_results) if step.needs_documents else ())
+            library = await (self._documents(job, attempt) if step.needs_documents else self._library(()))
             own = iter(await asyncio.to_thread(calls.run, step, library))
         return tuple(result or next(own) for result in found or [None])
 
@@ -199,6 +199,15 @@ class ToolRunner:
         return results.of_read(
             name, asked.calls[place].arguments or join("{}"), reply, asked.room // len(asked.calls)
         )
+
+    async def _documents(self, job: Job, attempt: Attempt) -> "Library":
+        """Items that build on others share the index of their list's documents."""
+        from crows_tools import calls
+        from crows_tools.search.library import Library
+
+        shown = calls.shown_whole(job, attempt)
+        library = await self._library((*(job.documents if shown else job.sources), *job.long_results))
+        return library.beside(Library(shown, (await load(self._context, shown)).read)) if shown else library
 
     async def _library(self, sources: tuple[Source[Text], ...]) -> "Library":
         from crows_tools.search.library import Library

@@ -1,9 +1,10 @@
 """A job's documents, read and indexed: what `search` and `read` work on."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from copy import copy
+from functools import cache
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from crows_shared.documents.quoting import Passages, Reader
 from crows_shared.errors import Refusal
@@ -29,18 +30,24 @@ class Library:
         self._titles = [source.title for source in sources]
         self._names = [read(source.title) for source in sources]
         self._documents = [Passages(source, read) for source in sources]
+        texts = [(name, each.text) for name, each in zip(self._names, self._documents, strict=True)]
+        self._index = cache(lambda: Index(texts))
 
-    @cached_property
-    def _index(self) -> Index:
-        return Index([(name, each.text) for name, each in zip(self._names, self._documents, strict=True)])
+    def beside(self, other: Self) -> Self:
+        """With more documents that can be read but are not searched, so that its index still serves."""
+        both = copy(self)
+        both._titles = self._titles + other._titles
+        both._names = self._names + other._names
+        both._documents = self._documents + other._documents
+        return both
 
     def search(self, query: str) -> Iterator[Found]:
-        for hit in self._index.search(query, CANDIDATES):
+        for hit in self._index().search(query, CANDIDATES):
             yield self._found(hit.document, self._documents[hit.document].spans.index(hit.span))
 
     def for_request(self, request: str, room: int, overview: bool) -> Iterator[Found]:
         """What a crow starts with, most useful first. The documents that it names come whole if they fit."""
-        hits, named = list(self.search(request)), self._index.named(request)
+        hits, named = list(self.search(request)), self._index().named(request)
         size = sum(len(self._documents[i].text) for i in named)
         whole = [found for i in named for found in self._from(i, 0)] if size < 2 * room else []
         if whole and sum(found.tokens for found in whole) <= room:
