@@ -7,6 +7,7 @@ from itertools import pairwise
 from crows_gateway.gateway import RuleContext
 from crows_gateway.history.archive import JobRow
 from crows_gateway.history.documents import Sources
+from crows_gateway.history.keys import FORGOTTEN_SOURCES
 from crows_shared.prose.citations import citations
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import STRUCK, Action, Finished, Prerequisite, SentItem, Unmet
@@ -31,6 +32,7 @@ class RunScope:
         """`attached` is read only at need. Jobs opened after the seq `began` are the run's own."""
         self._context, self._nest, self._attached, self._began = context, nest, attached, began
         self._readers = self._readers_of(crows)
+        self._covered: dict[str, bool] = {}
 
     @classmethod
     def of_order(
@@ -57,12 +59,19 @@ class RunScope:
                 continue
             if not self._readers <= self._readers_of(archive.crows_named_for(row.id) or ()):
                 return "crows"
-            if row.sources and not self._documents_of(row) <= self._documents:
+            if row.sources and not self._covers(row):
                 return "documents"
             below = set(row.finished.built_on if row.finished else ()) - seen
             seen |= below
             left += below
         return None
+
+    def _covers(self, row: JobRow) -> bool:
+        """Jobs with one key had the same documents, so those are gone over once."""
+        key = row.id if row.sources == FORGOTTEN_SOURCES else row.sources
+        if key not in self._covered:
+            self._covered[key] = self._documents_of(row) <= self._documents
+        return self._covered[key]
 
     @cached_property
     def _documents(self) -> set[str]:

@@ -187,8 +187,7 @@ class Archive:
     # Lists and jobs
 
     def listed(self, id: str) -> Listed | None:
-        row = self.db.execute("SELECT body FROM lists WHERE id = ? AND body NOT NULL", (id,)).fetchone()
-        return msgspec.json.decode(row[0], type=Listed) if row else None
+        return latest_run(self.db, id)
 
     def list_title(self, id: str) -> str | None:
         row = self.db.execute("SELECT title FROM lists WHERE id = ?", (id,)).fetchone()
@@ -345,6 +344,11 @@ class Archive:
 
     def _read(self, text: bytes) -> str:
         return self._texts.read(_text(text))
+
+
+def latest_run(db: sqlite3.Connection, id: str) -> Listed | None:
+    row = db.execute("SELECT body FROM lists WHERE id = ? AND body NOT NULL", (id,)).fetchone()
+    return msgspec.json.decode(row[0], type=Listed) if row else None
 
 
 def _job(

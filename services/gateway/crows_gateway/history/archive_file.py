@@ -10,7 +10,7 @@ from pathlib import Path
 from crows_shared.log.snapshots import thaw
 from crows_shared.state import Flock
 
-VERSION = 13
+VERSION = 14
 """Raise it when the tables, or what is written to them, change: the archive is then rebuilt."""
 
 ERASED = "texts.erased"
@@ -28,8 +28,11 @@ CREATE TABLE documents (
     id TEXT, source BLOB,
     digest TEXT, content TEXT,  -- of its bytes and of its words, until it is forgotten
     stored BLOB,  -- its event, unless it came inline
+    given INT DEFAULT 0,  -- whether a request or an item has had it
+    lists INT DEFAULT 0,  -- how many lists have it in their latest run
     UNIQUE (id, source)
 );
+CREATE INDEX kept_documents ON documents (given, lists) WHERE stored NOT NULL AND digest NOT NULL;
 CREATE INDEX digests ON documents (digest);
 CREATE TABLE attached (user TEXT, sources BLOB, jobs TEXT);  -- to a request or list, and the jobs it opened
 CREATE INDEX users ON attached (user);
@@ -72,6 +75,8 @@ CREATE TABLE runs (job TEXT, seq INT, attempt TEXT, body BLOB, PRIMARY KEY (job,
 CREATE TABLE asks (id TEXT UNIQUE, kind TEXT, job TEXT, crow TEXT, answer TEXT, reason BLOB, at REAL);
 CREATE TABLE undone (job TEXT PRIMARY KEY, nest TEXT, refers_to TEXT, closed INT) WITHOUT ROWID;
 CREATE INDEX closed_undone ON undone (closed) WHERE closed NOT NULL;
+CREATE INDEX nest_undone ON undone (nest, closed);
+CREATE INDEX undone_tries ON undone (refers_to) WHERE refers_to NOT NULL;
 CREATE TABLE actions (id TEXT UNIQUE, job TEXT, body BLOB, at REAL, state TEXT, result BLOB);
 CREATE INDEX started_actions ON actions (at) WHERE at NOT NULL;
 CREATE TABLE had_tools (job TEXT PRIMARY KEY) WITHOUT ROWID;

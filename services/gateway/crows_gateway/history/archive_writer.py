@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_gateway.history import actions, answers, briefs, erasing, journal, said, undone
-from crows_gateway.history.archive import AGENT, SAME_ITEM
+from crows_gateway.history.archive import AGENT, SAME_ITEM, latest_run
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import id_for_key, item_keys
@@ -231,6 +231,7 @@ class Writer:
         title, key, resolve = _encode(listed.title), _encode(listed.key), self._flock.texts.resolve
         renamed = bool(listed.key) and id_for_key(resolve(listed.key)) != listed.id
         row = (listed.id, seq, at, title, len(listed.rows), key, renamed, _encode(listed))
+        self._documents.replace_run(latest_run(self._db, listed.id), listed)
         self._db.execute("REPLACE INTO lists VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         self._db.executemany(f"UPDATE jobs SET ticked = 1 WHERE {SAME_ITEM}", zip(listed.ticked))
         self._documents.add_use(listed.id, listed.sources, [each.job for each in listed.rows if each.new])

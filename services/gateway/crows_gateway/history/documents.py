@@ -11,7 +11,7 @@ import msgspec
 
 from crows_gateway.history.keys import content_key, sources_key
 from crows_shared.protocol.calls import Source
-from crows_shared.protocol.events import DocumentStored
+from crows_shared.protocol.events import DocumentStored, Listed
 from crows_shared.protocol.text import Ref, Text
 from crows_shared.protocol.views import DocumentView
 from crows_shared.state.texts import Texts
@@ -76,10 +76,18 @@ class DocumentIndex:
         body, known = _encode(sources), "SELECT 1 FROM attached WHERE user = ? AND sources = ?"
         if sources and (jobs or not self._db.execute(known, (user, body)).fetchone()):
             self._db.execute("INSERT INTO attached VALUES (?, ?, ?)", (user, body, _encode(jobs).decode()))
+        if sources and jobs:
+            query = f"UPDATE documents SET given = 1 WHERE {_AMONG} AND NOT given"
+            self._db.execute(query, (_encode([*map(document_id, sources)]).decode(),))
+
+    def replace_run(self, earlier: Listed | None, listed: Listed) -> None:
+        had, has = _named_by(earlier), _named_by(listed)
+        changes = [(1 if id in has else -1, id) for id in had ^ has]
+        self._db.executemany("UPDATE documents SET lists = lists + ? WHERE id = ?", changes)
 
     def _add(self, source: Source[Text], digest: str | None, content: str | None, body: bytes | None) -> None:
         row = (document_id(source), _encode(source), digest, content, body)
-        self._db.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?, ?)", row)
+        self._db.execute("INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?, ?, 0, 0)", row)
 
     # Reading
 
@@ -94,17 +102,14 @@ class DocumentIndex:
         )
         return [stored_of(body) for (body,) in rows]
 
-    def every_stored(self) -> list[DocumentStored]:
-        """Those that are not forgotten, the latest first."""
-        query = "SELECT stored FROM documents WHERE stored NOT NULL AND digest NOT NULL ORDER BY rowid DESC"
-        return [stored_of(body) for (body,) in self._db.execute(query)]
-
-    def in_use(self) -> set[str]:
-        """The ids of those that a request, a job or a list's latest run has had."""
-        query = """SELECT sources FROM attached WHERE jobs != '[]'
-            UNION SELECT CAST(value AS BLOB) FROM lists, json_tree(CAST(body AS TEXT)) AS field
-            WHERE field.key = 'sources'"""
-        return {document_id(each) for (body,) in self._db.execute(query) for each in sources_of(body)}
+    def latest(self, unused: bool, limit: int) -> tuple[list[DocumentStored], int]:
+        """The latest that are not forgotten, and how many there are."""
+        where = "stored NOT NULL AND digest NOT NULL" + " AND given = 0 AND lists = 0" * unused
+        rows = self._db.execute(
+            f"SELECT stored FROM documents WHERE {where} ORDER BY rowid DESC LIMIT ?", (limit,)
+        )
+        (total,) = self._db.execute(f"SELECT count(*) FROM documents WHERE {where}").fetchone()
+        return [stored_of(body) for (body,) in rows], total
 
     def stored_once(self, inline: Sequence[Source]) -> Sources:
         """The same sources, each by reference if it has been handed in before."""
@@ -139,6 +144,11 @@ class DocumentIndex:
         contents = self.contents(shared)
         key = sources_key(contents)
         return lambda own: sources_key([key, *(self.contents(own) - contents)]) if own else key
+
+
+def _named_by(listed: Listed | None) -> set[str]:
+    sources = (listed.sources, *(row.sources for row in listed.rows)) if listed else ()
+    return {document_id(each) for some in sources for each in some if is_stored(each)}
 
 
 def _keys(inline: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Set
 import msgspec
 
 from crows_gateway.history.documents import source_of, sources_of
+from crows_gateway.history.keys import FORGOTTEN_SOURCES
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Finished
 from crows_shared.protocol.text import Composed, Ref, Text, names
@@ -31,7 +32,7 @@ def drop_digests(db: sqlite3.Connection, gone: Set[Ref]) -> None:
     worded, given = [id for id, item in items if names(item_of(item), gone)], jobs_given(db, gone)
     if worded or given:
         db.executemany("UPDATE jobs SET key = id WHERE id = ?", zip(worded))
-        db.executemany("UPDATE jobs SET sources = 'forgotten' WHERE id = ?", zip(given))
+        db.executemany("UPDATE jobs SET sources = ? WHERE id = ?", [(FORGOTTEN_SOURCES, id) for id in given])
         _rewrite(db, "jobs")
 
 

@@ -12,6 +12,9 @@ from crows_shared.protocol.names import LIST_PREFIX
 from crows_shared.todo import Item
 from crows_shared.todo.recurring import undated
 
+FORGOTTEN_SOURCES = "forgotten"
+"""In place of a job's `sources_key`, once any of its documents is forgotten."""
+
 
 def fingerprint(value: object) -> str:
     return blake2b(msgspec.json.encode(value), digest_size=8).hexdigest()

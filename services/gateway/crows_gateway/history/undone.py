@@ -20,7 +20,7 @@ def opened(db: sqlite3.Connection, request: e.Posted) -> None:
         return
     if request.refers_to:
         query = """DELETE FROM undone WHERE closed AND
-            (?1 IN (job, refers_to) OR job = (SELECT refers_to FROM events WHERE id = ?1))"""
+            (job = ?1 OR refers_to = ?1 OR job = (SELECT refers_to FROM events WHERE id = ?1))"""
         db.execute(query, (request.refers_to,))
     db.execute("REPLACE INTO undone VALUES (?, ?, ?, NULL)", (request.id, request.nest, request.refers_to))
 
@@ -44,11 +44,21 @@ def drop_forgotten(db: sqlite3.Connection, gone: Set[Ref]) -> None:
     db.executemany(_DROP, [(id,) for id, item in rows if names(item_of(item), gone)])
 
 
-def ids(db: sqlite3.Connection, nest: str = "") -> list[str]:
+def ids(db: sqlite3.Connection, nest: str = "", limit: int = -1) -> list[str]:
     """The latest first."""
-    query = "SELECT job FROM undone WHERE closed NOT NULL AND ? IN ('', nest) ORDER BY closed DESC"
-    return [job for (job,) in db.execute(query, (nest,))]
+    query = f"SELECT job FROM undone WHERE {_closed_in(nest)} ORDER BY closed DESC LIMIT :limit"
+    return [job for (job,) in db.execute(query, {"nest": nest, "limit": limit})]
 
 
-def count(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM undone WHERE closed NOT NULL").fetchone()[0])
+def count(db: sqlite3.Connection, nest: str = "") -> int:
+    return int(
+        db.execute(f"SELECT count(*) FROM undone WHERE {_closed_in(nest)}", {"nest": nest}).fetchone()[0]
+    )
+
+
+def has(db: sqlite3.Connection, job: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM undone WHERE job = ? AND closed NOT NULL", (job,)).fetchall())
+
+
+def _closed_in(nest: str) -> str:
+    return "closed NOT NULL" + " AND nest = :nest" * bool(nest)

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from crows_gateway.gateway import Gateway, RuleContext, new_id
-from crows_gateway.history.documents import document_id, view
+from crows_gateway.history.documents import view
 from crows_shared.documents.reading import Document, Readers
 from crows_shared.errors import Refusal
 from crows_shared.files import on_one_line, shown
@@ -20,6 +20,7 @@ PIECE = 100_000
 """Characters. A passage is fetched with its piece, so pieces are small."""
 FILES_A_CALL = 1000
 LONGEST_NAME = 1024
+_MOST_ROWS = 2**62  # that SQLite can be asked for
 _TEXT_A_RECORD = 8_000_000  # characters, unless one document has more
 
 
@@ -83,14 +84,8 @@ async def known(gateway: Gateway, files: list[v.FileDigest]) -> v.StoredFiles:
 
 
 def listing(context: RuleContext, unused: bool, limit: int) -> v.Documents:
-    index = context.archive.documents
-    found = index.every_stored()
-    if unused:
-        used = index.in_use()
-        found = [each for each in found if document_id(each.source) not in used]
-    return v.Documents(
-        [view(context.flock.texts, each.source, each.warning) for each in found[:limit]], len(found)
-    )
+    found, total = context.archive.documents.latest(unused, min(limit, _MOST_ROWS))
+    return v.Documents([view(context.flock.texts, each.source, each.warning) for each in found], total)
 
 
 def pieces(text: str) -> Iterator[str]:

@@ -37,13 +37,13 @@ def count(context: RuleContext) -> int:
 def listing(context: RuleContext, limit: int, nest: str = "") -> Undone:
     """What is stalled, then what has closed, the latest first."""
     ids = [job.id for job in stalled(context.flock) if nest in ("", job.nest)]
-    ids += undone.ids(context.archive.db, nest)
-    return Undone([_view(context, id) for id in ids[:limit]], len(ids))
+    shown = [*ids, *undone.ids(context.archive.db, nest, limit)][:limit]
+    return Undone([_view(context, id) for id in shown], len(ids) + undone.count(context.archive.db, nest))
 
 
-def entry(context: RuleContext, id: str, nest: str) -> UndoneView | None:
+def entry(context: RuleContext, id: str) -> UndoneView | None:
     """The inbox's entry for this one, if it has closed with no result."""
-    return _view(context, id) if id in undone.ids(context.archive.db, nest) else None
+    return _view(context, id) if undone.has(context.archive.db, id) else None
 
 
 def _view(context: RuleContext, id: str) -> UndoneView:
@@ -75,7 +75,7 @@ def dismiss(context: RuleContext, wish: Dismissal) -> tuple[Decision, str]:
 def ask_again(context: RuleContext, id: str, awake: tuple[str, ...]) -> tuple[Decision, str]:
     """The same words, documents, tools and addressee. It is as private as it was, and repeats no action."""
     texts, request, row = context.flock.texts, context.archive.post(id), context.archive.job(id)
-    if request is None or row is None or id not in undone.ids(context.archive.db, request.nest):
+    if request is None or row is None or not undone.has(context.archive.db, id):
         raise Refusal(f"Nothing in the inbox that has closed has the id {quoted(id)}.", 404)
     if request.revises or request.nest.startswith(LIST_PREFIX):
         raise Refusal("Only a chat request can be asked again. Run its list, or revise the result.", 409)

@@ -293,7 +293,7 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         superseded=layout.superseded(rounds, item),
         open_asks=talk.open_asks(owner.gateway.context, [message, *replies, *said]),
         talk=said,
-        undone=undone.entry(owner.gateway.context, id, message.nest),
+        undone=undone.entry(owner.gateway.context, id),
         titles=_titles(owner),
     )
 
