@@ -1,6 +1,7 @@
 """All that a crow is told about a job: the same words for a built-in crow and an outside one."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from crows_shared.documents.quoting import labelled, with_arguments
@@ -114,9 +115,7 @@ def brief(
 ) -> Brief:
     """`length` is a sentence on how much to write."""
     kinds = {receipt.kind for receipt in receipts}
-    first = _SHARED if "documents" in kinds else (*_SHARED, "passage")  # whole documents are the same for all
-    shared = [shown(receipt) for receipt in pack(receipts) if receipt.kind in first]
-    own = [shown(receipt) for receipt in receipts if receipt.kind not in first]
+    shared, own = _shared_and_own(job, receipts)
     cite = "" if kinds.isdisjoint(("documents", "passage")) and not job.tools else _CITE
     web = _WEB if WEB in job.tools else ""
     done = _DONE if "action" in kinds else ""
@@ -132,6 +131,20 @@ def brief(
         join(*shared, between="\n\n"),
         join(*own, role, cite, web, last, done, again, *asked, between="\n\n"),
     )
+
+
+def _shared_and_own(job: Job, receipts: Sequence[Receipt]) -> tuple[list[Text], list[Text]]:
+    """Whole documents are the same for a list's items, but the results that one builds on are not."""
+    is_whole = all(receipt.kind != "documents" for receipt in receipts)
+    first = (*_SHARED, "passage") if is_whole else _SHARED
+    results = {result.title for result in job.results} if job.documents else set()
+    shared: list[Text] = []
+    own: list[Text] = []
+    for kind, run in groupby(receipts, lambda receipt: receipt.kind):
+        for receipt in pack(run) if kind == "passage" and is_whole else run:
+            is_shared = kind in first and not receipt.of_type and receipt.document not in results
+            (shared if is_shared else own).append(shown(receipt))
+    return shared, own
 
 
 def shown(receipt: Receipt) -> Text:

@@ -1,26 +1,16 @@
 """Models' list prices, in US dollars for a million tokens."""
 
 from functools import cache
-from typing import NamedTuple
 
 from crows_shared.protocol.calls import Models, Price
 
-
-class Rates(NamedTuple):
-    input: float = 0
-    output: float = 0
-    cache_read: float = 0
-    cache_write: float = 0
-
-
-OWN_RATES = {"jev-": Rates(0.042, 0, 0.042, 0.042), "mock": Rates()}
+OWN_RATES = {"jev-": Price(0.042, 0, 0.042, 0.042), "mock": Price()}
 """By how a model's name starts. genai-prices has the others."""
 
 
 def price(model: str) -> Price:
     """What to hold against a limit on money. A model whose price is not known counts as free."""
-    known = rates(model) or Rates()
-    return Price(max(known.input, known.cache_write), known.output, known.cache_read)
+    return rates(model) or Price()
 
 
 def usual_cost(models: Models | None, tokens: int) -> float | None:
@@ -35,7 +25,7 @@ def about_dollars(models: Models | None, tokens: int) -> str:
 
 
 @cache
-def rates(model: str) -> Rates | None:
+def rates(model: str) -> Price | None:
     """The first look-up imports genai-prices, which takes long enough to stall a running flock."""
     for start, own in OWN_RATES.items():
         if model.startswith(start):
@@ -48,7 +38,7 @@ def rates(model: str) -> Rates | None:
         return float(call.total_price * 10**6)
 
     try:
-        return Rates(
+        return Price(
             rate(input_tokens=1),
             rate(output_tokens=1),
             rate(input_tokens=1, cache_read_tokens=1),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
+from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.names import OWNER
 from crows_shared.protocol.text import Text, clipped, join
@@ -32,7 +33,8 @@ def for_round(
     given = {receipt.text for receipt in documents}
     receipts = [
         Receipt("date", join(f"Today is {today:%A}, {today.day} {today:%B %Y}.")),
-        Receipt("notes", _notes(flock, job)),
+        Receipt("notes", _notes(flock, job, None)),
+        Receipt("notes", _notes(flock, job, job.task_type), of_type=True),
         *context,
         *documents,
         *(each for each in _built_on(flock, job, rivals) if each.text not in given),
@@ -80,10 +82,10 @@ def _done_before(flock: Flock, job: Job) -> list[Receipt]:
     return [each for each in theirs if each.kind == "action" and each.text not in known]
 
 
-def _notes(flock: Flock, job: Job) -> Text:
+def _notes(flock: Flock, job: Job, task_type: TaskType | None) -> Text:
     """They are for the owner's work, so a crow cannot have them read out by making a request."""
     notes = flock.notes.values() if job.requester == OWNER else ()
-    texts = (note.text for note in notes if note.task_type in (None, job.task_type))
+    texts = (note.text for note in notes if note.task_type == task_type)
     return join(*(join("- ", text) for text in texts), between="\n")
 
 

@@ -41,14 +41,16 @@ async def test_the_first_brain_that_is_set_up_is_chosen(open_caller, environ, ch
 
 async def test_the_flock_is_told_each_models_price(open_caller):
     models = (await open_caller(**NO_TYPESAFE)).models
-    assert models.price == Price(input=2.5, output=10, cached=0.1)
-    assert models.small_price == models.judge_price == Price(input=0.125, output=0.5, cached=0.01)
+    assert models.price == Price(input=2, output=10, cached=0.1, stored=2.5)
+    assert models.small_price == models.judge_price == Price(input=0.1, output=0.5, cached=0.01, stored=0.125)
     assert (await open_caller(CROWS_MODEL="my-own-model")).models.price == Price()
 
 
 async def test_a_local_jev_server_needs_no_key(open_caller):
     caller = await open_caller(TYPESAFE_API_KEY="", ANTHROPIC_API_KEY="")
-    assert caller.models == Models("mock", "mock", "jev", "jev-latest", judge_price=Price(0.042, 0, 0.042))
+    assert caller.models == Models(
+        "mock", "mock", "jev", "jev-latest", judge_price=Price(0.042, 0, 0.042, 0.042)
+    )
     assert (await caller.fly(Case("Name a corvid", "The rook."))).scores["answers_request"] == 0.95
 
 

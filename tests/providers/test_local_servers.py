@@ -71,11 +71,13 @@ async def test_thinking_in_the_text_is_no_part_of_the_answer(api, caller):
 
 
 async def test_a_reply_that_is_not_streamed_is_read_with_its_cached_tokens(api, caller):
-    usage = {"prompt_tokens": 90, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 64}}
+    details = {"cached_tokens": 64, "cache_write_tokens": 20}
+    usage = {"prompt_tokens": 90, "completion_tokens": 2, "prompt_tokens_details": details}
     reply = {"choices": [{"message": {"content": "Rook."}, "finish_reason": "stop"}], "usage": usage}
     api.control(malformed={"messages": json.dumps(reply)})
     outcome = await caller.fly(CROW)
     assert (outcome.text, outcome.input_tokens, outcome.cached_tokens) == ("Rook.", 90, 64)
+    assert outcome.stored_tokens == 20
 
 
 async def test_waiting_behind_the_flocks_own_calls_is_no_timeout(api, caller):

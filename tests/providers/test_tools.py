@@ -18,7 +18,13 @@ SEARCH = {"name": "search", "input": {"query": 'the "rook" \u70cf'}}
 READ = {"name": "read", "input": {"after": 3}}
 PASSAGE = "<passage>\n[4] birds.pdf, page 2\nThe rook nests in colonies.\n</passage>"
 ASKED = Prompt(
-    "crow", "Cite.", opening("Where do rooks nest?"), 900, shared="A note. " * 200, tools=(*TOOLS,)
+    "crow",
+    "Cite.",
+    opening("Where do rooks nest?"),
+    900,
+    shared="A note. " * 200,
+    tools=(*TOOLS,),
+    alone=True,
 )
 ANSWER = "Caw. Here is the answer."
 CALL = ToolCall("a", "search", "{}")

@@ -22,12 +22,12 @@ def reader(words=300, searches=lambda asked: 1, thoughts=100):
         asked = told.rpartition("The request:")[2].strip().partition("\n")[0]
         may_search = any(tool["name"] == "search" for tool in body.get("tools", ()))
         calls = [[{"name": "search", "input": {"query": asked}}]] * (searches(asked) if may_search else 0)
-        return {"text": _answer(asked, told, words), "calls": calls, "thinking": True, "thoughts": thoughts}
+        return {"text": answer(asked, told, words), "calls": calls, "thinking": True, "thoughts": thoughts}
 
     return script
 
 
-def _answer(asked, told, words):
+def answer(asked, told, words):
     wanted = set(re.findall(r"\w{4,}", asked.lower()))
     quotations = []
     for n, text in _PASSAGE.findall(told):

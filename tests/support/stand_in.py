@@ -12,6 +12,7 @@ one). POST /control merges settings (see `Control`), GET /stats reports, and POS
 
 It checks no keys, counts a token per four characters, and cuts only a `long` answer at `max_tokens`.
 It refuses a conversation whose tool calls, replies or thinking blocks are out of order or changed.
+On the Messages API it bills for the prompt cache, except in a reply that uses the web: see `stand_in_cache`.
 """
 
 import argparse
@@ -31,6 +32,7 @@ from aiohttp import web
 from tests.support import stand_in_tools as tools
 from tests.support import stand_in_web as browsing
 from tests.support import stand_in_wire as wire
+from tests.support.stand_in_cache import INPUTS, Cache, tokens
 
 Json = dict[str, Any]
 APIS = {"messages": "/v1/messages", "systemone": "/v1/systemone"}
@@ -96,10 +98,6 @@ class Control:
             raise ValueError(f"unknown API {sorted(unknown)}, expected {list(APIS)}")
         if any(set(rule) != {"contains", "question", "p"} for rule in self.noul_rules):
             raise ValueError("each noul rule needs exactly: contains, question, p")
-
-
-def tokens(value: Any) -> int:
-    return 1 + len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) // 4
 
 
 def strings(value: Any) -> Iterator[str]:
@@ -331,6 +329,8 @@ class StandIn:
     def reset(self) -> None:
         self._control = Control()
         self._admitted = float("-inf")
+        self._cache = Cache()
+        self.bills: list[tuple[Json, Json]] = []  # with `keep_requests`: each answered body, and its usage
         self._calls = Counter(dict.fromkeys(APIS, 0))
         self._active, self._peak, self._tokens = (
             Counter(dict.fromkeys([*APIS, "combined"], 0)) for _ in range(3)
@@ -377,12 +377,18 @@ class StandIn:
             browsing.check(body)
         asked = wire.as_messages_request(body) if completion else body
         reply = message(asked, control) if api == "messages" else system_one(body, control)
+        entries = []
         if control.web and browsing.is_declared(body):
             reply = with_web(reply, body, control)
+        elif api == "messages" and not completion:
+            entries = self._cache.bill(body, reply["usage"])
+        if control.keep_requests:
+            self.bills.append((body, reply["usage"]))
         # Billed before the wait, as a provider bills a call that its client gives up on.
-        billed = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]
+        billed = sum(reply["usage"].get(kind, 0) for kind in (*INPUTS, "output_tokens"))
         self._tokens.update({api: billed, "combined": billed})
         await self._wait(api, control)
+        self._cache.keep(entries)
         if control.trickle.get(api):
             return await trickle(request)
         if control.drop.get(api) and request.transport:

@@ -36,20 +36,23 @@ def tool_uses(body, steps):
 
 def thinking_block(body, messages, thinking):
     """Its signature covers all that came before it, as Sonnet 5.6's does."""
-    signed = json.dumps([body.get("system"), body.get("tools"), messages, thinking], sort_keys=True)
+    signed = json.dumps([body.get("system"), body.get("tools"), as_read(messages), thinking], sort_keys=True)
     signature = base64.b64encode(hashlib.shake_128(signed.encode()).digest(300)).decode()
     return {"type": "thinking", "thinking": thinking, "signature": signature}
 
 
 def as_read(messages):
-    """Without signatures, which are not billed as text."""
     return [
-        message
-        | {"content": [block | {"signature": ""} if "signature" in block else block for block in content]}
+        message | {"content": [*map(block_as_read, content)]}
         if isinstance(content := message["content"], list)
         else message
         for message in messages
     ]
+
+
+def block_as_read(block):
+    """Without its signature or a mark for the cache, which are not billed as text."""
+    return {name: value for name, value in block.items() if name not in ("signature", "cache_control")}
 
 
 def is_plain_object(schema):

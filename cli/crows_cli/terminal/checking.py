@@ -116,6 +116,6 @@ async def _make(caller: ModelCaller, name: str, call: Call, threshold: float) ->
     if outcome.unmetered and not outcome.error:
         note = f"{note} No usage was reported, so a flock charges each call in full.".lstrip()
     tokens = outcome.input_tokens + outcome.output_tokens
-    dollars = price.of(outcome.input_tokens, outcome.output_tokens, outcome.cached_tokens)
+    dollars = price.of_call(outcome)
     seconds = time.perf_counter() - started
     return Result(name, outcome.model, outcome.error, note, tokens, dollars, seconds), outcome

@@ -166,7 +166,7 @@ class Dispatcher:
         return not others or (
             others.count(job) * web.WORST_FLIGHT <= self._pending.item_room(flock, job)
             and in_list * web.WORST_FLIGHT <= self._pending.list_room(flock, job)
-            and flight.price(flock.models).of(len(others) * web.WORST_FLIGHT, 0) <= dollars_left
+            and flight.price(flock.models).at_most(len(others) * web.WORST_FLIGHT, 0) <= dollars_left
         )
 
     def _out_of_money(
@@ -263,7 +263,7 @@ def _most_dollars(flock: Flock, flight: Flight, tokens: int) -> float:
     call = flight.asked.call
     output = min(tokens, output_bound(call, flock.models))
     searches = call.web.searches if isinstance(call, Prompt) and call.web else 0
-    return flight.price(flock.models).of(tokens - output, output) + searches * SEARCH_DOLLARS
+    return flight.price(flock.models).at_most(tokens - output, output) + searches * SEARCH_DOLLARS
 
 
 def _ground(flight: Flight, why: Text) -> Decision:

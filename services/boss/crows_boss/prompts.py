@@ -45,6 +45,16 @@ def crow_prompt(
     )
 
 
+def is_alone(flock: Flock, job: Job) -> bool:
+    """Whether no later call is likely to open as its crow's does. In chat, another question may follow."""
+    if not job.listed or job.tools or len(job.attempts) > 1:
+        return False
+    others = (flock.jobs[id] for id in flock.runs[job.nest].jobs if id != job.id)
+    to_come = (other for other in others if other.stage == "flying" or not other.round)
+    opens_with = job.documents or job.after  # results come first only where there are no documents
+    return not any((other.documents or other.after) == opens_with for other in to_come)
+
+
 def with_results(prompt: Prompt[Text], reply: Outcome[Text], results: Sequence[ToolResult]) -> Prompt[Text]:
     replies = (
         ToolReply(call.id, join(*map(shown, result.receipts), result.note, between="\n\n"), result.failed)

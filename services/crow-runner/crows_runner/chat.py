@@ -45,6 +45,7 @@ class Request(NamedTuple):
     last: bool = False  # it may call none of them
     granted: tuple[Tool, ...] = ()
     web: Uses | None = None
+    alone: bool = False  # no later call is likely to open with `shared`
 
     @property
     def has_tools(self) -> bool:

@@ -62,6 +62,7 @@ MORE_CONTEXT = "Give the server a larger context (for Ollama, OLLAMA_CONTEXT_LEN
 
 class InputDetails(Struct):
     cached_tokens: Tokens = None
+    cache_write_tokens: Tokens = None
 
 
 class Usage(Struct):
@@ -201,12 +202,13 @@ class CompletionsApi:
         to, usage = request.to, reply.usage
         if reply.error or not reply.stop:
             return to.dropped(reply.error)
-        read = usage.prompt_tokens or 0
+        read, details = usage.prompt_tokens or 0, usage.prompt_tokens_details or InputDetails()
         cost = Outcome(
             model=to.quote(reply.model) or to.model,
             input_tokens=read,
             output_tokens=usage.completion_tokens or 0,
-            cached_tokens=min(read, (usage.prompt_tokens_details or InputDetails()).cached_tokens or 0),
+            cached_tokens=details.cached_tokens or 0,
+            stored_tokens=details.cache_write_tokens or 0,
             unmetered=not read or usage.completion_tokens is None,
         )
         if reply.refused or reply.stop == "content_filter":

@@ -5,6 +5,8 @@ the usage of a reply that was cut off. A test holds these requests to the ones t
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -17,6 +19,7 @@ from crows_runner.chat import THINKING, Request, Stop, Tokens, called, schema, w
 from crows_runner.declarations import Schemas
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.messages_blocks import CACHE, Block, Delta, Json, StreamedBlocks, messages
+from crows_runner.messages_cache import Openings
 from crows_runner.posting import error_detail, post, reporting
 from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.protocol.calls import Outcome, ToolCall
@@ -83,6 +86,7 @@ class MessagesApi:
             _endpoint(settings, small, "small_model"),
         )
         self._schemas = Schemas()
+        self._openings = Openings()
         self._client, self._url = connection(settings)
 
     def thinking(self, model: str, effort: Effort) -> int:
@@ -93,18 +97,32 @@ class MessagesApi:
 
     async def _send(self, request: Request) -> Outcome:
         request = request if request.has_tools else request.without_tools()
+        if not self._openings.is_worth_marking(request):
+            return await self._post(request, None)
+        so_far = progress.current.get()
+        if await self._openings.wait_for_writer(request, so_far.timeout / 2):
+            if not so_far.is_wanted():
+                return progress.NOT_WANTED
+            so_far.restart()
+        with self._openings.sending(request):
+            return await self._post(request, partial(self._openings.note_begun, request))
+
+    async def _post(self, request: Request, on_cached: Callable[[], None] | None) -> Outcome:
+        """With `on_cached`, its opening is marked for the cache. A stream tells when that can be read."""
+        marked = on_cached is not None
         stream = request.max_tokens > SURE_RATE * min(progress.current.get().timeout, LONGEST_SILENCE)
         stream |= bool(request.web)  # nothing bounds how long it browses
-        to, body = request.to, _body(request, stream, self._schemas)
+        stream |= marked
+        to, body = request.to, _body(request, stream, marked, self._schemas)
         async with post(self._client, self._url, body) as response:
             if is_event_stream(response):
-                return await _follow(response, request)
+                return await _follow(response, request, on_cached)
         if response.is_success:
             return _outcome(_decode(response.content), request)
         detail = error_detail(response)
         if response.status_code == 400:
             if self._schemas.give_up(to.model, request.granted, len(request.tools), detail):
-                return await self._send(request)  # the refusal cost nothing
+                return await self._post(request, on_cached)  # the refusal cost nothing
             if request.web and WEB_IS_OFF.search(detail):
                 way_on = "Have it turned on in the Claude Console, or ask again without --tool web."
                 return Outcome(to.model, error=f"Anthropic refused the web ({to.quote(detail)}). {way_on}")
@@ -142,9 +160,9 @@ def _thinks(model: str, effort: Effort) -> Effort:
     return "low" if effort == "none" and not model.startswith("claude-haiku") else effort
 
 
-def _body(request: Request, stream: bool, schemas: Schemas) -> dict[str, Any]:
+def _body(request: Request, stream: bool, marked: bool, schemas: Schemas) -> dict[str, Any]:
     model = request.to.model
-    body = {"model": model, "max_tokens": request.max_tokens, "messages": messages(request)}
+    body = {"model": model, "max_tokens": request.max_tokens, "messages": messages(request, marked)}
     if request.has_tools:
         body["tools"] = [
             {"name": name, "description": description, "input_schema": arguments}
@@ -174,7 +192,9 @@ def _body(request: Request, stream: bool, schemas: Schemas) -> dict[str, Any]:
     return body
 
 
-async def _follow(response: httpx2.Response, request: Request) -> Outcome:
+async def _follow(
+    response: httpx2.Response, request: Request, on_begun: Callable[[], None] | None
+) -> Outcome:
     message, blocks, so_far = Message(), StreamedBlocks(), progress.current.get()
     at_first = 0
     async for sent in httpx2.EventSource(response, max_event_size=LONGEST_EVENT):
@@ -183,6 +203,8 @@ async def _follow(response: httpx2.Response, request: Request) -> Outcome:
             return request.to.dropped(error_words(event.error))
         if event.message:
             message, at_first = event.message, (event.message.usage or Usage()).read
+            if on_begun:
+                on_begun()
         if event.content_block:
             blocks.begin(event.index or 0, event.content_block)
             if "tool_use_id" in event.content_block:  # what a search or fetch found
@@ -204,12 +226,12 @@ async def _follow(response: httpx2.Response, request: Request) -> Outcome:
 def _outcome(message: Message, request: Request, at_first: int = 0) -> Outcome:
     """`at_first` is the tokens that the model had read before it used the web."""
     to, usage = request.to, message.usage or Usage()
-    cached = usage.cache_read_input_tokens or 0
     cost = Outcome(
         model=to.quote(message.model) if message.model not in ("", to.model) else to.model,
         input_tokens=usage.read,
         output_tokens=usage.output_tokens or 0,
-        cached_tokens=cached,
+        cached_tokens=usage.cache_read_input_tokens or 0,
+        stored_tokens=usage.cache_creation_input_tokens or 0,
         unmetered=usage.input_tokens is None or usage.output_tokens is None,
         searches=min(1000, (usage.server_tool_use or ServerToolUse()).web_search_requests or 0),
     )

@@ -9,10 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crows_runner.chat import Request, arguments_of, verbatim_of
+from crows_runner.messages_cache import can_be_cached
 from crows_shared.protocol.calls import Turn
 
-CACHED_FROM = 1500
-"""Characters. No model caches fewer than 512 tokens."""
 CACHE = {"type": "ephemeral"}
 NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
 NOTHING = "(nothing)"
@@ -64,15 +63,15 @@ class StreamedBlocks:
         return list(self._begun.values())
 
 
-def messages(request: Request) -> list[Json]:
+def messages(request: Request, marked: bool) -> list[Json]:
     """A turn is always sent alike: a change before a replayed thinking block is refused."""
     turns = request.conversation()
     if request.web:
         turns[1:] = map(_after, turns, turns[1:])
     sent = [{"role": turn.role, "content": _content(turn)} for turn in turns]
-    if len(request.shared) >= CACHED_FROM and request.turns[0].text.strip():
+    if can_be_cached(request):
         sent[0]["content"] = [
-            {"type": "text", "text": request.shared, "cache_control": CACHE},
+            {"type": "text", "text": request.shared} | ({"cache_control": CACHE} if marked else {}),
             {"type": "text", "text": f"\n\n{request.turns[0].text}"},
         ]
     return sent

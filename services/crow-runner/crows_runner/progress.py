@@ -1,18 +1,22 @@
 """How far a call has got, and the timeout on its next token."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
+from crows_shared.protocol.calls import Outcome
+
+NOT_WANTED = Outcome(error="It was called off before it took off.")
 FINAL_WAIT = 0.01
 """The last share of the timeout has a timer of its own, started when the rest has passed. So a process
 that was suspended for longer than the timeout still reads a reply that arrived meanwhile."""
 
 
 class Progress:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, is_wanted: Callable[[], bool] = lambda: True) -> None:
         self.timeout = timeout
+        self.is_wanted = is_wanted  # to be asked after any wait before the call is sent
         self.pieces: list[str] = []  # of the text so far
         self.started = False  # a token has come
         self._loop = asyncio.get_running_loop()
@@ -22,6 +26,10 @@ class Progress:
     @property
     def words(self) -> int:
         return len("".join(self.pieces).split())
+
+    def restart(self) -> None:
+        """The call has waited, and is only now being sent."""
+        self._sent = self._heard = self._loop.time()
 
     def token(self, text: str = "") -> None:
         """Tokens have come. Those of thinking have no `text`."""

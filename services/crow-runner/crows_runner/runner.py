@@ -4,11 +4,12 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from crows_runner.caller import ModelCaller
-from crows_runner.progress import Progress
+from crows_runner.progress import NOT_WANTED, Progress
 from crows_shared.fold import Entry
 from crows_shared.log import text_store
 from crows_shared.log.bus import Overtaken, Unavailable
@@ -26,7 +27,6 @@ log = logging.getLogger(__name__)
 
 LAST_LOOK = 0.5
 """Seconds past the lease in which a runner that was frozen reads the replies that came meanwhile."""
-NOT_WANTED = Outcome(error="It was called off before it took off.")
 
 
 class Runner:
@@ -98,7 +98,7 @@ class Runner:
 
     async def _call(self, name: str, call: Call) -> Outcome:
         timeout = self._context.flock.limited(self._settings).crow_timeout
-        self._progress[name] = progress = Progress(timeout)
+        self._progress[name] = progress = Progress(timeout, partial(self._is_wanted, name))
         try:
             return await self._caller.fly(call, progress)
         finally:
@@ -111,7 +111,7 @@ class Runner:
     async def _read(self, flight: Flight) -> Call | Outcome:
         """A flight's call with its texts in place, or how it ends without being made."""
         flock, deadline = self._context.flock, time.monotonic() + REPLICA_LAG
-        while (now := flock.flights.get(flight.asked.flight)) and not now.abandoned:
+        while self._is_wanted(flight.asked.flight):
             with suppress(NotLoaded):
                 call: Call = flock.texts.resolve(flight.asked.call)
                 is_whole = not (flock.texts_closed and flock.texts.is_forgotten(flight.asked.call))
@@ -125,6 +125,10 @@ class Runner:
                     return Outcome(error=f"{error} Restore it from a backup.")  # else it keeps its slot
                 await self._context.recover(error)
         return NOT_WANTED
+
+    def _is_wanted(self, name: str) -> bool:
+        flight = self._context.flock.flights.get(name)
+        return bool(flight and not (flight.abandoned or flight.saw_forgotten))
 
     def _note(self, landed: Landed) -> None:
         self._landed.append(landed)

@@ -87,6 +87,7 @@ class Prompt(Value, Generic[T], frozen=True, tag="prompt"):
 
     granted: tuple[Tool[T], ...] = ()  # more tools, from the owner's servers
     web: Uses | None = None
+    alone: bool = False  # no later call is likely to open with `shared`, so it is not worth caching
 
 
 def opening(text: V) -> tuple[Turn[V], ...]:
@@ -192,6 +193,7 @@ class Outcome(Value, Generic[T], frozen=True):
     setback: Setback | None = None
     cut_off: bool = False  # a crow's `text` stops at `max_tokens`, and may be continued
     cached_tokens: int = 0  # of the input, those that the provider's cache served
+    stored_tokens: int = 0  # and those that were written to it
     calls: tuple[ToolCall[T], ...] = ()  # it wants these run before it answers. `text` may then be empty
     verbatim: T = ""  # type: ignore[assignment]  # with calls: the reply, if its provider wants it back as is
     searches: int = 0  # of the web, as billed
@@ -202,12 +204,23 @@ class Outcome(Value, Generic[T], frozen=True):
 class Price(Value, frozen=True):
     """US dollars for a million tokens."""
 
-    input: float = 0  # the dearest kind, such as a write to the cache
+    input: float = 0
     output: float = 0
-    cached: float = 0
+    cached: float = 0  # input that is read from the cache
+    stored: float = 0  # input that is written to it
 
-    def of(self, input: int, output: int, cached: int = 0) -> float:
-        return ((input - cached) * self.input + cached * self.cached + output * self.output) / 1e6
+    def of(self, input: int, output: int, cached: int = 0, stored: int = 0) -> float:
+        """`cached` and `stored` are parts of `input`."""
+        plain = (input - cached - stored) * self.input
+        return (plain + cached * self.cached + stored * self.stored + output * self.output) / 1e6
+
+    def of_call(self, outcome: Outcome) -> float:
+        return self.of(
+            outcome.input_tokens, outcome.output_tokens, outcome.cached_tokens, outcome.stored_tokens
+        )
+
+    def at_most(self, input: int, output: int) -> float:
+        return max(self.of(input, output), self.of(input, output, stored=input))
 
 
 class Models(Value, frozen=True):

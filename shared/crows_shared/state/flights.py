@@ -45,9 +45,8 @@ class Flight(Struct, omit_defaults=True):
             )
         tokens, dollars = self.reserved, self.dollars
         if not outcome.unmetered:
-            used = outcome.input_tokens, outcome.output_tokens
-            tokens, dollars = sum(used), self.price(models).of(*used, min(used[0], outcome.cached_tokens))
-            dollars += outcome.searches * SEARCH_DOLLARS
+            tokens = outcome.input_tokens + outcome.output_tokens
+            dollars = self.price(models).of_call(outcome) + outcome.searches * SEARCH_DOLLARS
         landed = Landed(
             asked.flight, self.number, asked.job, asked.purpose, outcome, tokens, asked.crow, lost, dollars
         )
@@ -70,7 +69,9 @@ def _vetted(call: StoredCall, outcome: Outcome) -> Outcome:
     The log would otherwise store NaN as null, which reads as an abstention.
     """
     if not all(0 <= tokens < MOST_TOKENS for tokens in (outcome.input_tokens, outcome.output_tokens)):
-        outcome = replace(outcome, input_tokens=0, output_tokens=0, cached_tokens=0, unmetered=True)
+        outcome = replace(outcome, input_tokens=0, output_tokens=0, unmetered=True)
+    if outcome.cached_tokens + outcome.stored_tokens > outcome.input_tokens:
+        outcome = replace(outcome, cached_tokens=0, stored_tokens=0)
     if len(outcome.text) > LONGEST_REPLY:
         outcome = replace(outcome, text="", error=f"The reply ran past {LONGEST_REPLY:,} characters.")
     if (outcome.calls or outcome.paused) and not outcome.error:

@@ -12,7 +12,7 @@ import msgspec
 from crows_cli.agents.command import Result
 from crows_cli.agents.secrets import hide, long_enough
 from crows_cli.text import note
-from crows_shared.prices import Rates, rates
+from crows_shared.prices import rates
 from crows_shared.protocol.coding import AgentRun, Ran
 from crows_shared.protocol.names import clip
 
@@ -132,10 +132,12 @@ def sum_of(usage: object, *names: str) -> int:
     return sum(value for value in values if isinstance(value, int) and 0 < value < 10**12)
 
 
-def list_price(model: str, *tokens: int) -> float | None:
-    """Of input, output, cache reads and cache writes."""
-    known = rates(model) if any(tokens) else Rates()
-    return None if known is None else sum(n * rate for n, rate in zip(tokens, known, strict=True)) / 10**6
+def list_price(model: str, plain: int, output: int, cached: int, stored: int) -> float | None:
+    """`plain` is the input that was neither read from the cache nor written to it."""
+    if not (plain or output or cached or stored):
+        return 0
+    known = rates(model)
+    return None if known is None else known.of(plain + cached + stored, output, cached, stored)
 
 
 def _size(ran: Ran[str]) -> int:

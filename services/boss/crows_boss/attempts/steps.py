@@ -102,6 +102,7 @@ class _Attempt:
         # Crows that answer the same request would each do the same thing, so only the first may act.
         may_act = not (job.independent and self._place)
         prompt = replace(prompt, granted=grants.tools_of(self._flock, job, may_act))
+        prompt = replace(prompt, alone=prompts.is_alone(self._flock, job))
         return prompt if not prompt.tools or self._may_call(prompt) else replace(prompt, tools=())
 
     def _with_web(self, prompt: Prompt[Text]) -> Prompt[Text]:

@@ -36,6 +36,7 @@ class ChatBrain:
             prompt.last,
             prompt.granted,
             prompt.web,
+            prompt.alone,
         )
         outcome = await self._api.send(request)
         if prompt.purpose != "crow":

@@ -69,6 +69,8 @@ class SpendRow(NamedTuple):
     flights: int
     input: int
     output: int
+    cached: int = 0  # of the input, what was read from the provider's cache
+    stored: int = 0  # and what was written to it
     dollars: float = 0
 
 

@@ -86,6 +86,7 @@ CREATE INDEX cases ON opinions (good) WHERE charge NOT NULL;
 CREATE TABLE endings (hour INT, status TEXT, n INT, PRIMARY KEY (hour, status)) WITHOUT ROWID;
 CREATE TABLE spend (
     hour INT, payer TEXT, model TEXT, flights INT, input INT, output INT,  -- hour 0 is all time
+    cached INT, stored INT,  -- of the input, what was read from the provider's cache and written to it
     dollars REAL,  -- as a coding agent reported them, or for searches of the web
     PRIMARY KEY (hour, payer, model)
 ) WITHOUT ROWID;

@@ -217,13 +217,14 @@ class Writer:
         query = "UPDATE jobs SET dollars = dollars + ?, last_run = ? WHERE id = ?"
         self._db.execute(query, (run.dollars, body, ran.job))
         if run.tokens or run.dollars:
-            self._add_spend(at, [(ran.crow, AGENT, 0, run.tokens, 0, run.dollars)])
+            self._add_spend(at, [(ran.crow, AGENT, 0, run.tokens, 0, 0, 0, run.dollars)])
 
     def _add_spend(self, at: float, rows: list[tuple[object, ...]]) -> None:
         self._db.executemany(
-            """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            """INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
             flights = flights + excluded.flights, dollars = dollars + excluded.dollars,
-            input = input + excluded.input, output = output + excluded.output""",
+            input = input + excluded.input, output = output + excluded.output,
+            cached = cached + excluded.cached, stored = stored + excluded.stored""",
             [(hour, *row) for row in rows for hour in (0, int(at // 3600))],
         )
 
@@ -307,13 +308,15 @@ class Writer:
         totals: dict[tuple[str, str], list[int]] = {}
         for landed in landings:
             payer = _PAYERS.get(landed.purpose) or landed.crow or BOSS
-            total = totals.setdefault((payer, landed.outcome.model), [0, 0, 0])
+            total = totals.setdefault((payer, landed.outcome.model), [0] * 5)
             total[0] += 1
             total[1] += landed.tokens - landed.outcome.output_tokens
             total[2] += landed.outcome.output_tokens
+            total[3] += landed.outcome.cached_tokens
+            total[4] += landed.outcome.stored_tokens
         self._add_spend(at, [(*key, *total, 0) for key, total in totals.items()])
         searched = (landed for landed in landings if landed.outcome.searches)
-        if rows := [(each.crow, WEB, 0, 0, 0, each.outcome.searches * SEARCH_DOLLARS) for each in searched]:
+        if rows := [(each.crow, WEB, *[0] * 5, each.outcome.searches * SEARCH_DOLLARS) for each in searched]:
             self._add_spend(at, [*rows])
         charges = [(tokens, job) for landed in landings for job, tokens in landed.charges.items() if tokens]
         self._db.executemany("UPDATE jobs SET tokens = tokens + ? WHERE id = ?", charges)

@@ -88,4 +88,4 @@ def _cost(row: SpendRow) -> float | None:
     if not row.input + row.output:
         return row.dollars  # for searches
     known = rates(row.model)
-    return (row.input * known.input + row.output * known.output) / 1e6 if known else None
+    return known.of(row.input, row.output, row.cached, row.stored) if known else None

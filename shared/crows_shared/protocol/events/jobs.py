@@ -64,6 +64,7 @@ class Receipt(Value, frozen=True):
     arguments: Text = ""  # of the call that gave it, whose tool is then its `document`
     url: Text = ""  # of a web page, whose title is then its `document`
     partial: bool = False  # its crow read more of that page than this
+    of_type: bool = False  # notes that only jobs of one task type are shown
 
 
 class ToolResult(Value, frozen=True):
