@@ -14,6 +14,7 @@ for name in sys.argv[1:] or (
     "forget",
     "growth",
     "lists",
+    "money",
     "reading",
     "sizes",
     "startup",
