@@ -34,7 +34,7 @@ class Project:
     def __init__(self, folder):
         http, nats, models = free_ports(3)
         self.folder = folder
-        self.env = {"CROWS_PORT": http, "CROWS_NATS_PORT": nats}
+        self.env = {"CROWS_PORT": http, "CROWS_NATS_PORT": nats, "CROWS_REQUESTS_PER_MINUTE": 100}
         self.models = f"http://127.0.0.1:{models}"
         self._command = ["docker", "compose", "--project-name", f"crows-smoke-{secrets.token_hex(3)}"]
         self._command += ["--env-file", os.devnull, "-f", "compose.yaml"]
