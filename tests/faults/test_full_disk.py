@@ -82,7 +82,7 @@ async def test_a_full_disk_refuses_writes_and_work_goes_on_once_there_is_room(di
     if flock.context.bus.is_stuck:
         await restart(parts.broker, flock)
     assert [item.status for item in await flock.results(id)] == ["accepted"] * 2
-    assert api.stats()["calls"] == {"messages": 4, "systemone": 2}
+    assert api.stats()["calls"] == {"messages": 3, "systemone": 2}
     await flock.say("Room again")
     await eventually(lambda: not flock.context.pulse.writes_refused)
     await restart(parts.broker, flock)

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+import re
+
 import pytest
 
 from crows_gateway.gateway import Once
@@ -12,6 +14,7 @@ from crows_shared.log.bus import Unavailable
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.subjects import TEXTS
+from crows_shared.protocol.views import Switch
 from crows_shared.protocol.views import Post
 from tests.support.faults.parts import GROUND, after_the_next_bundle
 from tests.support.faults.processes import eventually
@@ -64,18 +67,26 @@ async def test_a_gateway_that_needs_a_lost_bundle_says_so_and_shows_no_gap(parts
         await parts.seat("gateway", folder=tmp_path_factory.mktemp("other"))
 
 
-async def test_a_lost_bundle_holds_up_only_the_work_that_needs_it(parts, monkeypatch):
+@pytest.mark.parametrize("missed_by", ["sentry", "crow-runner"])
+async def test_a_lost_bundle_holds_up_only_the_work_that_needs_it(parts, monkeypatch, caplog, missed_by):
     monkeypatch.setattr("crows_runner.runner.REPLICA_LAG", 0)
     flock = await parts.seat("gateway", "boss", CROWS_FLOCK_CAP=1)
     await parts.seat("crow-runner")
+    await flock.owner.pause(Switch(True))
     await flock.begin("- Write what is lost")
+    if missed_by != "sentry":
+        await parts.seat("sentry", "elder")
+        await flock.until(lambda: flock.state.queued)
     await flock.context.bus.overwrite(TEXTS, 1)
-    await parts.seat("sentry", "elder")
+    if missed_by == "sentry":
+        await parts.seat("sentry", "elder")
+    await flock.owner.pause(Switch(False))
     id = await flock.begin("- Write a line")
     await flock.until(lambda: not flock.state.runs[id].busy)
     assert [item.status for item in (await flock.owner.report(id)).items] == ["accepted"]
-    errors = [landed["outcome"].get("error") for landed in await parts.events("landed")]
-    assert "Bundle 1 is missing from the text store. Restore it from a backup." in errors
+    errors = [landed["outcome"].get("error") or "" for landed in await parts.events("landed")]
+    said = caplog.text if missed_by == "sentry" else " ".join(errors)
+    assert re.search(r"Bundle 1 is missing from the text store.*estore it from a backup", said)
 
 
 async def test_services_of_a_cluster_wait_for_a_bundle_that_its_new_leader_lacks(open_parts, monkeypatch):

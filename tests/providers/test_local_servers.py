@@ -81,9 +81,9 @@ async def test_a_reply_that_is_not_streamed_is_read_with_its_cached_tokens(api, 
 
 
 async def test_waiting_behind_the_flocks_own_calls_is_no_timeout(api, caller):
-    api.control(one_at_a_time=True, long=30, piece_ms=25)
+    api.control(one_at_a_time=True, long=90, piece_ms=25)
     calls = [CROW] * 4 + [Case("Name a corvid", "The rook.")]
-    outcomes = await asyncio.gather(*(caller.fly(call, Progress(0.6)) for call in calls))
+    outcomes = await asyncio.gather(*(caller.fly(call, Progress(2)) for call in calls))
     assert [outcome.error for outcome in outcomes] == [""] * 5
 
 

@@ -86,7 +86,10 @@ class RunningFlock:
             undecided = state.sent_lists or state.opinions or state.unjudged or suspects
             return not (busy or commands or undecided or state.flying or state.queued)
 
-        await self.until(is_quiet)
+        assert await self.gateway.follower.until(is_quiet, PATIENCE), (
+            f"never quiet: {[(job.stage, job.mode) for job in state.jobs.values() if not job.waits_for_owner]}, "
+            f"{len(state.flying)} flying, {state.queued} queued, {state.conditions}"
+        )
 
     # Through the doors
 

@@ -184,7 +184,8 @@ class ServiceContext:
         """Wait out a failed write, until the log can be read to its end."""
         while True:
             if isinstance(error, Unavailable):
-                self._complain(error.message)
+                lost = isinstance(error, text_store.MissingText)
+                self._complain(error.message + " If that lasts, restore it from a backup." * lost)
                 await asyncio.sleep(0.5)
             try:
                 return await self.follower.catch_up()
