@@ -1,9 +1,8 @@
 """Faults between a bundle of texts and the record that names it, and a text store that lacks one."""
 
 import asyncio
-from contextlib import suppress
-
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -14,8 +13,7 @@ from crows_shared.log.bus import Unavailable
 from crows_shared.protocol.calls import Source
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.subjects import TEXTS
-from crows_shared.protocol.views import Switch
-from crows_shared.protocol.views import Post
+from crows_shared.protocol.views import Post, Switch
 from tests.support.faults.parts import GROUND, after_the_next_bundle
 from tests.support.faults.processes import eventually
 

@@ -87,7 +87,7 @@ class RunningFlock:
             return not (busy or commands or undecided or state.flying or state.queued)
 
         assert await self.gateway.follower.until(is_quiet, PATIENCE), (
-            f"never quiet: {[(job.stage, job.mode) for job in state.jobs.values() if not job.waits_for_owner]}, "
+            f"never quiet: {[job.stage for job in state.jobs.values() if not job.waits_for_owner]}, "
             f"{len(state.flying)} flying, {state.queued} queued, {state.conditions}"
         )
 
