@@ -10,6 +10,7 @@ import pytest
 
 from crows_cli.agents.command import Command
 from crows_cli.agents.presets import agent_named
+from crows_cli.agents.presets.agent import Agent
 from crows_cli.agents.presets.claude import ClaudeTranscript
 from crows_cli.agents.presets.transcript import LEFT_OUT
 from crows_cli.agents.reasons import reason
@@ -176,3 +177,9 @@ async def test_codex_without_a_known_model_says_that_it_is_not_priced(play, caps
     assert result.text == "Done."
     assert run == AgentRun((Ran("ls -l", False, "no\nExit code 2"),), (), 15, 0)
     assert "no known price" in capsys.readouterr().err
+
+
+async def test_any_agents_delivery_keeps_its_addresses_and_loses_the_owners_secrets(tmp_path):
+    command = Command(["cat"], tmp_path, {"PATH": os.environ["PATH"]}, 20)
+    result, _ = await Agent(["cat"], ()).run(command, f"Clone ssh://git@host with {SECRET}", 1000, [SECRET])
+    assert result.text == "Clone ssh://git@host with [hidden]"

@@ -191,13 +191,14 @@ async def test_a_merged_branch_catches_up_and_its_work_can_still_be_taken_out(
     assert files_on(backlog.path, BRANCH) == ["calc.py", "mine", "test_calc.py"]
 
 
-async def test_no_secret_that_a_check_prints_is_recorded(tmp_path: Path, monkeypatch) -> None:
+async def test_no_secret_that_a_check_prints_or_a_diff_holds_is_recorded(tmp_path: Path, monkeypatch) -> None:
     monkeypatch.setenv("DATABASE", "open-sesame")
     monkeypatch.setenv("SHOP_KEYS", "a-long-secret")
     path, check = make_repository(tmp_path / "project"), "echo using $DATABASE and $SHOP_KEYS; false"
     terms = Repository(str(path), check, sandbox=False, passed=("DATABASE",))
     async with open_checkouts(Settings(home=str(tmp_path / "home")), terms) as checkouts:
         backlog = Backlog(path, checkouts)
-        change = await backlog.change({"new": ""})
+        change = await backlog.change({"new": "key = a-long-secret\nsee ssh://git@example.com\n"})
+        assert "+key = [hidden]\n+see ssh://git@example.com" in change.diff
         assert "using [hidden] and [hidden]" in change.checks[0].output
         assert "using [hidden] and [hidden]" in await backlog.land(change)

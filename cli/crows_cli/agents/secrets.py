@@ -20,6 +20,8 @@ def long_enough(secrets: Iterable[str]) -> list[str]:
     return [secret for secret in secrets if len(secret) >= SHORTEST]
 
 
-def hide(text: str, secrets: Collection[str]) -> str:
+def hide(text: str, secrets: Collection[str], in_addresses: bool = True) -> str:
+    """`in_addresses`, whatever looks like a login in a URL goes too. Work must keep its examples."""
     known = [re.escape(secret) for secret in sorted(secrets, key=len, reverse=True) if secret]
-    return re.sub("|".join([*known, r"(?<=://)[^/\s]+(?=@)"]), "[hidden]", text)
+    patterns = known + [r"(?<=://)[^/\s]+(?=@)"] * in_addresses
+    return re.sub("|".join(patterns), "[hidden]", text) if patterns else text

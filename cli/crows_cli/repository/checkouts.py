@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
+from crows_cli.agents.secrets import hide, long_enough
 from crows_cli.programs import cache
 from crows_cli.repository import own_edits
 from crows_cli.repository.diffs import describe
@@ -59,6 +60,7 @@ class Checkouts:
         secrets: Collection[str],
     ) -> None:
         self.repository, self._store, self.origin = terms, store, store.origin
+        self._secrets = long_enough(secrets)
         self._prover = Prover(terms, store, scratch.folder, sandbox, environment, secrets)
         self._branches = ListBranches(store, self._prover, scratch)
         self.imports = self._prover.imports
@@ -72,7 +74,7 @@ class Checkouts:
         environment: dict[str, str],
         secrets: Collection[str],
     ) -> AsyncIterator[Self]:
-        """`environment` is that of the set-up and the checks. `secrets` are hidden in their output."""
+        """`environment` is that of the set-up and the checks. `secrets` are hidden in their output, and in diffs."""
         origin, root = await in_thread(Origin, repository.path), cache() / "checkouts"
         if root.resolve().is_relative_to(origin.top or origin.common):
             raise Refusal(f"{root} is inside the repository. Set XDG_CACHE_HOME to a folder outside it.")
@@ -177,6 +179,7 @@ class Checkouts:
             return None
         commit = store.commit_change(tree, start.commit, message, start.tip)
         summary, diff = describe(store, start.tip, commit, omissions)
+        diff = hide(diff, self._secrets, in_addresses=False)
         terms = replace(self.repository, branch=checkout.branch)
         return Change(
             terms, commit, self._keep(commit, checkout.item_branch), summary, diff, (), base=start.tip

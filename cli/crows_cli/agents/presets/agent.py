@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 
 from crows_cli.agents.command import Command, Result
 from crows_cli.agents.presets.transcript import Transcript
+from crows_cli.agents.secrets import hide, long_enough
 from crows_shared.protocol.agent_views import Assignment
 from crows_shared.protocol.coding import AgentRun
 
@@ -42,7 +43,10 @@ class Agent:
         """A run that is cancelled has spent money too: `stopped` is given its record."""
         with self._reading(command, secrets) as (command, transcript):
             if transcript is None:
-                return await command.run(prompt, limit), AgentRun()
+                result = await command.run(prompt, limit)
+                return result._replace(
+                    text=hide(result.text, long_enough(secrets), in_addresses=False)
+                ), AgentRun()
             transcript.folder = str(command.folder)
             try:
                 result = await command.run(prompt, limit, transcript.sift)

@@ -79,7 +79,9 @@ class Transcript(ABC):
             wait = self._resets_at - time.time()
             trouble = f"Usage limit reached. Try again in {wait:.0f} s." if wait > 0 else self._trouble
             return Result("", failure, result.diagnostics, trouble)
-        return result._replace(text=result.text and hide(self._said_last or result.text, self._secrets))
+        return result._replace(
+            text=result.text and hide(self._said_last or result.text, self._secrets, in_addresses=False)
+        )
 
     def record(self) -> AgentRun[str]:
         tokens, dollars = self._settle()
