@@ -74,7 +74,7 @@ class Checkouts:
         environment: dict[str, str],
         secrets: Collection[str],
     ) -> AsyncIterator[Self]:
-        """`environment` is that of the set-up and the checks. `secrets` are hidden in their output, and in diffs."""
+        """`environment` is that of the set-up and the checks. `secrets` are hidden in output and diffs."""
         origin, root = await in_thread(Origin, repository.path), cache() / "checkouts"
         if root.resolve().is_relative_to(origin.top or origin.common):
             raise Refusal(f"{root} is inside the repository. Set XDG_CACHE_HOME to a folder outside it.")
