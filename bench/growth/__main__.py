@@ -9,7 +9,7 @@ from pathlib import Path
 import uvloop
 
 from bench.growth import actions, filling
-from bench.growth.timing import Row, compare, show, summarise
+from bench.growth.timing import Row, compare, compare_each, show, summarise
 from bench.rig import crows_up, megabytes
 from crows_shared.protocol.views import Enrolment, Post
 
@@ -47,18 +47,20 @@ async def commands(folders, cpu):
         (folder / "todo.md").write_text("- Sum up the notes\n- Write to Ann\n")
         (folder / "notes").mkdir()
         (folder / "notes/lease.md").write_text(filling.CLAUSE)
-    yield "Commands, whole process, ms", await compare(actions.commands, subjects, 3, cpu)
+    yield "Commands, whole process, ms", await compare_each(actions.commands(), subjects, 3, cpu)
 
 
 async def reads(folders, cpu):
     async with running(folders, keyless) as flocks:
-        yield "GET routes, ms", await compare(actions.reading(actions.api_paths()), flocks, 25, cpu)
-        yield "Page views, ms", await compare(actions.reading(actions.page_paths()), flocks, 15, cpu)
-        small, large = (megabytes(flock.pid) for flock in flocks)
-        yield (
-            "Memory, MB",
-            [Row("`crows up` and NATS at their peak, after those", small, large, large / small)],
-        )
+        started = memory("Once it has started", flocks)
+        yield "GET routes, ms", await compare_each(actions.gets(actions.api_paths()), flocks, 40, cpu)
+        yield "Page views, ms", await compare_each(actions.gets(actions.page_paths()), flocks, 15, cpu)
+        yield "Memory with NATS, at its peak, MB", [started, memory("After those routes and views", flocks)]
+
+
+def memory(name, flocks):
+    small, large = (megabytes(flock.pid) for flock in flocks)
+    return Row(name, small, large, large / small)
 
 
 async def writes(folders, cpu):
@@ -78,17 +80,13 @@ async def list_length(folders, cpu):
         order = filling.order(f"long{number}", documents, length)
         await watch("Fly it", filling.fly(owner, order))
 
-    async def using(flock, watch, number):
-        await actions.reading(paths)(flock, watch, number)
-        await actions.list_writes(flock, watch, number)
-
     async with filling.working(folders[0]) as short, filling.working(folders[1]) as long:
         owners = [short, long]
         for owner in owners:
             await owner.post("lobby", Post(text="Good morning"))
         rows = await compare(flying, owners, 1, cpu)
         async with actions.doors(short, "long1") as one, actions.doors(long, "long1") as other:
-            rows += await compare(using, [one, other], 5, cpu)
+            rows += await compare_each([*actions.gets(paths), actions.list_writes], [one, other], 5, cpu)
     few, many = LIST_LENGTHS
     each = [Row(row.name, row.small / few, row.large / many, row.ratio * few / many) for row in rows]
     yield f"A list of {few:,} and of {many:,}, ms an item", each

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import httpx2
@@ -27,12 +28,12 @@ COMMANDS = (
 """Each starts a private flock. `river` is in most messages, and `heron` in none."""
 
 QUERIES = {
-    "/api/nests/{nest}/messages": ("after=100", "before=1000000000"),
-    "/api/find": ("q=river", "q=heron"),
-    "/api/documents": ("", "unused=true"),
-    "/api/replay": ("threshold=0.8",),
-    "/find": ("q=river", "q=heron"),
-    "/replay": ("threshold=0.8",),
+    "/api/nests/{nest}/messages": ("?after=100", "?before=1000000000"),
+    "/api/find": ("?q=river", "?q=heron"),
+    "/api/documents": ("", "?unused=true"),
+    "/api/replay": ("?threshold=0.8",),
+    "/find": ("?q=river", "?q=heron"),
+    "/replay": ("?threshold=0.8",),
 }
 AS_A_CROW = ("/api/work", "/api/standing")
 STREAMS = ("/api/events", "/live")
@@ -84,29 +85,32 @@ async def over_mcp(flock):
         yield
 
 
-async def commands(flock, watch, _):
-    async def output(words):
+async def command(line, flock, watch, _):
+    async def output():
+        words = line.format(**vars(flock)).split()
         return (await whole_process(*CROWS, *words, cwd=flock.folder, settings=flock.settings))[2]
 
-    for command in COMMANDS:
-        await watch(f"`crows {command}`", output(command.format(**vars(flock)).split()))
+    await watch(f"`crows {line}`", output())
 
 
-def reading(paths):
-    async def fetch(flock, path, query):
-        id = flock.list if "/lists/" in path else flock.item
-        name = "base.css" if "/static/" in path else "lobby"
-        url = path.format(id=id, seq=flock.seq, nest="lobby", name=name)
+async def get(path, query, flock, watch, _):
+    id, name = flock.list if "/lists/" in path else flock.item, "base.css" if "/static/" in path else "lobby"
+    url = path.format(id=id, seq=flock.seq, nest="lobby", name=name) + query
+
+    async def body():
         headers = flock.crow if path in AS_A_CROW else None
-        async with flock.http.get(f"{url}?{query}", headers=headers, allow_redirects=False) as reply:
+        async with flock.http.get(url, headers=headers, allow_redirects=False) as reply:
             return b"" if path in STREAMS else await reply.read()
 
-    async def turn(flock, watch, _):
-        for path in paths:
-            for query in QUERIES.get(path, [""]):
-                await watch(f"`{path}{'?' * bool(query)}{query}`", fetch(flock, path, query))
+    await watch(f"`{path}{query}`", body())
 
-    return turn
+
+def commands():
+    return [partial(command, line) for line in COMMANDS]
+
+
+def gets(paths):
+    return [partial(get, path, query) for path in paths for query in QUERIES.get(path, [""])]
 
 
 async def list_writes(flock, watch, _):

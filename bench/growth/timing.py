@@ -60,6 +60,11 @@ class Row(NamedTuple):
         )
 
 
+async def compare_each(turns, flocks, rounds, cpu):
+    """One after another, so that none is timed in the wake of a heavier one."""
+    return [row for turn in turns for row in await compare(turn, flocks, rounds, cpu)]
+
+
 async def compare(turn, flocks, rounds, cpu):
     """A row for each action that `turn(flock, watch, round)` times. Round 0 only warms the caches."""
     watches = [Watch(cpu, getattr(flock, "pid", None)) for flock in flocks]
