@@ -47,7 +47,10 @@ async def commands(folders, cpu):
         (folder / "todo.md").write_text("- Sum up the notes\n- Write to Ann\n")
         (folder / "notes").mkdir()
         (folder / "notes/lease.md").write_text(filling.CLAUSE)
-    yield "Commands, whole process, ms", await compare_each(actions.commands(), subjects, 3, cpu)
+    rows = await compare_each(actions.commands(actions.COMMANDS), subjects, 3, cpu)
+    async with keyless(folders[0]), keyless(folders[1]):
+        rows += await compare_each(actions.commands(actions.WHILE_UP), subjects, 3, cpu)
+    yield "Commands, whole process, ms", rows
 
 
 async def reads(folders, cpu):

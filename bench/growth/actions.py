@@ -23,9 +23,10 @@ COMMANDS = (
     *("trust", "log", "documents", "documents --unused", "budget", "digest", "review --json", "rulings"),
     *("replay --threshold 0.8", "notes", "limits", "tools", "brief {item}", "receipts {item}"),
     *("find river", "find heron", "find --around {seq}", "forget --find heron"),
-    "run todo.md --with notes --preview",
+    *("run todo.md --with notes --yes", "run todo.md --with notes --preview"),
 )
 """Each starts a private flock. `river` is in most messages, and `heron` in none."""
+WHILE_UP = ("status", "link", "env")
 
 QUERIES = {
     "/api/nests/{nest}/messages": ("?after=100", "?before=1000000000"),
@@ -105,8 +106,8 @@ async def get(path, query, flock, watch, _):
     await watch(f"`{path}{query}`", body())
 
 
-def commands():
-    return [partial(command, line) for line in COMMANDS]
+def commands(lines):
+    return [partial(command, line) for line in lines]
 
 
 def gets(paths):
@@ -118,7 +119,6 @@ async def list_writes(flock, watch, _):
     await watch("Preview a list", owner.preview(flock.order))
     edit = v.ListEdit(add=("Explain the rest",))
     await watch("Preview an edit", owner.send(f"/lists/{flock.list}/preview", edit, v.ListPreview))
-    await watch("Ask what is outdated", owner.outdated(flock.order))
     await watch("Run a list again", owner.run_list(flock.order))
 
 
