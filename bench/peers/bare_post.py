@@ -4,8 +4,8 @@ import msgspec
 
 from bench.peers import model
 from bench.peers.bare import fly  # noqa: F401
-from crows_runner.messages_api import connection
-from crows_runner.posting import post
+from crows_runner.apis.messages_api import connection
+from crows_runner.apis.posting import post
 from crows_shared import settings
 
 

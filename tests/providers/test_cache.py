@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from msgspec.structs import replace
 
-from crows_runner import messages_cache
+from crows_runner.apis import messages_cache
 from crows_runner.progress import NOT_WANTED, Progress
 from crows_shared.protocol.calls import Prompt, Source, opening
 from crows_shared.protocol.views import Forget, ListOrder, NewNote

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from crows_runner import transport
+from crows_runner.apis import transport
 from crows_runner.caller import ModelCaller
 from crows_shared.protocol.calls import Call, Case, Models, Outcome, Prompt, Setback, opening
 

@@ -93,7 +93,7 @@ class Copy:
         if self.task.done():
             self.task.result()
         has_rules = self._service not in ("gateway", "crow-runner", "tool-runner")
-        undecided = has_rules and self.context.stirred.is_set()
+        undecided = has_rules and self.context.changed.is_set()
         return self.context.flock.position == position and not self._writes and not undecided
 
     async def stop(self):

@@ -168,8 +168,8 @@ class Runner:
         pulse = self._context.pulse
         while True:
             while self._lease_left() <= 0:
-                self._context.stirred.clear()
-                await self._context.stirred.wait()
+                self._context.changed.clear()
+                await self._context.changed.wait()
             if self._taking_flights and not pulse.models:
                 pulse.models = self._caller.models
                 await pulse.beat()

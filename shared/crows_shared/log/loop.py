@@ -73,10 +73,10 @@ class ServiceContext:
         self.bus = bus
         self.follower = follower
         self.flock = follower.flock
-        self.stirred = asyncio.Event()
-        self.pulse = Pulse(bus, self.stirred.set)
+        self.changed = asyncio.Event()
+        self.pulse = Pulse(bus, self.changed.set)
         self._complaint = ""
-        follower.listeners.append(lambda _: self.stirred.set())
+        follower.listeners.append(lambda _: self.changed.set())
         follower.listeners.append(lambda _: bus.log_grew())
 
     async def record(self, decisions: list[Decision], exclusive: bool = True) -> None:
@@ -139,7 +139,7 @@ class ServiceContext:
         self.follower.listeners += [collect, rules.faults.count_voids]
         self.pulse.faults = rules.faults.recent
         while True:
-            self.stirred.clear()
+            self.changed.clear()
             decisions = decide(rules, self.flock, touched, time.time())
             if not (wanted := self.flock.texts.take_wanted()):
                 touched.clear()
@@ -147,7 +147,7 @@ class ServiceContext:
                 recorded = await self._record_what_fits(rules, decisions)
                 fetched = fetched | wanted if wanted and not recorded else wanted
                 if wanted:
-                    self.stirred.set()
+                    self.changed.set()
                     await text_store.load(self.bus, self.flock.texts, wanted, keep=fetched)
                 elif not recorded:
                     await self._rest(rules.due_at)
@@ -158,7 +158,7 @@ class ServiceContext:
     async def _rest(self, until: float | None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(None if until is None else until - time.time()):
-                await self.stirred.wait()
+                await self.changed.wait()
 
     async def _record_what_fits(self, rules: Rules, decisions: list[Decision]) -> bool:
         """Whether anything was recorded. Failing on a step that is too large would fail on every restart."""

@@ -1,6 +1,6 @@
 """An OpenAI-compatible brain's small model as the judge."""
 
-from crows_runner.completions_api import CompletionsApi
+from crows_runner.apis.completions_api import CompletionsApi
 from crows_runner.judges import Judge
 from crows_runner.judges.chat import ChatJudge
 from crows_shared.display.model_names import SET_A_BRAIN

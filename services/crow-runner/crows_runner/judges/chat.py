@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_runner.chat import ChatApi, Request, read_object, whole
+from crows_runner.apis.chat import ChatApi, Request, read_object, whole
 from crows_runner.judges import questions
 from crows_shared.protocol.bounds import JUDGE_MAX_TOKENS
 from crows_shared.protocol.calls import QUESTIONS, Case, Comparison, Outcome, opening

@@ -1,8 +1,8 @@
 """Claude as the judge."""
 
+from crows_runner.apis.messages_api import MessagesApi
 from crows_runner.judges import Judge
 from crows_runner.judges.chat import ChatJudge
-from crows_runner.messages_api import MessagesApi
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
 

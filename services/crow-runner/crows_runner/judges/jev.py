@@ -7,9 +7,9 @@ import typesafe_sdk as sdk
 from pydantic import BaseModel, NonNegativeInt
 from typesafe_sdk.constants import DEFAULT_BASE_URL
 
+from crows_runner.apis.transport import check_header_settings, http_client
 from crows_runner.failures import Endpoint, error_words
 from crows_runner.judges import Judge, questions
-from crows_runner.transport import check_header_settings, http_client
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Case, Comparison, Outcome
 from crows_shared.settings import Settings, variable

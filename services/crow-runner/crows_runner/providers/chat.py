@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_runner.chat import ChatApi, Request, read_object, whole
+from crows_runner.apis.chat import ChatApi, Request, read_object, whole
 from crows_shared.protocol.calls import SMALL_PURPOSES, BatchReply, ItemPlan, MergeReply, Outcome, Prompt
 from crows_shared.settings import Effort
 

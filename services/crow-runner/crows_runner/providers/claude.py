@@ -1,6 +1,6 @@
 """Claude as the brain."""
 
-from crows_runner.messages_api import MessagesApi
+from crows_runner.apis.messages_api import MessagesApi
 from crows_runner.providers import Brain
 from crows_runner.providers.chat import ChatBrain
 from crows_shared.errors import Refusal

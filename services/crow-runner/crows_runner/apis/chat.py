@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 from msgspec.structs import replace
 
-from crows_runner.declarations import Schemas
+from crows_runner.apis.declarations import Schemas
 from crows_runner.failures import Endpoint
 from crows_shared.protocol.calls import Outcome, ToolCall, ToolReply, Turn
 from crows_shared.protocol.servers import Tool

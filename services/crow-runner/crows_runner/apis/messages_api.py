@@ -14,14 +14,15 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from crows_runner import messages_web, progress
-from crows_runner.chat import THINKING, Request, Stop, Tokens, called, schema, with_verbatim, written
-from crows_runner.declarations import Schemas
+from crows_runner import progress
+from crows_runner.apis import messages_web
+from crows_runner.apis.chat import THINKING, Request, Stop, Tokens, called, schema, with_verbatim, written
+from crows_runner.apis.declarations import Schemas
+from crows_runner.apis.messages_blocks import CACHE, Block, Delta, Json, StreamedBlocks, messages
+from crows_runner.apis.messages_cache import Openings
+from crows_runner.apis.posting import error_detail, post, reporting
+from crows_runner.apis.transport import check_header_settings, http_client, is_event_stream
 from crows_runner.failures import Endpoint, error_words
-from crows_runner.messages_blocks import CACHE, Block, Delta, Json, StreamedBlocks, messages
-from crows_runner.messages_cache import Openings
-from crows_runner.posting import error_detail, post, reporting
-from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.protocol.calls import Outcome, ToolCall
 from crows_shared.settings import Effort, Settings, variable
 

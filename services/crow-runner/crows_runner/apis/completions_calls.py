@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from crows_runner.chat import Request, arguments_of, verbatim_of
+from crows_runner.apis.chat import Request, arguments_of, verbatim_of
 from crows_shared.protocol.calls import ToolCall, Turn
 
 Json = dict[str, Any]

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_runner.chat import Request, arguments_of, verbatim_of
-from crows_runner.messages_cache import can_be_cached
+from crows_runner.apis.chat import Request, arguments_of, verbatim_of
+from crows_runner.apis.messages_cache import can_be_cached
 from crows_shared.protocol.calls import Turn
 
 CACHE = {"type": "ephemeral"}

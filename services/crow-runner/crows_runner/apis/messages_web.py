@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from crows_runner.chat import Request, verbatim_of
-from crows_runner.messages_blocks import Json
+from crows_runner.apis.chat import Request, verbatim_of
+from crows_runner.apis.messages_blocks import Json
 from crows_shared.documents.passages import split
 from crows_shared.protocol.names import clip
 from crows_shared.protocol.web import PAGE_TOKENS, Browsing, Found, Uses, Visit

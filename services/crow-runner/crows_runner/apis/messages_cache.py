@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from crows_runner.chat import Request
+from crows_runner.apis.chat import Request
 
 CACHED_FROM = 1500
 """Characters. No model caches fewer than 512 tokens."""

@@ -13,8 +13,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crows_runner import ollama, progress
-from crows_runner.chat import (
+from crows_runner import progress
+from crows_runner.apis import ollama
+from crows_runner.apis.chat import (
     THINKING,
     Request,
     Stop,
@@ -25,11 +26,11 @@ from crows_runner.chat import (
     with_verbatim,
     written,
 )
-from crows_runner.completions_calls import Fragment, StreamedCalls, Thoughts, messages
-from crows_runner.declarations import Schemas
+from crows_runner.apis.completions_calls import Fragment, StreamedCalls, Thoughts, messages
+from crows_runner.apis.declarations import Schemas
+from crows_runner.apis.posting import error_detail, post, reporting
+from crows_runner.apis.transport import check_header_settings, http_client, is_event_stream
 from crows_runner.failures import Endpoint, error_words
-from crows_runner.posting import error_detail, post, reporting
-from crows_runner.transport import check_header_settings, http_client, is_event_stream
 from crows_shared.errors import Refusal
 from crows_shared.protocol.bounds import declarations_bound, granted_bound, turn_bound
 from crows_shared.protocol.calls import Outcome, Turn
