@@ -78,7 +78,7 @@ asyncio.run(Command(shell({script!r}), pathlib.Path.cwd(), {{}}, 60, sandbox, di
 
 def test_exported_secrets_are_withheld_unless_passed_or_the_commands_way_to_sign_in(tmp_path):
     plain = {"GIT_CONFIG_KEY_0", "MAX_THINKING_TOKENS", "AWS_REGION", "PWD"}
-    sign_in = {"GEMINI_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"}
+    sign_in = {"GEMINI_API_KEY", "MY_KEY", "CLAUDE_CODE_OAUTH_TOKEN"}
     secret = {"GH_TOKEN", "NPM_TOKEN", "AWS_SECRET_ACCESS_KEY", "AZURE_CLIENT_SECRET", "PGPASSWORD"}
     exported = dict.fromkeys(plain | sign_in | secret, "x")
     assert workspace.environment(exported, tmp_path, "", ["NPM_TOKEN"]).keys() == plain | {"NPM_TOKEN"}

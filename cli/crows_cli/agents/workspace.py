@@ -13,7 +13,7 @@ from crows_shared.protocol.names import quoted
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "TYPESAFE_API_KEY")
 _WITHHELD = ("CROWS_", "NATS_", "OLDPWD", *MODEL_KEYS)
 _SECRET = re.compile(r".*(TOKEN|SECRET|PASSWORD|PASSWD|_KEY|_KEY_ID|_KEY_BASE)", re.IGNORECASE)
-_SIGN_IN = re.compile(r".*_API_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN")
+_SIGN_IN = re.compile(r"(?!.*(SECRET|ACCESS|PRIVATE)).*_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN")
 
 
 def arguments(command: Sequence[str], folder: Path) -> list[str]:
