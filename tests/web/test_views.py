@@ -161,3 +161,13 @@ async def test_an_item_that_ran_out_of_budget_shows_in_the_inbox(start):
     await flock.fly("- Write a note", title="Tight", yes=True)
     await flock.answer("budget", "n")
     assert "Not done 1 stalled" in await words(flock, "/")
+
+
+async def test_a_list_is_called_by_its_title_however_many_came_after_it(flock):
+    old = await flock.fly("- Write a note", key="old", title="Spring clean")
+    for n in range(51):
+        await flock.fly("- Write a line", key=f"later {n}", yes=True)
+    item = old.items[0].id
+    for path in ("/", f"/?nest={old.id}", f"/nests/{old.id}", f"/threads/{item}", f"/forget/{item}"):
+        shown = await words(flock, path)
+        assert "Spring clean" in shown and "#list-" not in shown

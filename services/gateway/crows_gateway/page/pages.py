@@ -34,7 +34,6 @@ from crows_shared.state.trust import LEVELS
 
 ASKS_SHOWN = 40
 ITEMS_SHOWN = 100
-TITLES_KNOWN = 50
 FRESH = timedelta(hours=1)
 """For this long after an answer, a nest opens ready to reply to it."""
 
@@ -49,8 +48,8 @@ async def draw_page(owner: Owner, template: str, **context: Any) -> Page:
     return Response(await asyncio.to_thread(html, template, **context), media_type="text/html")
 
 
-def _titles(owner: Owner) -> dict[str, str]:
-    return {id: title for id, title, _, _ in owner.gateway.archive.latest_lists(TITLES_KNOWN)}
+def _titles(owner: Owner, *nests: str) -> dict[str, str]:
+    return owner.gateway.archive.list_titles(nests)
 
 
 def _documents(owner: Owner, user: Posted | Listed | None) -> dict[str, Any]:
@@ -90,12 +89,12 @@ def _is_left_to_fly(flock: Flock, item: ItemView) -> bool:
     return item.status in ("waiting", "failed") or bool(item.due and item.due <= date.today())
 
 
-async def _cards(owner: Owner, template: str, asks: list[AskView], **context: Any) -> Page:
+async def _cards(owner: Owner, template: str, asks: list[AskView], *nests: str, **context: Any) -> Page:
+    """`nests` are those that the view names besides the cards' own."""
     shown, later = asks[:ASKS_SHOWN], asks[ASKS_SHOWN:]
     items = {ask.job: _item(owner, ask.job) for ask in shown if ask.job}
-    return await draw_page(
-        owner, template, asks=shown, later=later, items=items, titles=_titles(owner), **context
-    )
+    titles = _titles(owner, *nests, *(ask.nest for ask in shown))
+    return await draw_page(owner, template, asks=shown, later=later, items=items, titles=titles, **context)
 
 
 @get("/")
@@ -107,14 +106,16 @@ async def inbox(owner: TheOwner, nest: FromQuery[str] = "") -> Page:
     awaited = {
         undone.budget_ask(flock, job) for job in jobs if job.stalled
     }  # the day's money is asked for in the lobby
-    writing = _writing(owner)
+    writing, left = _writing(owner), await owner.undone(ASKS_SHOWN, nest)
     return await _cards(
         owner,
         "inbox.html",
         [each for each in asks if nest in ("", each.nest) or each.id in awaited],
+        nest,
+        *(each.nest for each in left.undone),
         nest=nest,
         unreviewed=reviews.total,
-        undone=await owner.undone(ASKS_SHOWN, nest),
+        undone=left,
         writing=writing,
         in_the_air={job.id: flock.read(job.text) for job in jobs if job.id in writing},
     )
@@ -190,12 +191,13 @@ async def nest(
     answers = layout.answers(shown, owner.flock.mock)
     latest, threads = layout.latest_answer(answers, shown), layout.threads(shown)
     unanswered = (_item(owner, each[-1].id) for each in threads if each[-1].kind == "request")
+    nests = (await owner.nests()).nests
     return await draw_page(
         owner,
         "nest.html",
         name=name,
-        nests=(await owner.nests()).nests,
-        titles=_titles(owner),
+        nests=nests,
+        titles=_titles(owner, name, *(each.name for each in nests)),
         crows={crow.name: crow for crow in (await owner.crows()).crows},
         threads=threads,
         cancelled={item.id for item in unanswered if item and item.cancelled},
@@ -242,13 +244,14 @@ async def briefs(owner: TheOwner, id: FromPath[str], of: FromQuery[str] = "") ->
     brief = next((each for each in reversed(found) if of in ("", each.id)), None)
     if of and brief is None:
         raise Refusal(f"There is no brief {quoted(of)}.", 404)
+    message = _message(owner, id)
     return await draw_page(
         owner,
         "briefs.html",
-        message=_message(owner, id),
+        message=message,
         briefs=found,
         brief=brief,
-        titles=_titles(owner),
+        titles=_titles(owner, message.nest),
     )
 
 
@@ -265,7 +268,7 @@ async def agent_runs(owner: TheOwner, id: FromPath[str], n: Start = 0) -> Page:
         run=runs.whole(owner.flock.texts, found[n - 1]) if found else None,
         number=n or len(found),
         total=len(found),
-        titles=_titles(owner),
+        titles=_titles(owner, message.nest),
     )
 
 
@@ -294,21 +297,23 @@ async def thread(owner: TheOwner, id: FromPath[str]) -> Page:
         open_asks=talk.open_asks(owner.gateway.context, [message, *replies, *said]),
         talk=said,
         undone=undone.entry(owner.gateway.context, id),
-        titles=_titles(owner),
+        titles=_titles(owner, message.nest),
     )
 
 
 @get("/forget/{id:str}")
 async def forget(owner: TheOwner, id: FromPath[str]) -> Page:
     """What would go with it or, once it is forgotten, what is out of reach."""
+    plan = await owner.preview_forget(Forget(id))
+    things = [*plan.going.things, *plan.quoting.things, *plan.staying.things]
     return await draw_page(
         owner,
         "forget.html",
         id=id,
-        plan=await owner.preview_forget(Forget(id)),
+        plan=plan,
         erased=is_swept(owner.flock),
         out_of_reach=await out_of_reach(owner.gateway),
-        titles=_titles(owner),
+        titles=_titles(owner, id, *(each.nest for each in things)),
     )
 
 
