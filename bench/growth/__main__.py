@@ -10,7 +10,7 @@ import uvloop
 
 from bench.growth import actions, filling
 from bench.growth.timing import Row, compare, compare_each, show, summarise
-from bench.rig import crows_up, megabytes
+from bench.rig import ROOMY, crows_up, megabytes
 from crows_shared.protocol.views import Enrolment, Post
 
 LIST_LENGTHS = (100, 1000)
@@ -43,7 +43,7 @@ async def commands(folders, cpu):
     for folder in folders:
         async with keyless(folder) as owner:
             subjects.append(found := await actions.subject(owner, "day0"))
-        found.folder, found.settings = folder, filling.tool_settings(folder)
+        found.folder, found.settings = folder, ROOMY | filling.tool_settings(folder)
         (folder / "todo.md").write_text("- Sum up the notes\n- Write to Ann\n")
         (folder / "notes").mkdir()
         (folder / "notes/lease.md").write_text(filling.CLAUSE)
