@@ -116,6 +116,7 @@ PARTS = {part.__name__: part for part in (*FROM_FILLED, list_length, roster)}
 
 async def filled(kept, days):
     if not (folder := kept / f"{days}-days").exists():
+        kept.mkdir(parents=True, exist_ok=True)
         unfinished = Path(tempfile.mkdtemp(dir=kept))
         await filling.fill(unfinished, days)
         unfinished.rename(folder)
