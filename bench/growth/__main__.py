@@ -26,7 +26,7 @@ async def running(folders, start, key="day0"):
 
 
 def keyless(folder):
-    """A model's SDK would hide what start-up and memory owe to the flock's size."""
+    """A model's client would hide what start-up and memory owe to the flock's size."""
     return crows_up(filling.tool_settings(folder), folder)
 
 
