@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from difflib import unified_diff
 
 from tests.support.faults.evidence import CAP, DAY_BUDGET, ITEM_BUDGET, LIST_BUDGET
 from tests.support.faults.provider import ITEM, REPLY, SECRET
@@ -92,7 +93,9 @@ def a_flight_that_landed_is_not_paid_for_again(run):
 def a_restart_forgets_nothing(run):
     for view in run.views[1:]:
         for name in (name for name in view if view[name] != run.views[0][name]):
-            yield f"Two looks at the {name} differ."
+            lines = (json.dumps(each[name], indent=0).splitlines() for each in (run.views[0], view))
+            changed = [line for line in unified_diff(*lines, n=0) if line[:3] not in ("---", "+++", "@@ ")]
+            yield f"Two looks at the {name} differ: {' '.join(changed[:6])}"
     stored = [message["id"] for message in run.views[-1]["lobby"]]
     streamed = [message["id"] for message in run.diary.streamed if message["nest"] == "lobby"]
     for reader, got in (("The event stream", streamed), ("A feed", [m["id"] for _, m in run.diary.read])):

@@ -176,6 +176,9 @@ async def _look(site, clients):
         view = {
             name: await clients.get(f"/api/{name}", gateway=gateway) for name in ("crows", "trust", "asks")
         }
+        for crow in view["crows"]["crows"]:  # only the gateway that it calls can tell, and only for a while
+            if crow.get("presence") in ("ready", "away"):
+                crow["presence"] = "idle"
         view["lobby"] = await clients.lobby(gateway)
         lists = (sent.reply["id"] for sent in clients.diary.sent if sent.purpose == "list" and sent.status)
         view["lists"] = {id: await clients.get(f"/api/lists/{id}", gateway=gateway) for id in lists}
