@@ -1,11 +1,16 @@
 """Receipts, and work that was sent back, on a terminal."""
 
+import asyncio
 import shutil
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
+from crows_cli.chat import tailing
+from crows_shared.settings import Settings
 from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
+from tests.support.faults.processes import eventually
 from tests.support.flock import open_flock
 from tests.support.scripted import Script
 
@@ -70,3 +75,20 @@ async def test_tail_shows_receipts_once_the_verdict_is_in(flock, script, crows):
         assert line
     assert line == "  Sentry checked Bran: 1 citation verified\n"
     assert await tail.line() + await tail.line() == CITED
+
+
+async def test_tail_shows_the_same_if_the_verdict_was_in_before_the_delivery_reached_it(
+    flock, script, monkeypatch, capsys
+):
+    script.answers(HONEST)
+    request = await flock.request(ASKED, to="Bran", sources=(NOTES,))
+    await flock.quiet()
+    monkeypatch.setattr(tailing, "latest_seq", AsyncMock(return_value=request.seq))
+    tail, shown = (
+        asyncio.create_task(tailing.tail(Settings(home=str(flock.home.path)), "lobby", 0, False)),
+        [],
+    )
+    await eventually(lambda: shown.append(capsys.readouterr().out) or "Accept this" in "".join(shown))
+    tail.cancel()
+    await asyncio.wait([tail])
+    assert f"  │ {HONEST}\n  Sentry checked Bran: 1 citation verified\n{CITED}" in "".join(shown)

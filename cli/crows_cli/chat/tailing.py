@@ -31,7 +31,7 @@ class _Watch(Verdict, kw_only=True):
 async def tail(settings: Settings, nest: str, recent: int, as_json: bool) -> None:
     screen = Screen(sys.stdout)
     unjudged: dict[str, str] = {}  # the texts that were shown before their verdict
-    async for news in _follow(settings, argument(nest), recent):
+    async for news, is_live in _follow(settings, argument(nest), recent):
         if isinstance(news, _Watch):
             if not as_json:
                 text = unjudged.pop(news.message, "")
@@ -41,12 +41,14 @@ async def tail(settings: Settings, nest: str, recent: int, as_json: bool) -> Non
         elif as_json:
             print_json(news, indent=None)
         else:
+            if is_live:  # its verdict follows as an event, however soon it came
+                news = replace(news, verdict=None)
             show_message(screen, news)
             if news.kind == "deliver" and not news.verdict:
                 unjudged[news.id] = news.text
 
 
-async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[Message | _Watch]:
+async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[tuple[Message | _Watch, bool]]:
     """One cursor runs from the backlog through every reconnection: nothing is missed or repeated."""
     address = running_flock(settings, "tail")
     from crows_cli.remote import RemoteOwner, Unreachable
@@ -56,14 +58,14 @@ async def _follow(settings: Settings, nest: str, recent: int) -> AsyncIterator[M
         backlog = await flock.messages(nest, limit=max(1, recent), before=after + 1)
     note(f"Following {nest} at {flock.url}. Ctrl-C ends.")
     for message in backlog.messages if recent else ():
-        yield message
+        yield message, False
     while True:
         async with RemoteOwner(*address) as flock:
             with suppress(Unreachable):
                 async for seq, name, body in flock.events(after):
                     after = seq
                     if (news := _decode(name, body)) and news.nest == nest:
-                        yield news
+                        yield news, True
         note("The flock has gone. Waiting for it to come back.")
         address = await _find_again(settings)
         note("The flock is back.")
