@@ -4,6 +4,7 @@ import asyncio
 import os
 import random
 import tempfile
+import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
@@ -117,8 +118,7 @@ async def streams(owner, sessions):
 
 
 def client(url):
-    jar, unlimited = aiohttp.CookieJar(unsafe=True), aiohttp.TCPConnector(limit=0)  # cookies from an address
-    return aiohttp.ClientSession(url, raise_for_status=True, cookie_jar=jar, connector=unlimited)
+    return aiohttp.ClientSession(url, raise_for_status=True, connector=aiohttp.TCPConnector(limit=0))
 
 
 async def main():
@@ -127,7 +127,7 @@ async def main():
         paths = await fill(folder)
         token = Home(folder / ".crows").secret("token")
         async with crows_up({}, folder) as owner, client(owner.url) as browser, client(owner.url) as script:
-            await browser.post("/signin", json={"ticket": signin.link(owner.url, token).partition("#")[2]})
+            browser.headers["X-Crows-Key"] = signin.issue("key", token, time.time())
             script.headers["Authorization"] = f"Bearer {token}"
             await views(browser, paths, owner.pid)
             await streams(owner, {"/live": browser, "/api/events": script})

@@ -1,4 +1,4 @@
-"""Sign-in links and sessions for the owner's page.
+"""Sign-in links and session keys for the owner's page.
 
 Both are a nonce and an expiry, signed with the owner's token. So a command can mint a link offline,
 every gateway can check one, neither reveals the token, and a new token ends them all.
@@ -9,8 +9,8 @@ import secrets
 import time
 from typing import Literal
 
-Purpose = Literal["link", "session"]
-LIFETIME: dict[Purpose, int] = {"link": 15 * 60, "session": 14 * 24 * 3600}
+Purpose = Literal["link", "key"]
+LIFETIME: dict[Purpose, int] = {"link": 15 * 60, "key": 14 * 24 * 3600}
 
 
 def link(url: str, owner_token: str) -> str:

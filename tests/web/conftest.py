@@ -90,6 +90,5 @@ async def visit(context):
 
 @pytest.fixture
 async def client():
-    """Plain HTTP, which remembers no cookie."""
-    async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as session:
+    async with aiohttp.ClientSession() as session:
         yield session

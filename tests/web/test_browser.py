@@ -3,6 +3,8 @@
 import asyncio
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from playwright.async_api import expect
 
 from crows_shared import signin
@@ -25,11 +27,16 @@ async def test_every_view_fits_a_phone_whatever_the_text(flock, visit):
     views = ["", "unreviewed", "digest", "lists", "nests", "flock", "replay?threshold=0.99", "budgets"]
     views += ["find?q=www", "notes", "limits", f"threads/{report.items[0].id}/briefs"]
     for path in [*views, f"lists/{report.id}", f"nests/{report.id}", f"threads/{report.items[0].id}"]:
-        assert (await page.goto(f"{flock.url}/{path}")).ok, path
+        await page.goto(f"{flock.url}/{path}")
+        await expect(page.locator("#view")).to_be_visible()
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, path
         assert await page.locator("#models").is_visible(), path
         await page.evaluate("document.documentElement.style.fontSize = '200%'")
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360, f"{path} in large text"
+
+
+async def echo_headers(request):
+    return web.json_response(dict(request.headers))
 
 
 async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(flock, visit, tmp_path):
@@ -44,7 +51,11 @@ async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(floc
 
         await button(mine, "Sign out").click()
         await expect(mine.locator("main")).to_contain_text("crows link")
-        assert (await theirs.reload()).ok
+        await mine.go_back(wait_until="commit")
+        await expect(mine).to_have_url(f"{flock.url}/budgets")
+        await expect(mine.locator("h1")).to_have_text("You are signed out")
+        await theirs.reload()
+        await expect(theirs.locator("h1")).to_have_text("Inbox")
 
 
 async def test_a_preview_that_runs_scripts_does_not_spend_the_link(flock, context):
@@ -56,7 +67,7 @@ async def test_a_preview_that_runs_scripts_does_not_spend_the_link(flock, contex
     await expect(first.locator("h1")).to_have_text("Inbox")
     await second.goto(link)
     await expect(second.locator("h1")).to_have_text("Inbox")  # it is used, but this browser needs none
-    await context.clear_cookies()
+    await second.evaluate("localStorage.clear()")
     await second.goto(link)
     await expect(second.locator("h1")).to_have_text("This link has been used.")
 
@@ -74,20 +85,37 @@ async def test_a_sign_in_that_did_not_get_through_keeps_its_ticket(flock, contex
     await expect(page.locator("h1")).to_have_text("Inbox")
 
 
-async def test_on_another_port_the_page_says_how_to_act_and_can_sign_out(flock, visit):
-    page = await visit(flock, "/budgets")
-    await page.evaluate("localStorage.clear()")  # another port gets the cookie, but not the key
-    await page.reload()
-    await expect(page.locator("#keyless")).to_contain_text("crows link")
-    await button(page, "Pause new flights").click()
-    await expect(page.locator("#toast")).to_contain_text("another address")
-    assert not flock.state.paused
+async def test_another_port_of_the_host_gets_nothing_that_opens_the_page(flock, visit, context, client):
+    await visit(flock)
+    async with RawTestServer(echo_headers) as neighbour:
+        page = await context.new_page()
+        headers = await (await page.goto(str(neighbour.make_url("/")))).json()
+    assert neighbour.host in flock.url and not await context.cookies()
+    replayed = {name: value for name, value in headers.items() if name not in ("Host", "Accept")}
+    assert (await client.get(flock.url, headers=replayed)).status == 401
 
-    await (await visit(flock)).close()
-    await expect(page.locator("#keyless")).to_be_hidden()
+
+async def test_a_browser_without_this_ports_key_is_told_how_to_sign_in(flock, visit):
+    page = await visit(flock, "/budgets")
     await page.evaluate("localStorage.clear()")
-    await button(page, "Sign out").click()
+    await page.reload()
     await expect(page.locator("h1")).to_have_text("You are signed out")
+    await expect(page.locator("main")).to_contain_text("crows link")
+
+
+async def test_what_is_no_view_is_never_drawn_as_one(flock, visit):
+    report = await flock.fly("- Write <h1>one</h1>", yes=True)
+    page = await visit(flock, f"/lists/{report.id}/results")
+    await expect(page.locator("body")).to_contain_text("This cannot be shown")
+    await expect(page.locator("h1")).to_have_count(0)
+
+
+async def test_a_cited_message_opens_among_its_neighbours(flock, visit):
+    said = [await flock.say(f"Caw {number}") for number in range(30)]
+    page = await visit(flock)
+    await page.goto(f"{flock.url}/messages/{said[15].seq}", wait_until="commit")
+    await expect(page.locator(".message:target")).to_contain_text("Caw 15")
+    await expect(page.locator(".message:target")).to_be_in_viewport()
 
 
 async def test_sign_out_comes_before_the_content_and_shows_on_a_phone(flock, visit):

@@ -57,7 +57,7 @@ async def test_results_read_as_one_document_with_a_copy_button_on_each(flock, vi
     await expect(page.locator("#toast")).to_contain_text("Copied")
     assert await page.evaluate("navigator.clipboard.readText()") == report.items[0].output
     async with page.expect_download() as download:
-        await page.get_by_role("link", name="Download results").click()
+        await page.get_by_role("button", name="Download results").click()
     assert (await download.value).suggested_filename == "список-дел.crows.md"
 
 

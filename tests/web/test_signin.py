@@ -20,7 +20,7 @@ async def redeem(client, flock, ticket, **headers):
 async def sign_in(client, flock):
     """The headers that a signed-in browser sends."""
     reply = await redeem(client, flock, ticket(flock))
-    return {"Cookie": reply.headers["Set-Cookie"].split(";")[0], "X-Crows-Key": (await reply.json())["key"]}
+    return {"X-Crows-Key": (await reply.json())["key"]}
 
 
 async def pause(client, flock, headers):
@@ -32,7 +32,7 @@ def test_a_ticket_is_good_for_one_purpose_one_token_and_a_while():
     expiry, rest = made.split(".", 1)
     assert signin.is_valid(made, "link", "token", 1000 + 14 * 60)
     assert not signin.is_valid(made, "link", "token", 1000 + 15 * 60)
-    assert not signin.is_valid(made, "session", "token", 1000)
+    assert not signin.is_valid(made, "key", "token", 1000)
     assert not signin.is_valid(made, "link", "another", 1000)
     assert not signin.is_valid(f"{int(expiry) + 1}.{rest}", "link", "token", 1000)
     assert not signin.is_valid(signin.issue("link", "", 1000), "link", "", 1000)
@@ -46,13 +46,12 @@ def test_junk_is_no_ticket(junk):
 async def test_a_link_works_once_across_races_previews_and_restarts(flock, client):
     link = signin.link(flock.url, flock.token)
     preview = await client.get(link)
-    assert flock.token not in link and preview.status == 200 and "Set-Cookie" not in preview.headers
+    assert flock.token not in link and preview.status == 200
 
     replies = await asyncio.gather(*(redeem(client, flock, link.partition("#")[2]) for _ in range(5)))
     assert sorted(reply.status for reply in replies) == [200, 401, 401, 401, 401]
-    (cookie,) = [reply.headers["Set-Cookie"] for reply in replies if "Set-Cookie" in reply.headers]
-    assert all(part in cookie.lower() for part in ("httponly", "samesite=strict", "max-age="))
-    assert flock.token not in cookie
+    (key,) = [(await reply.json())["key"] for reply in replies if reply.ok]
+    assert flock.token not in key
 
     await flock.stop()
     for file in flock.home.folder("archive").iterdir():  # as on a gateway that has only the log
@@ -60,20 +59,25 @@ async def test_a_link_works_once_across_races_previews_and_restarts(flock, clien
     await flock.start()
     again = await redeem(client, flock, link.partition("#")[2])
     assert (again.status, await again.json()) == (401, {"message": "This link has been used."})
-    assert (await client.get(flock.url, headers={"Cookie": cookie.split(";")[0]})).status == 200
+    assert (await client.get(flock.url, headers={"X-Crows-Key": key})).status == 200
 
 
 async def test_nothing_is_shown_or_done_without_a_live_session(flock, client):
+    opening = await (await client.get(flock.url, headers=HTML)).text()
+    assert "open.js" in opening and "Inbox" not in opening
     for path in VIEWS:
-        reply = await client.get(flock.url + path, headers=HTML)
+        assert await (await client.get(flock.url + path, headers=HTML)).text() == opening
+        assert (await client.get(flock.url + path)).status == 401
+        reply = await client.get(flock.url + path, headers=HTML | {"X-Crows-Key": "none"})
         assert reply.status == 401 and "crows link" in await reply.text()
-    headers = await sign_in(client, flock)
-    name, long_ago = headers["Cookie"].split("=")[0], time.time() - 15 * 24 * 3600
-    for value in (signin.issue("session", flock.token, long_ago), ticket(flock), flock.token):
-        assert (await client.get(flock.url, headers={"Cookie": f"{name}={value}"})).status == 401
+    headers, long_ago = await sign_in(client, flock), time.time() - 15 * 24 * 3600
+    old_cookie = f"{int(time.time()) + 60}.0"  # release 0.1.0 showed these to every port
+    old_cookie += "." + signin.sign(f"session {old_cookie}", flock.token)
+    for value in (signin.issue("key", flock.token, long_ago), ticket(flock), flock.token, old_cookie):
+        assert (await client.get(flock.url, headers={"X-Crows-Key": value})).status == 401
     assert (await redeem(client, flock, signin.issue("link", flock.token, long_ago))).status == 401
 
-    assert await pause(client, flock, {"Cookie": headers["Cookie"]}) == 401, "other ports see the cookie"
+    assert await pause(client, flock, {}) == 401
     assert not flock.state.paused
     assert await pause(client, flock, headers) == 200 and flock.state.paused
 
@@ -118,4 +122,4 @@ async def test_other_hosts_and_origins_are_refused(start, client):
     ):
         assert (await client.get(flock.url, headers=signed | headers)).status == 200, headers
     proxied = await redeem(client, flock, ticket(flock), Host="crows.example", Origin="https://crows.example")
-    assert "Secure" in proxied.headers["Set-Cookie"]
+    assert proxied.status == 200

@@ -80,7 +80,7 @@ async def test_a_list_goes_from_paste_to_download(flock, visit):
     await expect(page.locator("#summary")).to_contain_text("2 of 2 accepted")
 
     async with page.expect_download() as started:
-        await page.get_by_role("link", name="Download results").click()
+        await page.get_by_role("button", name="Download results").click()
     download = await started.value
     assert download.suggested_filename == "b-week-b-1.crows.md"
     results = (await download.path()).read_text()

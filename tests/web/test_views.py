@@ -153,7 +153,7 @@ async def test_what_quill_cites_leads_to_the_message(flock):
     await flock.say("summarise this", to="Quill")
     await flock.quiet()
     assert f'poster. <a href="/messages/{said.seq}">[#{said.seq}]</a>' in (await fetch(flock, "/nests"))[1]
-    assert "We still need a poster." in await words(flock, f"/messages/{said.seq}")
+    assert "We still need a poster." in await words(flock, f"/nests/{said.nest}?at={said.seq}")
 
 
 async def test_an_item_that_ran_out_of_budget_shows_in_the_inbox(start):

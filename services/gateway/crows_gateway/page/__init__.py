@@ -57,5 +57,7 @@ def is_visit(request: Call) -> bool:
 def refused(request: Call, refusal: Refusal) -> Response[str | Problem]:
     if not is_visit(request):
         return Response(Problem(refusal.message), status_code=refusal.status, headers=HEADERS)
+    if refusal.status == 401 and session.KEY_HEADER not in request.headers:
+        return Response(html("opening.html"), status_code=200, headers=HEADERS, media_type="text/html")
     body = html("refused.html", refusal=refusal)
     return Response(body, status_code=refusal.status, headers=HEADERS, media_type="text/html")

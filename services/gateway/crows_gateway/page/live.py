@@ -28,7 +28,7 @@ async def changes(request: Call, owner: TheOwner) -> Stream:
 async def _signals(request: Call, gateway: Gateway) -> AsyncIterator[bytes]:
     while bearer(request) or is_signed_in(request):
         seen = gateway.flock.seq
-        yield b"retry: 1000\ndata:\n\n"
+        yield b"data:\n\n"
         await asyncio.sleep(REST)
         if gateway.flock.seq != seen:
             continue  # there is news, and no need to read it

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
-from litestar.response import Redirect
 
 from crows_gateway.doors.callers import TheOwner
 from crows_gateway.doors.routes import Hours, MaybeSeq, Start
@@ -318,10 +317,11 @@ async def forget(owner: TheOwner, id: FromPath[str]) -> Page:
 
 
 @get("/messages/{seq:int}")
-async def cited(owner: TheOwner, seq: FromPath[int]) -> Redirect:
-    """A message among its neighbours. Quill cites one by its seq."""
+async def cited(owner: TheOwner, seq: FromPath[int]) -> Page:
+    """Leads to a message among its neighbours. A redirect would lose its anchor in open.js."""
     message = finding.message_at(owner.gateway.context, seq)
-    return Redirect(f"/nests/{message.nest}?at={seq}#m:{message.id}")
+    to = f"/nests/{message.nest}?at={seq}#m:{message.id}"
+    return Response(html("moved.html", to=to), media_type="text/html")
 
 
 @get("/flock")

@@ -1,15 +1,12 @@
 """Signing in and out.
 
-A browser sends a host's cookies to every port on it, so any local server that the owner visits sees
-this one. Changing anything therefore also takes a key, which sign-in hands over once and the browser
-keeps for this origin alone.
+A session is a key, which the browser keeps for this origin alone and sends in a header. It is no cookie,
+because a browser sends a host's cookies to every port, and so to any local server that the owner visits.
 """
 
-import hmac
 import time
 
-from litestar import Response, get, post
-from litestar.datastructures import Cookie
+from litestar import get, post
 from msgspec import Struct
 
 from crows_gateway.doors import callers
@@ -22,10 +19,6 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.names import OWNER
 
 KEY_HEADER = "x-crows-key"
-KEYLESS = (
-    "You signed in at another address, such as another port, so here you can only read. "
-    "To act, run `crows link` and open the link that it prints."
-)
 
 
 class Ticket(Struct):
@@ -36,18 +29,16 @@ async def provide_owner(request: Call) -> Owner:
     if callers.bearer(request):
         return await callers.provide_owner(await callers.provide_member(request))
     gateway: Gateway = request.app.state.gateway
-    if _has_session(request):
+    if _has_key(request):
         await gateway.follower.catch_up()  # a sign-out, or anything else, may have gone to another gateway
     if not is_signed_in(request):
         raise Refusal("You are signed out. Run `crows link` and open the link that it prints.", 401)
-    if request.method != "GET" and not request.route_handler.opt.get("keyless") and not _has_key(request):
-        raise Refusal(KEYLESS, 401)
     return Owner(gateway, await callers.once(request, OWNER))
 
 
 def is_signed_in(request: Call) -> bool:
-    signed_out = _receipt("session", _session(request))
-    return _has_session(request) and not request.app.state.gateway.archive.receipt(signed_out.key)
+    signed_out = _receipt("key", _key(request))
+    return _has_key(request) and not request.app.state.gateway.archive.receipt(signed_out.key)
 
 
 @get("/signin", media_type="text/html")
@@ -56,17 +47,14 @@ async def landing() -> str:
 
 
 @post("/signin", status_code=200)
-async def sign_in(request: Call) -> Response[dict[str, str]]:
-    gateway: Gateway = request.app.state.gateway
-    ticket, token = (await callers.parse(request, Ticket)).ticket, gateway.settings.token
+async def sign_in(request: Call) -> dict[str, str]:
+    ticket = (await callers.parse(request, Ticket)).ticket
     try:
-        session = await _redeem(gateway, ticket)
+        return {"key": await _redeem(request.app.state.gateway, ticket)}
     except Refusal:
-        if not (is_signed_in(request) and _has_key(request)):
+        if not is_signed_in(request):
             raise
-        return Response({"key": _key(_session(request), token)})  # this browser needs no link
-    cookie = _cookie(request, session, signin.LIFETIME["session"])
-    return Response({"key": _key(session, token)}, cookies=[cookie])
+        return {"key": _key(request)}  # this browser needs no link
 
 
 async def _redeem(gateway: Gateway, ticket: str) -> str:
@@ -75,55 +63,26 @@ async def _redeem(gateway: Gateway, ticket: str) -> str:
         raise Refusal("This link is incomplete.", 401)
     if not signin.is_valid(ticket, "link", token, time.time()):
         raise Refusal("This link has expired, or is not for this flock.", 401)
-    session = signin.issue("session", token, time.time())
+    key = signin.issue("key", token, time.time())
     # The receipt names the first session to get here, on whichever gateway. Any other finds that one.
-    mine = _receipt("session", session).key
+    mine = _receipt("key", key).key
     if await gateway.commit(lambda _: ([], mine), _receipt("link", ticket)) != mine:
         raise Refusal("This link has been used.", 401)
-    return session
+    return key
 
 
-@get("/session")
-async def check_key(request: Call, owner: TheOwner) -> dict[str, str]:
-    return {} if callers.bearer(request) or _has_key(request) else {"warning": KEYLESS}
+@post("/signout", status_code=200)
+async def sign_out(request: Call, owner: TheOwner) -> dict[str, str]:
+    await owner.gateway.commit(lambda _: ([], ""), _receipt("key", _key(request)))
+    return {"go": "/"}
 
 
-@post("/signout", status_code=200, keyless=True)
-async def sign_out(request: Call, owner: TheOwner) -> Response[dict[str, str]]:
-    """It takes no key: wherever a session can read, it can be ended."""
-    await owner.gateway.commit(lambda _: ([], ""), _receipt("session", _session(request)))
-    return Response({"go": "/"}, cookies=[_cookie(request, "", 0)])
-
-
-def _token(request: Call) -> str:
-    return str(request.app.state.gateway.settings.token)
-
-
-def _cookie_name(request: Call) -> str:
-    return f"crows-{signin.sign('cookie', _token(request))[:8]}"  # each flock on a host has its own
-
-
-def _cookie(request: Call, value: str, max_age: int) -> Cookie:
-    secure = request.headers.get("origin", "").startswith("https:")
-    name = _cookie_name(request)
-    return Cookie(name, value=value, max_age=max_age, httponly=True, samesite="strict", secure=secure)
-
-
-def _session(request: Call) -> str:
-    return request.cookies.get(_cookie_name(request), "")
-
-
-def _has_session(request: Call) -> bool:
-    return signin.is_valid(_session(request), "session", _token(request), time.time())
-
-
-def _key(session: str, token: str) -> str:
-    return signin.sign(f"key {session}", token)
+def _key(request: Call) -> str:
+    return request.headers.get(KEY_HEADER, "")
 
 
 def _has_key(request: Call) -> bool:
-    given = request.headers.get(KEY_HEADER, "")
-    return given.isascii() and hmac.compare_digest(given, _key(_session(request), _token(request)))
+    return signin.is_valid(_key(request), "key", request.app.state.gateway.settings.token, time.time())
 
 
 def _receipt(purpose: signin.Purpose, ticket: str) -> Once:

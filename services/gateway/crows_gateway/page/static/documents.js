@@ -1,14 +1,18 @@
 // Handing in a form's files and folders, in batches. The form then sends only their ids.
+import { ticked } from "./choosing.js";
 import { send } from "./send.js";
 
 const MB = 1024 * 1024;
 const [MAX_FILES, MAX_BYTES, BATCH_FILES, BATCH_BYTES, LINES_SHOWN] = [10000, 200 * MB, 500, 16 * MB, 12];
 const KEY = /^\s*-----BEGIN [A-Z ]*PRIVATE KEY/;
+const UNREADABLE = "That folder holds no document that can be read.";
+const TOO_MANY = "There are more than 10,000 files. Attach a smaller folder.";
+const agreed = new WeakMap(); // by a folder's first file, so that sending its form again does not ask again
 
 const nameOf = (file) => file.webkitRelativePath.split("/").slice(1).join("/") || file.name;
 
 /** Those of a folder's files that may go. The gateway decides by their names, before any is sent. */
-async function chosen(files, notes) {
+async function allowed(files, notes) {
   const rules = files.filter((file) => file.name === ".gitignore");
   const leftOut = new Map();
   const kept = [];
@@ -18,8 +22,9 @@ async function chosen(files, notes) {
     const above = rules.filter((rule) => names.some((name) => name.startsWith(nameOf(rule).slice(0, -rule.name.length))));
     const texts = await Promise.all(above.map(async (rule) => [nameOf(rule), await rule.text()]));
     const reasons = await send("/documents/choose", { names, ignore_files: Object.fromEntries(texts) });
+    const starts = await Promise.all(some.map((file, place) => (reasons[place] ? "" : file.slice(0, 200).text())));
     for (const [place, file] of some.entries()) {
-      const why = reasons[place] || (KEY.test(await file.slice(0, 200).text()) ? "a private key" : "");
+      const why = reasons[place] || (KEY.test(starts[place]) ? "a private key" : "");
       if (!why) kept.push(file);
       else (leftOut.get(why) ?? leftOut.set(why, []).get(why)).push(names[place]);
     }
@@ -27,6 +32,20 @@ async function chosen(files, notes) {
   for (const [why, names] of leftOut) {
     notes.push(`Left out: ${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""} (${why})`);
   }
+  return kept;
+}
+
+/** Those of a folder's files that may go, and that the owner wants to. */
+async function chosen(inFolder) {
+  if (agreed.has(inFolder[0])) return agreed.get(inFolder[0]);
+  const notes = [];
+  const files = (await allowed(inFolder, notes)).sort((one, other) => (nameOf(one) < nameOf(other) ? -1 : 1));
+  if (files.length > MAX_FILES) throw new Error(TOO_MANY);
+  if (!files.length) throw new Error([UNREADABLE, ...notes].join("\n"));
+  const ticks = await ticked(files.map(nameOf), notes);
+  const kept = files.filter((_, place) => ticks[place]);
+  if (!kept.length) throw new Error("No file is ticked, so nothing was sent.");
+  agreed.set(inFolder[0], kept);
   return kept;
 }
 
@@ -55,8 +74,8 @@ export async function handIn(fields, tell) {
   const [notes, ids] = [[], []];
   const filesOf = (folder) => fields.filter((field) => field.webkitdirectory === folder).flatMap((field) => [...field.files]);
   const [single, inFolder] = [filesOf(false), filesOf(true)];
-  const files = [...single, ...(await chosen(inFolder, notes))];
-  if (files.length > MAX_FILES) throw new Error("There are more than 10,000 files. Attach a smaller folder.");
+  const files = [...single, ...(inFolder.length ? await chosen(inFolder) : [])];
+  if (files.length > MAX_FILES) throw new Error(TOO_MANY);
   let done = 0;
   for (const batch of batches(files)) {
     tell(`Reading ${nameOf(batch[0])} · ${done} of ${files.length} done`);
@@ -67,7 +86,7 @@ export async function handIn(fields, tell) {
     }
   }
   const said = [...notes.slice(0, LINES_SHOWN), ...(notes.length > LINES_SHOWN ? [`And ${notes.length - LINES_SHOWN} more such.`] : [])];
-  if (inFolder.length && !ids.length) throw new Error(["That folder holds no document that can be read.", ...said].join("\n"));
+  if (inFolder.length && !ids.length) throw new Error([UNREADABLE, ...said].join("\n"));
   if (files.length) tell("");
   if (said.length && !confirm([...said, "", "Go on?"].join("\n"))) throw new Error("Nothing was sent to the crows.");
   return ids;

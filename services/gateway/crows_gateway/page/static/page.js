@@ -1,16 +1,18 @@
 // Keeps the view live, and routes forms. The server draws everything: on any news, this fetches
 // the view again. So a stream that drops loses nothing, and there is no second copy of the state to go stale.
 import * as composer from "./composer.js";
+import "./download.js";
 import { submit } from "./forms.js";
 import * as inbox from "./inbox.js";
 import * as keys from "./keys.js";
 import * as messages from "./messages.js";
-import { keyHeader } from "./send.js";
+import { read } from "./send.js";
 
 const REST_MS = 250;
 const LONGEST_REST_MS = 2000;
 const PRESENCE_MS = 5000;
 const WRITING_MS = 750;
+const RECONNECT_MS = 1500;
 const IDLE_MS = 30000;
 const UNREACHABLE = "The flock cannot be reached. Trying again… If it is now on another port, `crows link` leads there.";
 const view = document.getElementById("view");
@@ -34,9 +36,8 @@ function localise(root) {
 async function redraw(sort) {
   try {
     const asked = performance.now();
-    const reply = await fetch(view.dataset.source || location.href, { signal: AbortSignal.timeout(IDLE_MS) });
+    const reply = await read(view.dataset.source || location.href, AbortSignal.timeout(IDLE_MS));
     rest = Math.min(LONGEST_REST_MS, Math.max(REST_MS, 5 * (performance.now() - asked)));
-    if (!reply.ok) throw new Error((await reply.json()).message, { cause: reply });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     // News can overtake the reply to the owner's own answer, which would then show as given elsewhere.
     if (answering && !sort) return refresh();
@@ -82,21 +83,18 @@ function watchWriting() {
 const refreshAndSort = () => (queue = queue.then(() => redraw(true)));
 
 /** A hidden tab gives up its stream, since a browser allows only six connections to a host. */
-function listen() {
-  stream?.close();
+async function listen() {
+  stream?.abort();
   if (document.hidden) return;
-  const mine = (stream = new EventSource("/live"));
-  mine.onmessage = refresh;
-  mine.onerror = () => {
-    refresh();
-    if (mine.readyState === EventSource.CLOSED) setTimeout(() => stream === mine && listen(), 3000);
-  };
-}
-
-/** The cookie is for every port and the key for one, so a page may show although it cannot act. */
-async function checkKey() {
-  const said = await fetch("/session", { headers: keyHeader() }).then((reply) => reply.json()).catch(() => ({}));
-  Object.assign(document.getElementById("keyless"), { textContent: said.warning ?? "", hidden: !said.warning });
+  const { signal } = (stream = new AbortController());
+  try {
+    await (await read("/live", signal)).body.pipeTo(new WritableStream({ write: refresh }));
+  } catch {
+    // The redraw says what is wrong.
+  }
+  if (signal.aborted) return;
+  refresh();
+  setTimeout(() => signal.aborted || listen(), RECONNECT_MS);
 }
 
 /** A row of tabs that is wider than the screen starts at the current one. */
@@ -133,7 +131,6 @@ showCurrentTabs();
 view.querySelector("[data-first]")?.focus();
 if (follows) toEnd();
 document.addEventListener("visibilitychange", listen);
-addEventListener("storage", checkKey);
-checkKey();
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload()); // the session may have ended since
 setInterval(refresh, IDLE_MS);
 listen();
