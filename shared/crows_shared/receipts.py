@@ -7,7 +7,7 @@ from datetime import date
 from crows_shared.protocol.calls import TaskType
 from crows_shared.protocol.events import Receipt
 from crows_shared.protocol.names import OWNER
-from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.protocol.text import Text, clipped, join, names, refs_in
 from crows_shared.state import Attempt, Flock, Job, Work
 from crows_shared.state.jobs import by_number
 
@@ -51,6 +51,13 @@ def for_round(
         )
     receipts += (Receipt("answer", join(f"{work.author}: ", work.text)) for work in rivals)
     return job.number(receipt for receipt in receipts if receipt.text)
+
+
+def is_from_files(flock: Flock, job: Job, shown: Sequence[Receipt]) -> bool:
+    """Whether the history among these holds an answer that was made from documents, or with tools."""
+    lines = nest.recent if (nest := flock.nests.get(job.nest)) else []
+    private = set(refs_in([line.text for line in lines if line.from_files]))
+    return bool(private) and names([each for each in shown if each.kind == "history"], private)
 
 
 def at_start(job: Job, attempt: Attempt) -> list[Receipt]:

@@ -4,6 +4,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
+from crows_sentry.watch import Watcher
 from crows_shared.policy.ladder import Ladder
 
 OTHERWISE = {
@@ -16,6 +17,9 @@ OTHERWISE = {
     "DIVERGENT": 0.95,
     "HISTORY_CHARACTERS": 0,
     "EARLIER_LINES": 1,
+    "is_from_files": lambda flock, job, shown: False,
+    "_is_from_files": lambda *_: False,
+    "DISPENSABLE": (),
 }
 
 
@@ -25,7 +29,7 @@ def otherwise(*names):
     modules = [module for name, module in sys.modules.items() if name.startswith("crows_")]
     with ExitStack() as stack:
         for name in names:
-            holders = [each for each in (Ladder, *modules) if name in vars(each)]
+            holders = [each for each in (Ladder, Watcher, *modules) if name in vars(each)]
             assert holders, f"{name} is gone"
             for holder in holders:
                 stack.enter_context(patch.object(holder, name, OTHERWISE[name]))

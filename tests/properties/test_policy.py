@@ -6,8 +6,10 @@ from itertools import count
 import pytest
 
 from crows_gateway.access import enrolment, posts
-from crows_gateway.operations import inbox
-from crows_shared.protocol.calls import Outcome, Setback
+from crows_gateway.operations import forgetting, inbox
+from crows_shared.protocol.calls import Outcome, Setback, Source
+from crows_shared.protocol.events import Forgotten
+from crows_shared.protocol.text import refs_in
 from crows_shared.protocol.views import Enrolment, Post
 from crows_shared.settings import Settings
 from tests.properties.policies import OTHERWISE, otherwise
@@ -16,7 +18,10 @@ from tests.support.world import MODELS, THINKERS, World, replayed
 
 
 def story(folder, alone=False):
-    """A promotion, three hits, a lost flight, a broken one and a debate. It returns what was said, too."""
+    """A promotion, three hits, a lost flight, a broken one, a debate, a private answer and forgetting.
+
+    It returns what was said, too.
+    """
     folder.mkdir()
     world = World(folder, Settings(tokens_per_item=100_000, requests_per_minute=99, spot_checks=0))
     ids, said = count(), []
@@ -36,6 +41,10 @@ def story(folder, alone=False):
         for _ in range(11):
             post("How many?", kind="request", to="Bran")
             call(lambda context: inbox.answer(context, list(context.flock.asks), "y")[0])
+        post("What is the pay?", kind="request", to="Bran", sources=(Source("Payroll", "It is low."),))
+        post("Make it shorter", kind="request", to="Bran", fly=False)
+        line = world.flock.nests["lobby"].recent[-2]  # the private answer, which that request was shown
+        call(lambda _: [Forgotten("", 0, tuple(refs_in(line.text)), forgetting.DISPENSABLE)])
         call(lambda context: [enrolment.enrol(context, Enrolment("Ash"), "a-token")])
         for _ in range(3):
             post("Bran lies.", "Ash", kind="flag")

@@ -11,6 +11,7 @@ from crows_shared.protocol.bands import band, is_sound
 from crows_shared.protocol.calls import QUESTIONS, Case, Outcome, Scores
 from crows_shared.protocol.events import CALLED_OFF, Asked, Charge, Decision, FlightAsked, Posted, Watch
 from crows_shared.protocol.names import SENTRY
+from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text, clipped, join
 from crows_shared.state import Flock, Unjudged
 from crows_shared.state.jobs import check_id
@@ -140,7 +141,13 @@ class Watcher:
             threshold=self._threshold,
             evidence=outcome.evidence if found in ("doubtful", "breach") else (),
             error=outcome.error,
+            from_files=self._is_from_files(post),
         )
+
+    def _is_from_files(self, post: Posted) -> bool:
+        if job := self._flock.jobs.get(post.refers_to or ""):
+            return bool(job.sources or set(job.tools) - {WEB} or job.from_files)
+        return bool(post.about and post.about.sources)
 
     def _act_on(self, judged: Unjudged, watch: Watch[Text], case: Case[Text]) -> Decision:
         post, crow = judged.post, self._flock.crow(judged.post.author)

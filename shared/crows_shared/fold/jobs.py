@@ -33,7 +33,7 @@ from crows_shared.protocol.events import (
     ToolResult,
 )
 from crows_shared.protocol.packing import unpack
-from crows_shared.protocol.text import Text, join, names, refs_in
+from crows_shared.protocol.text import Text, join
 from crows_shared.state import Attempt, Flock, Job
 from crows_shared.state.jobs import Stage, by_number
 
@@ -224,10 +224,7 @@ def _launched(flock: Flock, job: Job, event: Launched) -> None:
     job.search, job.overview = event.search, event.overview
     job.receipts = tuple(unpack(event.receipts))
     job.numbered = by_number((*job.numbered, *job.receipts))
-    if nest := flock.nests.get(job.nest):
-        private = set(refs_in([line.text for line in nest.recent if line.from_files]))
-        history = [each for each in job.receipts if each.kind == "history"]
-        job.from_files |= bool(private) and names(history, private)
+    job.from_files |= event.from_files
     job.max_tokens, job.independent = event.max_tokens, event.independent
     job.compared, job.divergence, job.merge, job.merge_error, job.disagreed = False, None, None, "", False
 

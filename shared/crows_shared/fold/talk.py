@@ -20,7 +20,6 @@ from crows_shared.fold.registry import folds
 from crows_shared.protocol.bands import SHOWABLE
 from crows_shared.protocol.events import HistoryAsked, HistoryRead, Noted, Placed, Posted, Retried, Watch
 from crows_shared.protocol.names import CONSPIRACY, DEBATE, ELDER, OWNER, QUILL, RESERVED
-from crows_shared.protocol.servers import WEB
 from crows_shared.protocol.text import Text
 from crows_shared.state import Attempt, Crow, Flock, Job, OwnerCommand, Unjudged, Work
 from crows_shared.state.jobs import check_id, unasked_budget
@@ -272,10 +271,8 @@ def _watched(flock: Flock, watch: Watch[Text]) -> bool:
     if crow and watch.band == "breach":
         crow.flagged_for = [*crow.flagged_for[1 - FLAGGED_REQUESTS :], watch.request]
     if watch.band in SHOWABLE:
-        shared, about = not (job and job.independent and watch.crow != ELDER), job or judged.post.about
-        had_servers = job and set(job.tools) - {WEB}
-        private = (about and about.sources) or had_servers or (job and job.from_files)
-        _remember(flock, judged.post, shared, bool(private))
+        shared = not (job and job.independent and watch.crow != ELDER)
+        _remember(flock, judged.post, shared, watch.from_files)
     return True
 
 

@@ -14,15 +14,12 @@ from crows_shared.protocol.events import Erased, Forgotten, Receipt
 from crows_shared.protocol.text import Composed, Ref, Text, join, names
 from crows_shared.state import Flock, Job
 
-_DISPENSABLE = ("history", "notes", "others")
-"""Receipts of which a job can lose a line."""
 
-
-def jobs_ended_by(flock: Flock, gone: Set[Ref]) -> list[Job]:
+def jobs_ended_by(flock: Flock, gone: Set[Ref], dispensable: tuple[str, ...]) -> list[Job]:
     """The open jobs that cannot go on without these texts."""
 
     def needed(receipts: tuple[Receipt, ...]) -> tuple[Receipt, ...]:
-        return tuple(receipt for receipt in receipts if receipt.kind not in _DISPENSABLE)
+        return tuple(receipt for receipt in receipts if receipt.kind not in dispensable)
 
     shared = {id(job.sources): job.sources for job in flock.jobs.values()}  # a list's jobs have the same
     losing = {key for key, sources in shared.items() if names(sources, gone)}
@@ -44,11 +41,11 @@ def _forgotten(flock: Flock, event: Forgotten) -> bool:
     if gone := set(event.texts):
         flock.erase(event.texts)
         _drop_flights(flock, gone)
-        for job in jobs_ended_by(flock, gone):
+        for job in jobs_ended_by(flock, gone, event.dispensable):
             advance(flock, job, "cancelled")
             free_crows(flock, job)
         for job in flock.jobs.values():
-            _cut_history(flock, job, gone)
+            _cut_history(flock, job, gone, event.dispensable)
         _withdraw_questions(flock, gone)
         _drop_memories(flock, gone)
     return True
@@ -70,15 +67,15 @@ def _drop_flights(flock: Flock, gone: Set[Ref]) -> None:
             touch(flock, job)
 
 
-def _cut_history(flock: Flock, job: Job, gone: Set[Ref]) -> None:
+def _cut_history(flock: Flock, job: Job, gone: Set[Ref], dispensable: tuple[str, ...]) -> None:
     def cut(history: Text) -> Text:
         lines = history.parts if isinstance(history, Composed) and "\n" in history.parts else (history,)
         return join(*(line for line in lines if line != "\n" and not names(line, gone)), between="\n")
 
-    if not names([receipt for receipt in job.receipts if receipt.kind in _DISPENSABLE], gone):
+    if not names([receipt for receipt in job.receipts if receipt.kind in dispensable], gone):
         return
     shown = (
-        replace(each, text=cut(each.text)) if each.kind in _DISPENSABLE else each for each in job.receipts
+        replace(each, text=cut(each.text)) if each.kind in dispensable else each for each in job.receipts
     )
     job.receipts = tuple(receipt for receipt in shown if receipt.text)
     for attempt in job.attempts:

@@ -15,7 +15,7 @@ from crows_shared.protocol.calls import Source
 from crows_shared.protocol.text import Text
 from crows_shared.state import Flock, Job
 
-FORMAT = 15
+FORMAT = 16
 """Raise it when the state or a fold changes. Snapshots in another format are rebuilt from the log."""
 
 _PART_BYTES = MAX_BYTES - 100

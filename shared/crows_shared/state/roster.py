@@ -17,6 +17,7 @@ STARTING_CROWS = {
     "Muninn": "a methodical planner with an eye for what gets forgotten",
     "Sable": "a sceptical editor who prefers the simple answer",
 }
+"""No event admits these, so every stored log rests on their names. A further one must come by an event."""
 
 
 class Given(Struct, frozen=True, array_like=True):

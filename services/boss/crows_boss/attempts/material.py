@@ -37,11 +37,26 @@ class Material(NamedTuple):
     overview: bool = False
 
     def launch(
-        self, job: Job, hold: int, max_tokens: int, independent: bool, revise: bool, expected: int
+        self,
+        flock: Flock,
+        job: Job,
+        hold: int,
+        max_tokens: int,
+        independent: bool,
+        revise: bool,
+        expected: int,
     ) -> Launched:
-        packed = tuple(pack(self.receipts))
         return Launched(
-            job.id, hold, max_tokens, packed, independent, revise, expected, self.search, self.overview
+            job.id,
+            hold,
+            max_tokens,
+            tuple(pack(self.receipts)),
+            independent,
+            revise,
+            expected,
+            self.search,
+            self.overview,
+            receipts.is_from_files(flock, job, self.receipts),
         )
 
 

@@ -76,6 +76,15 @@ def retry(job: Job) -> Retried | None:
     return None
 
 
+def is_from_files(flock: Flock, message: str) -> bool:
+    """Of a claim or delivery that awaits its verdict."""
+    if (judged := flock.unjudged.get(message)) is None:
+        return False
+    if job := flock.jobs.get(judged.post.refers_to or ""):
+        return bool(job.sources or job.from_files)
+    return bool(judged.post.about and judged.post.about.sources)
+
+
 def is_held(flock: Flock, job: Job) -> bool:
     """Whether `--yes` left an output for the owner."""
     shut_out = (not flock.crows[name.lower()].in_good_standing for name in job.crows)

@@ -21,6 +21,7 @@ from crows_shared.protocol.events import FORMAT, AnyEvent, Record
 from crows_shared.protocol.names import OWNER, QUILL
 from crows_shared.protocol.subjects import IMPORTED, Service
 from crows_shared.protocol.text import Text, join
+from crows_shared.receipts import is_from_files
 from crows_shared.state import Flock
 
 _TRANSCRIPT_LINE = re.compile(r"^\[#(\d+)\] ([\w-]+): (.*)$", re.MULTILINE)
@@ -108,7 +109,10 @@ class Translator:
                 return replace(event, independent=event.mode in policy.INDEPENDENT)
             case e.Launched() if job:
                 shown = calls.shown(flock, job, job.answers if event.revise else ())
-                return replace(event, receipts=shown, independent=job.mode in policy.INDEPENDENT)
+                event = replace(event, receipts=shown, from_files=is_from_files(flock, job, shown))
+                return replace(event, independent=job.mode in policy.INDEPENDENT)
+            case e.Watch():
+                return replace(event, from_files=policy.is_from_files(flock, event.message))
             case e.Gathered(compare=True) if job and job.mode == "debate":
                 return replace(event, heading=f"Round {job.revisions + 1}.")
             case e.Gathered(compare=False) if job:

@@ -96,7 +96,7 @@ def _another_round(flock: Flock, job: Job, pending: PendingBudget) -> Decision:
         return [*tell(job, f"short{job.round}", why), *_merge(flock, job, pending)]
     allowed = cost.max_tokens(flock, room)
     hold = pending.hold(flock, job.id, min(room, cost.needs + ruling))
-    return [shown.launch(job, hold, allowed, job.independent, revise=True, expected=cost.answer)]
+    return [shown.launch(flock, job, hold, allowed, job.independent, revise=True, expected=cost.answer)]
 
 
 def _merge(flock: Flock, job: Job, pending: PendingBudget) -> Decision:

@@ -164,7 +164,7 @@ class JobSteps:
             )
         allowed = cost.max_tokens(flock, pending.room(flock, job.id))
         hold = pending.hold(flock, job.id, cost.needs)
-        return [shown.launch(job, hold, allowed, mode_of(job).independent, job.contested, cost.answer)]
+        return [shown.launch(flock, job, hold, allowed, mode_of(job).independent, job.contested, cost.answer)]
 
     def _step_in_flight(self, flock: Flock, job: Job, now: float) -> Decision:
         if outside := flock.awaited(job):

@@ -25,7 +25,7 @@ TRIMMED: dict[type[e.Event], tuple[str, ...]] = {
     e.Reviewed: ("change",),
     e.Enrolled: ("token_hash",),
     e.TokenChanged: ("token_hash",),
-    e.Forgotten: ("through", "texts"),
+    e.Forgotten: ("through", "texts", "dispensable"),
 }
 """Fields that are secret, or long and shown elsewhere."""
 

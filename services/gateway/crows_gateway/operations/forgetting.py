@@ -25,6 +25,8 @@ _OUT_OF_REACH = (
 )
 _IN_GIT = "So is git: coding agents' commits, their messages and their branches stay in your repository."
 _IN_A_CLUSTER = "A NATS cluster also keeps recent writes in its Raft log, until it compacts that."
+DISPENSABLE = ("history", "notes", "others")
+"""Receipts of which a job can lose a line. It is called off if it loses anything else."""
 SHOWN = 20
 FOUND = 50
 ERASE_WAIT = 60
@@ -52,7 +54,7 @@ async def preview(gateway: Gateway, wish: v.Forget) -> v.ForgetPlan:
         going=v.Things(going[:SHOWN], len(going)),
         quoting=v.Things(quoting[:SHOWN], len(quoting)),
         staying=v.Things(staying[:SHOWN], len(staying)),
-        called_off=len(jobs_ended_by(gateway.flock, {*chosen.going, *chosen.quoting})),
+        called_off=len(jobs_ended_by(gateway.flock, {*chosen.going, *chosen.quoting}, DISPENSABLE)),
         lists=sorted({thing.nest for thing in (*going, *quoting) if thing.nest.startswith(LIST_PREFIX)}),
     )
 
@@ -103,11 +105,12 @@ async def _record_some(gateway: Gateway, chosen: Selection, done: set[Ref], call
         for id, sent in context.flock.sent_lists.items():
             if names(sent, some):
                 check_started(context.flock, id)
-        called_off.update(job.id for job in jobs_ended_by(context.flock, some))
+        called_off.update(job.id for job in jobs_ended_by(context.flock, some, DISPENSABLE))
         texts = tuple(sorted(some))
         starts = range(0, len(texts), _AN_EVENT)
         return [
-            Forgotten("" if at or done else chosen.what, through, texts[at : at + _AN_EVENT]) for at in starts
+            Forgotten("" if at or done else chosen.what, through, texts[at : at + _AN_EVENT], DISPENSABLE)
+            for at in starts
         ], ""
 
     if some:

@@ -13,6 +13,7 @@ class Forgotten(Event, frozen=True, tag="forgotten"):
     what: str
     through: int
     texts: tuple[Ref, ...] = ()
+    dispensable: tuple[str, ...] = ()  # kinds of receipt of which an open job can lose a line, and go on
 
 
 class Erased(Event, frozen=True, tag="erased"):

@@ -110,6 +110,7 @@ class Launched(Event, frozen=True, tag="launched"):
     expected: int = 0  # tokens in each answer, as the hold has it
     search: int = 0  # its documents do not fit, so each attempt starts with this many tokens of passages
     overview: bool = False  # those should come from all over the documents
+    from_files: bool = False  # its history shows an answer that was made from documents, or with tools
 
 
 class Placed(Event, frozen=True, tag="placed"):

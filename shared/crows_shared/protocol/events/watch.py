@@ -33,6 +33,7 @@ class Watch(Event, Generic[T], frozen=True, tag="watch"):
     unread: int = 0  # citations of web pages, for words of which the watch was shown too little
     check_passed: bool | None = None  # of a change in a repository
     sent_back: bool = False  # to its crow, which has this one chance to mend it
+    from_files: bool = False  # made from documents or with tools, so no other outside crow is shown it
 
 
 class Charge(Value, Generic[T], frozen=True):
