@@ -191,3 +191,14 @@ async def test_agents_spend_the_days_money_and_then_wait_for_more(scripted):
     assert not await agent.offer(0)
     await flock.answer("budget")
     assert (await agent.offer())["dollars_left"] > 0
+
+
+async def test_a_crows_request_for_an_agent_also_asks_for_more_money(scripted):
+    flock = await scripted(CROWS_DOLLARS_PER_DAY=1)
+    agent = await Agent(flock).start()
+    await agent.work(run_with(dollars=1.5))
+    request = await flock.request("Name the branch", author="Bran", to="Ash")
+    await flock.until(lambda: flock.state.today.ask)
+    await flock.answer("budget", "n")
+    assert flock.state.jobs[request.id].lacks == "money"
+    assert len(await flock.events("stalled")) == 1

@@ -50,7 +50,6 @@ class _Turn:
     def __init__(self, free: int, load: dict[str, int], dollars: float) -> None:
         self.free = free
         self.dollars = dollars  # reserved by flights in the air
-        self.asked_for_money = False
         self.browsing: list[Flight] = []  # released to the web
         self.load = load  # by runner
         self.blocked: dict[str, list[_Blocked]] = {}  # by list
@@ -142,7 +141,7 @@ class Dispatcher:
         dollars = _most_dollars(flock, flight, cost)
         limit = flock.day_limit(self._settings)
         if dollars and flock.today.spent + turn.dollars + dollars > limit:
-            return [] if turn.dollars else self._out_of_money(flock, flight, turn, limit, dollars)
+            return [] if turn.dollars else self._out_of_money(flock, flight, turn, dollars)
         if web.is_on_the_web(flight):
             if not self._may_browse(flock, flight, turn, limit - flock.today.spent - turn.dollars):
                 return []
@@ -169,21 +168,13 @@ class Dispatcher:
             and flight.price(flock.models).at_most(len(others) * web.WORST_FLIGHT, 0) <= dollars_left
         )
 
-    def _out_of_money(
-        self, flock: Flock, flight: Flight, turn: _Turn, limit: float, dollars: float
-    ) -> Decision:
-        why = shortfalls.out_of_money(flock, limit)
+    def _out_of_money(self, flock: Flock, flight: Flight, turn: _Turn, dollars: float) -> Decision:
+        why = shortfalls.out_of_money(flock, self._settings)
         turn.stopped.add(flight.asked.job)
         job = _job_that_can_wait(flock, flight)
         decision = stall(job, "money", why) if job else _ground(flight, why)
-        # After a no, only the owner's own work raises the question again.
         is_owners = job.requester == OWNER if job else flight.asked.purpose == "errand"
-        is_asked = turn.asked_for_money or flock.today.ask in flock.asks
-        if not is_asked and (is_owners or not flock.today.refused):
-            turn.asked_for_money = True
-            more = max(flock.limited(self._settings).dollars_per_day, flock.today.spent + dollars - limit)
-            decision.append(shortfalls.ask_for_money(flock, why, more))
-        return decision
+        return decision + shortfalls.ask_for_money(flock, self._settings, self._pending, dollars, is_owners)
 
     def _refusal(self, flock: Flock, flight: Flight, cost: int) -> Decision:
         """Why a flight cannot be released however long it waits."""

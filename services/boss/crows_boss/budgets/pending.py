@@ -13,12 +13,14 @@ class PendingBudget:
         self._committed: dict[str, int] = {}  # by budget, in place of its own figure
         self._added: Counter[str] = Counter()  # by list
         self._asking: set[str] = set()  # lists
+        self._asking_for_money = False
 
     def clear(self) -> None:
         self._reserved.clear()
         self._committed.clear()
         self._added.clear()
         self._asking.clear()
+        self._asking_for_money = False
 
     def item_limit(self, flock: Flock, job: str) -> int:
         return flock.item_limit(self._settings, job)
@@ -34,6 +36,12 @@ class PendingBudget:
         """Whether no ask for more is open for a list, or about to be. After this, one is."""
         first = run not in self._asking and flock.runs[run].ask not in flock.asks
         self._asking.add(run)
+        return first
+
+    def may_ask_for_money(self, flock: Flock) -> bool:
+        """The same for the day."""
+        first = not self._asking_for_money and flock.today.ask not in flock.asks
+        self._asking_for_money = True
         return first
 
     def used(self, flock: Flock, job: str) -> int:

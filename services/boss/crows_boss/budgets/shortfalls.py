@@ -9,6 +9,7 @@ from crows_shared.prices import about_dollars
 from crows_shared.protocol.events import Asked, Decision, Grant, Stalled
 from crows_shared.protocol.names import BOSS, LOBBY, OWNER
 from crows_shared.protocol.text import Text, clipped, join
+from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
 MARGIN = 1.15
@@ -79,19 +80,24 @@ def meet(flock: Flock, job: Job, short: Shortfall, pending: PendingBudget) -> De
     return [stalled, ask]
 
 
-def out_of_money(flock: Flock, limit: float) -> str:
+def out_of_money(flock: Flock, settings: Settings) -> str:
     return (
-        f"The flock has spent ${flock.today.spent:,.2f} of today's ${limit:,.2f} "
+        f"The flock has spent ${flock.today.spent:,.2f} of today's ${flock.day_limit(settings):,.2f} "
         "(`crows limit dollars_per_day`), which leaves too little for the next call. Work goes on tomorrow."
     )
 
 
-def ask_for_money(flock: Flock, why: str, at_least: float) -> Asked:
-    dollars = math.ceil(round(at_least * 100, 6)) / 100  # whole cents, as it is shown
+def ask_for_money(
+    flock: Flock, settings: Settings, pending: PendingBudget, needs: float, is_owners: bool
+) -> Decision:
+    """For a day's more, or as much as leaves `needs`. After a no, only the owner's own work asks again."""
+    if (flock.today.refused and not is_owners) or not pending.may_ask_for_money(flock):
+        return []
+    more = max(flock.limited(settings).dollars_per_day, needs - flock.dollars_left(settings))
+    dollars = math.ceil(round(more * 100, 6)) / 100  # whole cents, as it is shown
     question = join(f"Allow another ${dollars:,.2f} today? Answer y or n.")
-    return Asked(
-        f"money-{flock.seq}", LOBBY, BOSS, "budget", question, join(why), grant=Grant(dollars=dollars)
-    )
+    why = join(out_of_money(flock, settings))
+    return [Asked(f"money-{flock.seq}", LOBBY, BOSS, "budget", question, why, grant=Grant(dollars=dollars))]
 
 
 def _rounded(tokens: float) -> int:

@@ -13,6 +13,7 @@ from crows_boss.jobs.outcomes import call_off, fail, finish, give_up, stall
 from crows_boss.modes import mode_of
 from crows_shared.log.faults import Faults
 from crows_shared.protocol.events import Cleared, Crewed, Decision, Resumed, Stalled
+from crows_shared.protocol.names import OWNER
 from crows_shared.settings import Settings
 from crows_shared.state import Flock, Job
 
@@ -38,12 +39,10 @@ class JobSteps:
         self._leases_seen = 0
         self._chosen: Counter[str] = Counter()
         self._stepped: set[str] = set()
-        self._asked_for_money = False
 
     def end_turn(self) -> None:
         self._chosen.clear()
         self._stepped.clear()
-        self._asked_for_money = False
 
     def step(self, flock: Flock, job: Job, now: float) -> Decision:
         self._stepped.add(job.id)
@@ -193,15 +192,12 @@ class JobSteps:
         unclaimed = (
             each.crow for each in job.attempts if each.crow and not (each.claimed_at or each.has_ended)
         )
-        left = flock.dollars_left(self._settings)
-        if left > 0 or not any(flock.crows[name.lower()].reports for name in unclaimed):
+        reports = any(flock.crows[name.lower()].reports for name in unclaimed)
+        if not reports or flock.dollars_left(self._settings) > 0:
             return []
-        why = shortfalls.out_of_money(flock, flock.day_limit(self._settings))
-        if self._asked_for_money or flock.today.ask in flock.asks or not shortfalls.may_ask(job):
-            return stall(job, "money", why)
-        self._asked_for_money = True
-        more = flock.limited(self._settings).dollars_per_day - left
-        return [*stall(job, "money", why), shortfalls.ask_for_money(flock, why, more)]
+        a_run = flock.limited(self._settings).dollars_per_day  # nothing says what one will cost
+        ask = shortfalls.ask_for_money(flock, self._settings, self._pending, a_run, job.requester == OWNER)
+        return stall(job, "money", shortfalls.out_of_money(flock, self._settings)) + ask
 
     def _spot_check(self, flock: Flock) -> bool:
         return self._dice.random() < flock.limited(self._settings).spot_checks
