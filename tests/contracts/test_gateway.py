@@ -7,6 +7,7 @@ from crows_shared.errors import Refusal
 from crows_shared.protocol.events import (
     Answered,
     Asked,
+    Cancelled,
     Crewed,
     Enrolled,
     Finished,
@@ -96,6 +97,52 @@ async def test_a_post_with_a_key_is_stored_once(gateway):
     assert await gateway.out() == [like(Posted, id=first.id), like(Noted)]
     assert await post(gateway, once=once, text="Hello") == first
     assert await gateway.out() == []
+
+
+async def overtaken(gateway, *events, once=None):
+    """The owner, whose next write gets in just after these events of Boss's."""
+    owner = await gateway.caller(once=once)
+    service, record = owner.gateway.service, owner.gateway.service.record
+
+    async def late(decisions):
+        service.record = record
+        await gateway.write("boss", *events)
+        await record(decisions)
+
+    service.record = late
+    return owner
+
+
+async def output_asked(gateway):
+    id = await checked_work(gateway)
+    await gateway.write("boss", Asked(f"{id}-output1", "lobby", "Boss", "output", "Good?", "Five.", job=id))
+    return id
+
+
+@pytest.mark.parametrize("once", [None, Once("a-key", "a-body")], ids=["no key", "key"])
+async def test_an_answer_that_a_withdrawal_overtakes_is_refused_and_applies_to_none(gateway, once):
+    kept, withdrawn = await output_asked(gateway), await output_asked(gateway)
+    answers = Answers([f"{kept}-output1", f"{withdrawn}-output1"], "y")
+    owner = await overtaken(gateway, Cancelled((withdrawn,)), once=once)
+    for _ in range(2):
+        with pytest.raises(Refusal, match=f"{withdrawn}-output1 has been answered or withdrawn"):
+            await owner.answer(answers)
+    assert list(owner.flock.asks) == [f"{kept}-output1"]
+
+
+async def test_a_reply_whose_answer_is_overtaken_says_so_and_is_stored_once(gateway):
+    id = await output_asked(gateway)
+    await gateway.out()
+    owner = await overtaken(gateway, Cancelled((id,)), once=Once("a-key", "a-body"))
+    for _ in range(2):
+        assert await status_of(owner.post("lobby", Post(text="y", refers_to=f"{id}-output1"))) == 409
+    assert await gateway.out() == [like(Posted, text="y"), like(Answered), like(Noted)]
+
+
+async def test_work_that_is_accepted_first_does_not_count_as_called_off(gateway):
+    id = await checked_work(gateway)
+    owner = await overtaken(gateway, Finished(id, "lobby", "accepted", "solo", "general", ("Ash",), "Five."))
+    assert (await owner.cancel(id)).message == "Called off: 0."
 
 
 async def test_an_offence_is_recorded_and_its_post_is_not(gateway):

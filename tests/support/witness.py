@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 
 import msgspec
-from msgspec.structs import replace
 
 from crows_shared.protocol import events as e
 from crows_shared.protocol.calls import Case
@@ -48,8 +47,7 @@ class Witness:
         for entry in happened:
             event = self._flock.texts.resolve(entry.event)
             if isinstance(event, e.Answered):
-                event = replace(event, asks=tuple(ask for ask in event.asks if ask in self._open))
-                assert event.asks, "7: an answer to nothing took effect"
+                assert event.asks and self._open >= set(event.asks), "7: an answer to nothing took effect"
             self._uncounted += [(entry.seq, whom) for whom in self._judgements(event)]
             self.accounts.note(event)
             getattr(self, f"_{event.__struct_config__.tag}", lambda _: None)(event)

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crows_gateway.agents.waiting import WaitingAgents
-from crows_gateway.history.archive import Archive
+from crows_gateway.history.archive import VOID, Archive
 from crows_gateway.history.archive_file import ERASED, delete_stale, open_store
 from crows_gateway.history.archive_writer import Writer
 from crows_shared.errors import Refusal
+from crows_shared.fold import Entry
 from crows_shared.log import snapshots
 from crows_shared.log.bus import Bus, Overtaken, Unavailable, patiently
 from crows_shared.log.disk import has_room
@@ -40,6 +41,13 @@ class Offence(Refusal):
     def __init__(self, message: str, status: int, events: Decision, retry_after: int | None = None) -> None:
         super().__init__(message, status, retry_after)
         self.events = events
+
+
+class Void(Refusal):
+    """Another service's record got in between a rule and its events."""
+
+    def __init__(self) -> None:
+        super().__init__("The flock moved on just then, so not all of that was done. Look again.", 409)
 
 
 class Once(NamedTuple):
@@ -125,6 +133,7 @@ class Gateway:
         """Store what `rule` decides, and return its result.
 
         Rules run one at a time, and again if another gateway wrote first, so each sees all earlier ones.
+        If the fold voids any of the events, the caller is refused.
         """
         # A caller that hangs up must not free the lock while its write may still land.
         return await asyncio.shield(self._commit(rule, once))
@@ -132,16 +141,21 @@ class Gateway:
     async def _commit(self, rule: Rule, once: Once | None) -> str:
         async with self._writing:
             while True:
-                if once and (receipt := self.archive.receipt(once.key)):
-                    if receipt[0] not in (once.fingerprint, FORGOTTEN):
-                        raise Refusal("That Idempotency-Key was used for a different request.", 409)
-                    return receipt[1]
                 try:
-                    return await self._try(rule, once)
+                    result = await self._try(rule, once)
+                    break
                 except Overtaken:
                     await self.follower.catch_up()
+            if result == VOID:
+                rule(self.context)  # which by now most likely refuses, and says why
+                raise Void
+            return result
 
     async def _try(self, rule: Rule, once: Once | None) -> str:
+        if once and (receipt := self.archive.receipt(once.key)):
+            if receipt[0] not in (once.fingerprint, FORGOTTEN):
+                raise Refusal("That Idempotency-Key was used for a different request.", 409)
+            return receipt[1]
         try:
             events, result = rule(self.context)
         except Offence as offence:
@@ -149,9 +163,22 @@ class Gateway:
             raise
         if once:
             events = [*events, Noted(result, *once)]
-        if events:
+        return VOID if events and not await self._takes_effect(events) else result
+
+    async def _takes_effect(self, events: Decision) -> bool:
+        """Store them. Unless that is overtaken, theirs is the next record of any gateway."""
+        records: list[list[Entry]] = []
+
+        def note(entries: list[Entry]) -> None:
+            if self.flock.heads.get(self.service.bus.service) == self.flock.position:
+                records.append(entries)
+
+        self.follower.listeners.append(note)
+        try:
             await self.service.record([events])
-        return result
+        finally:
+            self.follower.listeners.remove(note)
+        return not any(entry.void for entry in records[0])
 
     async def keep_checkpoints(self) -> None:
         """Save often enough that start-up is short, and seldom enough that a large state costs little."""

@@ -43,7 +43,9 @@ def _asked(flock: Flock, ask: Asked) -> bool:
 
 @folds(Answered)
 def _answered(flock: Flock, answer: Answered) -> bool:
-    named = [flock.asks[ask].asked for ask in answer.asks if ask in flock.asks]
+    if not all(ask in flock.asks for ask in answer.asks):
+        return False
+    named = [flock.asks[ask].asked for ask in answer.asks]
     if answer.revise and any(flock.jobs[ask.job].detached for ask in named):
         return False  # another run got in first, and a wish must not become a rejection
     asks = [flock.asks.pop(ask.id).asked for ask in named]

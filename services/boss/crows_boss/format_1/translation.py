@@ -111,6 +111,8 @@ class Translator:
                 shown = calls.shown(flock, job, job.answers if event.revise else ())
                 event = replace(event, receipts=shown, from_files=is_from_files(flock, job, shown))
                 return replace(event, independent=job.mode in policy.INDEPENDENT)
+            case e.Answered():  # it applied to those that were still open
+                return replace(event, asks=tuple(id for id in event.asks if id in flock.asks) or event.asks)
             case e.Watch():
                 return replace(event, from_files=policy.is_from_files(flock, event.message))
             case e.Gathered(compare=True) if job and job.mode == "debate":

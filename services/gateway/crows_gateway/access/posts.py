@@ -44,10 +44,6 @@ THREAD_MEMORY = 600
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
-def quarantined(name: str) -> Refusal:
-    return Refusal(f"{name} is quarantined pending the owner's decision.", 403)
-
-
 def check_standing(flock: Flock, name: str) -> Crow:
     """The one gate that a crow passes before it does anything."""
     crow = flock.crow(name)
@@ -56,7 +52,7 @@ def check_standing(flock: Flock, name: str) -> Crow:
     if crow.retired:
         raise Refusal(f"{crow.name} is retired.", 403)
     if crow.quarantined:
-        raise quarantined(crow.name)
+        raise Refusal(f"{crow.name} is quarantined pending the owner's decision.", 403)
     return crow
 
 

@@ -140,10 +140,7 @@ class Outsider(Member):
             await self.gateway.follower.until(
                 lambda: stored not in self.flock.unjudged, min(wait, LONGEST_WAIT)
             )
-        if message := self._message(stored):
-            return message
-        self._crow()  # a quarantine may be what reached the log first
-        raise work.gone(id)
+        return self._own(stored)
 
     async def standing(self) -> Standing:
         crow = self._crow()

@@ -22,6 +22,8 @@ from crows_shared.todo import Item
 V = TypeVar("V")
 
 PAGE_BYTES = 128 * 1024
+VOID = "void:"
+"""In place of the result of a call, if the fold voided any of its events."""
 AGENT = "(agent)"
 """In place of a model, on what a coding agent has spent. All its tokens stand as input."""
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crows_gateway.history import actions, answers, briefs, erasing, journal, said, undone
-from crows_gateway.history.archive import AGENT, SAME_ITEM, latest_run
+from crows_gateway.history.archive import AGENT, SAME_ITEM, VOID, latest_run
 from crows_gateway.history.archive_file import CHECKED, ERASED, VERSION
 from crows_gateway.history.documents import DocumentIndex
 from crows_gateway.history.keys import id_for_key, item_keys
@@ -76,6 +76,8 @@ class Writer:
         landings = []
         for entry in entries:
             seq, at, event, void = entry
+            if isinstance(event, e.Noted) and any(each.void for each in entries):
+                event = replace(event, result=VOID)
             if isinstance(event, e.Posted) and not void:
                 self._posted(seq, at, event)
                 continue

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
 
 from crows_gateway.access.results import RunScope, accepted_version, look_up
-from crows_gateway.gateway import Gateway, RuleContext
+from crows_gateway.gateway import Gateway, RuleContext, Void
 from crows_gateway.history.archive import JobRow
 from crows_gateway.reports import order
 from crows_shared.log.bus import MAX_BYTES, Unavailable
@@ -142,7 +143,8 @@ async def serve(gateway: Gateway) -> None:
     while True:
         await gateway.follower.until(wanting)
         try:
-            await gateway.commit(lambda context: (read_out(context, wanting()), ""))
+            with suppress(Void):  # a job that still wants them is read for again
+                await gateway.commit(lambda context: (read_out(context, wanting()), ""))
         except Unavailable as error:
             await gateway.service.recover(error)
 

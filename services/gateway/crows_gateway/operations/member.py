@@ -29,27 +29,24 @@ class Member:
         """A post as it arrives over HTTP or NATS. Past the size limit, the start of it is enough."""
         if self.name == OWNER:
             await tools.ask_about(self.gateway, posts.read(self.flock, OWNER, nest, body).tools)
-        author, before = self.name, self.flock.seq
+        before = self.flock.seq
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
-            nonlocal author
             post = posts.read(context.flock, self.name, nest, body)
             posted = posts.admit(
                 context, self.name, nest, post, new_id(), tuple(self.gateway.waiting_agents.awake)
             )
-            author = posted.author
             return [posted, *inbox.answer_by_reply(context, posted)], posted.id
 
         id = await self.gateway.commit(rule, self._once)
         await self._heard(before, id)
-        message = self._message(id)
-        if message is None:  # the quarantine reached the log first
-            raise posts.quarantined(author)
-        return message
+        return self._own(id)
 
-    def _message(self, id: str) -> Message | None:
+    def _own(self, id: str) -> Message:
+        """One that this caller has posted."""
         message = self.gateway.archive.message(id)
-        return next(iter(self._as_seen([message])), None) if message else None
+        assert message
+        return self._as_seen([message])[0]
 
     def _as_seen(self, messages: list[Message]) -> list[Message]:
         if self.name == OWNER:

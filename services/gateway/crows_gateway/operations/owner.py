@@ -26,7 +26,7 @@ from crows_shared import todo
 from crows_shared.errors import Refusal
 from crows_shared.protocol import views as v
 from crows_shared.protocol.agent_views import LandingResult, Landings
-from crows_shared.protocol.events import Cancelled, Decision, Paused
+from crows_shared.protocol.events import CALLED_OFF, Cancelled, Decision, Paused
 from crows_shared.protocol.names import OWNER, quoted
 
 RECALLED_SHOWN = 200
@@ -143,16 +143,25 @@ class Owner(Member):
 
     async def cancel(self, id: str) -> v.Done:
         """Call off a list's open items, or one request."""
+        jobs: list[str] = []
 
         def rule(context: RuleContext) -> tuple[Decision, str]:
             sending.check_started(context.flock, id)
             run = context.flock.runs.get(id)
-            jobs = sorted(run.jobs) if run else [id] if id in context.flock.jobs else []
+            jobs[:] = sorted(run.jobs) if run else [id] if id in context.flock.jobs else []
             if not jobs and context.archive.list_title(id) is None and context.archive.job(id) is None:
                 raise Refusal(f"There is no list or request {quoted(id)}.", 404)
             return [Cancelled(tuple(jobs))] if jobs else [], f"Called off: {len(jobs)}."
 
-        return v.Done(await self.gateway.commit(rule, self._once))
+        said = await self.gateway.commit(rule, self._once)
+        return v.Done(f"Called off: {sum(map(self._is_called_off, jobs))}." if jobs else said)
+
+    def _is_called_off(self, id: str) -> bool:
+        """Not if its end, or the owner's answer, got in first."""
+        if job := self.flock.jobs.get(id):
+            return job.stage == "cancelled"
+        row = self.gateway.archive.job(id)
+        return bool(row and row.finished and self.flock.read(row.finished.note) == CALLED_OFF)
 
     async def thread(self, id: str, after: int = 0, wait: float = 0) -> v.Thread:
         """What has come of a message since `after`, within `wait` seconds."""
@@ -264,16 +273,14 @@ class Owner(Member):
 
     async def _post_by(self, rule: Rule) -> v.Message:
         """The message whose id is the rule's result."""
-        message = self.gateway.archive.message(await self.gateway.commit(rule, self._once))
-        assert message
-        return message
+        return self._own(await self.gateway.commit(rule, self._once))
 
     # The flock
 
     async def enrol(self, wish: v.Enrolment) -> v.CrowToken:
         token = enrolment.new_token(self.gateway.settings.token, self._once)
         await self.gateway.commit(lambda context: ([enrolment.enrol(context, wish, token)], ""), self._once)
-        if hash_token(token) not in self.flock.token_holders:  # Boss gave the name away first
+        if hash_token(token) not in self.flock.token_holders:  # a repeat, whose token has ended since
             raise Refusal(f"There is already a crow named {wish.name}.", 409)
         return v.CrowToken(wish.name, token)
 

@@ -1,6 +1,8 @@
 """Reading history out to Quill, which has no archive. Quill decides what to ask for and what to use."""
 
-from crows_gateway.gateway import Gateway, RuleContext
+from contextlib import suppress
+
+from crows_gateway.gateway import Gateway, RuleContext, Void
 from crows_gateway.reports import digest, spending
 from crows_shared.log.bus import Unavailable
 from crows_shared.protocol.events import Decision, HistoryAsked, HistoryRead
@@ -15,7 +17,8 @@ async def serve(gateway: Gateway) -> None:
         await gateway.follower.until(lambda: _unanswered(gateway.flock))
         await spending.load_prices(gateway.archive)
         try:
-            await gateway.commit(_answer)
+            with suppress(Void):  # its command has ended
+                await gateway.commit(_answer)
         except Unavailable as error:
             await gateway.service.recover(error)
 
