@@ -2,14 +2,16 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 import sys
+from contextlib import AsyncExitStack
 
 import pytest
 
 from crows_cli.agents import workspace
 from crows_cli.agents.command import Command, shell
-from crows_cli.sandbox import Sandbox
+from crows_cli.sandbox import Sandbox, kept_folder
 from crows_shared.settings import Settings
 from tests.support.outside import Lifeline
 
@@ -89,3 +91,58 @@ async def test_pyenv_can_rewrite_its_shims_after_pip_but_not_the_owners(tmp_path
     shim = write(tmp_path / "user/.pyenv/shims/pip", "mine\n")
     assert await run(tmp_path / "checkout", f"cat {shim} && echo x > {shim}") == "mine\n"
     assert shim.read_text() == "mine\n"
+
+
+CREATES = (
+    "git init -q app; git init -q node_modules/x; git init -q --bare deep/bare; mkdir -p docs/.vscode; "
+    "touch .envrc app/.envrc app/code.py; chmod 500 app; chmod 100 deep"
+)
+CREATED = ".envrc app/.envrc app/.git node_modules/x/.git deep/bare/HEAD deep/bare/config docs/.vscode"
+
+
+def still_there(project):
+    return [name for name in CREATED.split() if os.path.lexists(project / name)]
+
+
+async def test_nor_does_any_subfolder_and_what_was_there_stays(tmp_path):
+    project = tmp_path / "project"
+    mine = write(project / "old/.envrc", "mine")
+    await run(project, f"{CREATES}; echo x > old/.envrc; mkdir node_modules/x/.vscode")
+    assert (project / "deep").stat().st_mode & 0o777 == 0o100
+    (project / "deep").chmod(0o700)
+    assert still_there(project) == [] and mine.read_text() == "mine"
+    assert len(list(project.glob("app/.git.from-agent-*/HEAD"))) == 1
+    assert (project / "app/code.py").exists() and (project / "node_modules/x/.vscode").exists()
+
+
+async def test_what_one_slot_made_is_not_the_owners_to_the_next(tmp_path):
+    folder = tmp_path / "checkout"
+    with (tmp_path / "reports").open("w+b") as reports:
+        async with AsyncExitStack() as second:
+            async with kept_folder.watching(folder, set(), reports):
+                (folder / ".envrc").touch()
+                await second.enter_async_context(kept_folder.watching(folder, set(), reports))
+            (folder / ".envrc").touch()
+    assert not (folder / ".envrc").exists()
+
+
+async def test_nor_after_kill_9_of_the_caller(tmp_path):
+    project = tmp_path / "project"
+    line = Lifeline(project)
+    script = f"{CREATES}; {line.hold}; while :; do true > .mcp.json; done"
+    code = f"""import asyncio, pathlib
+from crows_cli.agents.command import Command, Sandbox, shell
+sandbox = Sandbox(pathlib.Path({os.environ["CROWS_BWRAP"]!r}), dotenv_files=(pathlib.Path("../.env"),))
+asyncio.run(Command(shell({script!r}), pathlib.Path.cwd(), {{}}, 60, sandbox).capture(9))"""
+    caller = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", code, stderr=subprocess.PIPE, start_new_session=True
+    )
+    try:
+        await line.held()
+    finally:
+        os.killpg(caller.pid, signal.SIGKILL)
+        _, said = await caller.communicate()  # until all that holds its terminal has ended
+    await line.let_go()
+    (project / "deep").chmod(0o700)
+    assert still_there(project) == [] and not (project / ".mcp.json").exists()
+    assert b".envrc could run outside the sandbox" in said

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from crows_cli.sandbox import Sandbox
+from crows_cli.sandbox import Overlay, Sandbox
 from crows_cli.sandbox.launch import Launch
 from crows_shared.errors import Refusal
 
@@ -99,6 +99,7 @@ class Command(NamedTuple):
     records: Sequence[tuple[Path, Path]] = ()  # a folder in that copy, and one of ours that takes its place
     caches: Path | None = None  # made if need be, to keep what package managers fetch for a later command
     disposable: bool = False  # `folder` is the flock's checkout, where nothing runs outside the sandbox
+    overlay: Overlay | None = None  # where else that checkout is shown
 
     async def run(self, prompt: str, limit: int, sift: Sift = bytes) -> Result:
         """Its standard output is an answer, of at most `limit` bytes."""
@@ -142,6 +143,7 @@ class Command(NamedTuple):
             records=self.records,
             caches=self.caches,
             disposable=self.disposable,
+            overlay=self.overlay,
         )
         async with AsyncExitStack() as stack:
             try:

@@ -111,6 +111,7 @@ class AgentRunner:
             readable=checkout.readable,
             caches=checkout.caches,
             disposable=True,
+            overlay=self.checkouts.trees.for_agent(self.command.arguments),
         )
 
 

@@ -63,7 +63,7 @@ class Checkouts:
         self._secrets = long_enough(secrets)
         self._prover = Prover(terms, store, scratch.folder, sandbox, environment, secrets)
         self._branches = ListBranches(store, self._prover, scratch)
-        self.imports = self._prover.imports
+        self.imports, self.trees = self._prover.imports, self._prover.trees
 
     @classmethod
     @asynccontextmanager

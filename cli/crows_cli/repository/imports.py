@@ -1,4 +1,7 @@
-"""An editable install names the owner's working tree, so a check would test that and not its checkout."""
+"""An editable install names the owner's working tree, so a check would test that and not its checkout.
+
+The sandbox mends links of every kind. This serves without it, and for a module that an agent has just made.
+"""
 
 import ast
 import os

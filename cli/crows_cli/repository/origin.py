@@ -55,6 +55,11 @@ class Origin:
         borrowed = self.git("-c", "core.quotePath=false", "count-objects", "-v")
         return [self.objects, *map(Path, re.findall(r"^alternate: (.*)$", borrowed, re.MULTILINE))]
 
+    def trees(self) -> list[Path]:
+        """Its working tree, and the main one if that is another. The outer comes first."""
+        main = self.common.parent if self.common.name == ".git" else None
+        return sorted({each.resolve() for each in (self.top, main) if each})
+
     def ignored(self) -> str:
         """The owner's patterns that are in no commit."""
         usual = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")

@@ -1,10 +1,13 @@
 """Whether a change passes only thanks to what it did to the tests, or to how the check is run."""
 
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from crows_cli.repository import check_files
 from crows_cli.repository.git import listed
+from crows_cli.repository.origin import Origin
 from crows_cli.repository.proof import Prover, in_thread
 from crows_cli.repository.store import Edit, Entry, Store
 from crows_shared.protocol.coding import Change
@@ -37,9 +40,8 @@ def _trials(store: Store, base: str, change: Change[str]) -> list[_Trial]:
 
     for check in change.checks:
         own = check is not change.checks[0]
-        scripts = check_files.scripts(
-            [check.command, change.repository.setup], lambda path: store.read_at(base, path), own
-        )
+        commands = [_relative(each, store.origin) for each in (check.command, change.repository.setup)]
+        scripts = check_files.scripts(commands, lambda path: store.read_at(base, path), own)
         back = {each.path: old for each in edits if (old := _as_it_was(store, each, scripts, own))}
         if not back:
             continue
@@ -52,6 +54,14 @@ def _trials(store: Store, base: str, change: Change[str]) -> list[_Trial]:
             commits.append(version(back | new))
         trials.append(_Trial(check.command, [each for each in edits if each.path in back], commits))
     return trials
+
+
+def _relative(command: str, origin: Origin) -> str:
+    """In the sandbox, a full path into the working tree names the commit's file."""
+    command = re.sub(r"(?:~|\$HOME|\$\{HOME\})(?=/)", lambda _: str(Path.home().resolve()), command)
+    for folder in filter(None, (origin.path, origin.top)):
+        command = command.replace(f"{folder}/", "./")
+    return command
 
 
 def _as_it_was(store: Store, edit: Edit, scripts: check_files.Scripts, own: bool) -> Entry | None:

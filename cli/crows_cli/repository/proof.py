@@ -14,6 +14,7 @@ from crows_cli.agents.secrets import hide, long_enough
 from crows_cli.repository.folders import Folder
 from crows_cli.repository.imports import Imports
 from crows_cli.repository.store import Store
+from crows_cli.repository.working_trees import WorkingTrees
 from crows_cli.sandbox import Sandbox
 from crows_shared.errors import Refusal
 from crows_shared.protocol.coding import Ran, Repository
@@ -51,6 +52,7 @@ class Prover:
         self._idle: list[Folder] = []
         self.readable = tuple(store.origin.object_folders())
         self.imports = Imports(store.origin, environment)
+        self.trees = WorkingTrees(store.origin, environment, place)
 
     @asynccontextmanager
     async def folder(self, commit: str, branch: str = "check") -> AsyncIterator[Folder]:
@@ -90,6 +92,7 @@ class Prover:
             readable=self.readable,
             caches=folder.caches,
             disposable=True,
+            overlay=self.trees.for_checks,
         ).capture(OUTPUT_KEPT)
         output = hide(output, self._secrets)
         return noted(Ran(command, False, output), f"It {failure}.") if failure else Ran(command, True, output)

@@ -1,62 +1,82 @@
-"""In a folder that the owner keeps, the files that git, a shell, an editor or an agent runs unasked."""
+"""In a folder that the owner keeps, what would run unasked is read-only. What appears is renamed."""
 
+import asyncio
+import json
 import os
 import subprocess
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import IO
 
+from crows_cli.sandbox import run_unasked
 from crows_cli.sandbox.mounts import real
 from crows_cli.sandbox.private import repository_top
 from crows_cli.text import note
 
-_RUN_UNASKED = [
-    ".git",
-    ".husky",
-    ".pre-commit-config.yaml",
-    "lefthook.yml",
-    ".claude",
-    ".mcp.json",
-    ".codex",
-    ".envrc",
-    ".vscode",
-    ".crows",
-]
+_watches: dict[Path, list[run_unasked.Watch]] = {}
 
 
-def guarded(folder: Path) -> set[Path]:
+@asynccontextmanager
+async def watching(
+    folder: Path, hidden: set[Path], reports: IO[bytes]
+) -> AsyncIterator[tuple[set[Path], int]]:
+    """Gives what to make read-only, and a descriptor for the sandbox to hold.
+
+    Neither a link nor a path that does not exist can be made read-only, so what appears there is renamed
+    afterwards. If `crows` is killed, a process that waits for that descriptor to close does it.
+    """
+    under_way = _watches.setdefault(folder, [])
+    earlier = under_way[:1]
+    guarded, watch = await asyncio.to_thread(_survey, folder, hidden)
+    watch = (*earlier, *under_way, watch)[0]  # what another slot's agent has made is not the owner's
+    waited_for, held = os.pipe()
+    with open(waited_for, "rb"), open(held, "wb"), tempfile.TemporaryFile("w+") as orders:
+        json.dump(watch, orders)
+        orders.seek(0)
+        with _start(orders, waited_for, reports.fileno()) as watcher:
+            under_way.append(watch)
+            try:
+                yield guarded, held
+            finally:
+                try:
+                    await asyncio.to_thread(_rename_new, watch)
+                finally:
+                    under_way.remove(watch)
+                    watcher.kill()
+
+
+def _start(orders: IO[str], *descriptors: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", run_unasked.__file__, *map(str, descriptors)],
+        stdin=orders,
+        stdout=subprocess.DEVNULL,
+        cwd="/",
+        pass_fds=descriptors,
+        start_new_session=True,
+    )
+
+
+def _rename_new(watch: run_unasked.Watch) -> None:
+    for sentence in run_unasked.rename_new(watch):
+        note(sentence)
+
+
+def _survey(folder: Path, hidden: set[Path]) -> tuple[set[Path], run_unasked.Watch]:
     """All of `.git`: besides hooks and settings, its index and a rebase's list can name what git runs."""
-    paths = {folder / name for name in _RUN_UNASKED}
-    for parent, folders, files in os.walk(folder):  # submodules, and other repositories inside
-        if ".git" in folders or ".git" in files:
-            paths |= {Path(parent, ".git"), *_named_by_git(Path(parent))}
-        folders[:] = set(folders) - {".git", "node_modules", ".venv"}
-    if top := repository_top(folder.parent):
-        paths |= _named_by_git(top)
-    return {path for path in map(real, paths) if path.is_relative_to(folder) and path != folder}
-
-
-@contextmanager
-def watching(paths: set[Path]) -> Iterator[None]:
-    """A path that does not exist cannot be made read-only, so what appears there is renamed afterwards."""
-    before = {path: _link(path) for path in paths if os.path.lexists(path)}
-    try:
-        yield
-    finally:
-        for path in paths:
-            if os.path.lexists(path) and before.get(path, "") != _link(path):
-                aside = path.rename(f"{path}.from-agent-{uuid.uuid4().hex[:6]}")
-                note(f"  {path} could run outside the sandbox, so it was renamed to {aside.name}.")
-
-
-def links(folder: Path) -> set[Path]:
-    """A link cannot be made read-only either."""
-    return {folder / name for name in _RUN_UNASKED if (folder / name).is_symlink()}
-
-
-def _link(path: Path) -> str | None:
-    return os.readlink(path) if path.is_symlink() else None
+    skipped = list(map(str, hidden))
+    with run_unasked.search(str(folder), skipped) as found:
+        paths = set(map(Path, found))
+        tops = [path.parent for path in paths if path.name == ".git" and os.access(path.parent, os.X_OK)]
+        for top in filter(None, (*tops, repository_top(folder.parent))):
+            paths |= _named_by_git(top)
+        guarded = {path for path in map(real, paths) if folder in path.parents}
+        watched = {*found, *map(str, guarded)}
+        before = {path: run_unasked.mark(path) for path in watched}
+    shown = {path for path in guarded if os.path.exists(path) and hidden.isdisjoint(path.parents)}
+    return shown, run_unasked.Watch(str(folder), skipped, before)
 
 
 def _named_by_git(top: Path) -> set[Path]:

@@ -39,10 +39,14 @@ class SandboxedLaunch(Launch):
         environment: dict[str, str],
         reports: IO[bytes],
         before: Callable[[], None] | None,
+        held: int | None = None,
     ) -> None:
+        """The descriptor `held` stays open for as long as the sandbox lives."""
         program, *rest = arguments
-        super().__init__([program, "--json-status-fd", str(reports.fileno()), *rest], environment)
         self.descriptors, self.before = (reports.fileno(),), before
+        if held is not None:
+            rest, self.descriptors = ["--sync-fd", str(held), *rest], (*self.descriptors, held)
+        super().__init__([program, "--json-status-fd", str(reports.fileno()), *rest], environment)
 
     def send(self, process: int, number: signal.Signals) -> None:
         # bubblewrap itself would end at SIGTERM, and take the command with it before it could tidy up.

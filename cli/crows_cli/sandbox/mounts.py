@@ -27,6 +27,12 @@ class Mounts:
         """Something writable takes its place: `private`, or else an empty folder in memory."""
         self._mounts[path] = _Mount(("--bind", private) if private else ("--tmpfs",), real=False)
 
+    def cover(self, path: Path) -> None:
+        """It is empty, whatever was shown in it before."""
+        for each in self.below(path):
+            del self._mounts[each]
+        self.replace(path)
+
     def show(self, path: Path) -> None:
         """Read-only. A link stays a link, since a second name for a folder shows what is hidden in it."""
         if not os.path.islink(path):
@@ -54,6 +60,12 @@ class Mounts:
     def is_visible(self, path: Path) -> bool:
         nearest = self._nearest(path)
         return nearest is None or self._mounts[nearest].real
+
+    def below(self, path: Path) -> set[Path]:
+        return {each for each in self._mounts if path in each.parents}
+
+    def __len__(self) -> int:
+        return len(self._mounts)
 
     def arguments(self) -> list[str]:
         # A mount cannot be renamed but its parent can, which would free its path for the command's own file.

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from crows_cli.sandbox import agent_state, bubblewrap, consent, kept_folder, pri
 from crows_cli.sandbox import caches as package_caches
 from crows_cli.sandbox.launch import Launch, SandboxedLaunch
 from crows_cli.sandbox.mounts import Mounts, real
+from crows_cli.sandbox.overlay import Overlay
 from crows_cli.text import note
 from crows_shared.errors import Refusal
 from crows_shared.settings import Settings
@@ -82,20 +82,33 @@ class Sandbox:
         records: Sequence[tuple[Path, Path]] = (),
         caches: Path | None = None,
         disposable: bool = False,
+        overlay: Overlay | None = None,
     ) -> AsyncIterator[Launch]:
         """The arguments are those of `Command`. Leave this only once the command has ended."""
         if not self.program:
             yield Launch(arguments, environment)
             return
         folder, home = real(folder), real(environment.get("HOME") or Path.home())
+        overlay = overlay or Overlay()
         inside = {name: value for name, value in environment.items() if name not in sockets.SESSION_VARIABLES}
         inside |= package_caches.variables(environment) | {"TMPDIR": "/tmp"}
         async with AsyncExitStack() as stack:
             own = await stack.enter_async_context(scratch.scratch_folder(_scratch_root()))
             (own / "empty").touch()
+            reports = stack.enter_context((own / "reports").open("w+b"))
+            others = set(agent_state.known_state(environment)) - set(state)
+            kept = [] if disposable else [folder]
+            if kept:
+                self._reserve_dotenv(folder)
+            hidden = self._hidden(own, home, environment, others, kept)
             mounts = Mounts(own / "empty")
             _replace_temporary(mounts, own, [*self.projects, *_named(arguments, inside)])
             _replace_home(mounts, own / "home", home, state)
+            for tree in overlay.trees:
+                mounts.cover(tree)
+            for path in {*overlay.lent, *map(real, overlay.lent)}:
+                if hidden.isdisjoint(path.parents) and not mounts.is_visible(path):
+                    mounts.show(path)
             package_caches.prepare(caches := caches or own / "caches", home, environment)
             mounts.replace(package_caches.INSIDE, caches)
             package_caches.lend_shims(own / "shims", home, environment, mounts)
@@ -104,20 +117,22 @@ class Sandbox:
                 mounts.replace(real(path.parent) / path.name, ours)
             for path in (folder, *self.writable):
                 mounts.allow_writing(path)
-            if not disposable:
-                guarded = await asyncio.to_thread(kept_folder.guarded, folder)
-                stack.enter_context(kept_folder.watching(guarded | kept_folder.links(folder)))
+            held = None
+            if kept:
+                guarded, held = await stack.enter_async_context(kept_folder.watching(folder, hidden, reports))
                 readable = [*readable, *guarded]
-                self._reserve_dotenv(folder)
             for path in (*readable, *self.readable):
                 mounts.show(real(path))
-            others = set(agent_state.known_state(environment)) - set(state)
-            self._hide(mounts, own, home, environment, others, [] if disposable else [folder])
+            for number, (path, text) in enumerate(private.git_settings(home, [*self.projects, *kept])):
+                (copy := own / f"git-{number}").write_bytes(text)
+                mounts.substitute(real(path), copy)
+            for path in sorted(hidden):
+                mounts.hide(path)
+            overlay.lay(folder, own / "views", mounts)
             await stack.enter_async_context(_exchanging(logins))
             options = [*bubblewrap.ISOLATION, *mounts.arguments(), "--chdir", str(folder)]
             words = [str(self.program), *options, "--", *arguments]
-            with tempfile.TemporaryFile(dir=own) as reports:
-                yield SandboxedLaunch(words, inside, reports, sockets.abstract_guard())
+            yield SandboxedLaunch(words, inside, reports, sockets.abstract_guard(), held)
 
     def _reserve_dotenv(self, folder: Path) -> None:
         """Otherwise the agent could write one, whose settings name a program for the next `crows` to run."""
@@ -126,26 +141,20 @@ class Sandbox:
             path.touch(0o600)
             note(f"  Made an empty {path}, so that the command cannot write the flock's settings.")
 
-    def _hide(
+    def _hidden(
         self,
-        mounts: Mounts,
         own: Path,
         home: Path,
         environment: Mapping[str, str],
         other_agents: set[Path],
         kept: list[Path],
-    ) -> None:
-        for number, (path, text) in enumerate(private.git_settings(home, [*self.projects, *kept])):
-            (copy := own / f"git-{number}").write_bytes(text)
-            mounts.substitute(real(path), copy)
+    ) -> set[Path]:
         logins = [state / name for state in other_agents for name in agent_state.LOGINS]
         personal = [*private.credentials(home, environment), *logins, *filter(os.path.isfile, other_agents)]
         dotenv_files = filter(os.path.isfile, [*self.dotenv_files, *(each / ".env" for each in kept)])
         hidden = {real(path) for path in (*personal, *sockets.in_files()) if os.path.exists(path)}
         hidden -= {*self.readable, *self.writable}
-        hidden |= {*map(real, [*self.secrets, *dotenv_files, own.parent])}
-        for path in sorted(hidden):
-            mounts.hide(path)
+        return hidden | {*map(real, [*self.secrets, *dotenv_files, own.parent])}
 
 
 def _scratch_root() -> Path:
