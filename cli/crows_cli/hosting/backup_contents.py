@@ -45,8 +45,7 @@ async def contents(bus: Bus, length: int) -> AsyncIterator[Written | Bundled]:
         fetched = await asyncio.gather(*(text_store.fetch(bus, number) for number in numbers))
         for number, bundle in zip(numbers, fetched, strict=True):
             gone = flock.erasing.get(number, ())  # the gateway may not have erased them yet
-            kept = [None if place in gone else text for place, text in enumerate(bundle)]
-            yield Bundled(number, bundles.encode(kept))
+            yield Bundled(number, bundles.encode(text_store.without(bundle, gone)))
     if flock.texts_closed >= len(named):  # the restored store must number its next bundle above this
         yield Bundled(flock.texts_closed, bundles.encode([]))
 

@@ -222,8 +222,9 @@ class Bus:
             raise Overtaken
         return found.position
 
-    async def stream_info(self, stream: str = STREAM) -> dict[str, Any] | None:
-        info = await self._api(f"STREAM.INFO.{stream}")
+    async def stream_info(self, stream: str = STREAM, *, gaps: bool = False) -> dict[str, Any] | None:
+        """With `gaps`, its state lists the `deleted` positions after the first message, if there are any."""
+        info = await self._api(f"STREAM.INFO.{stream}", {"deleted_details": True} if gaps else None)
         if info and is_replicated(info) and stream == STREAM:
             self._leader = info.get("cluster", {}).get("leader", "")
             if not self._leader:
@@ -266,7 +267,10 @@ class Bus:
 
     async def overwrite(self, stream: str, position: int) -> None:
         """Delete a message, if it is still there, and have NATS write over its bytes."""
-        request = msgspec.json.encode({"seq": position})
+        await self.delete(stream, position, no_erase=False)
+
+    async def delete(self, stream: str, position: int, *, no_erase: bool = True) -> None:
+        request = msgspec.json.encode({"seq": position, "no_erase": no_erase})
         error = (await self._request(f"$JS.API.STREAM.MSG.DELETE.{stream}", request)).get("error")
         if error and (error.get("err_code") not in _ALREADY_DELETED or await self.get(stream, seq=position)):
             raise _refused(error)

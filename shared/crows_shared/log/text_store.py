@@ -64,6 +64,10 @@ async def confirm(bus: Bus, number: int, bundle: Bundle) -> None:
     raise Unavailable("The text store has lost the texts of a write: it was restored or replaced.")
 
 
+def without(bundle: Bundle, places: Collection[int]) -> Bundle:
+    return [None if place in places else text for place, text in enumerate(bundle)]
+
+
 async def erase(bus: Bus, number: int, places: Collection[int]) -> None:
     """Safe to repeat, to interrupt, and to do from two gateways at once."""
     subject = f"{subjects.KEPT}.{number}"
@@ -73,8 +77,7 @@ async def erase(bus: Bus, number: int, places: Collection[int]) -> None:
     bundle = bundles.decode(latest.data)
     newest = kept.position if kept else 0
     if kept is None or any(bundle[place] for place in places):
-        left = [None if place in places else text for place, text in enumerate(bundle)]
-        newest = await bus.store(subject, bundles.encode(left), after=newest, stream=TEXTS)
+        newest = await bus.store(subject, bundles.encode(without(bundle, places)), after=newest, stream=TEXTS)
     await bus.overwrite(TEXTS, number)
     while (older := await bus.get(TEXTS, seq=1, next_by_subj=subject)) and older.position < newest:
         await bus.overwrite(TEXTS, older.position)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
+from crows_gateway.forgetting import rewriting
 from crows_gateway.gateway import Gateway, RuleContext
 from crows_gateway.history.archive_file import CHECKED
 from crows_shared.log import text_store
@@ -24,12 +25,7 @@ LOOK_EVERY = 60
 """Seconds between looks for leftovers. Each covers only what was there at the one before."""
 FIRST_ROUND = 5
 _AT_ONCE = 16
-_OVERWRITES_FIRST = (2, 10)
-"""Later servers mark a message as deleted first. Killed then, they never overwrite it."""
-_CUT_SHORT = (
-    "An erasure was cut short, and is being finished. If nats-server itself was killed at that moment, its "
-    "files may keep a piece of the text. To be sure, restore a new backup into an empty store."
-)
+_REWRITING = "An erasure was cut short. To finish it, the text store is being rewritten."
 
 
 def is_swept(flock: Flock) -> bool:
@@ -37,10 +33,7 @@ def is_swept(flock: Flock) -> bool:
 
 
 async def last_bundle(gateway: Gateway) -> int:
-    info = await gateway.service.bus.stream_info(TEXTS)
-    if info is None:
-        raise Unavailable("NATS has not loaded the text store.")
-    return int(info["state"]["last_seq"])
+    return int((await rewriting.stream_info(gateway.service.bus))["state"]["last_seq"])
 
 
 class Sweeper:
@@ -51,6 +44,8 @@ class Sweeper:
         self._last = last  # as of the last look
         self._been_round = asyncio.Event()
         self._missing_since: dict[int, float] = {}
+        # The `reconnects` at which the sweep under way began. One from before this start has none of them.
+        self._began_on = None if is_swept(self._flock) else -1
 
     @classmethod
     async def open(cls, gateway: Gateway) -> "Sweeper":
@@ -65,13 +60,10 @@ class Sweeper:
 
     async def run(self) -> None:
         gateway, next_look = self._gateway, 0.0
-        connection = -1
         while True:
-            if connection != (connection := self._bus.reconnects):
-                self._warn_if_cut_short()
             try:
                 await gateway.scrub()
-                if not is_swept(self._flock):
+                if self._began_on is not None or not is_swept(self._flock):
                     await self._sweep()
                 elif time.monotonic() >= next_look:
                     await self._look()
@@ -85,23 +77,40 @@ class Sweeper:
             except (Overtaken, Unavailable) as error:
                 await gateway.service.recover(error)
 
-    def _warn_if_cut_short(self) -> None:
-        server = self._bus.client.connected_server_version
-        if self._flock.erasing and (server.major, server.minor) > _OVERWRITES_FIRST:
-            log.warning(_CUT_SHORT)
-
     async def _sweep(self) -> None:
         """One event's texts at a time, so that a long erasure keeps its progress."""
+        began_on = self._bus.reconnects
+        if self._began_on not in (None, began_on):  # NATS may have been killed in the middle of a deletion
+            await rewriting.plan_after_crash(self._bus)
+        self._began_on = began_on
+        await self._rewrite()
         flock, through = self._flock, self._flock.texts_closed
         upto = min((seq for places in flock.erasing.values() for seq in places.values()), default=flock.seq)
         due = {number: set(places) for number, places in flock.erasing.items() if upto in places.values()}
         await self._each(due, lambda number: self._erase(number, due[number]))
         await self._each(await self._leftovers(through), lambda number: self._bus.overwrite(TEXTS, number))
+        await self._rewrite()  # another gateway may have begun to, and it deletes without overwriting
+        await self._check_connection()
 
         def rule(_: RuleContext) -> tuple[Decision, str]:
             return [] if is_swept(flock) else [Erased(upto, through)], ""
 
         await self._gateway.commit(rule)
+        if is_swept(flock):
+            self._began_on = None
+
+    async def _rewrite(self) -> None:
+        if plan := await rewriting.unfinished(self._bus):
+            log.warning(_REWRITING)
+            if self._flock.texts_closed < plan.end:  # so that a bundle is either named or left over
+                await self._gateway.commit(lambda _: ([Forgotten("", plan.end)], ""))
+            leftovers = set(await self._leftovers(plan.end))
+            await rewriting.carry_out(self._bus, plan, self._flock.erasing, leftovers, self._check_connection)
+
+    async def _check_connection(self) -> None:
+        await self._gateway.follower.catch_up()
+        if self._bus.reconnects != self._began_on:
+            raise Unavailable("The connection to NATS broke during an erasure.")
 
     async def _erase(self, number: int, places: set[int]) -> None:
         """A bundle that stays missing is lost, and must not hold up the erasure of all others."""
