@@ -6,9 +6,11 @@ import re
 
 import pytest
 
+from crows_shared.protocol.events import FORMAT, WRITES
 from tests.conftest import BINARY
 from tests.support.hosting import CROWS, daemon, eventually, free_ports
-from tests.support.samples import BACKUPS, LOG, Client, crows, each_sample, recorded, recorded_reply
+from tests.support.samples import BACKUPS, LOG, Client, crows, each_sample, name_of, recorded, recorded_reply
+from tests.support.tool_server import ToolServer, write_tools
 
 FORMAT_1_EVENTS = """
     answered asked cancelled cleared compared contested crewed enrolled equipped finished flight_asked
@@ -18,7 +20,8 @@ FORMAT_1_EVENTS = """
 """
 
 NOT_STORED = {
-    "/api/budget": {"hours", "cost", "slots", "limit"},
+    "/api/budget": {"hours", "cost", "slots", "limit", "today", "today_limit", "today_tokens"},
+    "/api/crows": {"presence"},
     "/api/status": {"services", "down", "limits", "threshold"},
     "/api/trust": {"text"},
     "/api/asks": {"text", "fits"},
@@ -91,6 +94,7 @@ async def gateway(backup, tmp_path):
     """The restored flock with no other service, so that nothing moves."""
     nats_port, port = map(str, free_ports(2))
     env = {"CROWS_NATS_URL": f"nats://127.0.0.1:{nats_port}", "CROWS_TOKEN": recorded(backup)["owner"]}
+    env |= recorded(backup).get("environ", {})
     async with daemon(
         BINARY, "-js", "-sd", "store", "-a", "127.0.0.1", "-p", nats_port, cwd=tmp_path
     ) as nats:
@@ -120,6 +124,16 @@ async def test_a_private_flock_shows_both_ledgers(backup, tmp_path, api):
     for brain, env in (("mock", {}), ("real", api.environ)):
         shown = json.loads(await crows("trust", "--json", cwd=tmp_path, **env))
         assert_same(sample, "/api/trust", sample["ledgers"][brain], shown)
+
+
+@pytest.mark.parametrize("backup", [path for path in BACKUPS if "permissions" in recorded(path)], ids=name_of)
+async def test_standing_permissions_stand(backup, tmp_path):
+    tools = write_tools(tmp_path, office=ToolServer(tmp_path).entry())
+    await crows("restore", backup, cwd=tmp_path)
+    shown = json.loads(await crows("tools", "--json", cwd=tmp_path, CROWS_TOOLS=tools))
+    sample = recorded(backup)
+    assert sample["permissions"]
+    assert_same(sample, "/api/tools", sample["permissions"], shown["permissions"])
 
 
 @pytest.mark.parametrize("backup", [path for path in BACKUPS if path.stem == "history"], ids=["history"])
@@ -165,8 +179,25 @@ async def test_a_list_that_stored_no_text_can_be_edited_and_keeps_its_results(ba
         assert [item["id"] for item in kept] == [item["id"] for item in (await gateway.get(path))["items"]]
 
 
+def events_in(format):
+    paths = (path for path in BACKUPS if path.parent.name == f"format-{format}")
+    logs = b"".join(gzip.decompress(path.read_bytes()) for path in paths)
+    return {name.decode() for name in re.findall(rb'\{"event":"(\w+)"', logs)}
+
+
 def test_the_samples_hold_every_event_of_format_1():
-    logs = b"".join(gzip.decompress(path.read_bytes()) for path in BACKUPS if path.parent.name == "format-1")
-    names = sorted({name.decode() for name in re.findall(rb'\{"event":"(\w+)"', logs)})
-    assert names == FORMAT_1_EVENTS.split()
-    assert len(names) == 40
+    assert sorted(events_in(1)) == FORMAT_1_EVENTS.split()
+    assert len(events_in(1)) == 40
+
+
+def test_the_samples_hold_every_event_of_today_and_each_is_still_known():
+    known = {kind.__struct_config__.tag for kinds in WRITES.values() for kind in kinds}
+    assert events_in(FORMAT) == known, "a new event needs a further sample: see make_sample.py"
+
+
+@each_sample
+def test_a_sample_names_no_path_of_the_machine_that_made_it(backup):
+    whole = gzip.decompress(backup.read_bytes()) + backup.with_suffix(".json").read_bytes()
+    assert not re.findall(
+        rb"/(?:home|Users|root|tmp|var|usr|opt|work)/[\w.-]*", whole.replace(b"/api/work/", b"")
+    )

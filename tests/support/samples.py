@@ -4,6 +4,7 @@ Beside each backup, a JSON file has:
 
 - `answers`: what the gateway replied to each token and path. Every token is made up.
 - `ledgers`: what `crows trust --json` printed, on the mock brain and on a real one.
+- `environ` and `permissions`, from format 2 on: its guardrails' settings, and the standing permissions.
 - `repeats`: requests that carried an `Idempotency-Key`, and their replies.
 - `accepted_lists`: lists whose items were all accepted, as they were sent.
 - `unfinished`: for each piece of open work, the flights that it still `needs` and the log entry that `ends`
@@ -11,6 +12,7 @@ Beside each backup, a JSON file has:
   list to `rerun`.
 
 A `.snapshot` beside a backup is the state that the release saved at the end of that log.
+`tests/formats/make_sample.py` makes a sample of today's format.
 """
 
 import json
@@ -25,10 +27,16 @@ from crows_cli.hosting.backup_file import Backup
 from tests.conftest import BINARY
 from tests.support.hosting import CROWS, daemon, free_ports, run
 
-BACKUPS = sorted((Path(__file__).parents[1] / "formats").glob("format-*/*.backup"))
+SAMPLES = Path(__file__).parents[1] / "formats"
+BACKUPS = sorted(SAMPLES.glob("format-*/*.backup"))
 LOG = "/api/log?n=10000"
 
-each_sample = pytest.mark.parametrize("backup", BACKUPS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+
+def name_of(backup):
+    return f"{backup.parent.name}-{backup.stem}"
+
+
+each_sample = pytest.mark.parametrize("backup", BACKUPS, ids=name_of)
 
 
 def recorded(backup):
