@@ -10,12 +10,13 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from crows_shared.documents.formats import Pages, encrypted, listed, one_line, within_limit
+from crows_shared.documents.formats.pdf_layout import LINE_END_HYPHEN, rows_of
+from crows_shared.documents.formats.pdf_tables import Tables
 from crows_shared.errors import Refusal
 
 FEW_LETTERS = 100
 """A scanned page may carry this much real text, such as a stamp or its number."""
-_LINE_END_HYPHEN = "\ufffe"
-_BROKEN_WORD = re.compile(rf"\b(\w++){_LINE_END_HYPHEN}(\w++)")
+_BROKEN_WORD = re.compile(rf"\b(\w++){LINE_END_HYPHEN}(\w++)")
 _NO_LETTER = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 
@@ -47,14 +48,17 @@ def read(data: bytes, name: str) -> Pages:
 
 
 def _pages(pdf: pdfium.PdfDocument, scanned: list[int], damaged: list[int]) -> Iterator[str]:
+    tables = Tables()
     for number in range(1, len(pdf) + 1):
         try:
             with closing(pdf[number - 1]) as page:
-                text = page.get_textpage().get_text_range()
+                letters = page.get_textpage()
+                text = letters.get_text_range()
                 if len(_NO_LETTER.findall(text)) > len(text) / 3:
                     text = ""  # its fonts do not say which letters they draw
                 if len(text) < FEW_LETTERS and _is_picture(page, bool(text.strip())):
                     scanned.append(number)
+                text = tables.marked(text, rows_of(letters, text))
                 yield "\n".join([text, *_annotations(pdf, page)])
         except pdfium.PdfiumError:
             damaged.append(number)
@@ -96,7 +100,7 @@ def _string(fill: Callable[[object, int], int]) -> str:
 def _mend_hyphens(texts: list[str]) -> list[str]:
     """A hyphen at a line's end may belong to its word or not. The document's other words tell which."""
     whole = "\n".join(texts)
-    if _LINE_END_HYPHEN not in whole:
+    if LINE_END_HYPHEN not in whole:
         return texts
     words = {word.strip(".,;:!?()[]\"'") for word in set(whole.lower().split())}
 
@@ -115,4 +119,4 @@ def _mend_hyphens(texts: list[str]) -> list[str]:
         compound = is_compound(found[1], found[2])
         return f"{found[1]}{'-' * (usually if compound is None else compound)}{found[2]}"
 
-    return [_BROKEN_WORD.sub(mend, text) if _LINE_END_HYPHEN in text else text for text in texts]
+    return [_BROKEN_WORD.sub(mend, text) if LINE_END_HYPHEN in text else text for text in texts]
