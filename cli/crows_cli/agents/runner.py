@@ -60,6 +60,7 @@ class AgentRunner:
         raise Refusal(
             "The check fails before any work, so nothing was started. A fresh checkout has only what is "
             "committed: --setup can install the rest, and a program in your .venv needs its full path. "
+            "So does other data, which CROWS_SANDBOX_READ must name too. "
             "If mending this check is the job, give --check what "
             f"passes today, or `true`, and put the note `check: {ran.command}` under the item that mends it."
         )
