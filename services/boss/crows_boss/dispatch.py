@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import partial
+from itertools import chain, filterfalse
 from typing import NamedTuple, Protocol
 
 from crows_boss import pacing
@@ -21,6 +22,7 @@ from crows_shared.protocol.text import Text, join
 from crows_shared.protocol.web import SEARCH_DOLLARS
 from crows_shared.settings import Settings
 from crows_shared.state import Flight, Flock, Job
+from crows_shared.state.flights import RANKS
 
 _NEW_WORK = ("triage", "crow")
 MOST_BREAKS = 2
@@ -29,6 +31,8 @@ SHARED_TRIES = 0.1
 """The part of an item's budget that a shared triage may spend in vain. Its size may be why it fails."""
 MOST_LOSSES = 4
 """A flight that keeps being lost may be what kills its runner."""
+LAST_PER_SLOT = 2
+"""When only so few new flights wait, a list is at its end."""
 
 
 class Runners(Protocol):
@@ -92,7 +96,7 @@ class Dispatcher:
             yield [Equipped(next(iter(runners.values())))]
 
     def _release(self, flock: Flock, turn: _Turn, now: float) -> Iterator[Decision]:
-        flights: Iterable[Flight] = (flock.flights[name] for queue in flock.queues for name in queue)
+        flights = _in_order(flock, flock.limited(self._settings).flock_cap)
         for who, condition in flock.conditions.items():
             if flock.crow(who):
                 continue
@@ -232,6 +236,19 @@ class Dispatcher:
             if decision := shortfalls.meet(flock, job, short, self._pending):
                 return decision
         return _ground(flight, short.why)
+
+
+def _in_order(flock: Flock, cap: int) -> Iterable[Flight]:
+    """By rank, but a list's last crows go right after checks and errands.
+
+    Otherwise its last item would make its calls one after another, while slots stood free.
+    """
+    queues, new = flock.queues, flock.queues[RANKS["crow"]]
+    is_ending = len(new) <= LAST_PER_SLOT * cap and not queues[RANKS["triage"]]
+    few = new if is_ending else ()
+    last = dict.fromkeys(name for name in few if flock.budgets[flock.flights[name].asked.job].run)
+    first, rest = queues[: RANKS["merge"]], chain(*queues[RANKS["merge"] :])
+    return map(flock.flights.__getitem__, chain(*first, last, filterfalse(last.__contains__, rest)))
 
 
 def _job_that_can_wait(flock: Flock, flight: Flight) -> Job | None:

@@ -9,9 +9,9 @@ from crows_shared.protocol.events import FlightAsked, Landed, Purpose, StoredCal
 from crows_shared.protocol.text import Text
 from crows_shared.protocol.web import SEARCH_DOLLARS
 
-RANKS: dict[Purpose, int] = {"check": 0, "compare": 1, "merge": 1, "errand": 1, "crow": 3, "triage": 4}
-STARTED_CROW_RANK = 2
-"""Flights are released by rank, and in order of asking within one. Begun work goes before new work."""
+RANKS: dict[Purpose, int] = {"check": 0, "errand": 1, "compare": 2, "merge": 2, "crow": 4, "triage": 5}
+STARTED_CROW_RANK = 3
+"""Flights wait by rank, and in order of asking within one. Begun work goes before new work."""
 
 MOST_TOKENS = 10**8
 LONGEST_REPLY = 100_000
