@@ -39,6 +39,15 @@ async def echo_headers(request):
     return web.json_response(dict(request.headers))
 
 
+async def test_back_and_forward_show_their_views(flock, visit):
+    page = await visit(flock, "/budgets")
+    await page.goto(f"{flock.url}/lists")
+    await page.go_back()
+    await expect(page.locator("h1")).to_have_text("Budgets")
+    await page.go_forward()
+    await expect(page.locator("h1")).to_have_text("Lists")
+
+
 async def test_one_browser_stays_signed_in_to_two_flocks_until_it_signs_out(flock, visit, tmp_path):
     async with open_flock(tmp_path / "other") as other:
         mine, theirs = await visit(flock, "/budgets"), await visit(other)

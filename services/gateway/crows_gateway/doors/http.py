@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import uvicorn
 from litestar import Litestar, Response, Router, get
-from litestar.datastructures import ResponseHeader, State
+from litestar.datastructures import State
 from litestar.di import Provide
 from litestar.exceptions import HTTPException
 from litestar.openapi import OpenAPIConfig
@@ -23,7 +23,7 @@ from crows_gateway import page
 from crows_gateway.doors import agents_api, api, coding_api, editing_api, health, mcp
 from crows_gateway.doors.callers import AnyMember, Call, provide_member, provide_owner
 from crows_gateway.doors.connection import Connection
-from crows_gateway.doors.routes import routes_in
+from crows_gateway.doors.routes import ON_EVERY_REPLY, routes_in
 from crows_gateway.doors.stream import Streams
 from crows_gateway.gateway import Gateway
 from crows_shared.errors import Refusal
@@ -86,7 +86,7 @@ def _problem(request: Call, error: Exception) -> Response[Any]:
         error = Refusal("The gateway failed. Its log has the cause.", 500)
     if is_visit:
         return page.refused(request, error)
-    headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
+    headers = ON_EVERY_REPLY | ({"Retry-After": str(error.retry_after)} if error.retry_after else {})
     return Response(Problem(error.message), status_code=error.status, headers=headers)
 
 
@@ -109,10 +109,7 @@ def build(gateway: Gateway, streams: Streams) -> Litestar:
         state=State({"gateway": gateway, "streams": streams}),
         dependencies=_CALLERS,
         exception_handlers={Exception: _problem},
-        response_headers=[
-            ResponseHeader(name="Cache-Control", value="no-store"),
-            ResponseHeader(name="X-Content-Type-Options", value="nosniff"),
-        ],
+        response_headers=ON_EVERY_REPLY,
         request_max_body_size=None,  # `body_of` stops reading at the limit
         logging_config=None,
         openapi_config=None,  # it would serve the schema without a token

@@ -1,4 +1,4 @@
-"""What the routes of the API and the page share: their query parameters, and how they are collected."""
+"""What the routes of the API and the page share: query parameters, headers, and how they are collected."""
 
 from types import ModuleType
 from typing import Annotated
@@ -12,6 +12,9 @@ Count = Annotated[int, QueryParameter(ge=1)]
 Seconds = Annotated[float, QueryParameter(ge=0)]
 Hours = Annotated[float, QueryParameter(gt=0, le=24 * 366)]
 Start = Annotated[int, QueryParameter(ge=0)]
+
+ON_EVERY_REPLY = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+"""A refusal must add these itself, since Litestar gives it none of the app's or its router's."""
 
 
 def routes_in(*modules: ModuleType) -> list[HTTPRouteHandler]:

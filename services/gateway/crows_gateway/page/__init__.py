@@ -5,7 +5,7 @@ from litestar.di import Provide
 from litestar.types import ControllerRouterHandler
 
 from crows_gateway.doors.callers import Call
-from crows_gateway.doors.routes import routes_in
+from crows_gateway.doors.routes import ON_EVERY_REPLY, routes_in
 from crows_gateway.gateway import Gateway
 from crows_gateway.page import (
     actions,
@@ -22,7 +22,7 @@ from crows_gateway.page.render import html
 from crows_shared.errors import Refusal
 from crows_shared.protocol.views import Problem
 
-HEADERS = {
+HEADERS = ON_EVERY_REPLY | {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
