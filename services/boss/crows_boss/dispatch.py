@@ -31,7 +31,7 @@ SHARED_TRIES = 0.1
 """The part of an item's budget that a shared triage may spend in vain. Its size may be why it fails."""
 MOST_LOSSES = 4
 """A flight that keeps being lost may be what kills its runner."""
-LAST_PER_SLOT = 2
+LAST_PER_SLOT = 3
 """When only so few new flights wait, a list is at its end."""
 
 
