@@ -5,9 +5,10 @@ import socket
 import tracemalloc
 from contextlib import AsyncExitStack, closing
 
+import pytest
 from yarl import URL
 
-from crows_gateway.doors import connection, stream
+from crows_gateway.doors import connection, http, stream
 from crows_gateway.history.archive import PAGE_BYTES
 from tests.support.doors import Events
 from tests.support.flock import PATIENCE
@@ -94,3 +95,21 @@ async def test_a_crow_reads_a_nest_of_long_messages_page_by_page(flock):
     assert [message["text"] for message in read][-9:] == texts
     latest = await flock.get(f"/api/nests/lobby/messages?before={2**61}", eve)
     assert latest["more"] and [message["text"] for message in latest["messages"]] == texts[-3:]
+
+
+@pytest.mark.parametrize("turns", range(5))
+async def test_a_caller_that_connects_just_as_the_gateway_stops_does_not_hold_it_up(
+    flock, monkeypatch, caplog, turns
+):
+    shutdown = http._Server.shutdown
+
+    async def late(server, sockets=None):
+        caller.connect(("127.0.0.1", URL(flock.url).port))
+        for _ in range(turns):  # accepting it takes the event loop several
+            await asyncio.sleep(0)
+        await shutdown(server, sockets)
+
+    with socket.socket() as caller, monkeypatch.context() as patch:
+        patch.setattr(http._Server, "shutdown", late)
+        await flock.restart()
+    assert "graceful shutdown exceeded" not in caplog.text

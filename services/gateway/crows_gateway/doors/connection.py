@@ -12,6 +12,11 @@ class Connection(HttpToolsProtocol):
 
     _check: asyncio.TimerHandle | None = None
 
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if self.server_state.lame_duck:  # the server has already closed the others, and would wait for this
+            self.shutdown()
+
     def pause_writing(self) -> None:
         super().pause_writing()
         self._check_later()

@@ -121,6 +121,10 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # they belong to the command
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.server_state.lame_duck = True  # see `Connection.connection_made`
+        await super().shutdown(sockets)
+
 
 async def serve(gateway: Gateway, listener: socket.socket) -> None:
     """Serve on a socket that is already listening, until cancelled."""
