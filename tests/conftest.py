@@ -8,6 +8,7 @@ from crows_cli import nats_binary
 from crows_cli.sandbox import bubblewrap
 from crows_shared import settings
 from tests.support.flock import open_flock
+from tests.support.scripted import Script
 from tests.support.stand_in import StandIn
 
 BINARY = nats_binary.find(
@@ -53,3 +54,21 @@ async def start(tmp_path):
 async def flock(start):
     """A flock on the mock brain and the built-in judge."""
     return await start()
+
+
+@pytest.fixture
+def script():
+    return Script()
+
+
+@pytest.fixture
+async def scripted(tmp_path, script):
+    """`await scripted(CROWS_FLOCK_CAP=2)` runs a flock whose brain and judge are `script`."""
+    async with AsyncExitStack() as stack:
+
+        async def scripted(**environ):
+            flock = await stack.enter_async_context(open_flock(tmp_path / "home", environ, script.caller))
+            stack.callback(script.let_go)
+            return flock
+
+        yield scripted

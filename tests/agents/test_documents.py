@@ -10,18 +10,11 @@ from crows_shared.protocol.views import Switch
 from crows_tools.runner import ToolRunner
 from tests.agents.test_join import join
 from tests.agents.test_mcp import call, connect
+from tests.stories.test_receipts import FACTS, FILLER, INVENTED, NOTES
 from tests.support.outside import BAKERY, FABRICATION, QUARANTINED, asked, ended, give_list
 
-FILLER = "The committee noted the usual business of the month and then went on to the next matter. " * 14
-FACTS = {
-    40: "The boathouse roof was mended for £4,200 by a firm from the town.",
-    41: "That work came with a guarantee of twelve years.",
-    90: "The regatta drew 312 entries, which was the most in any year.",
-}
 REPORT = Source("report.pdf", "\f".join(f"{FACTS.get(page, '')} {FILLER}" for page in range(1, 201)))
-NOTES = Source("notes.md", "The launch is on 14 May.\fThe venue holds 250 people and has no step-free door.")
 ROOF = "Mending a boathouse roof: what cost?"
-INVENTED = 'The notes say "the venue has been booked and fully paid for" [2].'
 
 
 class Agent:

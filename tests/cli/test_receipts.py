@@ -12,15 +12,9 @@ from crows_shared.settings import Settings
 from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
 from tests.support.faults.processes import eventually
 from tests.support.flock import open_flock
-from tests.support.scripted import Script
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CITED = f"  [2] {NOTES.title}, page 2\n      │ […] The venue holds 250 people. […]\n"
-
-
-@pytest.fixture
-def script():
-    return Script()
 
 
 @pytest.fixture

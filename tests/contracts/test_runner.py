@@ -4,14 +4,9 @@ from crows_shared.protocol.calls import Case, Outcome
 from crows_shared.protocol.events import Crewed, FlightAsked, Landed, Launched, Released
 from tests.support.alone import like
 from tests.support.records import CLEAR, crow_flight, delivery, placed, request
-from tests.support.scripted import FAIR, Script
+from tests.support.scripted import FAIR
 
 once = pytest.mark.parametrize("way", ["plainly"])
-
-
-@pytest.fixture
-def script():
-    return Script()
 
 
 @pytest.fixture

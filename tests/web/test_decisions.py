@@ -4,7 +4,7 @@ from playwright.async_api import expect
 
 from crows_shared.protocol.calls import Outcome
 from crows_shared.protocol.views import Dismissal, Forget, Wish
-from tests.stories.conftest import no_logged_errors, script, scripted  # noqa: F401
+from tests.support.logged import no_logged_errors  # noqa: F401
 from tests.support.scripted import FAIR, LIE
 from tests.web.test_stories import approve, button
 from tests.web.test_views import words
@@ -24,7 +24,7 @@ async def undone(flock):
     return sorted((each.ending, each.item.text) for each in found)
 
 
-async def test_a_rejection_shows_on_the_next_card_and_under_its_ask(scripted, visit):  # noqa: F811
+async def test_a_rejection_shows_on_the_next_card_and_under_its_ask(scripted, visit):
     flock = await scripted()
     said = await flock.request("How long do crows live?")
     page = await visit(flock)
@@ -45,7 +45,7 @@ async def test_a_rejection_shows_on_the_next_card_and_under_its_ask(scripted, vi
     assert "You rejected it: Too" in await words(flock, f"/threads/{said.id}")
 
 
-async def test_a_thread_has_the_ask_about_its_answer_and_then_the_outcome(scripted, visit):  # noqa: F811
+async def test_a_thread_has_the_ask_about_its_answer_and_then_the_outcome(scripted, visit):
     flock = await scripted()
     request = await flock.request("How long do crows live?", to="Bran")
     await flock.quiet()
@@ -67,7 +67,7 @@ async def test_a_cancelled_request_says_so_in_its_nest_and_its_thread_leads_on(f
     assert "Ask again" not in await words(flock, f"/threads/{request.id}")
 
 
-async def test_a_plan_says_why_it_is_new_and_an_ask_that_was_withdrawn_says_so(scripted):  # noqa: F811
+async def test_a_plan_says_why_it_is_new_and_an_ask_that_was_withdrawn_says_so(scripted):
     flock = await scripted()
     listed = await flock.fly("Name the shop")
     await flock.answer("plan", "n", "Think harder")
@@ -78,7 +78,7 @@ async def test_a_plan_says_why_it_is_new_and_an_ask_that_was_withdrawn_says_so(s
     assert "It was closed without your answer." in await words(flock, f"/nests/{listed.id}")
 
 
-async def test_a_crow_cannot_read_the_owners_reason(scripted):  # noqa: F811
+async def test_a_crow_cannot_read_the_owners_reason(scripted):
     flock = await scripted()
     token = await flock.enrol("Spy")
     await flock.request("How long do crows live?", to=flock.state.roster()[0].name)
@@ -98,7 +98,7 @@ async def test_a_draft_that_flew_links_to_its_list(flock):
     assert "You approved the drafted list. Go to the list" in shown and "nothing flies" not in shown
 
 
-async def test_the_flock_view_says_why_and_a_ruling_there_ends_the_cases_thread(scripted, visit):  # noqa: F811
+async def test_the_flock_view_says_why_and_a_ruling_there_ends_the_cases_thread(scripted, visit):
     flock = await scripted()
     await flock.order("create nest den")
     token = await flock.enrol("Ash", "den")
@@ -125,7 +125,7 @@ async def test_a_plan_that_no_model_made_promises_no_new_one(flock):
     assert "it is rejected, with or without a reason" in shown and "plans again" not in shown
 
 
-async def test_a_failed_request_is_counted_and_can_be_asked_again_or_dismissed(scripted, script, visit):  # noqa: F811
+async def test_a_failed_request_is_counted_and_can_be_asked_again_or_dismissed(scripted, script, visit):
     flock = await scripted()
     script.answer = lambda prompt: BROKEN
     for text in ("Name the shop", "Name the dog"):
@@ -146,7 +146,7 @@ async def test_a_failed_request_is_counted_and_can_be_asked_again_or_dismissed(s
     assert await undone(flock) == []
 
 
-async def test_a_lists_items_stay_until_it_runs_again_and_an_edit_leaves_none(scripted, script):  # noqa: F811
+async def test_a_lists_items_stay_until_it_runs_again_and_an_edit_leaves_none(scripted, script):
     flock = await scripted()
     script.answer = lambda prompt: "I cannot do this: I have no access to your calendar."
     listed = await flock.fly("Book the room", yes=True)
@@ -166,7 +166,7 @@ async def test_a_lists_items_stay_until_it_runs_again_and_an_edit_leaves_none(sc
     assert await undone(flock) == []
 
 
-async def test_a_revision_that_failed_is_in_the_inbox_until_the_next_one(scripted, script):  # noqa: F811
+async def test_a_revision_that_failed_is_in_the_inbox_until_the_next_one(scripted, script):
     flock = await scripted()
     (item,) = (await flock.fly("Name the shop", yes=True)).items
     script.answer = lambda prompt: BROKEN

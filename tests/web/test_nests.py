@@ -8,8 +8,7 @@ from playwright.async_api import expect
 
 from crows_shared.protocol.events import Posted
 from crows_shared.protocol.views import Forget, Switch
-from tests.support.flock import open_flock
-from tests.support.scripted import LIE, Script
+from tests.support.scripted import LIE
 from tests.web.test_stories import HOSTILE, button, send
 from tests.web.test_views import fetch, words
 
@@ -17,14 +16,8 @@ PHONE = {"width": 360, "height": 740}
 
 
 @pytest.fixture
-def script():
-    return Script()
-
-
-@pytest.fixture
-async def flock(tmp_path, script):
-    async with open_flock(tmp_path / "home", caller=script.caller) as flock:
-        yield flock
+async def flock(scripted):
+    return await scripted()
 
 
 async def chatter(flock, count):

@@ -6,21 +6,13 @@ from playwright.async_api import expect
 from crows_shared.protocol.calls import Outcome
 from crows_shared.protocol.web import Browsing, Found, Visit
 from tests.support.cited import ASKED, HONEST, INVENTED, NOTES, SECRET
-from tests.support.flock import open_flock
-from tests.support.scripted import Script
 
 PLACE = f"[2] {NOTES.title}, page 2"
 
 
 @pytest.fixture
-def script():
-    return Script()
-
-
-@pytest.fixture
-async def flock(tmp_path, script):
-    async with open_flock(tmp_path / "home", caller=script.caller) as flock:
-        yield flock
+async def flock(scripted):
+    return await scripted()
 
 
 async def expect_the_passage(page):

@@ -7,22 +7,15 @@ from msgspec.structs import replace
 from playwright.async_api import expect
 
 from crows_shared.protocol.views import Answers, Forget, NewNote, Wish
-from tests.support.flock import open_flock
-from tests.support.scripted import LIE, Script
+from tests.support.scripted import LIE
 from tests.web.test_approving import approvals, settled
 from tests.web.test_stories import HOSTILE, button, send
 from tests.web.test_views import fetch, words
 
 
 @pytest.fixture
-def script():
-    return Script()
-
-
-@pytest.fixture
-async def flock(tmp_path, script):
-    async with open_flock(tmp_path / "home", caller=script.caller) as flock:
-        yield flock
+async def flock(scripted):
+    return await scripted()
 
 
 async def wish(where, text):

@@ -3,8 +3,8 @@
 from playwright.async_api import expect
 
 from crows_boss.permissions import APPROVALS_FOR_AN_OFFER
-from tests.stories.conftest import no_logged_errors, script, scripted  # noqa: F401
 from tests.stories.test_actions import citing, flock, fly, office, steps  # noqa: F401
+from tests.support.logged import no_logged_errors  # noqa: F401
 from tests.support.scripted import call
 from tests.web.test_stories import HOSTILE, approve, button
 from tests.web.test_views import words

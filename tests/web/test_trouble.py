@@ -6,7 +6,7 @@ from playwright.async_api import expect
 from crows_shared.errors import Refusal
 from crows_shared.protocol.calls import Outcome, Prompt
 from crows_shared.protocol.views import Switch
-from tests.stories.conftest import no_logged_errors, script, scripted  # noqa: F401
+from tests.support.logged import no_logged_errors  # noqa: F401
 from tests.support.records import SCORES
 from tests.support.scripted import FAIR, GARBLE, LIE
 from tests.web.test_stories import button
@@ -16,7 +16,7 @@ SPENT = Outcome(error="The account is over its spend limit.", fatal=True)
 MURDER = "- Compare tea and coffee"
 
 
-async def test_a_lists_spend_is_that_of_all_its_runs_and_today_has_a_figure(scripted):  # noqa: F811
+async def test_a_lists_spend_is_that_of_all_its_runs_and_today_has_a_figure(scripted):
     flock = await scripted()
     await flock.fly("Name the shop\nName the dog", yes=True)
     await flock.fly("Name the cat", yes=True)
@@ -29,7 +29,7 @@ async def test_a_lists_spend_is_that_of_all_its_runs_and_today_has_a_figure(scri
     assert "tokens today" in shown
 
 
-async def test_a_refusal_is_shown_until_whoever_refused_answers_again(scripted, script):  # noqa: F811
+async def test_a_refusal_is_shown_until_whoever_refused_answers_again(scripted, script):
     flock = await scripted()
 
     async def ask():
@@ -53,7 +53,7 @@ async def test_a_refusal_is_shown_until_whoever_refused_answers_again(scripted, 
     assert not (await flock.owner.status()).trouble
 
 
-async def test_an_item_does_not_wait_for_a_retired_crow(scripted, script):  # noqa: F811
+async def test_an_item_does_not_wait_for_a_retired_crow(scripted, script):
     flock = await scripted()
     script.answers(LIE)
     listed = await flock.fly("Name the shop", crows=("Sable",), yes=True)
@@ -99,7 +99,7 @@ async def test_a_debate_with_one_member_says_that_it_is_solo(flock):
 
 
 @pytest.mark.parametrize("listed", [True, False])
-async def test_a_debate_that_cannot_fly_keeps_the_merge_and_can_be_started_again(scripted, script, listed):  # noqa: F811
+async def test_a_debate_that_cannot_fly_keeps_the_merge_and_can_be_started_again(scripted, script, listed):
     flock = await scripted()
     script.answers("Tea.", "Coffee.")
     if listed:
@@ -144,7 +144,7 @@ async def test_a_debate_of_an_accepted_item_is_its_next_version_and_is_paid_for_
 
 
 @pytest.mark.parametrize("path", ["/", "/nests/lobby"])
-async def test_an_unchecked_output_is_checked_again_from_its_card(scripted, script, visit, path):  # noqa: F811
+async def test_an_unchecked_output_is_checked_again_from_its_card(scripted, script, visit, path):
     flock = await scripted()
     script.answers(GARBLE)
     said = await flock.request("How long do crows live?")
@@ -159,7 +159,7 @@ async def test_an_unchecked_output_is_checked_again_from_its_card(scripted, scri
     assert (await flock.http("POST", f"/api/requests/{said.id}/recheck"))[0] == 409
 
 
-async def test_a_failed_merge_is_tried_again_but_not_with_a_file_that_was_left_off(scripted, script):  # noqa: F811
+async def test_a_failed_merge_is_tried_again_but_not_with_a_file_that_was_left_off(scripted, script):
     flock, path = await scripted(), "/api/requests/{}/recheck".format
     script.replies["merge"] = SPENT
     documents = await flock.store({"a.txt": "Tea is a drink."})
